@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ir.files.decoding import normalized, read_source
+from ir.files.decoding import normalized
 from ir.files.modules import Modules, read_module
 from ir.module import Module
 from ir.source import InputError, Source
 
 if TYPE_CHECKING:
-    from explorer.rewriting import rewrite
+    from explorer.rewriting.loading import load_rules
+    from explorer.rewriting.passes import passes
+    from explorer.rewriting.trace import rewrite
     from explorer.running.program import prepare, run
-    from ir.rewriting.rules import Rule
 
-__all__ = ["InputError", "Module", "load", "load_rules", "parse", "prepare", "rewrite", "run"]
+__all__ = ["InputError", "Module", "load", "load_rules", "parse", "passes", "prepare", "rewrite", "run"]
 
 # These bring NumPy with them, which takes longer to import than most files take to read.
-_LAZY = {"prepare": "explorer.running.program", "run": "explorer.running.program", "rewrite": "explorer.rewriting"}
+_LAZY = {
+    "prepare": "explorer.running.program",
+    "run": "explorer.running.program",
+    "rewrite": "explorer.rewriting.trace",
+    "load_rules": "explorer.rewriting.loading",
+    "passes": "explorer.rewriting.passes",
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -42,10 +49,3 @@ def load(path: str | Path) -> Sequence[Module]:
 
 def parse(text: str) -> Module:
     return read_module(Source(normalized(text)))
-
-
-def load_rules(path: str | Path, include_dirs: Iterable[str | Path] = ()) -> list[Rule]:
-    """The DRR patterns of a TableGen file."""
-    from ir.drr.loader import read_rules
-
-    return read_rules(read_source(path), [Path(folder) for folder in include_dirs])

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from ir.core import Op
+from ir.core import Op, Value
 from ir.types import UNKNOWN, Type
 
 if TYPE_CHECKING:
@@ -55,6 +56,17 @@ def results_text(op: Op) -> str:
 def op_label(op: Op) -> str:
     """What the text calls an op: its node name, or its first result."""
     return op.label or (op.results[0].name.removesuffix("#0") if op.results else "")
+
+
+def bindings_text(bindings: Mapping[str, Any]) -> str:
+    def text(item: Any) -> str:
+        if isinstance(item, list):
+            return f"[{', '.join(map(text, item[:8]))}{', …' * (len(item) > 8)}]"
+        return (
+            op_label(item) or item.name if isinstance(item, Op) else item.name if isinstance(item, Value) else str(item)
+        )
+
+    return ", ".join(f"${name} = {text(item)}" for name, item in bindings.items() if item is not None)
 
 
 def counted(count: int, noun: str) -> str:

@@ -24,6 +24,10 @@ class Value:
         self.block: Block | None = None  # of an argument
         self.location = ""  # of an argument
 
+    def drop_user(self, op: Op) -> None:
+        """A merged constant has thousands of users, and the one that goes is most often the last that came."""
+        self.users.pop() if self.users[-1] is op else self.users.remove(op)
+
     def __repr__(self) -> str:
         return f"{self.name}: {self.type}"
 
@@ -84,6 +88,34 @@ class Op:
     @property
     def is_written(self) -> bool:
         return self.end > self.start
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.results[0].users) if len(self.results) == 1 else any(value.users for value in self.results)
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether it is in its block, and not erased from there."""
+        return self.block is None or (self.previous.next if self.previous else self.block.first) is self
+
+    @property
+    def is_live(self) -> bool:
+        """Whether neither it nor an op around it is erased."""
+        op = self
+        while block := op.block:
+            if (op.previous.next if op.previous else block.first) is not op:
+                return False
+            op = block.region.parent
+        return True
+
+    def precedes(self, other: Op) -> bool:
+        """Of two ops in one block. Only those that a rewrite made, or that the text implies, can share a start."""
+        if self.start != other.start:
+            return self.start < other.start
+        earlier = other.previous
+        while earlier and earlier is not self and earlier.start == self.start:
+            earlier = earlier.previous
+        return earlier is self
 
     def get(self, attribute: str, default: Any = None) -> Any:
         found = self.attributes.get(attribute)

@@ -45,20 +45,24 @@ class Listing:
 
     def _find_patches(self) -> list[_Patch]:
         module = self._module
-        touched = [*module.added, *module.erased, *module.written_operands]
-        whole = {holder for op in touched if (holder := self._outgrown_holder(op))}
+        added = {op for op in module.added if op.is_live and module.added.isdisjoint(op.ancestors())}
+        erased = [op for op in module.erased if op.is_written]
+        whole = {op for op, was in module.written_attributes.items() if op.attributes is not was}
+        touched = [*added, *erased, *module.written_operands, *whole]
+        whole |= {holder for op in touched if (holder := self._outgrown_holder(op))}
         patches = [self._respelling(op) for op in whole - module.erased]
         for op, before in module.written_operands.items():
-            if op.operands != before and op.is_written and op not in module.erased and op not in whole:
+            if op.operands != before and op not in module.erased and op not in whole:
                 renames = module.syntax.respell(op, before)
                 patches += [self._respelling(op)] if renames is None else [_Patch(*rename, op) for rename in renames]
-        patches += [self._erasure(op) for op in module.erased if op.is_written]
+        patches += [self._erasure(op) for op in erased]
+        starts = {op.end: op.start for op in (*erased, *(op.previous for op in added)) if op and op.is_written}
         # Added ops that share a place go in the order of their block.
-        for op in module.added:
-            if op.previous not in module.added:
+        for op in added:
+            if op.previous not in added:
                 member: Op | None = op
-                while member and member in module.added:
-                    indent = self._indent(member.start - 1)
+                while member and member in added:
+                    indent = self._indent(starts.get(member.start, member.start - 1))
                     text = f"\n{indent}{module.syntax.spell(member, indent)}"
                     patches.append(_Patch(member.start, member.start, text, member))
                     member = member.next

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from ir.attributes import Attribute
 from ir.core import Op, Value
 from ir.listing import Listing
 from ir.source import InputError, Problem, Source
+
+Taken = Counter[str]  # how many names of each stem rewrites have tried
 
 
 class Syntax(Protocol):
@@ -26,8 +30,8 @@ class Syntax(Protocol):
 
     def spell_generic(self, module: Module) -> str: ...
 
-    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value], taken: set[str]) -> None:
-        """Name what a rewrite made, and add the names to `taken`. `values` stand in for the results of `replaced`."""
+    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
+        """Name what a rewrite made. `values` stand in for the results of `replaced`."""
 
     def is_awaited(self, op: Op) -> bool:
         """Whether a control input names the op."""
@@ -47,16 +51,19 @@ class Module:
     added: set[Op] = field(default_factory=set)
     erased: set[Op] = field(default_factory=set)
     written_operands: dict[Op, list[Value]] = field(default_factory=dict)
+    written_attributes: dict[Op, Mapping[str, Attribute]] = field(default_factory=dict)
 
     @property
     def is_edited(self) -> bool:
-        return bool(self.added or self.erased) or any(op.operands != was for op, was in self.written_operands.items())
+        """Every step erases an op."""
+        return bool(self.added or self.erased)
 
     def walk(self) -> Iterator[Op]:
         return self.op.walk()
 
     def to_text(self, generic: bool = False) -> str:
-        return self.syntax.spell_generic(self) if generic else Listing(self).text
+        with collector_paused():
+            return self.syntax.spell_generic(self) if generic else Listing(self).text
 
     def functions(self) -> dict[str, Op]:
         """Every function with a body, by name, through nested modules."""
@@ -86,10 +93,21 @@ class Module:
             if op in ops
         }
         added = {ops[op] for op in self.added if op in ops}
-        return Module(root, self.source, self.syntax, list(self.problems), self.name, added, set(self.erased), written)
+        attributes = {ops[op]: was for op, was in self.written_attributes.items() if op in ops}
+        drift = added, set(self.erased), written, attributes
+        return Module(root, self.source, self.syntax, list(self.problems), self.name, *drift)
 
     def __repr__(self) -> str:
         return f"<module {self.name or self.source.name}>"
+
+
+def spare_name(stem: str, taken: Taken, is_written: Callable[[str], bool]) -> str:
+    """`stem`, `stem_1`, `stem_2` and so on, passing over those that the source has."""
+    while True:
+        name = f"{stem}_{taken[stem]}" if taken[stem] else stem
+        taken[stem] += 1
+        if not is_written(name) and (name == stem or name not in taken):
+            return name
 
 
 def _twin(value: Value, values: dict[Value, Value], producer: Op | None = None) -> Value:
@@ -116,10 +134,11 @@ def clone_tree(op: Op, ops: dict[Op, Op], values: dict[Value, Value]) -> Op:
 
 
 @contextmanager
-def collector_paused() -> Iterator[None]:
+def collector_paused(is_wanted: bool = True) -> Iterator[None]:
     """Building a module makes no garbage, yet Python's collector would scan it again and again as it grows."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    if is_wanted:
+        gc.disable()
     try:
         yield
     finally:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 EXCERPT_WIDTH = 120
 
@@ -25,6 +26,12 @@ class Source:
     def line_of(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset) - 1 + self.first_line
 
+    def place_of_line(self, line: int) -> Place:
+        """Its first character that is not blank."""
+        row = max(0, min(line - self.first_line, len(self._line_starts) - 2))
+        text = self.text[self._line_starts[row] : self._line_starts[row + 1]]
+        return Place(self, self._line_starts[row] + len(text) - len(text.lstrip(" \t")))
+
     def problem(self, offset: int, message: str, severity: str = "error") -> Problem:
         offset = min(offset, len(self.text))
         row = self.line_of(offset) - self.first_line
@@ -39,6 +46,18 @@ class Source:
 
     def error(self, offset: int, message: str) -> InputError:
         return InputError(self.problem(offset, message))
+
+
+class Place(NamedTuple):
+    source: Source
+    offset: int
+
+    @property
+    def line(self) -> int:
+        return self.source.line_of(self.offset)
+
+    def error(self, message: str) -> InputError:
+        return self.source.error(self.offset, message)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _SHAPED = re.compile(r"(tensor|memref|vector)<(\*x|(?:(?:\d{1,19}|\?|\[\d{1,19}\
 _ENCODING = re.compile(r"([^<,]+(?:<[^<>]*>)?),.*")
 _VERSIONED = re.compile(r"!vhlo\.(tensor|complex|tuple|bool|index|[a-z]+\d\w*?)_v\d+")
 _RESOURCE = re.compile(r"!tf(?:_type)?\.resource(?:<(.+)>)?")
+_OPEN_CONTENT = re.compile(r"(!tf(?:_type)?\.(?:resource|variant))<.*")
 _WELL_FORMED = re.compile(r"[su]?i\d+|[bt]?f\d+\w*|index|none|[!(].+|(?:complex|tuple)<.*>")
 
 NUMPY_NAMES = {
@@ -112,6 +113,14 @@ class Type:
             return True
         return len(shape) == len(self.shape) and all(
             a == b or a is None or b is None for a, b in zip(self.shape, shape, strict=True)
+        )
+
+    def is_compatible(self, other: Type) -> bool:
+        """Whether one value could have both types. A ref, resource or variant may say more or less of its content."""
+        ours, theirs = (_OPEN_CONTENT.sub(r"\1", type.element) for type in (self, other))
+        is_unknown = UNKNOWN.element in (ours, theirs)
+        return (ours == theirs or is_unknown or "ref" in (ours[-3:], theirs[-3:])) and (
+            self.admits(other.shape) or UNKNOWN in (self, other)
         )
 
     def __eq__(self, other: object) -> bool:

@@ -19,15 +19,21 @@ def infer(op: Op) -> list[Type]:
         return guesses
     try:
         # A dynamic size is tried at two values. Where the results then differ, they are dynamic too.
-        pairs = zip(_traced(op, guesses, 6), _traced(op, guesses, 12), strict=True)
-    except (LoweringError, NeedsValues):
+        first = _traced(op, guesses, 6)
+        second = first if all(operand.type.is_static for operand in op.operands) else _traced(op, guesses, 12)
+        pairs = list(zip(first, second, guesses, strict=True))
+    except (LoweringError, NeedsValues, ValueError):
         return guesses
     return [
-        Type.tensor([m if m == n else None for m, n in zip(a.shape, b.shape, strict=True)], element_of(a.dtype))
+        Type.tensor([m if m == n else None for m, n in zip(a.shape, b.shape, strict=True)], _element(a, guess))
         if guess.container and a.rank == b.rank
         else guess
-        for (a, b), guess in zip(pairs, guesses, strict=True)
+        for a, b, guess in pairs
     ]
+
+
+def _element(tensor: Tensor, guess: Type) -> str:
+    return guess.element if guess.quantization else element_of(tensor.dtype)
 
 
 def _traced(op: Op, guesses: list[Type], size: int) -> list[Tensor]:

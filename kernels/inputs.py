@@ -9,7 +9,7 @@ import numpy as np
 from ir.core import Value
 from ir.types import Type
 from kernels.graph import Graph
-from kernels.primitives import MOVES, placeholder
+from kernels.primitives import MOVES, constant, placeholder
 from kernels.scalars import convert
 from kernels.tensor import BOOL, Array, DType, Shape, Tensor, Unsupported, is_integer
 
@@ -21,7 +21,7 @@ _KEEP_POSITIVE = ("add", "convert")
 class Feeder:
     """Makes each input once. What a type leaves open is filled with `rank` axes of `size`. `resized` swaps sizes.
 
-    With several replicas, a first axis holds the input of each.
+    With several replicas, a first axis holds the input of each. A `pinned` value is a constant instead.
     """
 
     def __init__(
@@ -31,12 +31,15 @@ class Feeder:
         rank: int = 1,
         resized: Mapping[int, int] = {},
         replicas: int = 1,
+        pinned: Mapping[Value, Array] = {},
     ) -> None:
         self.inputs: dict[Value, Tensor] = {}
         self._given, self._size, self._rank, self._resized = given, size, rank, resized
-        self._replicas = replicas
+        self._replicas, self.pinned = replicas, pinned
 
     def __call__(self, value: Value, hint: Type) -> Tensor:
+        if value in self.pinned:
+            return constant(self.pinned[value])
         if value not in self.inputs:
             array = self._given.get(value)
             self.inputs[value] = self._generic(value, hint) if array is None else placeholder(array.shape, array.dtype)

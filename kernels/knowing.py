@@ -1,6 +1,6 @@
 """The value of a tensor that an op needs before it can be lowered: a shape, an axis, or a branch's condition."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -13,7 +13,10 @@ _realize: ContextVar[Callable[[Tensor], Array]] = ContextVar("realize")
 
 
 class NeedsValues(Exception):
-    """The ops cannot be lowered in one piece, as that depends on the values of their inputs."""
+    """The ops cannot be lowered in one piece, as that depends on the values of `wanted`, which come from inputs."""
+
+    def __init__(self, wanted: Sequence[Tensor]) -> None:
+        self.wanted = wanted
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from ir.core import Block, Op, Value
-from ir.dialects.signatures import is_constant, is_droppable, is_input, is_variable_handle
+from ir.dialects.signatures import asks_a_static_shape, is_constant, is_input, is_pure, is_variable_handle
 from ir.ordering import sources_first
 
 # These only wrap their body: running one is running what it holds.
@@ -98,16 +98,16 @@ def _is_variable(value: Value) -> bool:
 
 
 def constants_behind(values: Iterable[Value]) -> set[Op]:
-    """The ops that make those of `values` that come from constants alone."""
+    """The ops that make those of `values` that come from constants and static shapes alone."""
     cones: dict[Op, set[Op]] = {}
 
     def cone(op: Op | None, depth: int) -> set[Op]:
         if op is None or depth > 8:  # shapes and broadcasts of constants are shallow
             return set()
         if op not in cones:
-            is_pure = is_constant(op) or (op.operands and is_droppable(op))
-            parts = [cone(value.producer, depth + 1) for value in uses(op)] if is_pure else [set()]
-            cones[op] = {op}.union(*parts) if all(parts) else set()
+            is_fixed = is_constant(op) or (op.operands and not op.regions and is_pure(op))
+            parts = [cone(value.producer, depth + 1) for value in uses(op)] if is_fixed else [set()]
+            cones[op] = {op}.union(*parts) if all(parts) or asks_a_static_shape(op) else set()
         return cones[op]
 
     return set().union(*(cone(origin(value).producer, 0) for value in values))

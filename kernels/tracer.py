@@ -110,7 +110,7 @@ class Tracer:
 
     def tensors(self, value: Value) -> list[Tensor]:
         """A value as outputs: a tuple gives its members, and replicas are stacked."""
-        return _as_tensors(self.item(value))
+        return as_tensors(self.item(value))
 
     def graph(self, inputs: Iterable[Tensor], outputs: Iterable[Tensor]) -> Graph:
         return self._builder.finish(inputs, outputs)
@@ -118,7 +118,7 @@ class Tracer:
     def flush(self, wanted: Sequence[Tensor] = ()) -> list[Array]:
         """Run what is pending. Its results become inputs of what follows."""
         if self._execute is None:
-            raise NeedsValues
+            raise NeedsValues(wanted)
         builder, origins = self._builder, self.origins
         self._builder, self.origins = GraphBuilder(), []
         results = [builder.tensors[k] for stage in builder.graph.stages for k in stage.results]
@@ -157,7 +157,7 @@ class Tracer:
         used = (value for op in block for value in subgraph.uses(op))
         self._items, self._is_inlining = {value: self._items[value] for value in used if value in self._items}, True
         try:
-            return [tensor for item in self.block(block, arguments) for tensor in _as_tensors(item)]
+            return [tensor for item in self.block(block, arguments) for tensor in as_tensors(item)]
         finally:
             self._items, self._is_inlining = outer
 
@@ -281,11 +281,11 @@ def why_not(op: Op) -> str:
     return "its custom syntax is not one that we know" if definition_of(op.name) else "we have no definition of it"
 
 
-def _as_tensors(item: Item) -> list[Tensor]:
+def as_tensors(item: Item) -> list[Tensor]:
     if isinstance(item, tuple):
-        return [tensor for member in item for tensor in _as_tensors(member)]
+        return [tensor for member in item for tensor in as_tensors(member)]
     if isinstance(item, Replicated):
-        return [stack(column, 0) for column in zip(*map(_as_tensors, item.copies), strict=True)]
+        return [stack(column, 0) for column in zip(*map(as_tensors, item.copies), strict=True)]
     if isinstance(item, Dead):
         raise Unsupported("an output is on a branch that these inputs do not take")
     if isinstance(item, Variable):

@@ -1,19 +1,62 @@
-"""The two sides of a step, as graphs on the same inputs."""
+"""What is checked, before and after a change, as two graphs on the same inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
-from ir.core import Op, Value
-from ir.rewriting.driver import Rewrite
-from kernels import subgraph
+import numpy as np
+
+from ir.core import Value
+from ir.ordering import sources_first
+from kernels.algebra.arrays import full
 from kernels.graph import Graph
 from kernels.inputs import Domain, Feeder, domains
-from kernels.tensor import Unsupported
-from kernels.tracer import LoweringError, Tracer
+from kernels.items import Item, TensorList
+from kernels.knowing import NeedsValues
+from kernels.tensor import Array, Tensor, Unsupported
+from kernels.tracer import Tracer, as_tensors
+
+
+@dataclass
+class Pin:
+    """Values for the inputs that decide a shape or a branch: `numbers` over and over, or else 0, 1, 2 by `step`."""
+
+    numbers: Sequence[int] = ()
+    step: int = 1
+    is_used: bool = False
+
+    def __call__(self, input: Tensor) -> Array:
+        self.is_used = True
+        return np.resize(self.numbers or range(input.size)[:: self.step], input.shape).astype(input.dtype)
 
 
 class InvalidReplacement(Exception):
-    """The ops that matched can run on some inputs, and their replacement cannot."""
+    """What was there before can run on some inputs, and its replacement cannot."""
+
+
+class Lowering(NamedTuple):
+    old: Tracer
+    new: Tracer
+    outputs: list[tuple[Value, Item, Item]]
+    old_misfit: str = ""  # a value that is not of the type that the IR states for it
+    new_misfit: str = ""
+
+
+class Subject(Protocol):
+    replicas: int
+    fits_any_shape: bool  # whether the same change would be made to inputs of other sizes
+    shapes: Sequence[Sequence[int]]  # the static ones that its types state, which its open sizes may have to be
+
+    def lower(self, feeder: Feeder) -> Lowering: ...
+
+
+class Setting(NamedTuple):
+    """What is chosen where the IR leaves it open."""
+
+    size: int
+    rank: int
+    pin: Pin
+    resized: Mapping[int, int] = {}
 
 
 @dataclass(frozen=True)
@@ -23,38 +66,42 @@ class Sides:
     inputs: list[Value]
     outputs: list[Value]  # the replaced values, then the variables that either side touches
     domains: list[Domain]
+    pinned: dict[Value, Array]
+    old_misfit: str
+    new_misfit: str
 
 
-def trace_sides(rewrite: Rewrite, size: int, rank: int, resized: Mapping[int, int] = {}) -> Sides:
-    """Whatever the matched ops take from outside is a free input, unless it is a constant."""
-    root, added, matched = rewrite.match.root, rewrite.edit.added, set(rewrite.match.found.ops)
-    feeder = Feeder(size=size, rank=rank, resized=resized)
-    functions = rewrite.edit.module.functions() if any("call" in op.name.lower() for op in (*matched, *added)) else {}
-    old, new = (Tracer(functions, feeder, is_whole=False) for _ in range(2))
-    old.run(_with_constants([root], matched))
-    producers = [value.producer for value in rewrite.values if value.producer]
-    try:
-        new.run(_with_constants([*added, *producers], {*added, *matched}))
-    except LoweringError as error:
-        raise (InvalidReplacement(str(error)) if error.is_invalid else error) from None
+def trace_sides(subject: Subject, setting: Setting) -> Sides:
+    """An input whose value is needed to go on is made a constant, and the lowering starts again."""
+    pinned: dict[Value, Array] = {}
+    while True:
+        feeder = Feeder({}, setting.size, setting.rank, setting.resized, subject.replicas, pinned)
+        try:
+            old, new, outputs, *misfits = subject.lower(feeder)
+            break
+        except NeedsValues as error:
+            behind = set(sources_first(error.wanted, lambda tensor: tensor.operands))
+            if not (deciding := {v: setting.pin(tensor) for v, tensor in feeder.inputs.items() if tensor in behind}):
+                raise Unsupported("a loop in it takes too many turns") from None
+            pinned |= deciding
     if old.draws or new.draws:
         raise Unsupported("random numbers cannot be compared")
-    used = dict.fromkeys(value for op in (root, *added) for value in subgraph.uses(op))
-    variables = [value for value in used if value.type.is_resource]
-    old_outputs = [tensor for value in (*root.results, *variables) for tensor in old.tensors(value)]
-    new_outputs = [tensor for value in (*rewrite.values, *variables) for tensor in new.tensors(value)]
-    if not len(old_outputs) == len(new_outputs) == len(root.results) + len(variables):
-        raise Unsupported("only tensors and variables can be compared")
-    before, after = old.graph(feeder.inputs.values(), old_outputs), new.graph(feeder.inputs.values(), new_outputs)
-    return Sides(before, after, list(feeder.inputs), [*root.results, *variables], domains(before))
+    pairs = [(value, *pair) for value, *items in outputs for pair in _paired(value, *items)]
+    before = old.graph(feeder.inputs.values(), [tensor for _, tensor, _ in pairs])
+    after = new.graph(feeder.inputs.values(), [tensor for _, _, tensor in pairs])
+    return Sides(before, after, list(feeder.inputs), [value for value, *_ in pairs], domains(before), pinned, *misfits)
 
 
-def _with_constants(roots: list[Op], within: set[Op]) -> list[Op]:
-    """The part of `within` that `roots` depend on, and the constants that feed it, in order."""
-    ops = [op for op in roots if op in within]
-    for op in ops:
-        ops += [v.producer for v in subgraph.uses(op) if v.producer and v.producer in within and v.producer not in ops]
-    fixed = subgraph.constants_behind(
-        [*(v for op in ops for v in subgraph.uses(op)), *(v for op in roots for v in op.results)]
-    )
-    return subgraph.in_order({*ops, *fixed}, [*roots, *ops])
+def _paired(value: Value, old: Item, new: Item) -> Iterator[tuple[Tensor, Tensor]]:
+    """An element of a list that was never written reads as zeros."""
+    olds, news = (item.elements if isinstance(item, TensorList) else as_tensors(item) for item in (old, new))
+    if len(olds) != len(news):
+        raise InvalidReplacement(f"{value.name} held {len(olds)} tensors and now holds {len(news)}")
+    for a, b in zip(olds, news, strict=True):
+        if like := a or b:
+            yield a or full(like.shape, 0, like.dtype), b or full(like.shape, 0, like.dtype)
+
+
+def pins(shapes: Sequence[Sequence[int]]) -> list[Pin]:
+    """Both truths, the first few indices and axes, each stated shape, and two permutations."""
+    return [*map(Pin, [[1], [0], [2], *filter(None, shapes[:3])]), Pin(step=1), Pin(step=-1)]

@@ -1,24 +1,26 @@
-"""The verdict on one step."""
+"""The verdict on one change: a step, or a pass."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from explorer.checking.comparison import Difference, compare
 from explorer.checking.shrinking import simplify
-from explorer.checking.sides import InvalidReplacement, Sides, trace_sides
+from explorer.checking.sides import InvalidReplacement, Setting, Sides, Subject, pins, trace_sides
 from explorer.checking.trials import Trial, trials
 from explorer.formatting import array_text, element_text
-from ir.rewriting.driver import Rewrite
-from kernels.knowing import NeedsValues
+from ir.core import Value
 from kernels.tensor import Array, Unsupported, describe
 from kernels.tracer import LoweringError
 
 MAX_ELEMENTS = 1 << 28  # over all the values of one side
-_OPEN_SHAPES = [(size, rank) for rank in (1, 2, 3, 4, 0) for size in (3, 2, 1)]  # tried where types leave them open
+_FAILURES = (InvalidReplacement, LoweringError, Unsupported, MemoryError)
+_EDGE = "differs only on NaN, infinity, signed zero, overflow or outside an op's domain"
+
+Finding = tuple[Trial, Difference]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Example:
     element: tuple[int, ...]
     before: Array
     after: Array
+    values: dict[Value, Array] = field(repr=False)  # `inputs`, by value
 
     def rows(self) -> list[tuple[str, str]]:
         results = {f"{self.output} before": self.before, f"{self.output} after": self.after}
@@ -46,48 +49,69 @@ class Check:
 NOT_ASKED = Check("unchecked", "checking is off")
 
 
-def check(rewrite: Rewrite) -> Check:
-    """Call this while `rewrite` is the last step applied."""
+def check(subject: Subject) -> Check:
+    """Open sizes and ranks are tried until the ops run and give the types that the IR states."""
+    sizes = dict.fromkeys([3, 2, 1, *(size for shape in subject.shapes for size in shape)][:9])
     failures: list[Exception] = []
-    for size, rank in _OPEN_SHAPES:
-        try:
-            return _check_at(rewrite, size, rank)
-        except (InvalidReplacement, LoweringError, Unsupported, MemoryError) as error:
-            failures.append(error)
-        except NeedsValues:
-            return Check("unchecked", "a shape or a branch in it depends on the values of its inputs")
+    misfits: list[tuple[Setting, Sides]] = []
+    tried: set[object] = set()
+    for rank, size in ((rank, size) for rank in (1, 2, 3, 4, 0) for size in sizes):
+        fitting: list[tuple[Setting, Sides]] = []
+        for pin in pins(subject.shapes):
+            setting = Setting(size, rank, pin)
+            try:
+                sides = trace_sides(subject, setting)
+            except _FAILURES as error:
+                failures.append(error)
+            else:
+                if (values := _outline(sides)) not in tried:
+                    tried.add(values)
+                    (misfits if sides.old_misfit else fitting).append((setting, sides))
+            if not pin.is_used:
+                break
+        if fitting:
+            return _worst(subject, fitting)
+    if misfits:  # a rule that trusted a wrong type is not to blame
+        found = _worst(subject, misfits[:1])
+        return Check("unchecked", misfits[0][1].old_misfit) if found.verdict == "differs" else found
     if invalid := next((error for error in failures if isinstance(error, InvalidReplacement)), None):
         return Check("differs", f"the replacement is not valid: {invalid}")
-    return Check("unchecked", str(failures[0]))
+    return Check("unchecked", str(failures[0]) or "there is not enough memory")
 
 
-def _check_at(rewrite: Rewrite, size: int, rank: int) -> Check:
-    sides = trace_sides(rewrite, size, rank)
-    if mismatch := _type_mismatch(sides):
-        return Check("differs", mismatch)
-    if max(sum(math.prod(node.shape) for node in graph.nodes) for graph in (sides.before, sides.after)) > MAX_ELEMENTS:
-        return Check("unchecked", f"its values have more than {MAX_ELEMENTS:,} elements, which is the limit")
-    count, worst = _search(sides)
-    if worst is None:
-        return Check("same", f"equal on {count} generated inputs")
-    if not worst[1].is_fault:
-        reason = "differs only on NaN, infinity, signed zero, overflow or outside an op's domain"
-        return Check("edge", f"{reason}: {_headline(sides, *worst)}", _example(sides, *worst))
-    resized: dict[int, int] = {}
-    if rewrite.match.rule.fits_any_shape:  # or else a smaller input would not be one that the rule fires on
-        for old in sorted({n for k in sides.before.inputs for n in sides.before.nodes[k].shape}, reverse=True):
-            for new in range(1, min(old, 5)):
-                if smaller := _fault_at(rewrite, size, rank, resized | {old: new}):
-                    resized[old], (sides, worst) = new, smaller
-                    break
-    trial, difference = simplify(sides, *worst)
-    return Check("differs", _headline(sides, trial, difference), _example(sides, trial, difference))
+def _outline(sides: Sides) -> object:
+    shapes = tuple(sides.before.nodes[k].shape for k in sides.before.inputs)
+    return shapes, tuple((array.shape, array.tobytes()) for array in sides.pinned.values())
 
 
-def _search(sides: Sides) -> tuple[int, tuple[Trial, Difference] | None]:
+def _worst(subject: Subject, cases: list[tuple[Setting, Sides]]) -> Check:
+    count, edge = 0, None
+    for setting, sides in cases:
+        if mismatch := _type_mismatch(sides) or (
+            sides.new_misfit and f"the replacement is not valid: {sides.new_misfit}"
+        ):
+            return Check("differs", mismatch)
+        if max(sum(math.prod(n.shape) for n in graph.nodes) for graph in (sides.before, sides.after)) > MAX_ELEMENTS:
+            return Check("unchecked", f"its values have more than {MAX_ELEMENTS:,} elements, which is the limit")
+        try:
+            tried, finding = _search(sides)
+        except MemoryError:
+            return Check("unchecked", "there is not enough memory")
+        count += tried
+        if finding and finding[1].is_fault:
+            sides, finding = _on_smaller_shapes(subject, setting, sides, finding)
+            finding = simplify(sides, *finding)
+            return Check("differs", _headline(sides, *finding), _example(sides, *finding))
+        edge = edge or (finding and Check("edge", f"{_EDGE}: {_headline(sides, *finding)}", _example(sides, *finding)))
+    return edge or Check(
+        "same", f"equal on {count} generated inputs" if cases[0][1].inputs or count > 1 else "equal on its constants"
+    )
+
+
+def _search(sides: Sides) -> tuple[int, Finding | None]:
     """How many inputs were tried, and the first fault or else the first edge."""
     count, edge = 0, None
-    for count, trial in enumerate(trials(sides), 1):
+    for count, trial in enumerate(trials(sides) if sides.inputs else [Trial([])], 1):
         if difference := compare(sides, trial):
             if difference.is_fault:
                 return count, (trial, difference)
@@ -95,15 +119,20 @@ def _search(sides: Sides) -> tuple[int, tuple[Trial, Difference] | None]:
     return count, edge
 
 
-def _fault_at(
-    rewrite: Rewrite, size: int, rank: int, resized: dict[int, int]
-) -> tuple[Sides, tuple[Trial, Difference]] | None:
-    try:
-        sides = trace_sides(rewrite, size, rank, resized)
-    except (InvalidReplacement, LoweringError, NeedsValues):
-        return None
-    worst = None if _type_mismatch(sides) else _search(sides)[1]
-    return (sides, worst) if worst and worst[1].is_fault else None
+def _on_smaller_shapes(subject: Subject, setting: Setting, sides: Sides, finding: Finding) -> tuple[Sides, Finding]:
+    """Only if the rule fits any shape, or else a smaller input would not be one that it fires on."""
+    sizes = {n for k in sides.before.inputs for n in sides.before.nodes[k].shape} if subject.fits_any_shape else set()
+    for old in sorted(sizes, reverse=True):
+        for new in range(1, min(old, 5)):
+            attempt = setting._replace(resized={**setting.resized, old: new})
+            try:
+                smaller = trace_sides(subject, attempt)
+            except _FAILURES:
+                continue
+            if not _type_mismatch(smaller) and (found := _search(smaller)[1]) and found[1].is_fault:
+                setting, sides, finding = attempt, smaller, found
+                break
+    return sides, finding
 
 
 def _type_mismatch(sides: Sides) -> str:
@@ -115,8 +144,9 @@ def _type_mismatch(sides: Sides) -> str:
 
 
 def _example(sides: Sides, trial: Trial, difference: Difference) -> Example:
-    inputs = {value.name: array for value, array in zip(sides.inputs, trial.inputs, strict=True)}
-    return Example(inputs, sides.outputs[difference.output].name, *difference[2:])
+    values = dict(zip(sides.inputs, trial.inputs, strict=True)) | sides.pinned
+    inputs = {value.name: array for value, array in values.items()}
+    return Example(inputs, sides.outputs[difference.output].name, *difference[2:], values)
 
 
 def _headline(sides: Sides, trial: Trial, difference: Difference) -> str:

@@ -2,10 +2,11 @@
 
 import io
 import os
+import shlex
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -47,7 +48,7 @@ def _modules(file: str, part: int | None, modules: Modules | None = None) -> lis
 
 
 def _spare_input(output: Path | None, file: str) -> None:
-    if output and output.exists() and file != "-" and output.samefile(file):
+    if output and output.exists() and Path(file).exists() and output.samefile(file):
         raise InputError(Problem("the output would overwrite its own input", file))
 
 
@@ -96,20 +97,73 @@ def draw(
     save(Scene(outline, outline.all_groups() if expand else first_view(outline)), output)
 
 
+def _names(help: str, *flags: str) -> Any:
+    return typer.Option(*flags, help=f"{help} May be repeated.", show_default=False)
+
+
 @app.command()
 def rewrite(
     file: File,
-    rules: Annotated[str, typer.Option(help="A TableGen file of DRR patterns.", show_default=False)],
+    rules: Annotated[list[str] | None, _names("A .td file, a .py file (which is run), or a pack.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Run each step before and after, and compare.")] = False,
-    include: Annotated[list[Path] | None, typer.Option("--include", "-I", help="Where to look for includes.")] = None,
+    include: Annotated[list[Path] | None, _names("Where to look for includes.", "--include", "-I")] = None,
+    only: Annotated[list[str] | None, _names("Use just this rule.")] = None,
+    disable: Annotated[list[str] | None, _names("Switch off this rule.")] = None,
+    top_down: Annotated[bool | None, typer.Option("--top-down/--bottom-up", help="Which op is tried first.")] = None,
+    pick: Annotated[list[int] | None, _names("First take this match, as --matches numbers it.")] = None,
+    steps: Annotated[int | None, typer.Option(min=0, help="Stop after so many steps.")] = None,
+    breakpoints: Annotated[
+        list[str] | None, _names("Stop after a step of this rule, op or verdict.", "--break")
+    ] = None,
+    matches: Annotated[bool, typer.Option("--matches", help="List the matches that are left.")] = False,
+    why_not: Annotated[list[str] | None, _names("List this rule's nearest misses.")] = None,
+    at: Annotated[str | None, typer.Option(help="Say why not at this op: a line, a value's name or a kind.")] = None,
+    stats: Annotated[bool, typer.Option("--stats", help="List each rule's tries, hits and time.")] = False,
+    export: Annotated[Path | None, typer.Option(help="A lit test to write for the first step that differs.")] = None,
+    pipeline: Annotated[str | None, typer.Option(help='A command to run for its passes: "mlir-opt --cse".')] = None,
     part: Part = None,
     json: Json = False,
 ) -> None:
-    """Apply patterns until none matches. Prints the steps as comments, then the final IR."""
-    from explorer.cli.rewrite_report import report
+    """Apply rules until none matches, and print the steps and the IR. With no rules, list the passes of a log."""
+    if not rules or pipeline:
+        raise typer.Exit(_passes(file, part, pipeline, bool(rules), check, json))
+    from explorer.cli import rewrite_report
 
     modules, loaded = _modules(file, part), explorer.load_rules(rules, include or ())
-    raise typer.Exit(report([explorer.rewrite(module, loaded, check) for module in modules], loaded, json))
+    for source in (file, *rules):
+        _spare_input(export, source)
+    lists = only or (), disable or (), top_down, pick or (), steps, breakpoints or (), why_not or ()
+    request = rewrite_report.Request(check or bool(export), *lists, at, matches, stats)
+    traces = [rewrite_report.traced(module, loaded, request) for module in modules]
+    if export:
+        rewrite_report.export_first_difference(export, traces, rules, include or ())
+    raise typer.Exit(rewrite_report.report(traces, request, json))
+
+
+def _passes(file: str, part: int | None, pipeline: str | None, has_rules: bool, check: bool, json: bool) -> int:
+    from explorer.cli.passes_report import report
+    from explorer.rewriting.passes import Timeline
+    from explorer.rewriting.pipeline import offered_command
+
+    if has_rules:
+        raise InputError(Problem("give either --rules or --pipeline"))
+    modules = Modules.at(file)
+    if pipeline:
+        return report(explorer.passes(_modules(file, part or 0, modules)[0], pipeline), check, json)
+    if not modules.are_dumps:
+        offer = offered_command(modules.parts[0].read())
+        hint = f"; its RUN line suggests --pipeline {shlex.quote(offer)}" if offer else ""
+        raise InputError(Problem(f"this is no pass log, so give --rules or --pipeline{hint}", file))
+    return report(Timeline(modules), check, json)
+
+
+@app.command()
+def packs(json: Json = False) -> None:
+    """List the built-in packs of rules."""
+    from explorer.rewriting.packs import PACKS
+
+    summaries = {name: pack.summary for name, pack in PACKS.items()}
+    print_json(summaries) if json else print_table(summaries.items(), "<<")
 
 
 @app.command()

@@ -2,23 +2,24 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 FINE, DIFFERENCE, BAD_INPUT = 0, 1, 2
 
 
-def print_table(rows: Iterable[Sequence[str]], aligned: str, indent: str = "") -> None:
+def table_lines(rows: Iterable[Sequence[str]], aligned: str, indent: str = "") -> Iterator[str]:
     """`aligned` has a `<` or a `>` for each column."""
     rows = list(rows)
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print(
-            indent
-            + "  ".join(
-                f"{cell:{side}{width}}" for cell, side, width in zip(row, aligned, widths, strict=True)
-            ).rstrip()
-        )
+        cells = (f"{cell:{side}{width}}" for cell, side, width in zip(row, aligned, widths, strict=True))
+        yield indent + "  ".join(cells).rstrip()
+
+
+def print_table(rows: Iterable[Sequence[str]], aligned: str, indent: str = "") -> None:
+    for line in table_lines(rows, aligned, indent):
+        print(line)
 
 
 def print_json(data: Any) -> None:

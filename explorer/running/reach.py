@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ir.core import Op
+from ir.dialects import signatures
 from ir.module import Module
 from kernels.subgraph import unwrapped
 
@@ -18,7 +19,7 @@ def callees(op: Op) -> list[str]:
     values = map(op.get, _CALLEES.intersection(op.attributes))
     return [
         name for value in values for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)
-    ] + [op.name[3:]] * bool(op.label)
+    ] + [op.name[3:]] * (bool(op.label) and not signatures.find(op.name))
 
 
 def reached(ops: Iterable[Op], functions: dict[str, Op]) -> Iterator[tuple[Op, Op]]:
@@ -36,9 +37,18 @@ def reached(ops: Iterable[Op], functions: dict[str, Op]) -> Iterator[tuple[Op, O
 
 def replica_count(module: Module, ops: Iterable[Op]) -> int:
     """One, unless some op tells replicas apart. Then as the module states it, or as many as its collectives name."""
-    telling = [
-        op for op in ops if not _GROUPS.isdisjoint(op.attributes) or op.name.endswith(("replica_id", "CrossReplicaSum"))
-    ]
-    groups = (op.get(key) for op in telling for key in _GROUPS)
-    named = (int(group.max(initial=0)) + 1 for group in groups if isinstance(group, np.ndarray))
-    return max([int(module.op.get("mhlo.num_replicas", 1)), *named]) if telling else 1
+    counts = [count for op in ops if (count := _replicas_named(op))]
+    return max(int(module.op.get("mhlo.num_replicas", 1)), *counts) if counts else 1
+
+
+def _replicas_named(op: Op) -> int:
+    """0 for an op that treats all replicas alike."""
+    if op.name.startswith("tf.Collective"):
+        is_assignment = op.name == "tf.CollectiveAssignGroupV2"
+        given = next((value.producer for value in op.operands[0 if is_assignment else 1 :]), None)
+        numbers = np.asarray(op.get("group_size") or (given.get("value", 1) if given else 1))
+        return int(numbers.max(initial=0)) + is_assignment
+    if _GROUPS.isdisjoint(op.attributes) and not op.name.endswith(("replica_id", "CrossReplicaSum")):
+        return 0
+    groups = (group for key in _GROUPS if isinstance(group := op.get(key), np.ndarray))
+    return max((int(group.max(initial=0)) + 1 for group in groups), default=1)

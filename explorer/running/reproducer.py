@@ -20,7 +20,9 @@ _GRAPH_ONLY = ("Switch", "_SwitchN", "Merge", "Enter", "Exit", "LoopCond", "Cont
 def save_reproducer(path: Path, module: Module, subgraph: Subgraph, inputs: Mapping[Value, Array]) -> None:
     """The `.npz` file's arrays are named as the arguments of `@main`."""
     arguments = list(dict.fromkeys([*free_values(subgraph), *inputs]))
-    write_whole(path, _text(module, subgraph, {value: _type_of(value, inputs.get(value)) for value in arguments}))
+    write_whole(
+        path, as_function("main", module, subgraph, {value: _type_of(value, inputs.get(value)) for value in arguments})
+    )
     save_named(path.with_suffix(".inputs.npz"), ((f"in{k}", inputs[v]) for k, v in enumerate(arguments) if v in inputs))
 
 
@@ -32,7 +34,8 @@ def _type_of(value: Value, array: Array | None) -> Type:
     )
 
 
-def _text(module: Module, subgraph: Subgraph, arguments: dict[Value, Type]) -> str:
+def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[Value, Type]) -> str:
+    """Its text, followed by that of the functions that it calls."""
     if stray := next((op for op in subgraph.ops if op.name.rpartition(".")[2] in _GRAPH_ONLY), None):
         raise module.error(stray, f"{stray.name} is valid only in an executor's graph, so it cannot be exported")
     ops: dict[Op, Op] = {}
@@ -43,8 +46,8 @@ def _text(module: Module, subgraph: Subgraph, arguments: dict[Value, Type]) -> s
         if not op.results or not arguments.keys() >= set(op.results):
             body.append(clone_tree(op, ops, values))
     functions, called = module.functions(), dict[str, Op]()
-    while names := {name for op in ops for name in callees(op) if name in functions} - called.keys():
-        called.update((name, clone_tree(functions[name], ops, values)) for name in sorted(names))
+    while names := {callee for op in ops for callee in callees(op) if callee in functions} - called.keys():
+        called.update((callee, clone_tree(functions[callee], ops, values)) for callee in sorted(names))
     for value in values.values():
         value.name = value.location = ""  # they come from several scopes, so the printer names them anew
     for number, (value, type) in enumerate(arguments.items()):
@@ -58,12 +61,12 @@ def _text(module: Module, subgraph: Subgraph, arguments: dict[Value, Type]) -> s
                 if operand in values or origin(operand) in values
             ]
         )
-        new.attributes = {name: _standalone(given) for name, given in old.attributes.items()}
+        new.attributes = {key: _standalone(given) for key, given in old.attributes.items()}
         new.location, new.end = "", new.start
     results = [values[origin(value)] for value in subgraph.outputs]
     body.append(Op("func.return", results))
     types = (", ".join(value.type.text for value in group) for group in (body.arguments, results))
-    main.attributes = {"sym_name": Attribute.of("main"), "function_type": Attribute("({}) -> ({})".format(*types))}
+    main.attributes = {"sym_name": Attribute.of(name), "function_type": Attribute("({}) -> ({})".format(*types))}
     printer = GenericPrinter("", set())
     return "".join(f"{printer.op(function, '')}\n" for function in (main, *called.values()))
 

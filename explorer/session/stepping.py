@@ -13,7 +13,7 @@ from ir.core import Op
 from ir.module import Module
 
 if TYPE_CHECKING:
-    from explorer.rewriting import Step, Trace
+    from explorer.rewriting.trace import Step, Trace
     from explorer.session.document import Document
     from ir.rewriting.rules import Match, Rule
 
@@ -89,7 +89,7 @@ class Stepping:
 
     def start_on(self, module: Module) -> None:
         if self.rules:
-            from explorer.rewriting import Trace  # brings NumPy, which just looking at a graph does not need
+            from explorer.rewriting.trace import Trace  # brings NumPy, which just looking at a graph does not need
 
             self._trace = Trace(module, self.rules)
 

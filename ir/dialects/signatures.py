@@ -1,5 +1,6 @@
 """Each op's operands, attributes and results, from the `.signatures` tables beside this file."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -37,7 +38,37 @@ _COMMUTATIVE = {
     "arith": "addf addi andi maximumf maxsi minimumf minsi mulf muli ori xori",
 }
 _CONSTANTS = (".Const", ".constant", ".pseudo_const", ".pseudo_qconst", ".HostConst", ".constant_v1")
-_DROPPABLE = ("tf.ReadVariableOp", "tf.ResourceGather")  # stateful, but they only read
+_CONSTANT_NAMES = {"tf": "tf.Const", "mhlo": "mhlo.constant"} | dict.fromkeys(
+    ["stablehlo", "chlo"], "stablehlo.constant"
+)
+# Stateful, but they only read, or only make a handle.
+_DROPPABLE = {"tf.ReadVariableOp", "tf.ResourceGather", "tf.VariableShape", "tf.VarIsInitializedOp"}
+_DROPPABLE |= {
+    "tf.HashTable",
+    "tf.HashTableV2",
+    "tf.MutableHashTableV2",
+    "tf.VarHandleOp",
+    "tf.CollectiveAssignGroupV2",
+}
+_OF_SHAPES = ("tf.Shape", "tf.ShapeN", "tf.Size", "tf.Rank", "tfl.shape", "tfl.rank")
+_REFS = ("tf.Variable", "tf.VariableV2", "tf.TemporaryVariable")
+_REF_WRITERS = (
+    "tf.Apply",
+    "tf.Assign",
+    "tf.CountUpTo",
+    "tf.Destroy",
+    "tf.Lookup",
+    "tf.Queue",
+    "tf.Scatter",
+    "tf.Sparse",
+)
+_OPAQUE_TF = re.compile(
+    r"Call$|^tfl?\.(Stateless)?(If|Case|While|if|while)$|Replica|TPU|AllToAll|Collective|tfl\.custom"
+)
+_HLO_EFFECTS = re.compile(
+    r"all_|async|call|collective|composite|cross|custom_call|infeed|outfeed|partition_id|print|recv|reduce_scatter"
+    r"|replica_id|rng$|send|while|xla\."
+)
 _INPUTS = ("tf.Placeholder", "tf.PlaceholderV2", "tf._Arg", "tf.Variable", "tf.VariableV2")
 
 
@@ -134,6 +165,10 @@ def is_constant(op: Op) -> bool:
     return op.name.endswith(_CONSTANTS) and not op.operands
 
 
+def asks_a_static_shape(op: Op) -> bool:
+    return op.name in _OF_SHAPES and all(value.type.is_static for value in op.operands)
+
+
 def is_commutative(op: Op) -> bool:
     """As its dialect declares it."""
     return op.dialect in _TABLES and op.name.partition(".")[2] in _COMMUTATIVE[_TABLES[op.dialect]].split()
@@ -148,8 +183,30 @@ def is_input(op: Op) -> bool:
     return op.name in _INPUTS
 
 
+def constant_name(dialect: str) -> str:
+    """The op that holds a dialect's constants."""
+    return _CONSTANT_NAMES.get(dialect, "arith.constant")
+
+
+def is_pure(op: Op) -> bool:
+    """Whether its results follow from its operands, and it does nothing else. An unknown op may do anything."""
+    if not op.results or not _is_pure_kind(op.name):
+        return False
+    if op.dialect == "tf":  # an op on a ref is not marked stateful, though it changes the variable
+        if any(v.type.element.endswith("ref") or (v.producer and v.producer.name in _REFS) for v in op.operands):
+            return not op.name.startswith(_REF_WRITERS)
+    return not op.regions or all(is_pure(inner) or inner.next is None for inner in op.children())
+
+
+@cache
+def _is_pure_kind(name: str) -> bool:
+    dialect, _, mnemonic = name.partition(".")
+    if dialect in ("stablehlo", "mhlo", "chlo", "arith", "math"):
+        return not _HLO_EFFECTS.match(mnemonic)
+    signature = find(name)
+    return signature is not None and not signature.has_effects and not _OPAQUE_TF.search(name) and name not in _INPUTS
+
+
 def is_droppable(op: Op) -> bool:
-    """Whether an op whose results go unused can be erased. An unknown op cannot."""
-    signature = find(op.name)
-    is_pure = signature is not None and not signature.has_effects and not op.name.endswith("Call")
-    return bool(op.results) and not op.regions and not is_input(op) and (is_pure or op.name in _DROPPABLE)
+    """Whether an op whose results go unused can be erased."""
+    return op.name in _DROPPABLE or is_pure(op)

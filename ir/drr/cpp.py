@@ -3,7 +3,7 @@
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,21 +46,27 @@ class Snippet:
     missing: tuple[str, ...]
 
 
-def compile_snippet(code: str) -> Snippet:
-    reader = _Reader(Source(re.sub(r"/\*.*?\*/", " ", code)))
+def compile_snippet(code: str, own_helpers: Mapping[str, Helper] = {}) -> Snippet | None:
+    """None if it is more than an expression."""
+    reader = _Reader(Source(re.sub(r"/\*.*?\*/", " ", code)), own_helpers)
     try:
         node = reader.expression()
         reader.take(";")
         if not reader.finished:
             raise reader.expected("the end of the expression")
     except InputError:
-        return Snippet(lambda _: None, (f"C++: {' '.join(code.split())[:60]}",))
+        return None
     return Snippet(node, tuple(reader.missing))
 
 
+class _Spread(list[Any]):
+    """What `$1...` stands for."""
+
+
 class _Reader(Scanner):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, own_helpers: Mapping[str, Helper]) -> None:
         super().__init__(source)
+        self._own_helpers = own_helpers
         self.missing: list[str] = []
         self._parameters: list[str] = []  # of the lambdas around
 
@@ -123,6 +129,8 @@ class _Reader(Scanner):
         if self.take("{"):
             return _call(lambda *items: list(items), [self.expression() for _ in self.items("}")])
         if placeholder := self.match(_PLACEHOLDER):
+            if self.take("..."):
+                return lambda given: _Spread(given[k] for k in given if k.isdigit() and int(k) >= int(placeholder[1]))
             return lambda given: given[placeholder[1]]
         if number := self.match(_NUMBER):
             return _constant(float(number[1]) if number[1] else int(number[2]))
@@ -139,6 +147,7 @@ class _Reader(Scanner):
         of_class = re.sub(r"\s", "", template[0][1:-1]).removeprefix("::") if template else owner * (name == "create")
         name = f"{owner.rpartition('::')[2]}::get" if name == "get" else name
         helper = TEMPLATES[name](of_class) if of_class and name in TEMPLATES else None if of_class else table.get(name)
+        helper = self._own_helpers.get(name, helper)
         self.expect("(")
         arguments = receiver + [self.expression() for _ in self.items(")")]
         if helper is None:
@@ -152,7 +161,11 @@ def _constant(value: Any) -> _Node:
 
 
 def _call(function: Callable[..., Any], arguments: list[_Node]) -> _Node:
-    return lambda given: function(*(argument(given) for argument in arguments))
+    def call(given: Placeholders) -> Any:
+        items = (argument(given) for argument in arguments)
+        return function(*(member for item in items for member in (item if isinstance(item, _Spread) else [item])))
+
+    return call
 
 
 def _combine(sign: str, left: _Node, right: _Node) -> _Node:

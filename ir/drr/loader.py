@@ -1,16 +1,21 @@
 """A TableGen file's patterns, as rules."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from ir.core import Value
+from ir.drr.helpers.tables import Helper
+from ir.drr.needs import Needs
 from ir.drr.result_pattern import Make, ResultCompiler, lookup, values_in
 from ir.drr.source_pattern import SourceCompiler, operator_of
 from ir.drr.vocabulary import constraint_test
 from ir.files.decoding import read_source
-from ir.rewriting.patterns import Bindings
-from ir.rewriting.rules import Builder, Condition, Rule
+from ir.rewriting.builder import Builder
+from ir.rewriting.patterns import Bindings, Found, NoMatch
+from ir.rewriting.rules import Condition, Rule
+from ir.rewriting.survey import Survey
 from ir.source import Source
 from ir.tablegen.records import Argument, Dag, Program, Record, Scope
 from ir.tablegen.statements import evaluate
@@ -23,17 +28,22 @@ def read_records(source: Source, include_dirs: Sequence[Path] = ()) -> list[Reco
     return list(scope.program.defs.values())
 
 
-def read_rules(source: Source, include_dirs: Sequence[Path] = ()) -> list[Rule]:
+def read_rules(source: Source, include_dirs: Sequence[Path] = (), helpers: Mapping[str, Helper] = {}) -> list[Rule]:
     rules = []
     for record in read_records(source, include_dirs):
         try:
             if record.is_a("Pattern"):
-                rules.append(_compile(record))
+                rules.append(_compile(record, Needs(helpers)))
             elif record.undefined and record.place.source is source and _looks_like_a_pattern(record):
                 raise record.place.error(f"expected Pat or Pattern, but nothing defines {record.undefined[0]}")
         except RecursionError:
             raise record.place.error("this definition refers to itself without end") from None
     return rules
+
+
+def _name(record: Record) -> str:
+    """One that the file leaves out is made of the record's class and line."""
+    return re.sub(r"anonymous_\d+", "", record.name) or f"{record.classes[-1]}:{record.place.line}"
 
 
 def _looks_like_a_pattern(record: Record) -> bool:
@@ -48,11 +58,10 @@ def _dags(record: Record, field: str, what: str) -> list[Dag]:
     return dags
 
 
-def _compile(record: Record) -> Rule:
-    missing: list[str] = []
-    source = SourceCompiler(missing)
+def _compile(record: Record, needs: Needs) -> Rule:
+    source = SourceCompiler(needs)
     pattern = source.op(_dags(record, "sourcePattern", "a source pattern in parentheses")[0])
-    compiler = ResultCompiler(source.bound, missing)
+    compiler = ResultCompiler(source.bound, needs)
     conditions = [_condition(dag, compiler) for dag in _dags(record, "constraints", "a list of constraints")]
     results = [
         (compiler.dag(dag), compiler.result_count(dag), dag)
@@ -61,8 +70,8 @@ def _compile(record: Record) -> Rule:
     supplements = [compiler.dag(dag) for dag in _dags(record, "supplementalPatterns", "a list of further patterns")]
     extra = [argument.value for argument in _dags(record, "benefitDelta", "(addBenefit N)")[0].arguments]
 
-    def build(bindings: Bindings, builder: Builder) -> list[Value]:
-        bindings = dict(bindings)
+    def build(found: Found, builder: Builder) -> list[Value]:
+        bindings = dict(found.bindings)
         values = _build_results(results, bindings, builder)
         if len(values) != len(builder.root.results):
             raise record.place.error(f"expected {len(builder.root.results)} values to replace {builder.root.name}")
@@ -71,26 +80,47 @@ def _compile(record: Record) -> Rule:
         return values
 
     return Rule(
-        record.name,
+        _name(record),
         record.place,
         pattern,
         build,
-        conditions,
+        list(filter(None, conditions)),
         benefit=(pattern.size if pattern else 0) + sum(number for number in extra if isinstance(number, int)),
-        missing=list(dict.fromkeys(missing)),
+        missing=list(dict.fromkeys(needs.missing)),
         fits_any_shape=not (conditions or source.is_constrained or compiler.makes_attributes),
+        result_place=results[0][2].place if results else None,
+        record=record.name,
     )
 
 
-def _condition(dag: Dag, compiler: ResultCompiler) -> Condition:
+def _condition(dag: Dag, compiler: ResultCompiler) -> Condition | None:
     record = operator_of(dag)
-    test = constraint_test(record, compiler.missing)
+    test = constraint_test(record, compiler.needs)
     arguments = dag.arguments or ([Argument(None, dag.name, dag.place)] if dag.name else [])
     for argument in arguments:
         compiler.require_bound(argument)
     names = [argument.name for argument in arguments]
+    if test is None:
+        return None
     wanted = f"({record} {', '.join(f'${name}' for name in names)})"
-    return Condition(wanted, lambda bindings: test(*(lookup(name, bindings) for name in names)))
+    words = f' ("{summary}")' if isinstance(summary := record.get("summary"), str) and summary else ""
+
+    def check(found: Found, _: Survey) -> NoMatch | None:
+        try:
+            items = [lookup(name, found.bindings) for name in names]
+        except KeyError:  # bound inside a part of the pattern that we lack
+            return None
+        if test(*items):
+            return None
+        facts = "".join(f"; ${name} is {_described(item)}" for name, item in zip(names, items, strict=True))
+        at = next((item.producer for item in items if isinstance(item, Value)), None)
+        return NoMatch(f"{wanted}{words} does not hold{facts}", at, dag.place)
+
+    return check
+
+
+def _described(item: Any) -> str:
+    return f"{item} with {len(item.users)} uses" if isinstance(item, Value) and len(item.users) != 1 else str(item)
 
 
 def _build_results(results: list[tuple[Make, int | None, Dag]], bindings: Bindings, builder: Builder) -> list[Value]:

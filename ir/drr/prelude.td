@@ -89,6 +89,7 @@ def I32ElementsAttr : DenseAttr<"i32", "tensor<">;
 def I64ElementsAttr : DenseAttr<"i64", "tensor<">;
 def F32ElementsAttr : FloatElementsAttr<32>;
 def AnyIntElementsAttr : Attr<CPred<"isa<DenseIntElementsAttr>($_self)">, "a constant of integers">;
+def DenseIntElementsAttr : Attr<AnyIntElementsAttr.predicate, "a constant of integers">;
 def DenseI64ArrayAttr : Attr<CPred<"isa<DenseI64ArrayAttr>($_self)">, "an array of i64">;
 def AnyAttr : Attr<CPred<"true">, "any attribute">;
 def BoolAttr : AttrOfKind<"bool">;
@@ -140,6 +141,7 @@ class Pat<dag pattern, dag result, list<dag> preds = [], list<dag> supplemental_
 
 // Helpers that pattern files share
 def HasOneUse : Constraint<CPred<"$0.hasOneUse()">, "has one use">;
+def ConstantLikeMatcher : NativeCodeCall<"matchPattern($_self, m_Constant(&$0))">;
 def HasNoUseOf : Constraint<CPred<"$_self.use_empty()">, "has no use">;
 class GetScalarOfType<int number> : NativeCodeCall<"GetScalarOfType($0.getType().getElementType(), " # number # ")">;
 def CreateConstBoolAttrFalse : NativeCodeCall<"$_builder.getBoolAttr(false)">;

@@ -7,13 +7,15 @@ from typing import Any
 from ir.attributes import Attribute
 from ir.core import Op, Value
 from ir.dialects.signatures import Signature
-from ir.drr.cpp import compile_snippet
-from ir.drr.helpers.tables import type_of
+from ir.drr.helpers.tables import Reattribution, type_of
+from ir.drr.needs import Needs
 from ir.drr.source_pattern import is_directive, operator_of, require_arity
 from ir.drr.vocabulary import HELPER_FAULTS, constant_attribute, op_signature
+from ir.rewriting.builder import Builder
 from ir.rewriting.patterns import Bindings
-from ir.rewriting.rules import Builder
-from ir.tablegen.records import Argument, Dag, Place, Record
+from ir.source import Place
+from ir.tablegen.records import Argument, Dag, Record
+from ir.terms import quote
 from ir.types import Type
 
 # The last argument is the result types that the op must have, if it replaces the root.
@@ -37,8 +39,8 @@ def values_in(item: Any, place: Place) -> list[Value]:
 
 
 class ResultCompiler:
-    def __init__(self, bound: set[str], missing: list[str]) -> None:
-        self.bound, self.missing = bound, missing
+    def __init__(self, bound: set[str], needs: Needs) -> None:
+        self.bound, self.needs = bound, needs
         self.makes_attributes = False
 
     def require_bound(self, argument: Argument) -> None:
@@ -86,30 +88,55 @@ class ResultCompiler:
         self.makes_attributes = True
         if not isinstance(value, Record):
             return lambda *_: value
-        if value.is_a("NativeCodeCall"):  # `Call:$x` hands `$x` over as `$_self`
+        if value.is_a("NativeCodeCall") or self.needs.own(value):  # `Call:$x` hands `$x` over as `$_self`
             given = [self._argument(argument._replace(value=None))] if argument.name else []
             return self._native(argument.place, value, given)
         constant = constant_attribute(value)
         if constant is None:
-            self.missing += value.undefined or [str(value)]
+            self.needs.missing += value.undefined or [str(value)]
         return lambda *_: constant
 
-    def _native(self, place: Place, record: Record, arguments: list[Make]) -> Make:
-        code = record.get("expression")
-        if not isinstance(code, str):
-            self.missing += record.undefined or [str(record)]
-            return lambda *_: None
-        snippet = compile_snippet(code)
-        self.missing += snippet.missing
+    def _native(self, place: Place, record: Record | str, arguments: list[Make]) -> Make:
+        """A record with C++ or, in `returnType`, the C++ itself."""
+        if isinstance(record, Record) and (own := self.needs.own(record)):
+            start = self.needs.wants_builder(record)
+            return lambda bound, builder, _: own(
+                *[builder] * start, *(make(bound, builder, None) for make in arguments)
+            )
+        code = self.needs.code(record) if isinstance(record, str) else self.needs.code(record.get("expression"), record)
 
         def call(bindings: Bindings, builder: Builder, _: Sequence[Type] | None) -> Any:
             given = {str(position): make(bindings, builder, None) for position, make in enumerate(arguments)}
             try:
-                return snippet.evaluate(given | {"_builder": builder, "_loc": None, "_self": given.get("0")})
+                made = code and code(given | {"_builder": builder, "_loc": None, "_self": given.get("0")})
             except HELPER_FAULTS as error:
                 raise place.error(f"{record} cannot take these arguments: {error}") from None
+            if isinstance(made, Reattribution):
+                builder.edit.set_attributes(*made)
+            return made
 
         return call
+
+    def _location(self, dag: Dag) -> Callable[[Bindings], str]:
+        """Of an op's `location` directive: one name, or the places of some bound ops, fused."""
+        parts = [
+            a
+            for argument in dag.arguments
+            if is_directive(argument.value, "location")
+            for a in argument.value.arguments
+        ]
+        for part in parts:
+            if part.value is None:
+                self.require_bound(part)
+
+        def spell(bindings: Bindings) -> str:
+            items = (bindings.get(part.name) for part in parts if part.value is None)
+            holders = [(item.producer or item) if isinstance(item, Value) else item for item in items]
+            inner = [quote(part.value) for part in parts if isinstance(part.value, str)]
+            inner += dict.fromkeys(h.location[4:-1] for h in holders if isinstance(h, Op | Value) and h.location)
+            return f"loc({inner[0]})" if len(inner) == 1 else f"loc(fused[{', '.join(inner)}])" if inner else ""
+
+        return spell
 
     def _op(self, dag: Dag, signature: Signature, arguments: list[Argument]) -> Make:
         stated = [
@@ -118,7 +145,10 @@ class ResultCompiler:
         arguments = [argument for argument in arguments if not is_directive(argument.value, "returnType")]
         require_arity(dag, signature, len(arguments))
         makers = [self._argument(argument) for argument in arguments]
-        type_makers = [self._argument(argument) for argument in stated]
+        type_makers = [
+            self._native(a.place, a.value, []) if isinstance(a.value, str) else self._argument(a) for a in stated
+        ]
+        location = self._location(dag)
         count = len(signature.operands)
         self.makes_attributes |= len(arguments) > count and any(a.value is not None for a in arguments[count:])
 
@@ -135,7 +165,9 @@ class ResultCompiler:
                     attributes[name] = Attribute.of(item)
             if type_makers:
                 types = [_as_type(make(bindings, builder, None), dag.place) for make in type_makers]
-            return builder.create(signature.name, operands, attributes, types)
+            op = builder.create(signature.name, operands, attributes, types)
+            op.location = location(bindings) or op.location
+            return op
 
         return create
 

@@ -1,11 +1,15 @@
 """The left-hand side of a DRR pattern, as a pattern for the matcher."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
+from ir.attributes import Attribute
+from ir.core import Op, Value
 from ir.dialects.signatures import Signature
-from ir.drr.cpp import compile_snippet
-from ir.drr.vocabulary import constant_attribute, constraint_test, op_signature
-from ir.rewriting.patterns import Leaf, OpPattern, Variadic
+from ir.drr.needs import Needs
+from ir.drr.vocabulary import HELPER_FAULTS, constant_attribute, constraint_test, op_signature
+from ir.rewriting.patterns import Extraction, Leaf, OpPattern, Pattern, Variadic
 from ir.tablegen.records import Argument, Dag, Record
 
 
@@ -29,13 +33,13 @@ def require_arity(dag: Dag, signature: Signature, count: int) -> None:
 
 
 class SourceCompiler:
-    def __init__(self, missing: list[str]) -> None:
-        self.missing = missing
+    def __init__(self, needs: Needs) -> None:
+        self._needs = needs
         self.bound: set[str] = set()
         self.is_constrained = False
 
     def op(self, dag: Dag, name: str = "") -> OpPattern | None:
-        """None if the dag names something that we do not know, which `missing` then lists."""
+        """None if the dag names something that we do not know, which `needs` then lists."""
         record = operator_of(dag)
         self.bound.update((dag.name, name))
         arguments: list[Argument] = []
@@ -51,8 +55,7 @@ class SourceCompiler:
         compiled = [self._argument(argument) for argument in arguments]
         signature = op_signature(record)
         if signature is None:
-            code = record.get("expression")
-            self.missing += (compile_snippet(code).missing if isinstance(code, str) else ()) or [str(record)]
+            self._needs.missing.append(str(record))
             return None
         require_arity(dag, signature, len(arguments))
         count = len(signature.operands)
@@ -67,21 +70,44 @@ class SourceCompiler:
         if any(position + 1 >= count for position in swappable):
             raise dag.place.error("expected operands in 'either', found an attribute")
         operands = [operand or Leaf() for operand in compiled[:count]]
-        return OpPattern(signature, dag.name or name, operands, attributes, swappable)
+        ports, place = signature.operands, dag.place
+        return OpPattern(
+            [signature.name], dag.name or name, ports, operands, attributes, swappable, signature, place=place
+        )
 
-    def _argument(self, argument: Argument) -> Leaf | OpPattern | Variadic | None:
+    def _extraction(self, dag: Dag, name: str) -> Extraction | None:
+        """C++ in a source pattern gets an op as `$_self`, and puts what it finds in `$0`, `$1` and so on."""
+        record = operator_of(dag)
+        self.bound.add(dag.name)
+        self.is_constrained = True
+        members = [self._argument(argument) or Leaf() for argument in dag.arguments]
+        own = self._needs.own(record)
+        code = None if own else self._needs.code(record.get("expression"), record)
+
+        def extract(op: Op) -> Sequence[Any] | None:
+            slots: list[list[Any]] = [[] for _ in members]
+            with suppress(*HELPER_FAULTS):
+                if code and code({"_self": op} | {str(k): slot for k, slot in enumerate(slots)}):
+                    return [slot[0] for slot in slots]
+            found = own(op) if own else None
+            return None if found is None else [x if isinstance(x, Value) else Attribute.of(x) for x in found]
+
+        return Extraction(dag.name or name, members, extract, str(record), dag.place) if own or code else None
+
+    def _argument(self, argument: Argument) -> Pattern | None:
         value = argument.value
         self.bound.add(argument.name)
         if value is None:
-            return Leaf(argument.name)
+            return Leaf(argument.name, place=argument.place)
         if is_directive(value, "variadic"):
             self.bound.add(value.name)
             members = [self._argument(member) or Leaf() for member in value.arguments]
-            return Variadic(value.name or argument.name, [m for m in members if not isinstance(m, Variadic)])
+            return Variadic(value.name or argument.name, members, argument.place)
         if isinstance(value, Dag):
-            return self.op(value, argument.name)
+            is_native = operator_of(value).is_a("NativeCodeCall") or self._needs.own(operator_of(value))
+            return (self._extraction if is_native else self.op)(value, argument.name)
         if not isinstance(value, Record):
             raise argument.place.error("expected a name such as $x, a constraint, or an op in parentheses")
         self.is_constrained = True
         wanted = constant_attribute(value) or value.get("summary") or value
-        return Leaf(argument.name, constraint_test(value, self.missing), str(wanted))
+        return Leaf(argument.name, constraint_test(value, self._needs), str(wanted), argument.place)

@@ -7,9 +7,10 @@ from typing import Any
 from ir.attributes import Attribute
 from ir.dialects import signatures
 from ir.dialects.signatures import Signature
-from ir.drr.cpp import Placeholders, compile_snippet
+from ir.drr.cpp import Placeholders
 from ir.drr.definitions import defined_signature
 from ir.drr.helpers.tables import type_of
+from ir.drr.needs import Needs
 from ir.tablegen.records import Record
 
 _ENUMS = {
@@ -43,21 +44,23 @@ def constant_attribute(record: Record) -> Attribute | None:
     return Attribute(spelling.replace("$0", text))
 
 
-def constraint_test(record: Record, missing: list[str]) -> Callable[..., bool]:
-    """A test of `$_self`, which is also `$0`, and any further arguments. What it lacks is added to `missing`."""
+def constraint_test(record: Record, needs: Needs) -> Callable[..., bool] | None:
+    """A test of `$_self`, which is also `$0`, and any further arguments. With None, `needs` has what it lacks."""
+    if own := needs.own(record):
+        return own
     if constant := constant_attribute(record):
         return lambda attribute: attribute == constant
     predicate = record.get("predicate")
-    code = predicate.get("text") if isinstance(predicate, Record) else None
-    snippet = compile_snippet(code) if isinstance(code, str) else None
-    missing += record.undefined or (snippet.missing if snippet else [str(record)])
+    if not (code := needs.code(predicate.get("text") if isinstance(predicate, Record) else None, record)):
+        return None
+    is_of_type = record.is_a("TypeConstraint")
 
     def test(*arguments: Any) -> bool:
         given: Placeholders = {str(position): argument for position, argument in enumerate(arguments)}
         try:
             if arguments:
-                given["_self"] = type_of(arguments[0]) if record.is_a("TypeConstraint") else arguments[0]
-            return bool(snippet and snippet.evaluate(given | {"_builder": None}))
+                given["_self"] = type_of(arguments[0]) if is_of_type else arguments[0]
+            return bool(code(given | {"_builder": None}))
         except HELPER_FAULTS:
             return False
 

@@ -34,8 +34,8 @@ def read_module(source: Source, salvage: bool = False) -> Module:
 class Modules(Sequence[Module]):
     """Each is read when first needed, so a long log opens at once and a bad part does not hide the others."""
 
-    def __init__(self, parts: list[Part], name: str, separator: str = PART_MARKER) -> None:
-        self.parts, self.name = parts, name
+    def __init__(self, parts: list[Part], name: str, separator: str = PART_MARKER, are_dumps: bool = False) -> None:
+        self.parts, self.name, self.are_dumps = parts, name, are_dumps
         self.separator = separator  # between their texts, to make one file of them again
         self._read: dict[int, Module] = {}
 
@@ -49,14 +49,14 @@ class Modules(Sequence[Module]):
         if not files:
             raise InputError(Problem("expected .mlir, .pbtxt or .pb files in this folder", str(path)))
         parts = [Part(file.relative_to(path).as_posix(), partial(read_source, file)) for file in files]
-        return Modules(parts, str(path), f"{PART_MARKER}\n")
+        return Modules(parts, str(path), f"{PART_MARKER}\n", are_dumps=True)
 
     @staticmethod
     def of(source: Source) -> "Modules":
         if is_graphdef(source):
             return Modules([Part(source.name, lambda: source)], source.name)
         dumps = dumps_in(source)
-        return Modules(dumps, source.name, "\n") if dumps else Modules(parts_in(source), source.name)
+        return Modules(dumps, source.name, "\n", are_dumps=True) if dumps else Modules(parts_in(source), source.name)
 
     def fresh(self, index: int, salvage: bool = False) -> Module:
         """A module that nobody else holds."""

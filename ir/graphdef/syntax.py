@@ -1,5 +1,6 @@
 """How a module that was read from a GraphDef is named and written back."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
@@ -11,7 +12,7 @@ from ir.dialects.signatures import Port
 from ir.graphdef.textproto import Message, Text, TextProtoReader
 from ir.graphdef.values import attr_value, data_type_of, shape_message
 from ir.mlir.generic import GenericPrinter
-from ir.module import Module
+from ir.module import Module, Taken, spare_name
 from ir.ordering import sources_first
 from ir.source import Source
 from ir.terms import quote
@@ -34,6 +35,10 @@ class GraphDefSyntax:
     @cached_property
     def _reader(self) -> TextProtoReader:
         return TextProtoReader(self._source)
+
+    @cached_property
+    def _written_names(self) -> set[str]:
+        return set(re.findall(r"""name:?\s*["']([^"'\n]*)""", self._source.text))
 
     def spell(self, op: Op, indent: str) -> str:
         inputs = [value.name for value in op.operands] + [f"^{label}" for label in op.controls]
@@ -60,13 +65,13 @@ class GraphDefSyntax:
             _make_valid_mlir(holder.body)
         return GenericPrinter(self._source.text, set()).op(twin.op, "") + "\n"
 
-    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value], taken: set[str]) -> None:
-        heir = next((value.producer for value in values if value.producer in added), added[-1] if added else None)
+    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
+        heir = next(
+            (value.producer for value in values if value and value.producer in added), added[-1] if added else None
+        )
         for op in added:
-            spares = (f"{replaced.label}/{op.name[3:]}{f'_{number}' if number else ''}" for number in count())
-            is_free = (name for name in spares if name not in taken and name not in self._source.text)
-            op.label = replaced.label if op is heir else next(is_free)
-            taken.add(op.label)
+            stem = f"{replaced.label}/{op.name[3:]}"
+            op.label = replaced.label if op is heir else spare_name(stem, taken, self._written_names.__contains__)
             ports = signature.results if (signature := signatures.find(op.name)) else ()
             sizes = [(port.name, len(op.results) - len(ports) + 1 if port.is_variadic else 1) for port in ports]
             for result, name in zip(op.results, result_names(op.label, sizes, _in_function(replaced)), strict=False):

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import count
+from functools import cache, cached_property
 
 from ir.core import Op, Value
 from ir.mlir.generic import GenericPrinter
 from ir.mlir.names import NAME, USE
-from ir.module import Module
+from ir.module import Module, Taken, spare_name
 from ir.source import Source
 from ir.terms import STRING, unquote
 
@@ -57,18 +56,17 @@ class MlirSyntax:
         metadata = self.metadata and f"{self.metadata}\n"
         return f"{''.join(self.aliases)}{self.spell(module.op, '')}\n{metadata}"
 
-    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value], taken: set[str]) -> None:
+    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
         # A replacement takes over the old name, which keeps the text of its users as it is.
         for old, new in zip(replaced.results, values, strict=True):
-            if new.producer in added and not new.name and "#" not in old.name:
+            if new and new.producer in added and not new.name and "#" not in old.name:
                 new.name = old.name
-        for op in added:
-            hint = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", op.name.partition(".")[2]).lower()
-            spares = (f"%{hint}{f'_{number}' if number else ''}" for number in count())
-            free = (name for name in spares if name not in taken and name not in self._written_names)
-            for result in op.results:
-                result.name = result.name or next(free)
-                taken.add(result.name)
+        for op in (member for holder in added for member in holder.walk()):
+            arguments = [value for region in op.regions for block in region.blocks for value in block.arguments]
+            for value in (*op.results, *arguments):
+                if not value.name:
+                    stem = _stem(op.name) if value.producer else "%arg"
+                    value.name = spare_name(stem, taken, self._written_names.__contains__)
 
     def is_awaited(self, op: Op) -> bool:
         return False
@@ -87,3 +85,8 @@ class MlirSyntax:
             if name and not name.endswith(":"):
                 return name
         return ""
+
+
+@cache
+def _stem(op_name: str) -> str:
+    return "%" + re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", op_name.partition(".")[2]).lower()

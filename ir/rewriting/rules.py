@@ -2,68 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ir.attributes import Attribute
 from ir.core import Op, Value
-from ir.rewriting.edit import Edit
-from ir.rewriting.patterns import Bindings, Found, NoMatch, OpPattern, match
-from ir.tablegen.records import Place
-from ir.types import Type
+from ir.rewriting.builder import Builder
+from ir.rewriting.patterns import Found, NoMatch, OpPattern, match
+from ir.rewriting.survey import Survey
+from ir.source import Place
 
-Infer = Callable[[Op], list[Type]]
-
-
-class Condition(NamedTuple):
-    wanted: str
-    holds: Callable[[Bindings], bool]
-
-
-class Builder:
-    """Makes the ops of a replacement, in order, just after the op that they replace."""
-
-    def __init__(self, edit: Edit, root: Op, infer: Infer) -> None:
-        self.root = root
-        self._edit, self._infer = edit, infer
-
-    def create(
-        self,
-        name: str,
-        operands: Sequence[Value],
-        attributes: Mapping[str, Attribute] = {},
-        types: Sequence[Type] | None = None,
-    ) -> Op:
-        op = Op(name, operands, attributes)
-        op.location, op.controls = self.root.location, self.root.controls
-        self._edit.add(op, after=self._edit.added[-1] if self._edit.added else self.root)
-        for type in self._infer(op) if types is None else types:
-            op.add_result(type)
-        return op
+Condition = Callable[[Found, Survey], NoMatch | None]
 
 
 @dataclass(eq=False, repr=False)
 class Rule:
     name: str
     place: Place
-    pattern: OpPattern | None  # None if it names an op that we do not know
-    build: Callable[[Bindings, Builder], list[Value]]
+    pattern: OpPattern | None  # None if its root is an op that we do not know
+    build: Callable[[Found, Builder], Sequence[Value | None]]  # None stands for a result that nothing uses
     conditions: Sequence[Condition] = ()
     benefit: int = 0
-    missing: Sequence[str] = ()  # the helpers that it needs and we lack
+    missing: Sequence[str] = ()  # the helpers that it needs and we lack; the tests that call them are left out
     fits_any_shape: bool = False  # whether it matches, and builds the same ops, whatever the operands' sizes
+    looks_afar: bool = False  # whether it may depend on ops outside its pattern
+    result_place: Place | None = None  # of the part that builds
+    record: str = ""  # its name in TableGen, which settles a tie of benefits
 
-    def match(self, op: Op) -> Match | NoMatch:
-        if self.pattern is None or self.missing:
-            return NoMatch(f"the rule needs {', '.join(self.missing)}", op)
+    def match(self, op: Op, survey: Survey) -> Match | NoMatch:
+        if self.pattern is None:
+            return NoMatch(f"the rule needs {', '.join(self.missing)}", op, self.place)
         found = match(self.pattern, op)
         if isinstance(found, NoMatch):
             return found
-        for condition in self.conditions:
-            if not condition.holds(found.bindings):
-                return NoMatch(f"{condition.wanted} does not hold", op)
+        for held, condition in enumerate(self.conditions):
+            if failure := condition(found, survey):
+                failure.found, failure.at, failure.conditions_held = found, failure.at or op, held + 1
+                return failure
+        if self.missing:
+            failure = NoMatch(f"its structure matches, but it needs {', '.join(self.missing)}", op, self.place, found)
+            failure.conditions_held = len(self.conditions) + 1
+            return failure
         return Match(self, found)
+
+    def admits(self, name: str) -> bool:
+        """Whether an op of this name could be its root."""
+        return self.pattern is not None and (name in self.pattern.names or not self.pattern.names)
 
     def __str__(self) -> str:
         return self.name
@@ -72,8 +56,7 @@ class Rule:
         return f"<rule {self.name}>"
 
 
-@dataclass(frozen=True, eq=False)
-class Match:
+class Match(NamedTuple):
     rule: Rule
     found: Found
 

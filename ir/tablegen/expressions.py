@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ir.scanner import Scanner
+from ir.source import Place
 from ir.tablegen.operators import OPERATORS, as_text, concatenated, span
-from ir.tablegen.records import Argument, Dag, Expression, Place, Record, Scope, undefined
+from ir.tablegen.records import Argument, Dag, Expression, Record, Scope, undefined
 from ir.terms import STRING
 
 IDENTIFIER = re.compile(r"\d*[A-Za-z_]\w*")

@@ -7,15 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ir.source import InputError, Source
-
-
-class Place(NamedTuple):
-    source: Source
-    offset: int
-
-    def error(self, message: str) -> InputError:
-        return self.source.error(self.offset, message)
+from ir.source import Place
 
 
 class Argument(NamedTuple):

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from ir.files.decoding import read_source
-from ir.source import InputError, Source
+from ir.source import InputError, Place, Source
 from ir.tablegen.expressions import IDENTIFIER, Arguments, ExpressionReader, constant
 from ir.tablegen.operators import as_text
-from ir.tablegen.records import Expression, Place, Record, Scope, Statement, Template, undefined
+from ir.tablegen.records import Expression, Record, Scope, Statement, Template, undefined
 
 _DIRECTIVE = re.compile(r"#(ifdef|ifndef|define|else|endif)\b[ \t]*(\w*)")
 _CONDITIONAL = re.compile(r"^[ \t]*#(ifdef|ifndef|else|endif)\b", re.MULTILINE)
@@ -80,7 +80,9 @@ class _FileReader(ExpressionReader):
 
     def _read_include(self, place: Place) -> Statement:
         name = self.require(_PATH, "a quoted path")[1]
-        candidates = (folder / name for folder in (Path(self.source.name).parent, *self._include_dirs))
+        # Projects name includes from their root, which is among the folders above the file.
+        beside, *above = Path(self.source.name).absolute().parents
+        candidates = (folder / name for folder in (beside, *self._include_dirs, *above))
         path = next((path.resolve() for path in candidates if path.suffix == ".td" and path.is_file()), None)
 
         def include(scope: Scope) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from kernels.algebra.arrays import convert, full, split
 from kernels.items import Item, Replicated
 from kernels.knowing import known
-from kernels.primitives import concatenate, constant, on_elements
+from kernels.primitives import apply, concatenate, constant, on_elements
 from kernels.registry import lowers
 from kernels.site import Site
 from kernels.tensor import ShapeError, Tensor, Unsupported
@@ -63,6 +63,30 @@ def all_reduce(*items: Item, site: Site) -> list[Item]:
 @lowers("hlo.cross-replica-sum tf.CrossReplicaSum", raw=True)
 def cross_replica_sum(item: Item, groups: Tensor | None = None, *, site: Site) -> Item:
     return _in_groups(item, site, lambda xs: [sum(xs[1:], xs[0])] * len(xs), known(groups) if groups else None)
+
+
+@lowers("tf.CollectiveAssignGroupV2", raw=True)
+def assign_group(assignment: Tensor, _: Item, base_key: Tensor, *, site: Site) -> list[Item]:
+    """Each simulated replica is the device of its own number."""
+    rows = {member: row for row, members in enumerate(known(assignment).tolist()) for member in members}
+    keys = tuple(base_key + rows[replica] for replica in range(site.tracer.replicas))
+    return [constant(assignment.shape[1], base_key.dtype), Replicated(keys)]
+
+
+@lowers("tf.CollectiveReduce tf.CollectiveReduceV2", raw=True)
+def collective_reduce(item: Item, *numbers: Item, site: Site, merge_op: str, final_op: str) -> Item:
+    """Replicas with one key form a group. If they all have one, they form groups of the stated size, in order."""
+    size = int(known(_copies(numbers[0], site)[0])) if numbers else site.op.get("group_size")
+    order = np.arange(site.tracer.replicas)
+    if numbers and isinstance(numbers[1], Replicated) and all(key.is_fixed for key in numbers[1].copies):
+        order = np.argsort([int(known(key)) for key in numbers[1].copies], kind="stable")
+    function = {"Add": "add", "Mul": "multiply", "Min": "minimum", "Max": "maximum"}[merge_op]
+
+    def exchange(xs: list[Tensor]) -> list[Tensor]:
+        total = reduce(lambda a, b: apply(function, a, b), xs)
+        return [total / size if final_op == "Div" else total] * len(xs)
+
+    return _in_groups(item, site, exchange, order.reshape(-1, size))
 
 
 @lowers("hlo.reduce_scatter", raw=True)

@@ -12,6 +12,14 @@ from kernels.tensor import ShapeError, Tensor
 _ROWS = 8  # of a variable that nothing gives a shape but the rows scattered into it
 
 
+@lowers("tf.MlirLocalVarOp")
+def local_variable() -> Variable:
+    def refuse(_: Type) -> Tensor:
+        raise ShapeError("a local variable is read before it is assigned")
+
+    return Variable(refuse)
+
+
 @lowers("tf.ReadVariableOp tfl.read_variable")
 def read(variable: Variable, *, site: Site) -> Tensor:
     return variable.read(site.op.results[0].type)

@@ -100,7 +100,9 @@ def test_replacement_of_another_shape_differs(rules, function):
     loaded = rules("def R : Pat<(TF_AddV2Op $x, (TF_ZerosLikeOp $_)), (replaceWithValue $x)>;")
     module = function("a: 1xf32, b: 4xf32", "z = tf.ZerosLike(b) : 4xf32", "r = tf.AddV2(a, z) : 4xf32")
     assert (
-        explorer.rewrite(module, loaded, check=True).steps[0].check.reason == "%r was float32[4] and is now float32[1]"
+        explorer.rewrite(module, loaded, check=True)
+        .steps[0]
+        .check.reason.endswith("%r was tensor<4xf32> and is now tensor<1xf32>")
     )
 
 

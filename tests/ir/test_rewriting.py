@@ -5,7 +5,7 @@ import pytest
 import explorer
 import samples
 from explorer import InputError
-from explorer.rewriting import Trace
+from explorer.rewriting.trace import Trace
 
 DOUBLE_NEGATION = "def Twice : Pat<(TF_NegOp (TF_NegOp $x)), (replaceWithValue $x)>;"
 
@@ -33,7 +33,7 @@ def test_repeated_name_means_the_same_value(rules, function):
     square = rules("def S : Pat<(TF_MulOp $x, $x), (TF_SquareOp $x)>;")
     module = function("a: 2xf32, b: 2xf32", "p = tf.Mul(a, b) : 2xf32", "q = tf.Mul(p, p) : 2xf32")
     assert names(explorer.rewrite(module, square).module) == ["Mul", "Square"]
-    assert "$x is %a" in square[0].match(list(module.walk())[2]).reason
+    assert "$x is %a" in Trace(module, square).why_not("S", list(module.walk())[2]).reason
 
 
 def test_constraints_either_and_attributes(rules, function):

@@ -12,7 +12,7 @@ from ui import look
 from ui.panels.table import Column, Table
 
 if TYPE_CHECKING:
-    from explorer.rewriting import Step
+    from explorer.rewriting.trace import Step
 
 _Row = tuple[int, "Step | None"]  # a position; 0 is before the first step
 _SIGNS = {"same": "✓", "edge": "≈", "differs": "✗", "unchecked": "?"}

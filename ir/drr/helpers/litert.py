@@ -21,7 +21,7 @@ from ir.drr.helpers.tables import (
     type_of,
 )
 from ir.drr.helpers.tensorflow import cast
-from ir.rewriting.rules import Builder
+from ir.rewriting.builder import Builder
 from ir.types import Type
 
 _ARITHMETIC = ("tfl.add", "tfl.sub", "tfl.mul", "tfl.div")

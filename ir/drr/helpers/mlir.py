@@ -26,7 +26,7 @@ from ir.drr.helpers.tables import (
     type_of,
 )
 from ir.mlir.structured.pieces import integer_array
-from ir.rewriting.rules import Builder
+from ir.rewriting.builder import Builder
 from ir.types import Type
 
 Test = Callable[[Any], bool]
@@ -185,7 +185,8 @@ FUNCTIONS.update(
     is_sorted=lambda items: numbers(items) == sorted(numbers(items)),
     m_AnyAttrOf=lambda *patterns: lambda item: any(pattern(item) for pattern in patterns),
     m_AnyZeroFloat=_splat_matcher(_FLOAT, 0),
-    m_Constant=lambda: lambda item: True,
+    m_Constant=lambda slot=None: lambda item: slot is None or not slot.append(item),
+    success=lambda outcome=True: outcome,
     m_One=_splat_matcher(_INTEGER, 1),
     m_OneFloat=_splat_matcher(_FLOAT, 1),
     m_Zero=_splat_matcher(_INTEGER, 0),
@@ -216,6 +217,7 @@ METHODS.update(
     getLoc=lambda item: None,  # a new op takes the place of the root
     getOperand=lambda op, number: op.operands[number],
     getOwner=as_op,
+    getResult=lambda op, number=0: op.results[number],
     hasOneUse=lambda item: len(as_value(item).users) == 1,
     use_empty=lambda item: not as_value(item).users,
     use_end=lambda item: [],

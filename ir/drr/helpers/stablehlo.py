@@ -9,7 +9,7 @@ from ir.core import Op, Value
 from ir.drr.helpers.tables import FUNCTIONS, as_value, dense, named, numbers, type_of
 from ir.drr.helpers.tensorflow import copier
 from ir.mlir.structured.pieces import integer_array
-from ir.rewriting.rules import Builder
+from ir.rewriting.builder import Builder
 
 
 @named(FUNCTIONS, "getConstantLike")

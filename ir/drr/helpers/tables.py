@@ -1,7 +1,7 @@
 """The tables of helpers, and the conversions that they share."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
 from ir.attributes import Attribute
 from ir.core import Op, Value
@@ -14,6 +14,13 @@ FUNCTIONS: dict[str, Helper] = {}
 METHODS: dict[str, Helper] = {}  # the receiver is the first argument
 TEMPLATES: dict[str, Callable[[str], Helper | None]] = {}  # from the class in `name<class>`, if that is one we know
 DYNAMIC = -(2**63)
+
+
+class Reattribution(NamedTuple):
+    """What a helper returns to change an op's attributes, so that the step can take that back."""
+
+    op: Op
+    attributes: Mapping[str, Attribute]
 
 
 def named(table: dict[str, Any], *names: str) -> Callable[[F], F]:

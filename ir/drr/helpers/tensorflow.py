@@ -8,6 +8,7 @@ from ir.core import Op, Value
 from ir.drr.helpers.tables import (
     FUNCTIONS,
     Helper,
+    Reattribution,
     all_equal,
     as_op,
     as_value,
@@ -16,20 +17,20 @@ from ir.drr.helpers.tables import (
     plain,
     type_of,
 )
-from ir.rewriting.rules import Builder
+from ir.rewriting.builder import Builder
 from ir.types import Type
 
 
 def copier(is_copied: Callable[[str], bool]) -> Helper:
-    """Of some attributes, from a matched op to a new one."""
+    """Of some attributes, from one op to another."""
 
-    def copy(source: Value | Op, target: Value | Op) -> bool:
+    def copy(source: Value | Op, target: Value | Op) -> Reattribution | None:
         old, new = as_op(source), as_op(target)
-        if old and new and (copied := {name: given for name, given in old.attributes.items() if is_copied(name)}):
-            if new.is_written:
-                raise ValueError(f"attributes can be copied only to a new op, not to {new.name}")
-            new.attributes = {**new.attributes, **copied}
-        return bool(old and new)
+        if not (old and new and (copied := {name: a for name, a in old.attributes.items() if is_copied(name)})):
+            return None
+        if new.is_opaque:
+            raise ValueError(f"{new.name} is in a custom syntax that we cannot write attributes into")
+        return Reattribution(new, {**new.attributes, **copied})
 
     return copy
 

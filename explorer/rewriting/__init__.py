@@ -1,0 +1,1 @@
+"""Loading rules, stepping them with a verdict on each step, and asking why one does not match."""

@@ -1,0 +1,115 @@
+"""Folding, common subexpressions and dead code, in any dialect whose ops we know to be pure."""
+
+from functools import lru_cache
+from typing import Any
+
+from explorer.rewriting.housekeeping import erase_dead_op
+from explorer.rewriting.packs import folds
+from explorer.rewriting.packs.common import axes_attribute, hlo
+from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
+from ir.attributes import Attribute
+from ir.dialects.signatures import constant_name, is_pure
+from ir.rewriting.builder import is_known_by_name
+from ir.rewriting.likeness import own_key, structure
+
+__all__ = ["erase_dead_op"]
+
+
+_RESHAPES = f"tf.Reshape tfl.reshape {hlo('reshape')}"
+_SPREADS = hlo("broadcast_in_dim")
+_INVOLUTIONS = f"tf.Neg tf.LogicalNot tf.Invert tf.Conj arith.negf {hlo('negate not')}"
+
+
+def _shares_its_operands(op: Op) -> bool:
+    for value in op.operands:
+        if len(value.users) < 2:
+            return False
+    return is_pure(op)
+
+
+def _keeps_its_type(op: Op) -> bool:
+    return len(op.results) == 1 and bool(op.operands) and op.operands[0].type == op.results[0].type
+
+
+@rule(op("*", where=_shares_its_operands), benefit=10)
+def merge_twins(root: Op, survey: Survey) -> Any:
+    """An op gives way to an earlier one of its block that computes the same."""
+    require(not is_known_by_name(root, survey), "other nodes know it by its name")
+    if not root.operands:
+        twin = survey.constant_before(root, like=root)
+    else:
+        others = min([value.users for value in root.operands], key=len)
+        twin = next(
+            (other for other in others if other.operands == root.operands and _is_earlier_twin(other, root)), None
+        )
+    if twin is None:
+        raise NoMatch("no earlier op of its block computes the same")
+    return twin
+
+
+def _is_earlier_twin(a: Op, b: Op) -> bool:
+    if a.name != b.name or a.block is not b.block or not a.precedes(b) or a.is_opaque or own_key(a) != own_key(b):
+        return False
+    if not a.regions:
+        return True
+    ours, theirs = dict[Value, int](), dict[Value, int]()
+    inner = set(a.walk())
+    is_alike = structure([a], ours) == structure([b], theirs)
+    outer = (v for v in ours if (v.producer or (v.block and v.block.region.parent)) not in inner)
+    return is_alike and all(theirs.get(value) == ours[value] for value in outer)
+
+
+@rule(op("*", where=folds.is_pure_on_constants), benefit=5)
+def fold_constants(root: Op, new: New, survey: Survey) -> Any:
+    """Moving a splat about needs no arithmetic, whatever its size."""
+    source, type = root.operands[0].producer, root.results[0].type
+    is_move = root.name.endswith((".broadcast_in_dim", ".reshape", ".transpose", ".Reshape", ".Transpose"))
+    if is_move and source and not root.label and (value := _splat_as(source.attributes.get("value"), type)):
+        like = Op(constant_name(root.dialect), (), {"value": value})
+        like.add_result(type)
+        return survey.constant_before(root, like) or new.constant(value)
+    return folds.folded(root, new, survey)
+
+
+def _splat_as(value: Attribute | None, type: Type) -> Attribute | None:
+    return _respelled_splat(value.summary(200), type) if value and type.is_static and not type.quantization else None
+
+
+@lru_cache(maxsize=4096)
+def _respelled_splat(text: str, type: Type) -> Attribute | None:
+    literal = text.partition(" : ")[0]
+    is_splat = literal.startswith("dense<") and literal.endswith(">") and not {"[", '"'} & set(literal)
+    return Attribute(f"{literal} : {type}") if is_splat and literal != "dense<>" else None
+
+
+@rule(op(f"{_RESHAPES} {_SPREADS} tf.Cast tf.BroadcastTo {hlo('convert transpose')}", where=_keeps_its_type))
+def drop_no_op(root: Op) -> Value:
+    source = root.operands[0]
+    require(source.type.is_static or root.name.endswith(("Cast", "convert")), "its sizes are not static")
+    require(source.type.dtype, "its element type is not stated")
+    axes = root.get("permutation", root.get("broadcast_dimensions", []))
+    require(list(axes) == sorted(axes), "it moves axes")
+    return source
+
+
+@rule(op(_RESHAPES, op(_RESHAPES, "x", "*_"), "*shape"))
+def merge_reshapes(root: Op, x: Value, shape: list[Value], new: New) -> Any:
+    return new(root.name, x, *shape, types=[root.results[0].type], **root.attributes)
+
+
+@rule(op(_SPREADS, op(_SPREADS, "x", broadcast_dimensions="inner"), broadcast_dimensions="outer"))
+def merge_broadcasts(root: Op, x: Value, inner: Any, outer: Any, new: New) -> Any:
+    require(inner is not None and outer is not None, "it lacks its dimensions")
+    axes = [int(outer[axis]) for axis in inner]
+    return new(root.name, x, types=[root.results[0].type], broadcast_dimensions=axes_attribute(root.dialect, axes))
+
+
+@rule(op(" ".join(folds.IDENTITIES), where=folds.has_a_constant_operand))
+def drop_identity(root: Op) -> Value:
+    return folds.without_identity(root)
+
+
+@rule(op(_INVOLUTIONS, op(_INVOLUTIONS, "x", bind="inner")))
+def cancel_pair(root: Op, inner: Op, x: Value) -> Value:
+    require(inner.name == root.name and x.type == root.results[0].type, "the two ops do not undo each other")
+    return x

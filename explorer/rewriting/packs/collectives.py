@@ -1,0 +1,35 @@
+"""TensorFlow's collective reductions, as `all_reduce` over groups of replicas."""
+
+from typing import Any
+
+import numpy as np
+
+from explorer.rewriting.packs.common import constant
+from explorer.rules import New, Op, Type, Value, op, require, rule
+
+_MERGES = {"Add": "add", "Mul": "multiply", "Min": "minimum", "Max": "maximum"}
+
+
+@rule(op("tf.CollectiveReduceV2", "x", op("tf.CollectiveAssignGroupV2", "groups", "*_", bind="assigner"), "key", "*_"))
+def reduce_in_assigned_groups(root: Op, x: Value, groups: Value, assigner: Op, key: Value, new: New) -> Any:
+    require(assigner.results[1:] == [key], "its key is not the one assigned with its group", assigner)
+    members = constant(groups, "the assignment of groups")
+    require(members.ndim == 2, "the assignment of groups is not a matrix", assigner)
+    return _all_reduce(root, x, members.astype(np.int64), new)
+
+
+@rule(op("tf.CollectiveReduce tf.CollectiveReduceV2", "x", "*rest"))
+def reduce_in_one_group(root: Op, x: Value, rest: list[Value], new: New) -> Any:
+    size = constant(rest[0], "the group's size") if rest else np.asarray(root.get("group_size", 0))
+    require(size.size == 1 and 0 < size.item() <= 1 << 20, "the group's size is not a positive number")
+    return _all_reduce(root, x, np.arange(size.item(), dtype=np.int64)[None], new)
+
+
+def _all_reduce(root: Op, x: Value, groups: Any, new: New) -> Any:
+    merge, final, scalar = root.get("merge_op"), root.get("final_op"), Type.tensor([], x.type.element)
+    require(not root.label, "a GraphDef cannot hold regions")
+    require(merge in _MERGES and final in ("Id", "Div"), f"{merge} and then {final} is no reduction that we know")
+    total = new("stablehlo.all_reduce", x, types=[x.type], replica_groups=groups)
+    with new.region(total, [scalar, scalar]) as (a, b):
+        new("stablehlo.return", new(f"stablehlo.{_MERGES[merge]}", a, b, types=[scalar]), types=[])
+    return new("tf.Div", total, groups.shape[1]) if final == "Div" else total

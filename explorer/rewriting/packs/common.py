@@ -1,0 +1,71 @@
+"""What several packs ask of the IR."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from explorer.rules import NoMatch, Op, Survey, Type, Value, require
+from ir.attributes import Attribute
+from ir.core import Block
+from ir.dense import is_splat
+from ir.dialects.signatures import is_constant
+from ir.mlir.structured.pieces import integer_array
+
+
+def hlo(names: str) -> str:
+    return " ".join(f"{dialect}.{name}" for name in names.split() for dialect in ("stablehlo", "mhlo"))
+
+
+def axes_attribute(dialect: str, axes: Sequence[int]) -> Attribute:
+    return Attribute.of(np.array(axes, np.int64)) if dialect == "mhlo" else integer_array(list(axes))
+
+
+def constant(value: Value, role: str) -> Any:
+    """Refuses the match if there is none."""
+    try:
+        if value.producer and is_constant(value.producer) and "value" in value.producer.attributes:
+            return np.asarray(value.producer.get("value"))
+    except ValueError as error:
+        raise NoMatch(f"{role} cannot be read: {error}", value.producer) from None
+    raise NoMatch(f"{role} is not a constant", value.producer)
+
+
+def is_all(value: Value, number: float) -> bool:
+    """Whether it is a constant of only that number."""
+    producer = value.producer
+    attribute = producer.attributes.get("value") if producer and is_constant(producer) else None
+    try:
+        array = np.asarray(attribute.value) if attribute and not value.type.quantization else None
+    except ValueError:  # the file leaves its values out
+        return False
+    return array is not None and bool(array.size and array.flat[0] == number and is_splat(array))
+
+
+def static_shape(type: Type, role: str) -> list[int]:
+    require(type.is_static, f"{role} is {type}, which is not static")
+    return [size or 0 for size in type.shape or ()]
+
+
+def bodies(op: Op, survey: Survey) -> list[Block]:
+    """The blocks of a branch or a loop, whether it holds them or names functions. Their ops must allow a copy."""
+    require(not op.label, "a GraphDef cannot hold regions")
+    names = op.get("branches") or [op.get(key) for key in ("then_branch", "else_branch", "cond", "body") if op.get(key)]
+    require(all(name in survey.functions for name in names), "the module lacks the body of a function that it names")
+    regions = [survey.functions[name].regions[0] for name in names] or op.regions
+    require(
+        regions and all(len(region.blocks) == 1 and region.blocks[0].last for region in regions),
+        "a body is not one block",
+    )
+    blocks = [region.blocks[0] for region in regions]
+    for member in (member for block in blocks for inner in block for member in inner.walk()):
+        require(not member.is_opaque, f"{member.name} is in a custom syntax that we cannot copy", member)
+    return blocks
+
+
+def yielded(block: Block) -> list[Value]:
+    return block.last.operands if block.last else []
+
+
+def is_stateless(op: Op) -> bool:
+    return "Stateless" in op.name or bool(op.get("is_stateless"))

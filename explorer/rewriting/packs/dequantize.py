@@ -1,0 +1,20 @@
+"""A lookup in a quantized table need not dequantize all of the table."""
+
+import math
+from typing import Any
+
+from explorer.rewriting.packs.common import hlo
+from explorer.rules import New, Op, Value, op, require, rule
+
+_GATHERS = f"tfl.gather tfl.gather_nd {hlo('gather')}"
+
+
+@rule(op(_GATHERS, op(f"tfl.dequantize {hlo('uniform_dequantize')}", "table", bind="dequantize"), "indices"))
+def dequantize_after_gather(root: Op, dequantize: Op, table: Value, indices: Value, new: New) -> Any:
+    result, scales = root.results[0].type, table.type.quantization
+    require(not scales or scales.axis is None, "the table is quantized along an axis", dequantize)
+    if table.type.is_static and result.is_static:
+        sizes = [math.prod(size or 0 for size in type.shape or ()) for type in (result, table.type)]
+        require(sizes[0] <= sizes[1], "it gathers more elements than the table has")
+    rows = new(root.name, table, indices, types=[result.with_element(table.type.element)], **root.attributes)
+    return new(dequantize.name, rows, types=[result])

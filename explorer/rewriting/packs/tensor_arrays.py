@@ -1,0 +1,135 @@
+"""A TensorArray becomes a local variable that holds all of its elements in one tensor."""
+
+from typing import Any
+
+import numpy as np
+
+from explorer.rewriting.packs.common import bodies, constant, is_stateless, static_shape, yielded
+from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
+
+_KINDS = {
+    f"tf.TensorArray{kind}V3": kind
+    for kind in ("Read", "Write", "Gather", "Scatter", "Size", "Concat", "Split", "Close")
+}
+
+
+def _is_array(value: Value) -> bool:
+    return value.producer is not None and value.producer.name == "tf.TensorArrayV3" and value.type.is_resource
+
+
+def _takes_an_array(op: Op) -> bool:
+    return any(map(_is_array, op.operands))
+
+
+@rule(op("tf.While tf.StatelessWhile tf.WhileRegion", where=_takes_an_array))
+def capture_array_in_loop(root: Op, new: New, survey: Survey) -> Any:
+    """The loop's regions use the handle itself, so that all the array's ops are in sight of it."""
+    condition, body = bodies(root, survey)
+    require(len(body.arguments) == len(yielded(body)) == len(root.operands), "its body takes other values than it does")
+    carried = [k for k, value in enumerate(root.operands) if not _is_array(value)]
+    for k in set(range(len(root.operands))) - set(carried):
+        require(yielded(body)[k] is body.arguments[k], "the loop trades its TensorArray for another")
+
+    def with_arrays(values: list[Value]) -> list[Value]:
+        return [dict(zip(carried, values, strict=True)).get(k, array) for k, array in enumerate(root.operands)]
+
+    types, turns = [root.results[k].type for k in carried], root.get("parallel_iterations", 10)
+    starts = [root.operands[k] for k in carried]
+    loop = new("tf.WhileRegion", *starts, types=types, is_stateless=False, parallel_iterations=turns)
+    with new.region(loop, [condition.arguments[k].type for k in carried]) as arguments:
+        new("tf.Yield", new.inline(condition, with_arrays(arguments))[0], types=[])
+    with new.region(loop, [body.arguments[k].type for k in carried]) as arguments:
+        results = new.inline(body, with_arrays(arguments))
+        new("tf.Yield", *(results[k] for k in carried), types=[])
+    return with_arrays(loop.results if isinstance(loop, Op) else [loop])
+
+
+@rule(op("tf.If tf.StatelessIf", "condition", "*arguments", where=_takes_an_array))
+def capture_array_in_branches(root: Op, condition: Value, arguments: list[Value], new: New, survey: Survey) -> Any:
+    blocks = bodies(root, survey)
+    require(condition.type == Type.of("tensor<i1>"), "its condition is not one boolean")
+    require(all(len(block.arguments) == len(arguments) for block in blocks), "a branch takes other values than it does")
+    branch = new(
+        "tf.IfRegion", condition, types=[value.type for value in root.results], is_stateless=is_stateless(root)
+    )
+    for block in blocks:
+        with new.region(branch):
+            new("tf.Yield", *new.inline(block, arguments), types=[])
+    return branch
+
+
+def _element_type(array: Op, users: list[Op]) -> Type:
+    """As the array states it, or else as its reads and writes do."""
+    stated, element = array.get("element_shape"), str(array.get("dtype", ""))
+    shapes: list[Any] = [stated] if isinstance(stated, list) and None not in stated and -1 not in stated else []
+    for user in users:
+        kind = _KINDS[user.name]
+        values = (
+            user.operands[2:3]
+            if kind in ("Write", "Scatter")
+            else user.results[:1]
+            if kind in ("Read", "Gather")
+            else []
+        )
+        for type in (value.type for value in values):
+            element, shape = type.element, type.shape if kind in ("Write", "Read") else type.shape and type.shape[1:]
+            shapes += [shape] if shape is not None and None not in shape else []
+    require(shapes and Type.of(element).dtype, "nothing gives the elements a static shape and a type of number")
+    return Type.tensor(shapes[0], element)
+
+
+@rule(op("tf.TensorArrayV3", "size"))
+def array_as_variable(root: Op, size: Value, new: New) -> Any:
+    require(not root.label, "a GraphDef has no local variables")
+    require(not root.get("dynamic_size"), "it can grow")
+    handle, count = root.results[0], int(constant(size, "its size").item())
+    users = sorted(set(handle.users), key=lambda user: (user.start, _place_among_equals(user)))
+    if stray := next((user for user in users if user.name not in _KINDS), None):
+        raise NoMatch(f"its handle goes to {stray.name}, which we cannot follow", stray)
+    element = _element_type(root, users)
+    whole = Type.tensor([count, *static_shape(element, "an element")], element.element)
+    for user in users:
+        if _KINDS[user.name] == "Split":
+            lengths = constant(user.operands[2], "the lengths of the pieces")
+            require(element.shape and (lengths == element.shape[0]).all(), "it is split into unequal pieces", user)
+    variable = new("tf.MlirLocalVarOp", types=[Type.of(f"tensor<!tf_type.resource<{whole}>>")])
+    new("tf.AssignVariableOp", variable, np.broadcast_to(np.zeros((), whole.dtype), whole.shape), types=[])  # type: ignore[arg-type]
+    flow = new.constant(0.0)
+    for user in users:
+        with new.beside(user):
+            new.replace(user, _on_variable(user, variable, whole, new))
+    return [None, flow]
+
+
+def _place_among_equals(op: Op) -> list[int]:
+    """Ops that a step made have no text to order them by."""
+    places = []
+    for holder in (op, *op.ancestors()):
+        places.append(0)
+        while holder.previous and holder.previous.start == op.start:
+            holder, places[-1] = holder.previous, places[-1] + 1
+    return places[::-1]
+
+
+def _on_variable(user: Op, variable: Value, whole: Type, new: New) -> Any:
+    kind, (count, *sizes) = _KINDS[user.name], static_shape(whole, "the buffer")
+    if kind in ("Close", "Size"):
+        return new.constant(count) if kind == "Size" else None
+    if kind == "Split":
+        new(
+            "tf.AssignVariableOp",
+            variable,
+            new("tf.Reshape", user.operands[1], [count, *sizes], types=[whole]),
+            types=[],
+        )
+        return user.operands[-1]
+    buffer = new("tf.ReadVariableOp", variable, types=[whole])
+    if kind == "Concat":
+        return [new("tf.Reshape", buffer, [-1, *sizes[1:]]), new.constant(sizes[:1] * count, "i64")]
+    if kind in ("Read", "Gather"):
+        return new("tf.GatherV2", buffer, user.operands[1], new.constant(0))
+    _, at, value, flow = user.operands
+    rows = value if kind == "Scatter" else new("tf.ExpandDims", value, new.constant(0))
+    changed = new("tf.TensorScatterUpdate", buffer, new("tf.Reshape", at, [-1, 1]), rows, types=[whole])
+    new("tf.AssignVariableOp", variable, changed, types=[])
+    return flow

@@ -1,0 +1,66 @@
+"""Running a tool such as `mlir-opt` for its dumps. Only a command that the user gives is run, and never by a shell."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+
+from ir.files.decoding import normalized
+from ir.files.modules import Modules
+from ir.files.splitting import Part, dumps_in
+from ir.module import Module
+from ir.source import InputError, Problem, Source
+
+_DUMPING = ["--mlir-disable-threading", "--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "-o", os.devnull]
+_RUN_LINE = re.compile(r"//\s*RUN:(.*)")
+_FOR_LIT_ONLY = re.compile(r"%s|\d?[<>].*|--?(split-input-file|verify-diagnostics).*")
+
+
+def offered_command(source: Source) -> str:
+    """The first `RUN:` line that calls a tool named like `mlir-opt`, up to its pipe. It is for the user to confirm."""
+    for line in "\n".join(_RUN_LINE.findall(source.text)).replace("\\\n", " ").splitlines():
+        with suppress(ValueError):
+            words = shlex.split(line.partition("|")[0])
+            if words and re.fullmatch(r"[\w-]*opt(-\d+)?", words[0]):
+                return shlex.join(word for word in words if not _FOR_LIT_ONLY.fullmatch(word))
+    return ""
+
+
+def run_pipeline(
+    module: Module, command: str | Sequence[str], is_stopped: Callable[[], bool] = lambda: False
+) -> tuple[Modules, list[Problem]]:
+    """The module and then its dumps, with the tool's error if it failed after the first of them."""
+    try:
+        words = shlex.split(command, posix=os.name != "nt") if isinstance(command, str) else list(command)
+    except ValueError as error:
+        raise InputError(Problem(f"the command cannot be read: {error}")) from None
+    if not words:
+        raise InputError(Problem("expected a command, such as: mlir-opt --canonicalize"))
+    text = module.to_text(generic=module.syntax.name != "mlir")
+    status, log = _log_of([*words, *_DUMPING], text, is_stopped)
+    dumps = dumps_in(Source(log, f"<{words[0]}>"))
+    complaint = next((line for line in log.splitlines() if "error" in line), log.strip().partition("\n")[0])
+    failure = Problem(f"it ended with status {status}: {complaint}" if status else "it ran no pass", words[0])
+    if not dumps:
+        raise InputError(failure)
+    parts = [Part("The input", lambda: Source(text, module.source.name)), *dumps]
+    return Modules(parts, f"<{words[0]}>", "\n", are_dumps=True), [failure] if status else []
+
+
+def _log_of(words: list[str], text: str, is_stopped: Callable[[], bool]) -> tuple[int, str]:
+    try:
+        process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    except OSError as error:
+        raise InputError(Problem(f"it cannot be started: {error.strerror}", words[0])) from None
+    with process, ThreadPoolExecutor(1) as talker:
+        talk = talker.submit(process.communicate, text.encode(errors="replace"))
+        try:
+            while wait([talk], timeout=0.1).not_done:
+                if is_stopped():
+                    raise InputError(Problem("it was cancelled", words[0]))
+        finally:
+            process.kill()
+    return process.returncode, normalized(talk.result()[1].decode(errors="replace"))

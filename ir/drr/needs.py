@@ -1,0 +1,60 @@
+"""What one pattern calls: our stand-ins, the user's own helpers, and the names that neither has."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any
+
+from ir.drr.cpp import Placeholders, compile_snippet
+from ir.drr.helpers.tables import Helper, plain
+from ir.rewriting.builder import Builder
+from ir.rewriting.python import New, located, place_of_line
+from ir.source import InputError
+from ir.tablegen.records import Record
+
+Code = Callable[[Placeholders], Any]
+
+
+class Needs:
+    def __init__(self, helpers: Mapping[str, Helper]) -> None:
+        self.missing: list[str] = []
+        self._helpers = {name: _guarded(helper) for name, helper in helpers.items()}
+
+    def own(self, record: Record) -> Helper | None:
+        """The user's helper for a whole record. It takes the arguments that the record has in the pattern."""
+        return self._helpers.get(str(record))
+
+    def wants_builder(self, record: Record) -> bool:
+        return list(inspect.signature(self._helpers[str(record)]).parameters)[:1] == ["new"]
+
+    def code(self, text: Any, record: Record | None = None) -> Code | None:
+        """A record's C++, compiled. With None, `missing` has what it lacks."""
+        if not isinstance(text, str):
+            self.missing += (record.undefined if record else ()) or [str(record)]
+            return None
+        snippet = compile_snippet(text, self._helpers)
+        lacking = snippet.missing if snippet else [str(record or text)]
+        lacking = (record.undefined if record else None) or lacking
+        self.missing += lacking
+        return None if lacking or not snippet else snippet.evaluate
+
+
+def _guarded(helper: Helper) -> Helper:
+    """Our stand-ins fail where the C++ would assert, which is no match. A fault in the user's own is an error.
+
+    They get a builder as Python rules do, and an attribute as its value.
+    """
+
+    @wraps(helper)
+    def call(*arguments: Any) -> Any:
+        try:
+            return helper(*(New(a) if isinstance(a, Builder) else plain(a) for a in arguments))
+        except InputError:
+            raise
+        except Exception as error:
+            if not inspect.isfunction(helper):
+                raise
+            place = place_of_line(helper.__code__.co_filename, helper.__code__.co_firstlineno)
+            raise located(error, place).error(f"{helper.__name__} raised {error!r}") from None
+
+    return call

@@ -1,0 +1,35 @@
+"""Whether ops compute the same, whatever their values are called."""
+
+from collections.abc import Hashable, Iterable
+
+from ir.core import Op, Value
+from ir.dialects.signatures import is_constant
+
+
+def own_key(op: Op) -> Hashable:
+    """All of an op but its operands and regions."""
+    attributes = frozenset([(name, attribute.text) for name, attribute in op.attributes.items()])
+    return op.name, attributes, tuple([result.type for result in op.results]), tuple(op.controls)
+
+
+def structure(ops: Iterable[Op], numbers: dict[Value, int]) -> Hashable:
+    """Values are numbered in the order that they are first met, and `numbers` is left holding them."""
+
+    def numbered(values: Iterable[Value]) -> Hashable:
+        return tuple((numbers.setdefault(value, len(numbers)), value.type) for value in values)
+
+    return tuple(
+        (
+            own_key(op),
+            numbered((*op.operands, *op.results)),
+            tuple((numbered(b.arguments), structure(b, numbers)) for region in op.regions for b in region.blocks),
+        )
+        for op in ops
+    )
+
+
+def are_equal_constants(a: object, b: object) -> bool:
+    if not (isinstance(a, Value) and isinstance(b, Value) and a.producer and b.producer and a.type == b.type):
+        return False
+    first, second = a.producer, b.producer
+    return first.name == second.name and is_constant(first) and first.attributes == second.attributes

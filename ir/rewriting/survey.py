@@ -1,0 +1,62 @@
+"""What a rule may ask about the whole module, answered without a walk over it."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from ir.core import Block, Op
+from ir.dialects.signatures import is_constant
+from ir.module import Module
+from ir.rewriting.likeness import own_key
+
+T = TypeVar("T")
+_START = attrgetter("start")
+
+
+class Survey:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self._facts: dict[object, Any] = {}
+        self._constants: dict[Block | None, dict[Hashable, list[Op]]] = {}  # of the blocks asked about so far
+        self._alike: dict[Op, list[Op]] = {}
+
+    @property
+    def functions(self) -> dict[str, Op]:
+        return self.recall(_functions)
+
+    def recall(self, work_out: Callable[[Survey], T]) -> T:
+        """A fact about functions and their calls, kept until a step adds or erases an op with regions."""
+        if work_out not in self._facts:
+            self._facts[work_out] = work_out(self)
+        return self._facts[work_out]
+
+    def constant_before(self, op: Op, like: Op) -> Op | None:
+        """The first constant of the op's block that is spelled as `like` is, if that comes before the op."""
+        if op.block not in self._constants:
+            self._constants[op.block] = {}
+            self._file(op.block or ())
+        for other in self._alike.get(like) or self._constants[op.block].get(own_key(like), []):
+            if other.precedes(op) or other.start > op.start:
+                return other if other.start <= op.start else None
+        return None
+
+    def follow(self, gone: Sequence[Op], come: Sequence[Op]) -> None:
+        for op in gone:
+            if alike := self._alike.pop(op, None):
+                del alike[alike.index(op, bisect_left(alike, op.start, key=_START))]
+        self._file(come)
+        if self._facts and any(op.regions for op in (*gone, *come)):
+            self._facts = {}
+
+    def _file(self, ops: Iterable[Op]) -> None:
+        for op in ops:
+            if not op.operands and op.block in self._constants and is_constant(op) and op not in self._alike:
+                self._alike[op] = self._constants[op.block].setdefault(own_key(op), [])
+                insort(self._alike[op], op, key=_START)
+
+
+def _functions(survey: Survey) -> dict[str, Op]:
+    return survey.module.functions()
