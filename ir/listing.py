@@ -6,10 +6,13 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
-from ir.core import Op
+from ir.core import Op, Value
 
 if TYPE_CHECKING:
     from ir.module import Module
+
+
+_HEADLINE = 120  # characters of a function or the like, where only its start is shown
 
 
 class _Patch(NamedTuple):
@@ -45,24 +48,28 @@ class Listing:
 
     def _find_patches(self) -> list[_Patch]:
         module = self._module
-        added = {op for op in module.added if op.is_live and module.added.isdisjoint(op.ancestors())}
-        erased = [op for op in module.erased if op.is_written]
-        whole = {op for op, was in module.written_attributes.items() if op.attributes is not was}
-        touched = [*added, *erased, *module.written_operands, *whole]
-        whole |= {holder for op in touched if (holder := self._outgrown_holder(op))}
-        patches = [self._respelling(op) for op in whole - module.erased]
-        for op, before in module.written_operands.items():
-            if op.operands != before and op not in module.erased and op not in whole:
-                renames = module.syntax.respell(op, before)
-                patches += [self._respelling(op)] if renames is None else [_Patch(*rename, op) for rename in renames]
-        patches += [self._erasure(op) for op in erased]
+
+        def is_in_the_source(op: Op) -> bool:
+            """And not inside an op that is spelled anew, or gone."""
+            return all(holder.is_linked and holder not in module.added for holder in op.ancestors())
+
+        def is_kept(op: Op) -> bool:
+            return op.is_linked and op not in module.added and is_in_the_source(op)
+
+        added, erased = (set(filter(is_in_the_source, ops)) for ops in (module.added, module.erased))
+        rewired = {op: was for op, was in module.written_operands.items() if op.operands != was and is_kept(op)}
+        whole = {op for op, was in module.written_attributes.items() if op.attributes is not was and is_kept(op)}
+        whole |= {holder for op in (*added, *erased, *rewired, *whole) if (holder := self._outgrown_holder(op))}
+        patches = [self._respelling(op) for op in whole]
+        patches += [patch for op, was in rewired.items() if op not in whole for patch in self._rewiring(op, was)]
+        patches += [self._erasure(op) for op in erased if op.is_written]
         starts = {op.end: op.start for op in (*erased, *(op.previous for op in added)) if op and op.is_written}
         # Added ops that share a place go in the order of their block.
         for op in added:
             if op.previous not in added:
                 member: Op | None = op
                 while member and member in added:
-                    indent = self._indent(starts.get(member.start, member.start - 1))
+                    indent = _indent(self._original, starts.get(member.start, member.start - 1))
                     text = f"\n{indent}{module.syntax.spell(member, indent)}"
                     patches.append(_Patch(member.start, member.start, text, member))
                     member = member.next
@@ -83,8 +90,12 @@ class Listing:
         has_braces = "{" in self._original[holder.start : min(child.start for child in (op, *block))]
         return None if has_braces and op is not block.last else holder
 
+    def _rewiring(self, op: Op, before: list[Value]) -> list[_Patch]:
+        renames = self._module.syntax.respell(op, before) if op.is_written else []
+        return [self._respelling(op)] if renames is None else [_Patch(*rename, op) for rename in renames]
+
     def _respelling(self, op: Op) -> _Patch:
-        return _Patch(op.start, op.end, self._module.syntax.spell(op, self._indent(op.start)), op)
+        return _Patch(op.start, op.end, self._module.syntax.spell(op, _indent(self._original, op.start)), op)
 
     def _erasure(self, op: Op) -> _Patch:
         """An op that has its lines to itself takes them with it."""
@@ -93,6 +104,25 @@ class Listing:
         is_alone = not text[line_start : op.start].strip() and text[op.end : op.end + 1] in ("\n", "")
         return _Patch(line_start if is_alone else op.start, op.end, "", op)
 
-    def _indent(self, offset: int) -> str:
-        line = self._original[self._original.rfind("\n", 0, offset) + 1 : offset]
-        return line[: len(line) - len(line.lstrip())]
+
+def text_of(module: Module, op: Op, is_whole: bool = True) -> str:
+    """One op's present text, indented as in the source. Edits inside its regions are not shown."""
+    text = module.source.text
+    indent = _indent(text, op.start if op.is_written else op.start - 1)
+    before = module.written_operands.get(op, op.operands)
+    renames = [] if before == op.operands or not op.is_written else module.syntax.respell(op, before)
+    if not op.is_written or renames is None or op.attributes is not module.written_attributes.get(op, op.attributes):
+        spelled = module.syntax.spell(op, indent)
+        return indent + (spelled if is_whole else spelled.partition("\n")[0])
+    end = op.end if is_whole else min(op.end, op.start + _HEADLINE)
+    pieces, cursor = [indent], op.start
+    for start, stop, name in (rename for rename in renames if rename[1] <= end):
+        pieces += [text[cursor:start], name]
+        cursor = stop
+    own = "".join([*pieces, text[cursor:end]])
+    return own if is_whole else own.partition("\n")[0] + " …"
+
+
+def _indent(text: str, offset: int) -> str:
+    line = text[text.rfind("\n", 0, offset) + 1 : offset]
+    return line[: len(line) - len(line.lstrip())]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ir.attributes import Attribute
-from ir.core import Op, Value
+from ir.core import Block, Op, Value
 from ir.listing import Listing
 from ir.source import InputError, Problem, Source
 
@@ -93,12 +93,24 @@ class Module:
             if op in ops
         }
         added = {ops[op] for op in self.added if op in ops}
+        blocks = {
+            a: b for old, new in ops.items() if old.regions for a, b in zip(_blocks(old), _blocks(new), strict=True)
+        }
+        erased: set[Op] = set()
         attributes = {ops[op]: was for op, was in self.written_attributes.items() if op in ops}
-        drift = added, set(self.erased), written, attributes
+        for op in self.erased:  # a copy of each, in the copy of its block, so that printing still knows where it was
+            if op.block in blocks:
+                erased.add(ghost := Op(op.name, (), op.attributes, op.start))
+                ghost.end, ghost.block = op.end, blocks[op.block]
+        drift = added, erased, written, attributes
         return Module(root, self.source, self.syntax, list(self.problems), self.name, *drift)
 
     def __repr__(self) -> str:
         return f"<module {self.name or self.source.name}>"
+
+
+def _blocks(op: Op) -> list[Block]:
+    return [block for region in op.regions for block in region.blocks]
 
 
 def spare_name(stem: str, taken: Taken, is_written: Callable[[str], bool]) -> str:

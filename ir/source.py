@@ -26,6 +26,12 @@ class Source:
     def line_of(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset) - 1 + self.first_line
 
+    def lines(self, first: int, last: int) -> list[str]:
+        start, end = (
+            self._line_starts[min(line - self.first_line, len(self._line_starts) - 1)] for line in (first, last + 1)
+        )
+        return self.text[start : end - 1].split("\n")
+
     def place_of_line(self, line: int) -> Place:
         """Its first character that is not blank."""
         row = max(0, min(line - self.first_line, len(self._line_starts) - 2))

@@ -198,7 +198,7 @@ class Tracer:
             variable = Variable(lambda hint: self._feed(value, hint))
             name = value.producer.get("shared_name") if value.producer and self._is_whole else None
             return self._shared.setdefault(name, variable) if name else variable
-        if subgraph.is_control(value) or value.type.element.endswith("token"):
+        if subgraph.is_control(value) or value.type.element.endswith("token") or value.type.text == "none":
             return None
         tensor = self._feed(value, value.type)
         is_stacked = self.replicas > 1 and value.type.shape is not None and tensor.rank > len(value.type.shape)

@@ -12,3 +12,7 @@ def programs() -> list[Path]:
 
 def files_of(program: Path) -> list[Path]:
     return [path for path in (program, program.with_suffix(".td")) if path.exists()]
+
+
+def of_pack(name: str) -> Path:
+    return FOLDER / "packs" / f"{name}.mlir"

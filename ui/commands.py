@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.graph.colouring import MODES
 from explorer.graph.first_view import first_view
 from explorer.graph.links import Flow
+from explorer.rewriting.packs import PACKS
 from explorer.session.document import Document
+from explorer.session.stepping import Stepping
+from ir.core import Op
 from ui import dialogs
 from ui.preferences import THEMES
 
@@ -33,15 +36,29 @@ def _on(act: Callable[[Document], object]) -> Act:
     return lambda window: window.workspace.document and act(window.workspace.document)
 
 
-def _stepping(act: Callable[[Document, bool], object]) -> Act:
-    return lambda window: window.workspace.document and act(window.workspace.document, window.workspace.checks_steps)
+def _on_op(act: Callable[[Stepping, Op], object]) -> Act:
+    return _on(lambda d: d.focused_op and act(d.steps, d.focused_op))
+
+
+def _breakpoint(id: str, title: str, key: str, targets: Callable[[Document], Sequence[str | Op]]) -> Command:
+    toggle, is_possible = (
+        _on(lambda d: d.steps.toggle_breakpoints(targets(d))),
+        _on(lambda d: d.rulebook.rules and targets(d)),
+    )
+    is_set = _on(lambda d: not d.steps.breakpoints.isdisjoint(targets(d)))
+    return Command(f"rewrite.break.{id}", title, key, toggle, is_possible, checked=is_set)
+
+
+def _pack(name: str) -> Command:
+    toggle, is_on = _on(lambda d: d.rulebook.toggle(name)), _on(lambda d: name in d.rulebook.origins)
+    return Command(f"rewrite.pack.{name}", f"{name}: {PACKS[name].summary}", "", toggle, _OWN, checked=is_on)
 
 
 def _switch(id: str, title: str, button: str, holder: Act, setting: str) -> Command:
     def flip(window: Window) -> None:
         setattr(holder(window), setting, not getattr(holder(window), setting))
 
-    return Command(id, title, "", flip, button=button, checked=lambda window: getattr(holder(window), setting))
+    return Command(id, title, "", flip, holder, button, lambda window: getattr(holder(window), setting, True))
 
 
 def _colour(mode: str) -> Command:
@@ -58,7 +75,9 @@ def _theme(name: str) -> Command:
 
 _OPEN, _OWN = _on(lambda d: True), _on(lambda d: d.storage)
 _PICKED, _MARKED = _on(lambda d: d.selection or d.focus), _on(lambda d: d.overlay or d.steps.progress.position)
-_CAN_ADVANCE = _on(lambda d: d.steps.progress.can_advance)
+_CAN_ADVANCE, _HAS_STEPPED = _on(lambda d: d.steps.progress.can_advance), _on(lambda d: d.steps.progress.position)
+_HAS_RULES, _ON_AN_OP = _on(lambda d: d.rulebook.rules), _on(lambda d: d.rulebook.rules and d.focused_op)
+_DIFFERS = _on(lambda d: d.steps.progress.last and d.steps.progress.last.verdict == "differs")
 
 MENUS = {
     "file": "&File",
@@ -69,6 +88,9 @@ MENUS = {
     "view.colour": "&Colour by",
     "view.theme": "&Theme",
     "rewrite": "Re&write",
+    "rewrite.break": "Brea&k on",
+    "rewrite.pack": "Built-in pa&cks",
+    "rewrite.passes": "&Other compilers' passes",
     "run": "&Run",
 }
 COMMANDS = [
@@ -120,24 +142,71 @@ COMMANDS = [
     Command("view.everything", "Show &everything", "Ctrl+U", _on(lambda d: d.show_only(set())), _on(lambda d: d.only)),
     *map(_colour, MODES),
     *map(_theme, THEMES),
-    Command(
-        "rewrite.back",
-        "Step &back",
-        "F9",
-        _on(lambda d: d.steps.back()),
-        _on(lambda d: d.steps.progress.position),
-        "◀ Back",
-    ),
-    Command("rewrite.step", "&Step", "F10", _stepping(lambda d, check: d.steps.forward(check)), _CAN_ADVANCE, "Step ▶"),
+    Command("rewrite.back", "Step &back", "F9", _on(lambda d: d.steps.back()), _HAS_STEPPED, "◀ Back"),
+    Command("rewrite.step", "&Step", "F10", _on(lambda d: d.steps.forward()), _CAN_ADVANCE, "Step ▶"),
     Command(
         "rewrite.end",
-        "Step to the &end, or to a step that differs",
+        "Step to the &end, or to a breakpoint",
         "Ctrl+F10",
-        _stepping(lambda d, check: d.steps.run_to_end(check)),
+        _on(lambda d: d.steps.run_to_end()),
         _CAN_ADVANCE,
         "To end",
     ),
-    _switch("rewrite.check", "&Check each step by running it", "✓ Check", lambda w: w.workspace, "checks_steps"),
+    Command("rewrite.start", "Back to the s&tart", "Ctrl+F9", _on(lambda d: d.steps.go_to(0)), _HAS_STEPPED),
+    Command("rewrite.maker", "To the step that &made this op", "Alt+F9", _on_op(Stepping.go_to_maker), _ON_AN_OP),
+    Command("rewrite.heir", "To what &replaces this op", "Alt+F10", _on_op(Stepping.go_to_replacement), _ON_AN_OP),
+    Command("rewrite.why", "&Why not?", "Ctrl+Y", lambda w: w.results.bring_up(w.why_not), _HAS_RULES),
+    Command("rewrite.export", "E&xport this step as a lit test…", "", dialogs.export_test, _DIFFERS),
+    _breakpoint("op", "This &op", "F2", lambda d: [op] if (op := d.focused_op) else []),
+    _breakpoint("kind", "Ops of this &kind", "Shift+F2", lambda d: [op.name] if (op := d.focused_op) else []),
+    _breakpoint("rule", "The chosen &rule", "Ctrl+F2", lambda d: [rule.name] if (rule := d.inquiry.chosen) else []),
+    _breakpoint("differs", "A step that &differs", "", lambda d: ["differs"]),
+    Command(
+        "rewrite.break.clear",
+        "&Nothing",
+        "",
+        _on(lambda d: d.steps.toggle_breakpoints(d.steps.breakpoints)),
+        _HAS_RULES,
+    ),
+    _switch("rewrite.check", "&Check each step by running it", "✓ Check", _on(lambda d: d.steps), "checks"),
+    Command(
+        "rewrite.close_up",
+        "Follow steps in close-&up",
+        "",
+        _on(lambda d: d.follow_steps_closely(not d.steps_in_close_up)),
+        _HAS_RULES,
+        checked=_on(lambda d: d.steps_in_close_up),
+    ),
+    Command(
+        "rewrite.top_down",
+        "Try ops top-&down",
+        "",
+        _on(lambda d: d.steps.set_order(not d.steps.progress.is_top_down)),
+        _HAS_RULES,
+        checked=_on(lambda d: d.steps.progress.is_top_down),
+    ),
+    *map(_pack, PACKS),
+    Command("rewrite.add", "&Add TableGen rules…", "", dialogs.add_rules, _OWN),
+    Command("rewrite.python", "Run &Python rules or helpers…", "", dialogs.add_python_rules, _OWN),
+    Command("rewrite.include", "Add an &include folder…", "", dialogs.add_include_folder, _OWN),
+    Command(
+        "rewrite.unload", "Remo&ve all rules", "", _on(lambda d: d.rulebook.use([])), _on(lambda d: d.rulebook.origins)
+    ),
+    Command("rewrite.passes.run", "&Run mlir-opt or tf-opt…", "", dialogs.run_pipeline, _OWN),
+    Command(
+        "rewrite.passes.list",
+        "&List this folder's dumps as passes",
+        "",
+        lambda w: w.workspace.list_passes(),
+        _on(lambda d: d.storage and d.storage.modules.are_dumps),
+    ),
+    Command(
+        "rewrite.passes.search",
+        "&Find the first pass that changes the results",
+        "",
+        lambda w: w.workspace.search_passes(),
+        _on(lambda d: d.passes and d.passes.timeline),
+    ),
     Command("run.selection", "&Run selection", "F5", lambda w: _on(w.workspace.runner.run)(w), _OWN, "Run"),
     _switch(
         "run.feeders",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox
 
 from explorer.session.document import Document
 from ir.files.modules import Modules
@@ -94,6 +94,48 @@ def compare(window: Window) -> None:
     _choose(
         window, "Show what changed since…", {name: with_baseline(name) for name in baselines} | {"a file…": with_a_file}
     )
+
+
+def add_rules(window: Window) -> None:
+    if names := QFileDialog.getOpenFileNames(window, "Add rules", "", "TableGen (*.td)")[0]:
+        window.workspace.add_rules(names)
+
+
+def add_python_rules(window: Window) -> None:
+    if names := QFileDialog.getOpenFileNames(
+        window, "Run Python rules or helpers, now and at each save", "", "Python (*.py)"
+    )[0]:
+        window.workspace.add_rules(names)
+
+
+def add_include_folder(window: Window) -> None:
+    if name := QFileDialog.getExistingDirectory(window, "Where the rules' includes are"):
+        window.workspace.add_rules([], [Path(name)])
+
+
+def export_test(window: Window) -> None:
+    name = QFileDialog.getSaveFileName(window, "Export a lit test", "differs.mlir", "MLIR (*.mlir)")[0]
+    if name and (document := window.workspace.document):
+        document.steps.export_test(Path(name))
+
+
+def run_pipeline(window: Window) -> None:
+    from explorer.rewriting.pipeline import offered_command
+
+    if document := window.workspace.document:
+        offer = offered_command(
+            document.storage.modules.parts[0].read() if document.storage else document.module.source
+        )
+        dialog = QInputDialog(window)
+        dialog.setWindowTitle("Run a pipeline")
+        origin = "\nThis one is from the file's RUN line. Read it before you run it." if offer else ""
+        dialog.setLabelText(f"The command to run on this IR, such as: mlir-opt --canonicalize --cse{origin}")
+        dialog.setTextValue(offer)
+        dialog.setOkButtonText("Run")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.textValueSelected.connect(window.workspace.run_pipeline)
+        dialog.resize(640, dialog.height())
+        dialog.open()
 
 
 def set_inputs(window: Window) -> None:

@@ -23,6 +23,8 @@ def main() -> None:
     parser.add_argument(
         "--screenshot", type=Path, metavar="OUT.png", help="save the window once it is painted, and quit"
     )
+    parser.add_argument("--rules", action="append", default=[], help="a pack, a .td file, or a .py file, which is run")
+    parser.add_argument("--include", "-I", action="append", type=Path, default=[], help="where includes are")
     options = parser.parse_args()
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         if not options.screenshot:
@@ -51,11 +53,13 @@ def main() -> None:
     window = Window()
     window.show()
     window.workspace.open(options.files or samples.files_of(samples.FIRST))
+    if options.rules or options.include:
+        window.workspace.add_rules(options.rules, options.include)
     failures: list[str] = []
     if options.screenshot:
 
         def save() -> None:
-            failures.extend(str(problem) for problem in window.workspace.errors if problem.severity == "error")
+            failures.extend(str(problem) for problem in window.workspace.failures)
             if not window.grab().save(str(options.screenshot)):
                 failures.append(f"{options.screenshot}: error: the picture cannot be written")
             application.exit()

@@ -1,7 +1,7 @@
 """The theme, fonts and table settings that all views share."""
 
 from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import QHeaderView, QTreeView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QSplitter, QTreeView, QVBoxLayout, QWidget
 
 from explorer.graph.theme import DARK, LIGHT, Theme
 
@@ -40,3 +40,20 @@ def style_as_table(view: QTreeView, widths: tuple[int, ...]) -> None:
     view.header().setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
     for column, width in enumerate(widths):
         view.setColumnWidth(column, width)
+
+
+def row(*widgets: QWidget, stretched: QWidget) -> QWidget:
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(6, 2, 6, 2)
+    layout.setSpacing(10)
+    for widget in widgets:
+        layout.addWidget(widget, stretch=widget is stretched)
+    return holder
+
+
+def split(splitter: QSplitter, *widgets: QWidget, sizes: list[int]) -> QSplitter:
+    for widget in widgets:
+        splitter.addWidget(widget)
+    splitter.setSizes(sizes)
+    return splitter

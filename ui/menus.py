@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 import samples
+from explorer.rewriting.packs import PACKS
 from ui.commands import COMMANDS, MENUS, Command
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ _STARTS_A_SECTION = (
     "go.tab",
     "view.expand",
     "view.only",
+    "rewrite.maker",
+    "rewrite.check",
+    "rewrite.add",
 )
 
 
@@ -47,8 +51,12 @@ class Menus:
                 self.recent, sample_menu = menu.addMenu("&Recent"), menu.addMenu("Sa&mples")
         for path in samples.programs():
             sample_menu.addAction(path.name, partial(window.workspace.open, samples.files_of(path)))
+        sample_menu.addSeparator()
+        for name in PACKS:
+            sample_menu.addAction(f"Pack: {name}", partial(self._open_pack_sample, name))
         self.recent.aboutToShow.connect(self._list_recent)
-        for event in (window.workspace.events.status, window.workspace.events.selection):
+        events = window.workspace.events
+        for event in (events.status, events.selection, events.chosen_rule, events.breakpoints):
             event.subscribe(self._refresh)
 
     def menu(self, path: str) -> QMenu:
@@ -70,6 +78,10 @@ class Menus:
         for command in COMMANDS:
             self.actions[command.id].setEnabled(bool(command.enabled(self._window)))
             self.actions[command.id].setChecked(bool(command.checked and command.checked(self._window)))
+
+    def _open_pack_sample(self, name: str) -> None:
+        self._window.workspace.open([samples.of_pack(name)])
+        self._window.workspace.add_rules([name])
 
     def _list_recent(self) -> None:
         self.recent.clear()

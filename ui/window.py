@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QDockWidget, QMainWindow, QTabBar, QWidget
 
 from explorer.session.document import Document
 from explorer.session.workspace import Workspace
@@ -15,17 +15,22 @@ from ui.graph.breadcrumbs import Breadcrumbs
 from ui.graph.view import GraphView
 from ui.menus import Menus
 from ui.panels.inspector import InspectorPanel
+from ui.panels.matching import MatchesPanel, TalliesPanel, WhyNotPanel
 from ui.panels.outline import OutlinePanel
+from ui.panels.passes import PassesPanel
 from ui.panels.problems import ProblemsPanel
+from ui.panels.rule_source import RuleSourcePanel
 from ui.panels.rules import RulesPanel
 from ui.panels.source import SourcePanel
 from ui.panels.steps import StepsPanel
 from ui.panels.timings import TimingsPanel
 from ui.panels.value import ValuePanel
 from ui.preferences import Preferences
+from ui.results import Results
 from ui.toolbar import Toolbar
 
 _LEFT, _RIGHT, _BOTTOM = (getattr(Qt.DockWidgetArea, f"{side}DockWidgetArea") for side in ("Left", "Right", "Bottom"))
+_HEIGHTS = {"Outline": 330, "Rules": 270, "Source": 380, "Rule": 210, "Inspector": 250, "Results": 225}
 _DISK_POLL = 400  # ms. A watcher would lose a file that an editor or a compiler replaces by renaming.
 _HINT = (
     "Drag to pan, scroll to zoom, Shift-drag to select, double-click to open a group. Ctrl+Shift+P lists every command."
@@ -39,6 +44,8 @@ class Window(QMainWindow):
     menus: Menus
     toolbar: Toolbar
     tabs: QTabBar
+    results: Results
+    why_not: WhyNotPanel
     preferences: Preferences
 
     def __init__(self) -> None:
@@ -51,26 +58,25 @@ class Window(QMainWindow):
         self.graph, self.breadcrumbs = GraphView(workspace), Breadcrumbs(workspace, self.menus.actions)
         self.outline, self.rules = OutlinePanel(workspace), RulesPanel(workspace)
         self.source, self.inspector = SourcePanel(workspace), InspectorPanel(workspace)
-        self.steps, self.timings = StepsPanel(workspace), TimingsPanel(workspace)
-        self.value = ValuePanel(workspace)
+        self.steps, self.passes = StepsPanel(workspace, self.menus.actions), PassesPanel(workspace, self.menus.actions)
+        self.matches, self.why_not = MatchesPanel(workspace), WhyNotPanel(workspace)
+        self.tallies, self.rule_source = TalliesPanel(workspace), RuleSourcePanel(workspace)
+        self.timings, self.value = TimingsPanel(workspace), ValuePanel(workspace)
         self.problems = ProblemsPanel(workspace, self.source.show_line)
         self.tabs = QTabBar(tabsClosable=True, expanding=False, autoHide=True, documentMode=True)
         self.tabs.currentChanged.connect(lambda index: workspace.show(workspace.documents[index]))
         self.tabs.tabCloseRequested.connect(self.close_tab)
-        self.results = QTabWidget(documentMode=True)
-        for title, panel in (
-            ("Steps", self.steps),
-            ("Timings", self.timings),
-            ("Problems", self.problems),
-            ("Value", self.value),
-        ):
-            self.results.addTab(panel, title)
+        panels: dict[str, QWidget] = {
+            "Steps": self.steps,
+            "Matches": self.matches,
+            "Why not": self.why_not,
+            "Rule times": self.tallies,
+        }
+        panels |= {"Passes": self.passes, "Timings": self.timings, "Problems": self.problems, "Value": self.value}
+        self.results = Results(workspace, panels, self._show_docks)
         self._arrange()
-        self._newest: dict[QWidget, object] = {}  # what each of the results' panels last came up for
         events = workspace.events
         events.documents.subscribe(self._list_documents)
-        for event in (events.steps, events.result, events.problems):
-            event.subscribe(self._bring_up_news)
         events.status.subscribe(
             lambda: self.statusBar().showMessage(f"{workspace.activity}…" if workspace.activity else _HINT)
         )
@@ -78,7 +84,7 @@ class Window(QMainWindow):
         self._poll.timeout.connect(workspace.follow_disk)
         self._poll.start()
         self.preferences.restore()
-        for title in ("Rules", "Results"):  # until they have something to show
+        for title in ("Rules", "Rule", "Results"):  # until they have something to show
             self.docks[title].hide()
 
     def when_settled(self, then: Callable[[], object]) -> None:
@@ -93,11 +99,11 @@ class Window(QMainWindow):
         self.tabs.setCurrentIndex((self.tabs.currentIndex() + 1) % self.tabs.count())
 
     def focus_next_panel(self) -> None:
-        tables = (self.steps.table, self.timings.table, self.problems.table, self.value.table)
+        tables = self.results.findChildren(QAbstractItemView)
         panels = [
             p
-            for p in (self.graph, self.source, self.inspector, *tables, self.outline.tree, self.rules)
-            if p.isVisible()
+            for p in (self.graph, self.source, self.inspector, *tables, self.outline.tree, self.rules.table)
+            if p.isVisible() and p.focusPolicy() != Qt.FocusPolicy.NoFocus
         ]
         at = next((k for k, panel in enumerate(panels) if panel is QApplication.focusWidget()), -1)
         panels[(at + 1) % len(panels)].setFocus()
@@ -117,6 +123,7 @@ class Window(QMainWindow):
             "Outline": (self.outline, _LEFT),
             "Rules": (self.rules, _LEFT),
             "Source": (self.source, _RIGHT),
+            "Rule": (self.rule_source, _RIGHT),
             "Inspector": (self.inspector, _RIGHT),
             "Results": (self.results, _BOTTOM),
         }
@@ -128,27 +135,17 @@ class Window(QMainWindow):
             self.menus.menu("view").addAction(docks[title].toggleViewAction())
         self.resize(1440, 900)
         self.resizeDocks([docks["Outline"], docks["Source"]], [230, 500], Qt.Orientation.Horizontal)
-        heights = {"Outline": 600, "Rules": 200, "Source": 450, "Inspector": 370, "Results": 205}
-        self.resizeDocks([docks[title] for title in heights], list(heights.values()), Qt.Orientation.Vertical)
+        self.resizeDocks([docks[title] for title in _HEIGHTS], list(_HEIGHTS.values()), Qt.Orientation.Vertical)
         self.graph.setFocus()
 
-    def _bring_up_news(self) -> None:
-        """Show the panel that has something new. Problems come last, so they win."""
-        document, problems = self.workspace.document, self.workspace.problems
-        self.results.setTabText(2, f"Problems ({len(problems)})" if problems else "Problems")
-        news = {
-            self.steps: document and document.steps.rules and document.steps.progress,
-            self.timings: document and document.result,
-            self.value: document and document.values,
-            self.problems: problems and problems[0],
-        }
-        for panel, newest in news.items():
-            if newest and newest is not self._newest.get(panel):
-                self.docks["Results"].show()
-                self.results.setCurrentWidget(panel)
-                if panel is self.steps:
-                    self.docks["Rules"].show()
-            self._newest[panel] = newest
+    def _show_docks(self, tab: str) -> None:
+        self.docks["Results"].show()
+        if tab == "Steps" and self.docks["Rules"].isHidden():
+            self.docks["Rules"].show()
+            self.docks["Rule"].show()
+            self.resizeDocks(
+                [self.docks[title] for title in _HEIGHTS], list(_HEIGHTS.values()), Qt.Orientation.Vertical
+            )
 
     def _list_documents(self) -> None:
         documents, current = self.workspace.documents, self.workspace.document

@@ -15,6 +15,7 @@ from kernels.scalars import SCALAR_FUNCTIONS
 from kernels.tensor import BOOL, Array, DType, facts, is_float, is_integer
 
 _F64 = np.dtype(np.float64)
+_LIMITS = {"exp": [0], "tanh": [-1, 1]}
 _CAN_OVERFLOW = ("add", "subtract", "multiply", "negate", "abs", "power", "convert")
 
 
@@ -125,6 +126,9 @@ def _off_domain(graph: Graph, values: list[Array]) -> list[Array]:
             mask = tainted[0] | np.where(operands[0], tainted[1], tainted[2])
         elif node.primitive == "map":
             mask = np.logical_or.reduce(tainted) | _leaves_domain(node, operands, value)
+        elif node.primitive == "reduce" and node.shape == operands[0].shape:
+            # Over no axes, StableHLO leaves it open whether the initial value is applied, and XLA does not apply it.
+            mask = tainted[node.params.output] | (value != operands[node.params.output])
         else:
             mask = np.full(node.shape, any(mask.any() for mask in tainted)) | (~_is_finite(value) & bool(operands))
         masks.append(np.asarray(mask))
@@ -133,6 +137,12 @@ def _off_domain(graph: Graph, values: list[Array]) -> list[Array]:
 
 def _leaves_domain(node: Node, operands: list[Array], value: Array) -> Array:
     function = node.params
+    if function in _LIMITS and is_float(node.dtype):  # it has lost what told its inputs apart
+        return ~_is_finite(value) | (
+            np.isin(value.astype(_F64), _LIMITS[function]) & (np.abs(operands[0].astype(_F64)) > 1)
+        )
+    if function == "atan2":  # on its cut, the sign of a zero decides
+        return (operands[0] == 0) & (operands[1] <= 0)
     if not is_integer(node.dtype):
         return ~_is_finite(value) & np.logical_and.reduce([_is_finite(operand) for operand in operands])
     if function in ("divide", "remainder"):

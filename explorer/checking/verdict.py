@@ -17,6 +17,8 @@ from kernels.tensor import Array, Unsupported, describe
 from kernels.tracer import LoweringError
 
 MAX_ELEMENTS = 1 << 28  # over all the values of one side
+_QUICK = 1 << 21
+_SHORT = (11, 13, 17, 19, 23, 29)
 _FAILURES = (InvalidReplacement, LoweringError, Unsupported, MemoryError)
 _EDGE = "differs only on NaN, infinity, signed zero, overflow or outside an op's domain"
 
@@ -91,7 +93,9 @@ def _worst(subject: Subject, cases: list[tuple[Setting, Sides]]) -> Check:
             sides.new_misfit and f"the replacement is not valid: {sides.new_misfit}"
         ):
             return Check("differs", mismatch)
-        if max(sum(math.prod(n.shape) for n in graph.nodes) for graph in (sides.before, sides.after)) > MAX_ELEMENTS:
+        if _cost(sides) > _QUICK and (passed := _in_small(subject, setting, sides)):
+            return passed
+        if _cost(sides) > MAX_ELEMENTS:
             return Check("unchecked", f"its values have more than {MAX_ELEMENTS:,} elements, which is the limit")
         try:
             tried, finding = _search(sides)
@@ -105,6 +109,29 @@ def _worst(subject: Subject, cases: list[tuple[Setting, Sides]]) -> Check:
         edge = edge or (finding and Check("edge", f"{_EDGE}: {_headline(sides, *finding)}", _example(sides, *finding)))
     return edge or Check(
         "same", f"equal on {count} generated inputs" if cases[0][1].inputs or count > 1 else "equal on its constants"
+    )
+
+
+def _cost(sides: Sides) -> int:
+    return max(sum(math.prod(node.shape) for node in graph.nodes) for graph in (sides.before, sides.after))
+
+
+def _in_small(subject: Subject, setting: Setting, sides: Sides) -> Check | None:
+    """The same ops, on long axes cut short. A fault there may be of the cutting, so only a pass counts."""
+    long = sorted({size for k in sides.before.inputs for size in sides.before.nodes[k].shape if size > _SHORT[-1]})
+    try:
+        small = trace_sides(subject, setting._replace(resized=dict(zip(long, _SHORT, strict=False))))
+    except _FAILURES:
+        return None
+    if sides.pinned or _cost(small) > _QUICK or _type_mismatch(small):
+        return None
+    count, finding = _search(small)
+    if finding is None:
+        return Check("same", f"equal on {count} generated inputs, with long axes cut short")
+    return (
+        None
+        if finding[1].is_fault
+        else Check("edge", f"{_EDGE}: {_headline(small, *finding)}", _example(small, *finding))
     )
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from explorer.graph.excerpt import Excerpt
 from explorer.graph.stubs import Stubs, is_leaf, is_wrapped_op
 from ir.core import Block, Op, Value
 from ir.module import Module
@@ -43,9 +44,9 @@ Item = Group | Op | Value  # a value is a block's argument
 
 
 class Grouper:
-    def __init__(self, module: Module, stubs: Stubs, only: Collection[Op]) -> None:
+    def __init__(self, module: Module, stubs: Stubs, excerpt: Excerpt | None) -> None:
         self._module, self._stubs = module, stubs
-        self._kept = {holder for op in only for holder in (op, *op.ancestors())}
+        self._excerpt = excerpt
         self.scopes: dict[Op, str] = {}  # the name of the scope that an op was alone in
 
     def of_op(self, op: Op) -> Group:
@@ -63,7 +64,9 @@ class Grouper:
         return group
 
     def _of_block(self, block: Block) -> list[Item]:
-        arguments: list[Item] = [a for a in block.arguments if a not in self._stubs.roots and self._keeps(a.users)]
+        excerpt = self._excerpt
+        wanted = filter(excerpt.taken.__contains__, block.arguments) if excerpt else block.arguments
+        arguments: list[Item] = [argument for argument in wanted if argument not in self._stubs.roots]
         top = Group("", "scope")
         scopes: dict[str, Group] = {"": top}
 
@@ -74,9 +77,9 @@ class Grouper:
                 scope(outer).children.append(scopes[path])
             return scopes[path]
 
-        for op in block:
+        for op in excerpt.contents(block) if excerpt else block:
             op = op.body.first if is_wrapped_op(op) and op.body.first else op
-            if op not in self._stubs.ops and self._keeps([op]):
+            if op not in self._stubs.ops and (not excerpt or op in excerpt.kept):
                 path = "" if op.name.endswith(".func") else self._module.syntax.scope_path(op).rpartition("/")[0]
                 if path not in scopes and path.count("/") > _DEEPEST_SCOPE:
                     path = "/".join(path.split("/")[:_DEEPEST_SCOPE])
@@ -89,9 +92,6 @@ class Grouper:
             at = children.index(inner[0])
             children[at : at + 1] = inner[0].children
         return arguments + children
-
-    def _keeps(self, ops: list[Op]) -> bool:
-        return not self._kept or not self._kept.isdisjoint(ops)
 
     def _simplified(self, items: list[Item]) -> list[Item]:
         """A scope of one child gives way to it."""

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from explorer.formatting import op_label
 from explorer.graph import blocks, parts
+from explorer.graph.excerpt import Excerpt
 from explorer.graph.groups import Group, Grouper, Item, Key
 from explorer.graph.links import Flow, links_of
 from explorer.graph.stubs import Stubs, drawn_value, is_wrapped_op
@@ -17,15 +18,20 @@ from ir.module import Module, collector_paused
 
 
 class Outline:
-    def __init__(self, module: Module, only: Collection[Op] = ()) -> None:
-        """If `only` holds any ops, the others are left out."""
+    def __init__(
+        self, module: Module, only: Collection[Op] = (), marked: Collection[Op] = (), earlier: Outline | None = None
+    ) -> None:
+        """If `only` holds any ops, the others are left out and cost nothing. A `marked` op is never a mere stub."""
         with collector_paused():
             self.module = module
-            self.ops = list(module.walk())
+            excerpt = Excerpt(only) if only else None
+            self.ops = list(excerpt.walk(module.op) if excerpt else module.walk())
             self.op_counts = Counter(op.name for op in self.ops)
-            self.directives = lit.directives(module.source, self.ops, module.syntax.name)
-            self.stubs = Stubs(module, self.ops)
-            grouper = Grouper(module, self.stubs, only)
+            self.directives: dict[Op, list[str]] = earlier.directives if earlier and earlier.module is module else {}
+            if not excerpt:
+                self.directives = lit.directives(module.source, self.ops, module.syntax.name)
+            self.stubs = Stubs(module, self.ops, marked)
+            grouper = Grouper(module, self.stubs, excerpt)
             self.root, self.scopes = grouper.of_op(module.op), grouper.scopes
             self.parents: dict[Item, Group] = {}
             self.nodes: dict[Op, Item] = {}  # what stands for each op

@@ -41,7 +41,10 @@ class Decor:
     """What is shown over the plain graph, by visible item."""
 
     selected: set[Item] = field(default_factory=set)
-    marks: Mapping[Item, str] = field(default_factory=dict)  # a kind of change, or "matched"
+    marks: dict[Item, str] = field(
+        default_factory=dict
+    )  # a kind of change, "matched", or "differs" where a match failed
+    stops: set[Item] = field(default_factory=set)  # breakpoints
     seconds: Mapping[Item, float] = field(default_factory=dict)
     hottest: float = 0.0  # if not 0, nodes are coloured by time
     colouring: Colouring | None = None
@@ -168,6 +171,8 @@ class _Painter:
         if mark in SIGNS:
             canvas.box((left - 8, top - 8, left + 8, top + 8), 8, theme.accents[mark], None)
             canvas.text(SIGNS[mark], left - 8, left + 8, top, TITLE_SIZE, theme.background, "bold centred")
+        if node.item in self.decor.stops:
+            canvas.box((left - 6, bottom - 8, left + 6, bottom + 4), 6, theme.accents["differs"], theme.background)
         if seconds := self.decor.seconds.get(node.item):
             start = max(right - 34, (left + right) / 2 + 18)  # clear of the arrows
             canvas.box((start, top - 12, start + 54, top + 3), 7, theme.ink, None)

@@ -1,6 +1,7 @@
 """Constants, weights and their broadcasts, which are drawn as a line on their user and not as nodes."""
 
 import re
+from collections.abc import Collection
 
 from explorer.formatting import shortened, type_text
 from ir.attributes import Attribute
@@ -40,8 +41,12 @@ def drawn_value(value: Value) -> Value:
     return origin(value) if value.producer and is_wrapped_op(value.producer) else value
 
 
+def may_be_a_stub(op: Op) -> bool:
+    return is_constant(op) or is_input(op) or op.name.partition(".")[2] in _PASS_ON
+
+
 class Stubs:
-    def __init__(self, module: Module, ops: list[Op]) -> None:
+    def __init__(self, module: Module, ops: list[Op], marked: Collection[Op] = ()) -> None:
         self._module = module
         self.roots: dict[Value, Value] = {}  # of each stub, the constant or weight that it comes from
         self.ops: set[Op] = set()
@@ -57,8 +62,15 @@ class Stubs:
         for op in ops:
             for block in (region.blocks[0] for region in op.regions if region.blocks):
                 if len(block.arguments) > _MANY_ARGUMENTS:
-                    self.roots.update((a, a) for a in block.arguments if self._is_weight(a) and has_plain_users(a))
-            if len(op.results) == 1 and has_plain_users(op.results[0]) and (root := self._root(op)):
+                    self.roots.update(
+                        (a, a) for a in block.arguments if a in users and self._is_weight(a) and has_plain_users(a)
+                    )
+            if (
+                len(op.results) == 1
+                and has_plain_users(op.results[0])
+                and op not in marked
+                and (root := self._root(op))
+            ):
                 self.roots[op.results[0]] = root
                 self.ops.add(op)
 

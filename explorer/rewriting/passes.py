@@ -41,6 +41,10 @@ class Pass:
         return self.check.verdict
 
     @property
+    def was_checked(self) -> bool:
+        return self.check is not NOT_ASKED
+
+    @property
     def is_first(self) -> bool:
         """Whether no earlier dump shows what it changed."""
         return all(key not in self._before for key in self._dumped or self._after)
@@ -49,13 +53,20 @@ class Pass:
 class Timeline:
     """A nested pass dumps one function at a time, so each dump is laid over the module as the earlier ones left it."""
 
-    def __init__(self, dumps: Modules, problems: Sequence[Problem] = ()) -> None:
+    def __init__(
+        self, dumps: Modules, problems: Sequence[Problem] = (), is_stopped: Callable[[], bool] = lambda: False
+    ) -> None:
         self.dumps, self.problems = dumps, list(problems)
         self.every_pass: list[Pass] = []
         has_afters = any(part.name.startswith("After") for part in dumps.parts)
         state: Pieces = {}
         known: dict[int, tuple[Pieces, bool]] = {}  # most dumps repeat an earlier one, and need not be read
         for number, part in enumerate(dumps.parts):
+            if is_stopped():
+                self.problems.append(
+                    Problem(f"the listing was cancelled at dump {number}", dumps.name, severity="note")
+                )
+                break
             try:
                 source = part.read()
                 key = hash(source.text.partition("\n")[2] if "IR Dump" in source.text[:40] else source.text)

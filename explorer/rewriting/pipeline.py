@@ -46,7 +46,7 @@ def run_pipeline(
     failure = Problem(f"it ended with status {status}: {complaint}" if status else "it ran no pass", words[0])
     if not dumps:
         raise InputError(failure)
-    parts = [Part("The input", lambda: Source(text, module.source.name)), *dumps]
+    parts = [Part("The input", lambda: Source(text, "<input>")), *dumps]
     return Modules(parts, f"<{words[0]}>", "\n", are_dumps=True), [failure] if status else []
 
 

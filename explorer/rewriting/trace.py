@@ -146,9 +146,13 @@ class Trace:
     def switch_to(self, branch: int) -> None:
         """Go to the end of another branch."""
         other = self.branches[branch]
-        self.go_to(min(self.position, shared_steps(self.steps, other)))
+        self.go_to(min(self.position, _shared_steps(self.steps, other)))
         self.steps = other
         self.go_to(len(other))
+
+    def fork_of(self, branch: int) -> int:
+        """How many steps a branch shares with those before it."""
+        return max((_shared_steps(other, self.branches[branch]) for other in self.branches[:branch]), default=0)
 
     def disable(self, names: Iterable[str]) -> None:
         """Switch off just these rules. Any steps ahead were taken under other rules, so they are left as a branch."""
@@ -221,7 +225,7 @@ class Trace:
         return nlargest(count, misses, key=lambda attempt: attempt.nearness)
 
 
-def shared_steps(first: list[Step], second: list[Step]) -> int:
+def _shared_steps(first: list[Step], second: list[Step]) -> int:
     """How many steps two branches share, which are all at their start."""
     return bisect_left(range(min(len(first), len(second))), True, key=lambda k: first[k] is not second[k])
 

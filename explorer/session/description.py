@@ -35,7 +35,9 @@ class Section(NamedTuple):
 def describe(document: Document) -> list[Section]:
     item = document.focus
     if item is None:
-        sections = _of_ops(document.name, "module", document.scene.outline.op_counts)
+        sections = _of_ops(
+            document.name, "what is shown" if document.only else "module", document.scene.outline.op_counts
+        )
     elif isinstance(item, Group):
         sections = _of_ops(item.label, item.kind, item.op_counts)
     else:

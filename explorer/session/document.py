@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.graph.colouring import KEYS, Colouring
 from explorer.graph.first_view import first_view
@@ -16,11 +16,16 @@ from explorer.graph.groups import Group, Item, Key
 from explorer.graph.outline import Outline
 from explorer.graph.painting import Decor
 from explorer.graph.scene import Scene
+from explorer.session import close_up
 from explorer.session.events import Events, Lane
 from explorer.session.folds import Folds
+from explorer.session.inquiry import Inquiry
 from explorer.session.navigation import Navigation
-from explorer.session.stepping import Progress, Stepping
-from explorer.session.text import Text
+from explorer.session.passes import Passes
+from explorer.session.progress import Progress
+from explorer.session.rulebook import Rulebook
+from explorer.session.stepping import Stepping
+from explorer.session.text import PartialText, Text
 from ir.core import Op
 from ir.module import Module
 from ir.source import Source
@@ -40,7 +45,13 @@ class Document:
         self.module, self.name, self.overlay = module, name, overlay
         self.events, self.lane = events, lane
         self.storage: Storage | None = None
-        self.steps, self.go = Stepping(self), Navigation(self)
+        self.passes: Passes | None = None
+        self.rulebook, self.steps, self.inquiry, self.go = (
+            Rulebook(self),
+            Stepping(self),
+            Inquiry(self),
+            Navigation(self),
+        )
         self.marks: Marks = overlay.marks if overlay else {}
         outline = Outline(module)
         self.opened = first_view(outline) | _groups_around(list(self.marks)[:1], outline)
@@ -51,8 +62,14 @@ class Document:
         self.selection: set[Op] = set()
         self.focus: Item | None = None  # what was last picked, which the inspector describes
         self.anchor: Item | None = None  # what should stay in its place as the scene changes
-        self.wants_focus_shown = False
+        self.wanted: list[Item] = []  # what the view should move to show
+        self.highlights: Marks = {}  # of a match or a miss that the user has picked
         self.only: set[Op] = set()  # if it holds any ops, the graph shows no others
+        self.steps_in_close_up = len(outline.ops) > close_up.LARGE
+        self.is_close_up = False  # whether `only` is the surroundings of the last step
+        self._centre: list[Op] = []  # what must be shown, even if `only` left it out
+        self._opened_otherwise: set[Key] = set()
+        self._shown_version = 0
         self.colour_mode = "kind of op"
         self.typed_inputs: dict[str, str] = {}  # by name, as the user wrote them
         self.program: Program | None = None  # of the last run
@@ -68,11 +85,28 @@ class Document:
         items, outline = list(items), self.scene.outline
         ops = {op for item in items for op in outline.ops_of(item)}
         self.selection = (self.selection - ops if ops <= self.selection else self.selection | ops) if toggle else ops
-        self.focus, self.wants_focus_shown = items[-1] if items else None, reveal
+        self.focus, self.highlights = items[-1] if items else None, {}
         self.go.remember()
-        if reveal and (closed := _groups_around(items[-1:], outline) - self.opened):
-            self.lay_out(self.opened | closed)
+        self._reveal(items[-1:] if reveal else [])
         self.events.selection.emit()
+
+    @property
+    def focused_op(self) -> Op | None:
+        return self.focus.op if isinstance(self.focus, Group) else self.focus if isinstance(self.focus, Op) else None
+
+    def highlight(self, marks: Marks) -> None:
+        self.highlights = marks
+        self._reveal(list(marks))
+        self.events.highlights.emit()
+
+    def _reveal(self, items: list[Item]) -> None:
+        self.wanted, outline = items, self.scene.outline
+        ops = [item for item in items if isinstance(item, Op)]
+        if self.only and not all(op in outline.nodes for op in ops):
+            self._centre = ops
+            self._redraw()
+        elif closed := _groups_around(items, outline) - self.opened:
+            self.lay_out(self.opened | closed)
 
     def decor(self) -> Decor:
         shown = self.scene.shown
@@ -85,6 +119,8 @@ class Document:
         decor.marks = hidden | {
             item: mark for item, op, mark in marked if op is (item.op if isinstance(item, Group) else item)
         }
+        decor.marks |= {item: mark for op, mark in self.highlights.items() if (item := shown(op))}
+        decor.stops = {item for op in self.steps.breakpoints if isinstance(op, Op) and (item := shown(op))}
         seconds: dict[Item, float] = defaultdict(float)
         for timing in self.result.timings if self.result else ():
             for item in filter(None, {shown(op) for op in (timing.op, *timing.callers)}):
@@ -111,8 +147,16 @@ class Document:
 
     def show_only(self, ops: set[Op]) -> None:
         """With none, shows all again."""
-        self.only = set(ops)
+        was_close_up = self.is_close_up
+        self._set_close_up(False)
+        self.only, self._centre = set(ops), []
         self._redraw()
+        if was_close_up:
+            self.load_text()
+
+    def follow_steps_closely(self, is_wanted: bool) -> None:
+        self.steps_in_close_up = is_wanted
+        self.change("Laying out", lambda: None, is_step=True)
 
     def colour_by(self, mode: str) -> None:
         def show(colouring: Colouring | None) -> None:
@@ -124,68 +168,100 @@ class Document:
 
     # Changes
 
-    def change(self, title: str, edit: Callable[[], object]) -> None:
+    def change(self, title: str, edit: Callable[[], object], is_step: bool = False) -> None:
         """Run `edit` on the lane, then draw and list the module as it stands, even if the edit failed halfway."""
         self.version += 1
         self.program, self.result, self.values = None, None, {}
         self.lane.submit(title, edit, lambda _: None)
+        self.highlights, self._centre = {}, []
+        self._set_close_up(self.steps_in_close_up if is_step else self.is_close_up)
         self._redraw()
         self.load_text()
 
     def load_text(self) -> None:
-        def build() -> Text:
+        def build() -> Text | None:
             if self.unread:
                 return Text(Module(Op("builtin.module"), self.unread, self.module.syntax), self.folds, {})
-            with self.as_shown() as marks:
+            if is_close_up or version != self.version:
+                return None
+            with self.as_shown(self.steps.snapshot()) as marks:
                 return Text(self.module, self.folds, marks, self.overlay.old_texts if self.overlay else {})
 
-        def show(text: Text) -> None:
+        version, is_close_up = self.version, self.is_close_up
+        self.lane.submit("Listing", build, self._show_text)
+
+    @contextmanager
+    def as_shown(self, progress: Progress) -> Iterator[Marks]:
+        """For the lane: the module has the last step's erased ops back meanwhile."""
+        with self.steps.showing_last(progress) as marks:
+            yield self.overlay.marks if self.overlay else marks
+
+    def _set_close_up(self, is_close_up: bool) -> None:
+        """The whole graph gets back the groups that it had open."""
+        if is_close_up != self.is_close_up:
+            self.opened, self._opened_otherwise = self._opened_otherwise, self.opened
+            self.is_close_up, self.only = is_close_up, set()
+
+    def _redraw(self) -> None:
+        version, is_close_up, centre, chosen = self.version, self.is_close_up, self._centre, self.only
+
+        def draw() -> _Picture | None:
+            if version != self.version:
+                return None  # a later change will draw
+            previous, progress = self.scene, self.steps.snapshot()
+            only = chosen if previous.outline.module is self.module else set()
+            with self.as_shown(progress) as marks:
+                own = {} if self.overlay else marks
+                only = close_up.around(centre or own) or {self.module.op} if is_close_up else only and {*only, *centre}
+                changed = {op for op, mark in own.items() if mark != "matched"} | {
+                    *centre,
+                    *(own if is_close_up else ()),
+                }
+                outline = Outline(self.module, only and {*only, *own}, changed, previous.outline)
+                text = PartialText(self.module, self.folds, marks, outline.ops) if is_close_up else None
+            around = _groups_around(list(only) if 0 < len(only) <= 400 else [*own, *centre], outline)
+            opened = around if is_close_up else self.opened | around
+            return _Picture(Scene(outline, opened, previous), opened, only, marks, progress, text, is_close_up)
+
+        self.lane.submit("Laying out", draw, lambda picture: self._show(picture) if picture else None)
+
+    def _show_text(self, text: Text | None) -> None:
+        if text:
             self.text = text
             self.events.text.emit()
 
-        self.lane.submit("Listing", build, show)
-
-    @contextmanager
-    def as_shown(self) -> Iterator[Marks]:
-        """For the lane: the module has the last step's erased ops back meanwhile."""
-        with self.steps.showing_last() as marks:
-            yield self.overlay.marks if self.overlay else marks
-
-    def _redraw(self) -> None:
-        def draw() -> tuple[Scene, set[Key], Marks, Progress]:
-            previous = self.scene
-            if previous.outline.module is not self.module:
-                self.only = set()
-            with self.as_shown() as marks:
-                outline = Outline(self.module, self.only and {*self.only, *(() if self.overlay else marks)})
-            wanted = list(self.only) if 0 < len(self.only) <= 200 else [] if self.overlay else list(marks)
-            around = _groups_around(wanted, outline)
-            return Scene(outline, self.opened | around, previous), around, marks, self.steps.snapshot()
-
-        self.lane.submit("Laying out", draw, self._show)
-
-    def _show(self, snapshot: tuple[Scene, set[Key], Marks, Progress]) -> None:
-        old = self.scene.outline
-        self.scene, around, self.marks, self.steps.progress = snapshot
-        new = self.scene.outline
-        self.opened = self.opened | around
+    def _show(self, picture: _Picture) -> None:
+        old, new, earlier = self.scene.outline, picture.scene.outline, self.steps.progress
+        self.scene, self.marks, self.only = picture.scene, picture.marks, picture.only
+        if picture.is_close_up == self.is_close_up:
+            self.opened = picture.opened if picture.is_close_up else self.opened | picture.opened
         if old.module is not new.module and self.selection:
             twins = {new.identity(op): op for op in new.nodes}
             self.focus = twins.get(old.identity(self.focus)) if self.focus else None
             self.selection = {twin for op in self.selection if (twin := twins.get(old.identity(op)))}
         self.selection = {op for op in self.selection if op in new.nodes}
         self.focus = self.focus if self.focus in self.selection else None
-        self.anchor, self.wants_focus_shown, self._colouring = None, False, None
+        self.anchor, self.wanted, self._colouring = None, list(self._centre), None
         if self.colour_mode in KEYS:
             self.colour_by(self.colour_mode)
-        for event in (
-            self.events.scene,
-            self.events.steps,
-            self.events.selection,
-            self.events.result,
-            self.events.problems,
-        ):
+        self._show_text(None if self.unread else picture.text)
+        self.events.scene.emit()
+        if self._shown_version != self.version or not earlier.rules:
+            self.steps.progress, self._shown_version = picture.progress, self.version
+            self.inquiry.follow_steps()
+            self.events.steps.emit()
+        for event in (self.events.selection, self.events.result, self.events.problems):
             event.emit()
+
+
+class _Picture(NamedTuple):
+    scene: Scene
+    opened: set[Key]
+    only: set[Op]
+    marks: Marks
+    progress: Progress
+    text: Text | None
+    is_close_up: bool
 
 
 def _groups_around(items: Iterable[Item], outline: Outline) -> set[Key]:

@@ -31,6 +31,12 @@ class Events:
         self.text = Event()
         self.selection = Event()
         self.steps = Event()  # and rules and matches
+        self.breakpoints = Event()
+        self.chosen_rule = Event()
+        self.rule_source = Event()
+        self.attempts = Event()
+        self.highlights = Event()
+        self.passes = Event()
         self.result = Event()
         self.devices = Event()
         self.problems = Event()
@@ -67,6 +73,10 @@ class Lane:
         self.titles.append(title)
         self._changed.emit()
         self._executor.submit(job)
+
+    def after(self, then: Callable[[], object]) -> None:
+        """Call `then` on the views' thread, once the jobs submitted so far have been handed back."""
+        self.submit(self.titles[-1] if self.titles else "Working", lambda: None, lambda _: then())
 
     def abandon(self) -> None:
         """Forget the waiting jobs, and the result of the one in progress."""

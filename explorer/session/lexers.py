@@ -1,8 +1,10 @@
-"""Pygments lexers for the two text formats. They go line by line, so that a view colours only what it shows."""
+"""Pygments lexers for IR and rules. They go line by line, so that a view colours only what it shows."""
 
+from functools import cache
+from importlib import import_module
 from typing import ClassVar
 
-from pygments.lexer import RegexLexer
+from pygments.lexer import Lexer, RegexLexer
 from pygments.token import Comment, Keyword, Name, Number, String, Text
 
 from ir.mlir.names import USE
@@ -44,4 +46,21 @@ class GraphDefLexer(RegexLexer):
     }
 
 
-LEXERS = {"mlir": MlirLexer(), "graphdef": GraphDefLexer()}
+class TableGenLexer(RegexLexer):
+    tokens: ClassVar = {
+        "root": [
+            (r"//.*", Comment),
+            (STRING, String),
+            (r"\$\w+", Name.Variable),
+            (r"(?:class|def|defm|defvar|foreach|in|include|let|multiclass)\b|![a-z]+", Keyword),
+            (r"\w+Op\b", Name.Function),
+            (r"\d+\b", Number),
+            (r"\w+|\s+|.", Text),
+        ]
+    }
+
+
+@cache
+def lexer_of(language: str) -> Lexer:
+    own = {"mlir": MlirLexer, "graphdef": GraphDefLexer, "tablegen": TableGenLexer}
+    return own[language]() if language in own else import_module("pygments.lexers").get_lexer_by_name(language)

@@ -72,6 +72,9 @@ class Navigation:
     def find(self, query: str, done: Callable[[int, int], object], steps: int = 1) -> None:
         """Go to the next hit or, with 0 `steps`, select them all. `done` gets the hit's number and their count."""
         outline = self._document.scene.outline
+        if self._document.is_close_up:  # which shows too little to search in
+            self._document.show_only(set())
+            return self._document.lane.after(lambda: self.find(query, done, steps))
 
         def show(hits: list[Op]) -> None:
             at = self._step_among(hits, steps) if steps else 0
@@ -79,7 +82,7 @@ class Navigation:
                 self._document.select(hits[::-1], reveal=True)
             done(at + 1, len(hits))
 
-        self._document.lane.submit("Searching", lambda: search.find(outline, query), show)
+        return self._document.lane.submit("Searching", lambda: search.find(outline, query), show)
 
     def to_change(self, steps: int) -> None:
         self._step_among([op for op, mark in self._document.marks.items() if mark != "matched"], steps)

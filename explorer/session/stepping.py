@@ -1,129 +1,170 @@
-"""A document's rules, and its place among their steps."""
+"""A document's place among the steps of its rules, and the ways to move it."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from explorer.session.progress import Progress
 from ir.core import Op
 from ir.module import Module
+from ir.source import InputError, Problem
 
 if TYPE_CHECKING:
-    from explorer.rewriting.trace import Step, Trace
+    from explorer.rewriting.trace import Trace
     from explorer.session.document import Document
-    from ir.rewriting.rules import Match, Rule
-
-MOST_MATCHES = 500  # listed at once
-
-
-@dataclass(frozen=True)
-class Progress:
-    steps: Sequence[Step] = ()
-    position: int = 0
-    matches: Sequence[Match] = ()
-    match_counts: Counter[Rule] = field(default_factory=Counter)
-
-    @property
-    def last(self) -> Step | None:
-        return self.steps[self.position - 1] if self.position else None
-
-    @property
-    def can_advance(self) -> bool:
-        return bool(self.matches) or self.position < len(self.steps)
+    from ir.rewriting.rules import Match
 
 
 class Stepping:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self.rules: Sequence[Rule] = ()
+        self.checks = True
+        self.breakpoints: frozenset[str | Op] = frozenset(["differs"])
         self.progress = Progress()  # for the views
-        self._trace: Trace | None = None  # for the lane
+        self.trace: Trace | None = None  # for the lane
+        self._top_down: bool | None = None
+        self._destination = 0
         self._is_stopped = False
 
-    def use_rules(self, rules: Sequence[Rule]) -> None:
-        """Start again from the module as it was read."""
+    def restart(self, replays: bool = False) -> None:
+        """From the module as it was read, with the present rules."""
+        self._is_stopped = False
+        self._document.change("Matching", lambda: self.start_on(self._document.module, replays))
 
-        def restart() -> None:
-            self.move_to(0)
-            self.start_on(self._document.module)
+    def set_order(self, top_down: bool) -> None:
+        self._top_down = top_down
+        self.restart()
 
-        self.rules = rules
-        self._document.change("Matching", restart)
-
-    def forward(self, check: bool, match: Match | None = None) -> None:
-        def step() -> None:
-            if self._trace and (match is None or match in self._trace.matches()):
-                self._trace.forward(check, match)
-
-        self._document.change("Stepping", step)
+    def forward(self, match: Match | None = None) -> None:
+        self._move("Stepping", lambda trace: trace.forward(self.checks, match))
 
     def back(self) -> None:
-        self._document.change("Stepping back", lambda: self._trace.back() if self._trace else None)
+        self._move("Stepping back", lambda trace: trace.back())
 
-    def go_to(self, position: int, check: bool) -> None:
-        self._document.change("Stepping", lambda: self.move_to(position, check))
+    def go_to(self, position: int) -> None:
+        """While a slider is dragged, only its latest place counts."""
 
-    def run_to_end(self, check: bool) -> None:
-        """Stops early at a step that differs."""
+        def move(trace: Trace) -> None:
+            trace.go_to(self._destination)
+            if self.checks:
+                trace.check_last()
 
-        def run() -> None:
-            while self._trace and not self._is_stopped and (step := self._trace.forward(check)):
-                if step.verdict == "differs":
-                    break
+        self._destination = position
+        self._move("Stepping", move)
 
-        self._is_stopped = False
-        self._document.change("Rewriting", run)
+    def run_to_end(self) -> None:
+        """Or to just after a step that meets a breakpoint."""
+        self._move(
+            "Rewriting", lambda t: t.run(self.checks, lambda step: self._is_stopped or step.meets(self.breakpoints))
+        )
 
     def stop(self) -> None:
         self._is_stopped = True
 
+    def switch_to(self, branch: int) -> None:
+        self._move("Switching branches", lambda trace: trace.switch_to(branch))
+
+    def toggle_rule(self, name: str) -> None:
+        self._document.change(
+            "Matching", lambda: self.trace.disable(self.trace.disabled ^ {name}) if self.trace else None
+        )
+
+    def toggle_breakpoints(self, targets: Iterable[str | Op]) -> None:
+        targets = frozenset(targets)
+        self.breakpoints = self.breakpoints - targets if targets <= self.breakpoints else self.breakpoints | targets
+        self._document.events.breakpoints.emit()
+
+    def go_to_maker(self, op: Op) -> None:
+        def move(trace: Trace) -> None:
+            if (number := trace.maker_of(op)) is None:
+                raise self._note(op, "is in the file; no step made it")
+            trace.go_to(number)
+
+        self._move("Stepping", move)
+
+    def go_to_replacement(self, op: Op) -> None:
+        """Takes further steps if none so far has replaced it, and selects what stands in its place."""
+        heirs: list[Op] = []
+
+        def move(trace: Trace) -> None:
+            here = trace.position
+            if trace.eraser_of(op) is None:
+                trace.go_to(len(trace.steps))
+                trace.run(until=lambda _: self._is_stopped or not op.is_live)
+            number = trace.eraser_of(op)
+            trace.go_to(here if number is None else number)
+            if number is None or not trace.last:
+                raise self._note(op, "is replaced by no step")
+            if self.checks:
+                trace.check_last()
+            values = trace.last.rewrite.replaced.get(op) or ()
+            heirs.extend([v.producer for v in values if v and v.producer] or trace.last.rewrite.edit.added[-1:])
+
+        self._move("Stepping", move)
+        self._document.lane.after(lambda: self._document.select(heirs, reveal=True) if heirs else None)
+
+    def export_test(self, path: Path) -> None:
+        """Of the last step, which differs."""
+        rulebook, step = self._document.rulebook, self.progress.last
+
+        def save() -> None:
+            from explorer.rewriting.lit_test import save_lit_test
+
+            if any(Path(file).exists() and path.exists() and path.samefile(file) for file in inputs):
+                raise InputError(Problem("the test would overwrite its own input", str(path)))
+            if self.trace and step:
+                save_lit_test(path, self.trace, step, rulebook.origins, rulebook.include_dirs)
+
+        inputs = [self._document.module.source.name, *rulebook.origins]
+        self._document.lane.submit(f"Saving {path.name}", save, lambda _: None)
+
+    def _move(self, title: str, move: Callable[[Trace], object]) -> None:
+        self._is_stopped = False
+        self._document.change(title, lambda: self.trace and move(self.trace), is_step=True)
+
+    def _note(self, op: Op, finding: str) -> InputError:
+        return InputError(self._document.module.source.problem(op.start, f"this {op.name} {finding}", "note"))
+
     # The rest is for jobs on the lane.
 
-    @property
-    def position(self) -> int:
-        return self._trace.position if self._trace else 0
-
-    def start_on(self, module: Module) -> None:
-        if self.rules:
+    def start_on(self, module: Module, replays: bool = False) -> None:
+        """With `replays`, the steps that were taken are taken again, as far as they can be."""
+        old, self.trace = self.trace, None
+        taken = old.steps[: old.position] if old and replays else []
+        if old and old.module is module:
+            old.go_to(0)
+        if rules := self._document.rulebook.rules:
             from explorer.rewriting.trace import Trace  # brings NumPy, which just looking at a graph does not need
 
-            self._trace = Trace(module, self.rules)
+            self.trace = Trace(module, rules, self._top_down)
+            if old and (disabled := old.disabled & {rule.name for rule in self.trace.rules}):
+                self.trace.disable(disabled)
+            self.trace.replay(takewhile(lambda _: not self._is_stopped, taken), self.checks)
 
-    def move_to(self, position: int, check: bool = False) -> None:
-        while self._trace and self._trace.position > position:
-            self._trace.back()
-        while self._trace and self._trace.position < position and self._trace.forward(check=False):
-            pass
-        if self._trace and check:
-            self._trace.check_last()
-
-    def text_at(self, position: int) -> str:
-        here = self.position
-        self.move_to(position)
-        text = self._document.module.to_text()
-        self.move_to(here)
+    def text_at(self, position: int | None = None) -> str:
+        if not self.trace or position is None:
+            return self._document.module.to_text()
+        here = self.trace.position
+        self.trace.go_to(position)
+        text = self.trace.module.to_text()
+        self.trace.go_to(here)
         return text
 
     def snapshot(self) -> Progress:
-        if not (trace := self._trace):
-            return Progress()
-        counts = Counter(match.rule for match in trace.matches())
-        return Progress(list(trace.steps), trace.position, list(islice(trace.matches(), MOST_MATCHES)), counts)
+        return Progress.of(self.trace) if self.trace else Progress()
 
     @contextmanager
-    def showing_last(self) -> Iterator[dict[Op, str]]:
+    def showing_last(self, progress: Progress) -> Iterator[dict[Op, str]]:
         """The ops that the last step erased are back in the module meanwhile. Gives the marks for its ops."""
-        step = self._trace.last if self._trace else None
-        upcoming = next(iter(self._trace.matches()), None) if self._trace and not step else None
-        marks = dict.fromkeys(upcoming.found.ops, "matched") if upcoming else {}
-        if step:
-            edit = step.rewrite.edit
-            marks |= dict.fromkeys(edit.erased[::-1], "removed") | {
-                op: "added" for op in edit.added if op not in edit.erased
-            }
-        with step.rewrite.edit.showing_erased() if step else nullcontext():
-            yield marks
+        if not (step := progress.last):
+            yield dict.fromkeys(progress.matches[0].found.ops, "matched") if progress.matches else {}
+            return
+        edit = step.rewrite.edit
+        marks = {op: "added" for op in edit.added if op.is_live} | dict.fromkeys(edit.erased, "removed")
+        kept = (*step.rewrite.match.found.ops, *(new.producer for _, new in step.rewrite.pairs))
+        with edit.showing_erased():
+            yield marks | {op: "matched" for op in kept if op and op not in marks}

@@ -7,6 +7,7 @@ from pathlib import Path
 from explorer.session.document import Document
 from ir.files.decoding import normalized
 from ir.files.modules import Modules, read_module
+from ir.files.stamps import stamp_of
 from ir.files.writing import write_whole
 from ir.module import Module
 from ir.source import InputError, Problem, Source
@@ -19,7 +20,7 @@ class Storage:
         self._stored = document.module.source  # as the file has it
         self.draft: str | None = None  # the edited text, until it is saved
         self.fault: Problem | None = None  # why the graph does not follow the draft or the file
-        self._stamp = self._read_stamp()
+        self._stamp = stamp_of(self.path)
 
     @property
     def path(self) -> Path:
@@ -37,7 +38,7 @@ class Storage:
 
     def follow_disk(self) -> None:
         """Read the file again if it has changed, unless that would lose edits."""
-        stamp = self._read_stamp()
+        stamp = stamp_of(self.path)
         if stamp == self._stamp or stamp is None:
             return
         self._stamp = stamp
@@ -49,12 +50,10 @@ class Storage:
             return
 
         def reload() -> None:
-            position = self._document.steps.position
             self.modules = Modules.at(self.modules.name)
             self.part = min(self.part, len(self.modules) - 1)
             self._stored = self.modules.parts[self.part].read()
-            self._adopt(self._stored)
-            self._document.steps.move_to(position)
+            self._adopt(self._stored, replays=True)
 
         self._document.change("Reloading", reload)
 
@@ -75,7 +74,7 @@ class Storage:
         write_whole(
             self.path, "\ufeff" * raw.startswith("\ufeff") + (text.replace("\n", "\r\n") if "\r\n" in raw else text)
         )
-        self._stored, self.draft, self._stamp = Source(self.draft, old.name, old.first_line), None, self._read_stamp()
+        self._stored, self.draft, self._stamp = Source(self.draft, old.name, old.first_line), None, stamp_of(self.path)
         self.modules = Modules.at(self.modules.name)
         self._document.events.documents.emit()
 
@@ -83,10 +82,10 @@ class Storage:
         """A draft that went to another file belongs to that one from now on."""
         if self.draft is not None:
             self._stored, self.draft, self._document.name = Source(text, str(path)), None, path.name
-            self.modules, self.part, self._stamp = Modules.of(self._stored), 0, self._read_stamp()
+            self.modules, self.part, self._stamp = Modules.of(self._stored), 0, stamp_of(self.path)
             self._document.events.documents.emit()
 
-    def _adopt(self, source: Source) -> None:
+    def _adopt(self, source: Source, replays: bool = False) -> None:
         """If nothing can be read from the text, the graph stays as it was."""
         try:
             module: Module = read_module(source, salvage=True)
@@ -94,11 +93,4 @@ class Storage:
             self.fault, self._document.unread = error.problem, source
             return
         self.fault, self._document.unread, self._document.module = None, None, module
-        self._document.steps.start_on(module)
-
-    def _read_stamp(self) -> tuple[int, int] | None:
-        try:
-            status = self.path.stat()
-        except OSError:
-            return None
-        return status.st_mtime_ns, status.st_size
+        self._document.steps.start_on(module, replays)

@@ -4,9 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, islice
 
+from explorer.graph.stubs import is_leaf
 from explorer.session.folds import BREAKS, LONGEST_LINE, Folds
 from ir.core import Op
-from ir.listing import Listing
+from ir.listing import Listing, text_of
 from ir.module import Module
 
 
@@ -33,6 +34,7 @@ class Text:
         has_breaks = not listing.text.isascii() and BREAKS.search(listing.text)
         self.lines = [folds.fold(line) if len(line) > LONGEST_LINE or has_breaks else line for line in lines]
         self.start = self.first_row(islice(module.op.children(), 1))  # past the aliases, which can fill pages
+        self.last_number = len(self.lines) + self._first_number
         self._removed = sorted(row for row, mark in self.marks.items() if mark == "removed")
 
     def op_at(self, row: int) -> Op | None:
@@ -82,3 +84,46 @@ class Text:
 def _earlier_siblings(op: Op) -> Iterable[Op]:
     while op.previous:
         yield (op := op.previous)
+
+
+class PartialText(Text):
+    """Only some ops, each with the number of its line as the file was read."""
+
+    def __init__(self, module: Module, folds: Folds, marks: Mapping[Op, str], ops: Iterable[Op]) -> None:
+        self.module, self.language, self.is_verbatim = module, module.syntax.name, False
+        self.lines, self.marks, self.start = [], {}, None
+        self._rows, self._owners = {}, []
+        self._numbers: list[int | None] = []
+        following = 0
+        for op in ops:
+            if (
+                op.block is None
+                or op in self._rows
+                or (not op.is_written and op not in marks and op not in module.added)
+            ):
+                continue
+            first, is_whole = module.source.line_of(op.start), op in marks or is_leaf(op)
+            lines = text_of(module, op, is_whole).split("\n")
+            if op.is_written and following and first > following:
+                self._append(["⋯"], None, [None])
+            rows = self._append(
+                map(folds.fold, lines), op, range(first, first + len(lines)) if op.is_written else [None] * len(lines)
+            )
+            self._rows.update(dict.fromkeys(op.walk() if is_whole else [op], rows))
+            self.marks.update(dict.fromkeys(rows if op in marks else (), marks.get(op, "")))
+            following = first + len(lines) if op.is_written else following
+        self.lines = self.lines or [""]
+        self.last_number = following
+
+    def number(self, row: int) -> int | None:
+        return self._numbers[row] if row < len(self._numbers) else None
+
+    def row_of(self, number: int) -> int:
+        return next((row for row, own in enumerate(self._numbers) if own and own >= number), 0)
+
+    def _append(self, lines: Iterable[str], op: Op | None, numbers: Iterable[int | None]) -> range:
+        start = len(self.lines)
+        self.lines += lines
+        self._owners += [op] * (len(self.lines) - start)
+        self._numbers += numbers
+        return range(start, len(self.lines))

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import explorer
 from explorer.graph.outline import Outline
 from explorer.graph.scene import Rect, Scene
 from explorer.session.document import Document
 from explorer.session.events import Events, Lane, Post
+from explorer.session.passes import Passes
 from explorer.session.runner import Runner
 from explorer.session.storage import Storage
 from ir.files.decoding import normalized
@@ -21,7 +21,7 @@ from ir.module import Module
 from ir.source import InputError, Problem, Source
 
 if TYPE_CHECKING:
-    from ir.rewriting.rules import Rule
+    from explorer.rewriting.passes import Pass
 
 _MOST_RECENT = 10
 
@@ -33,21 +33,31 @@ class Workspace:
         self.document: Document | None = None
         self.errors: list[Problem] = []
         self.recent: list[str] = []  # paths, the last opened first
-        self.checks_steps = True
         self.runner = Runner(post, self.events, self.report)
-        self._lane = Lane(post, self.events.status, self.report)
+        self._lane, self._pass_lane = (Lane(post, self.events.status, self.report) for _ in range(2))
 
     @property
     def activity(self) -> str:
         """What is being waited for, if anything."""
-        return next(iter(self._lane.titles + self.runner.lane.titles), "")
+        return next(iter(self._lane.titles + self.runner.lane.titles + self._pass_lane.titles), "")
 
     @property
     def problems(self) -> list[Problem]:
         if not (document := self.document):
             return self.errors
-        fault = document.storage and document.storage.fault
-        return [*self.errors, *([fault] if fault else []), *document.scene.outline.module.problems]
+        faults = (
+            document.storage.fault if document.storage else None,
+            document.rulebook.fault,
+            document.steps.progress.fault,
+        )
+        of_passes = document.passes.timeline.problems if document.passes and document.passes.timeline else []
+        return [*self.errors, *filter(None, faults), *of_passes, *document.scene.outline.module.problems]
+
+    @property
+    def failures(self) -> list[Problem]:
+        """Why files could not be opened."""
+        faults = [*self.errors, *(document.rulebook.fault for document in self.documents)]
+        return [problem for problem in faults if problem and problem.severity == "error"]
 
     def report(self, problem: Problem) -> None:
         self.errors = [problem, *(earlier for earlier in self.errors if earlier != problem)]
@@ -56,12 +66,15 @@ class Workspace:
     # Opening and closing
 
     def open(self, paths: Sequence[Path]) -> None:
-        """Each `.td` file gives the rules for the document that is current by then, so they are opened last."""
-        for path in sorted(paths, key=lambda path: path.suffix == ".td"):
-            if path.suffix == ".td":
-                self._open_rules(path)
-            else:
+        """`.td` files give the rules of the last document, in the place of its earlier `.td` files."""
+        for path in paths:
+            if path.suffix == ".py":
+                advice = "opening a file runs nothing in it; to run these rules, use Rewrite › Run Python rules"
+                self.report(Problem(advice, str(path), severity="warning"))
+            elif path.suffix != ".td":
                 self._open_module(f"Opening {path.name}", partial(Modules.at, path))
+        if rules := [str(path) for path in paths if path.suffix == ".td"]:
+            self.add_rules(rules, replaces=True)
 
     def open_text(self, text: str) -> None:
         self._open_module("Opening the pasted text", lambda: Modules.of(Source(normalized(text), "<pasted>")))
@@ -69,8 +82,8 @@ class Workspace:
     def show_part(self, part: int) -> None:
         """It takes the current tab's place, unless that has edits or rules to keep."""
         if (document := self.document) and (storage := document.storage) and part != storage.part:
-            is_spare = storage.draft is None and not document.steps.rules
-            self._open_module("Opening", lambda: storage.modules, part, instead_of=document if is_spare else None)
+            is_spare = storage.draft is None and not document.rulebook.origins
+            self._open_module("Opening", lambda: storage.modules, part, document if is_spare else None, document.passes)
 
     def show(self, document: Document | None) -> None:
         self.events.leaving.emit()
@@ -81,24 +94,35 @@ class Workspace:
     def close_document(self, document: Document) -> None:
         document.steps.stop()
         self.documents.remove(document)
+        if document.passes and all(other.passes is not document.passes for other in self.documents):
+            document.passes.stop()
         self.show(self.document if document is not self.document else self.documents[-1] if self.documents else None)
 
     def follow_disk(self) -> None:
         if not self.activity and self.document and self.document.storage:
             self.document.storage.follow_disk()
+            self.document.rulebook.follow_disk()
 
     def close(self, wait: bool = True) -> None:
         self.cancel()
         self.runner.close(wait)
         self._lane.close(wait)
+        self._pass_lane.close(wait)
 
     def cancel(self) -> None:
-        if self.document:
-            self.document.steps.stop()
+        for document in self.documents:
+            document.steps.stop()
+            if document.passes:
+                document.passes.stop()
         self.runner.cancel()
 
     def _open_module(
-        self, title: str, read: Callable[[], Modules], part: int | None = None, instead_of: Document | None = None
+        self,
+        title: str,
+        read: Callable[[], Modules],
+        part: int | None = None,
+        instead_of: Document | None = None,
+        passes: Passes | None = None,
     ) -> None:
         def load() -> Document:
             modules, failures = read(), []
@@ -110,7 +134,7 @@ class Workspace:
                 except InputError as error:
                     failures.append(error)
                 else:
-                    document.storage = Storage(document, modules, number)
+                    document.storage, document.passes = Storage(document, modules, number), passes
                     return document
             raise failures[0]
 
@@ -123,26 +147,67 @@ class Workspace:
         self.documents[at : at + 1] = [document]
         self.show(document)
         document.load_text()
+        if document.storage and document.storage.modules.is_a_log and not document.passes:
+            self.list_passes()
         if document.overlay:
             document.go.to_change(1)
 
-    def _open_rules(self, path: Path) -> None:
-        def use(rules: list[Rule]) -> None:
-            self._note_opened(str(path))
-            if not rules:
-                self.report(Problem("expected a Pat or a Pattern, but the file has none", str(path)))
-            elif self.document and not self.document.overlay:
-                self.document.steps.use_rules(rules)
-            else:
-                self.report(Problem("open the IR that these rules should apply to first", str(path)))
+    def add_rules(self, origins: Sequence[str], include_dirs: Sequence[Path] = (), replaces: bool = False) -> None:
+        """To the document that is current once the files now opening are open. A `.py` file among them is run."""
 
-        self._lane.submit(f"Opening {path.name}", lambda: explorer.load_rules(path), use)
+        def add() -> None:
+            if not (self.document and self.document.storage):
+                return self.report(Problem("open the IR that these rules should apply to first", "".join(origins[:1])))
+            rulebook = self.document.rulebook
+            for file in (origin for origin in origins if origin.endswith(".td")):
+                self._note_opened(file)
+            kept = [origin for origin in rulebook.origins if not (replaces and origin.endswith(".td"))]
+            rulebook.include_dirs = list(dict.fromkeys([*rulebook.include_dirs, *include_dirs]))
+            return rulebook.use([*kept, *origins])
+
+        self._lane.after(add)
 
     def _note_opened(self, file: str) -> None:
         self.errors = [problem for problem in self.errors if problem.file != file]
         if not file.startswith("<"):
             self.recent = list(dict.fromkeys([str(Path(file).absolute()), *self.recent]))[:_MOST_RECENT]
         self.events.problems.emit()
+
+    # Another compiler's passes
+
+    def list_passes(self) -> None:
+        """Those of the current document's log or folder."""
+        if (document := self.document) and document.storage:
+            document.passes = Passes(self.events, self._pass_lane)
+            document.passes.read(document.storage.modules)
+
+    def run_pipeline(self, command: str) -> None:
+        """On the current document as it stands."""
+        if document := self.document:
+            passes = document.passes = Passes(self.events, self._pass_lane)
+            self._lane.submit("Listing", partial(_copy_of, document), lambda module: passes.run(module, command))
+
+    def search_passes(self) -> None:
+        if self.document and self.document.passes:
+            self.document.passes.search(self.show_pass)
+
+    def show_pass(self, shown: Pass, as_diff: bool = True) -> None:
+        """Its diff takes the place of the last one shown, and its dump opens in a tab of its own."""
+        if not (passes := self.document and self.document.passes) or not (timeline := passes.timeline):
+            return None
+        passes.current = shown
+        if not as_diff:
+            return self._open_module("Opening", lambda: timeline.dumps, shown.number, passes=passes)
+
+        def build() -> Document | None:
+            return self._diff(shown.name, *timeline.sides(shown)) if passes.current is shown else None
+
+        def add(document: Document | None) -> None:
+            if document:
+                document.passes = passes
+                self._add(document, next((d for d in self.documents if d.overlay and d.passes is passes), None))
+
+        return self._lane.submit("Comparing", build, add)
 
     # Comparing
 
@@ -167,14 +232,17 @@ class Workspace:
         """Open a tab that shows what changed from the baseline to the current document."""
 
         def build(document: Document) -> Document:
-            from explorer.diff.changes import Diff
-            from explorer.diff.overlay import Overlay
-
-            overlay = Overlay(Diff(read_baseline(), _copy_of(document)))
-            return Document(overlay.module, f"{name} → {document.name}", self.events, self._lane, overlay)
+            return self._diff(f"{name} → {document.name}", read_baseline(), _copy_of(document))
 
         if self.document and not self.document.overlay:
             self._lane.submit("Comparing", partial(build, self.document), self._add)
+
+    def _diff(self, name: str, before: Module, after: Module) -> Document:
+        from explorer.diff.changes import Diff
+        from explorer.diff.overlay import Overlay
+
+        overlay = Overlay(Diff(before, after))
+        return Document(overlay.module, name, self.events, self._lane, overlay)
 
     # Writing
 
@@ -183,7 +251,7 @@ class Workspace:
             from explorer.graph import export
 
             if selection_only:
-                with document.as_shown():
+                with document.as_shown(document.steps.snapshot()):
                     outline = Outline(document.module, selection)
                 scene = Scene(outline, outline.all_groups())
             export.save(scene, path, view, None if selection_only else decor)
@@ -219,6 +287,5 @@ class Workspace:
 
 
 def _copy_of(document: Document, position: int | None = None) -> Module:
-    steps, source = document.steps, document.module.source
-    text = steps.text_at(steps.position if position is None else position)
+    source, text = document.module.source, document.steps.text_at(position)
     return read_module(Source(text, source.name, source.first_line), salvage=True)

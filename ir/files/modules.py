@@ -58,6 +58,10 @@ class Modules(Sequence[Module]):
         dumps = dumps_in(source)
         return Modules(dumps, source.name, "\n", are_dumps=True) if dumps else Modules(parts_in(source), source.name)
 
+    @property
+    def is_a_log(self) -> bool:
+        return self.are_dumps and PART_MARKER not in self.separator
+
     def fresh(self, index: int, salvage: bool = False) -> Module:
         """A module that nobody else holds."""
         module = read_module(self.parts[index].read(), salvage)

@@ -42,14 +42,13 @@ class Edit:
         written = self.module.written_operands
         for user in old.users[::-1]:
             if user is not new.producer:
-                if user not in written and user.is_written:
+                if user not in written:
                     written[user] = list(user.operands)
                 self.changed.append(user)
                 self._make([user, user.operands.index(old), new])
 
     def set_attributes(self, op: Op, attributes: Mapping[str, Attribute]) -> None:
-        if op.is_written:
-            self.module.written_attributes.setdefault(op, op.attributes)
+        self.module.written_attributes.setdefault(op, op.attributes)
         self.changed.append(op)
         self._make([op, None, attributes])
 

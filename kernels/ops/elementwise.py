@@ -150,6 +150,8 @@ def select(condition: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
 @lowers("hlo.convert hlo.uniform_quantize hlo.uniform_dequantize tf.Cast tfl.cast tfl.quantize tfl.dequantize")
 @lowers("arith.extf arith.truncf arith.fptosi quant.qcast quant.dcast")
 def cast(x: Tensor, *, site: Site, Truncate: bool = False) -> Tensor:
+    if not isinstance(x, Tensor):  # a handle or a list, of which only the stated type changes
+        return x
     if Truncate and is_float(x.dtype) and is_float(site.dtype()):
         dropped = max(facts(x.dtype).nmant - facts(site.dtype()).nmant, 0)
         kept = bits.to_bits(x) & (1 << bit_width(x.dtype)) - (1 << dropped)

@@ -22,7 +22,8 @@ def _blank(items: TensorList, site: Site, shape: Tensor | None) -> Tensor:
     """What an element that was never written reads as."""
     if written := next(filter(None, items.elements), None):
         return full(written.shape, 0, written.dtype)
-    for sizes in (items.shape, _full_shape(shape), _full_shape(site.op.get("element_shape"))):
+    stated = site.op.results[0].type.shape if site.kind.startswith(("TensorArrayRead", "TensorListGetItem")) else None
+    for sizes in (items.shape, _full_shape(shape), _full_shape(site.op.get("element_shape")), _full_shape(stated)):
         if sizes is not None:
             return full(sizes, 0, site.dtype(len(site.op.results) - 1 if "Pop" in site.kind else 0))
     raise ShapeError("nothing gives the shape of the list's elements")

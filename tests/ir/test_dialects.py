@@ -79,7 +79,9 @@ def test_any_spacing_and_comments_give_the_same_module(seed):
 
 
 def test_rewritten_module_and_graphdef_suit_the_real_parser(rules):
-    module = explorer.parse(in_function("%0 = arith.subf %x, %x : f32", "%1 = math.exp %0 : f32", "vector.print %1 : f32"))
+    module = explorer.parse(
+        in_function("%0 = arith.subf %x, %x : f32", "%1 = math.exp %0 : f32", "vector.print %1 : f32")
+    )
     loaded = rules("def R : Pat<(Arith_SubFOp $a, $b), (Arith_AddFOp $a, (Arith_NegFOp $b))>;")
     assert '"arith.negf"' in real_generic(explorer.rewrite(module, loaded).module.to_text())
     graph = explorer.parse("""library { function { signature { name: "F" output_arg { name: "y" type: DT_FLOAT } }

@@ -43,7 +43,7 @@ def test_first_sample_from_stepping_to_timings(qtbot, window, settle, device):
 
     window.workspace.open(samples.files_of(samples.FIRST))
     document = settle()
-    assert window.rules.topLevelItem(0).child(0).text(0).startswith("tf.ResourceScatterAdd")
+    assert shown_text(window.matches.table, 1)[0].startswith("tf.ResourceScatterAdd")
 
     press("rewrite.step")
     qtbot.keyClick(window.graph, Qt.Key.Key_F10)

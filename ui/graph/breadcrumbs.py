@@ -48,5 +48,6 @@ class Breadcrumbs(QWidget):
         crumbs = [f'<a href="{k}" {style}>{escape(shortened(name, 32))}</a>' for k, name in enumerate(names)]
         text = " › ".join([escape(document.name) if len(path) <= _MOST_CRUMBS else "…", *crumbs]) if document else ""
         if document and document.only:
-            text = f'<b>Only {counted(len(document.only), "op")}</b> (<a href="all" {style}>show all</a>) · {text}'
+            extent = "Close-up" if document.is_close_up else f"Only {counted(len(document.only), 'op')}"
+            text = f'<b>{extent}</b> (<a href="all" {style}>show all</a>) · {text}'
         self.label.setText(text)

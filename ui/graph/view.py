@@ -42,7 +42,9 @@ class GraphView(QWidget):
         self.setAccessibleName("Graph")
         workspace.events.scene.subscribe(self._follow_scene)
         workspace.events.selection.subscribe(self._follow_selection)
+        workspace.events.highlights.subscribe(self._follow_selection)
         workspace.events.result.subscribe(self._redecorate)
+        workspace.events.breakpoints.subscribe(self._redecorate)
         workspace.events.status.subscribe(lambda: None if self._scene else self.update())
 
     @property
@@ -97,7 +99,7 @@ class GraphView(QWidget):
             if before and before.outline is not scene.outline:
                 self._show(
                     [document.focus]
-                    if is_narrowed and document.focus
+                    if is_narrowed and document.focus and not document.is_close_up
                     else []
                     if document.overlay
                     else list(document.marks)
@@ -124,13 +126,13 @@ class GraphView(QWidget):
         return None if after.within(self.view, most=1)[0] else self.camera.frame(after, self._size)
 
     def _follow_selection(self) -> None:
-        if (document := self._workspace.document) and document.wants_focus_shown and document.focus:
-            self._show([document.focus])
+        if document := self._workspace.document:
+            self._show(document.wanted)
         self._redecorate()
 
     def _show(self, items: list[Item]) -> None:
-        assert self._scene
-        shown = [self._scene.places[node].rect for item in items if (node := self._scene.shown(item))]
+        scene = self._scene
+        shown = [scene.places[node].rect for item in items if (node := scene.shown(item))] if scene else []
         if shown:
             lefts, tops, rights, bottoms = zip(*shown, strict=True)
             self.camera.show((min(lefts), min(tops), max(rights), max(bottoms)), self._size)

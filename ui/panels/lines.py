@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPaintEvent, QTextBlock, QTextCharFormat, QTex
 from PySide6.QtWidgets import QPlainTextEdit
 
 from explorer.graph.theme import DARK
-from explorer.session.lexers import LEXERS
+from explorer.session.lexers import lexer_of
 from ui import look
 
 _FIRST_SLICE, _SLICE = 200, 1500  # lines
@@ -55,8 +55,12 @@ class LinesView(QPlainTextEdit):
         self._count = len(self._lines)
         return "\n".join(self._lines)
 
-    def show_row(self, row: int | None) -> None:
-        if row is not None:
+    def show_row(self, row: int | None, top: int | None = None) -> None:
+        """`top` becomes the first row in view, if `row` is then in view too."""
+        if row is not None and top is not None:
+            self._wanted_top = max(top, row + 2 - max(6, self.viewport().height() // self.fontMetrics().lineSpacing()))
+            self._scroll()
+        elif row is not None:
             in_view = [block.blockNumber() for block, _ in self.blocks_in_view()]
             if row not in in_view[:-1]:
                 self._wanted_top = max(0, row - self.viewport().height() // self.fontMetrics().lineSpacing() // 3)
@@ -123,7 +127,7 @@ class LinesView(QPlainTextEdit):
         state = int(look.theme() is DARK)
         for block in [block for block, _ in self.blocks_in_view() if block.userState() != state]:
             ranges = []
-            for start, token, word in LEXERS[self._language].get_tokens_unprocessed(block.text()):
+            for start, token, word in lexer_of(self._language).get_tokens_unprocessed(block.text()):
                 ranges.append(span := QTextLayout.FormatRange())
                 span.start, span.length, span.format = start, len(word), _format(token, style)
             self._is_own_change = True

@@ -21,9 +21,7 @@ class ProblemsPanel(QSplitter):
         self.table: Table[Problem] = Table(columns, self._pick)
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setFont(look.code_font())
-        self.addWidget(self.table)
-        self.addWidget(self.details)
-        self.setSizes([300, 640])
+        look.split(self, self.table, self.details, sizes=[300, 640])
         workspace.events.problems.subscribe(self._refresh)
 
     def _refresh(self) -> None:

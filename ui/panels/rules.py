@@ -1,65 +1,91 @@
-"""The loaded rules, and where they match now."""
+"""The rules: which are on, which have a breakpoint, and how often each matches now."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtWidgets import QHeaderView, QLineEdit, QWidget
 
-from explorer.formatting import counted, op_label
+from explorer.session.progress import Progress
 from explorer.session.workspace import Workspace
 from ui import look
+from ui.panels.table import Column, Table
 
 if TYPE_CHECKING:
-    from ir.rewriting.rules import Match
+    from ir.rewriting.rules import Rule
 
 
-class RulesPanel(QTreeWidget):
-    """A click shows a match, and a double click or Enter applies it."""
+class RulesPanel(QWidget):
+    """A click on a rule's dot sets or clears its breakpoint."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        look.style_as_tree(self)
         self._workspace = workspace
-        self._matches: dict[QTreeWidgetItem, Match] = {}
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.itemSelectionChanged.connect(self._show_match)
-        self.itemActivated.connect(self._apply_match)
-        workspace.events.steps.subscribe(self._refresh)
-        self._refresh()
+        columns = [
+            Column("Rule", 120, str, colour=self._colour, tip=_tip, is_checked=self._is_on, toggle=self._toggle),
+            Column("Now", 44, self._count_text, lambda rule: self._progress.match_counts[rule], self._colour, _tip),
+            Column("", 20, lambda _: "●", colour=self._dot_colour, tip=lambda _: "Break on this rule"),
+        ]
+        self.table: Table[Rule] = Table(columns, self._choose)
+        self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.table.header().setStretchLastSection(False)
+        self.table.header().setMinimumSectionSize(20)
+        self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.table.clicked.connect(self._click)
+        self.filter = QLineEdit(placeholderText="Filter by name or root op", clearButtonEnabled=True)
+        self.filter.textChanged.connect(self._refresh)
+        look.stack(self, self.filter, self.table)
+        for event in (workspace.events.steps, workspace.events.breakpoints, workspace.events.chosen_rule):
+            event.subscribe(self._refresh)
+
+    @property
+    def _progress(self) -> Progress:
+        return self._workspace.document.steps.progress if self._workspace.document else Progress()
 
     def _refresh(self) -> None:
-        self._matches = {}
-        self.clear()
-        document = self._workspace.document
-        if not document or not document.steps.rules:
-            self._note(self, "Open a .td file of patterns")
-            return
-        counts = document.steps.progress.match_counts
-        rows = {
-            rule: QTreeWidgetItem(self, [rule.name])
-            for rule in sorted(document.steps.rules, key=lambda rule: not counts[rule])
-        }
-        for match in document.steps.progress.matches:
-            self._matches[QTreeWidgetItem(rows[match.rule], [f"{match.root.name}  {op_label(match.root)}"])] = match
-        for rule, row in rows.items():
-            if rule.missing:
-                self._note(row, f"needs {', '.join(rule.missing)}")
-            elif counts[rule] != 1:
-                row.insertChild(0, self._note(None, counted(counts[rule], "match") if counts[rule] else "no match"))
-            row.setExpanded(len(rows) < 12 or bool(counts[rule]))
+        """Those that match or have fired come first, and those that lack a helper last."""
+        progress, words = self._progress, self.filter.text().lower().split()
 
-    def _note(self, parent: QTreeWidget | QTreeWidgetItem | None, text: str) -> QTreeWidgetItem:
-        note = QTreeWidgetItem(parent, [text]) if parent else QTreeWidgetItem([text])
-        note.setFlags(Qt.ItemFlag.NoItemFlags)
-        return note
+        def is_active(rule: Rule) -> bool:
+            return bool(progress.match_counts[rule] or (rule in progress.tallies and progress.tallies[rule].hits))
 
-    def _show_match(self) -> None:
-        match = next(filter(None, map(self._matches.get, self.selectedItems())), None)
-        if match and self._workspace.document:
-            self._workspace.document.select(match.found.ops[::-1], reveal=True)
+        def is_wanted(rule: Rule) -> bool:
+            return all(
+                word in " ".join([rule.name, *(rule.pattern.names if rule.pattern else ())]).lower() for word in words
+            )
 
-    def _apply_match(self, row: QTreeWidgetItem) -> None:
-        if row in self._matches and self._workspace.document:
-            self._workspace.document.steps.forward(self._workspace.checks_steps, self._matches[row])
+        rules = sorted(filter(is_wanted, progress.rules), key=lambda rule: (not is_active(rule), bool(rule.missing)))
+        chosen = self._workspace.document and self._workspace.document.inquiry.chosen
+        self.table.show_rows(rules)
+        self.table.follow(rules.index(chosen) if chosen in rules else None)
+
+    def _is_on(self, rule: Rule) -> bool:
+        return rule.name not in self._progress.disabled
+
+    def _count_text(self, rule: Rule) -> str:
+        count = self._progress.match_counts[rule]
+        return "lacks" if rule.missing else f"{count:,}" if count else ""
+
+    def _colour(self, rule: Rule) -> str | None:
+        return look.theme().accents["edge"] if rule.missing else None if self._is_on(rule) else look.theme().faint
+
+    def _dot_colour(self, rule: Rule) -> str:
+        is_set = self._workspace.document and rule.name in self._workspace.document.steps.breakpoints
+        return look.theme().accents["differs"] if is_set else look.theme().groups[1]
+
+    def _choose(self, rule: Rule) -> None:
+        if document := self._workspace.document:
+            document.inquiry.choose(rule)
+
+    def _toggle(self, rule: Rule) -> None:
+        if document := self._workspace.document:
+            document.steps.toggle_rule(rule.name)
+
+    def _click(self, index: QModelIndex) -> None:
+        if index.column() == 2 and (document := self._workspace.document):
+            document.steps.toggle_breakpoints([self.table.rows[index.row()].name])
+
+
+def _tip(rule: Rule) -> str:
+    return f"{rule.name} needs {', '.join(rule.missing)}" if rule.missing else rule.name

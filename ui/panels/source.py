@@ -65,7 +65,7 @@ class SourcePanel(LinesView):
         is_editable = bool(text and storage and text.is_verbatim and document and not document.steps.progress.position)
         self.show_lines(text.lines if text else [""], text.language if text else "mlir", is_editable, is_same_document)
         self.setToolTip("" if is_editable else "Only a file's text as it was read, before any step, can be edited.")
-        digits = len(str(text and text.number(len(text.lines))))
+        digits = len(str(text and text.last_number))
         self.setViewportMargins(self.fontMetrics().horizontalAdvance("9") * (digits + 2), 0, 0, 0)
         self._place_gutter()
         if text and not self.hasFocus():

@@ -1,80 +1,98 @@
-"""The steps taken, each with its verdict, and the counter-example of the current one."""
+"""The timeline: the steps taken, each with its verdict, and the counter-example of the current one."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QSplitter, QTextBrowser
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QSplitter, QTextBrowser, QToolButton, QWidget
 
+from explorer.formatting import bindings_text, op_label, shortened
+from explorer.session.progress import Progress
 from explorer.session.workspace import Workspace
 from ui import look
 from ui.panels.table import Column, Table
+from ui.panels.verdicts import check_html, verdict_text
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Step
 
 _Row = tuple[int, "Step | None"]  # a position; 0 is before the first step
-_SIGNS = {"same": "✓", "edge": "≈", "differs": "✗", "unchecked": "?"}
+_PAGE = 100  # steps; the table has this page and those beside it, and the slider reaches the rest
 
 
-class StepsPanel(QSplitter):
-    def __init__(self, workspace: Workspace) -> None:
+class StepsPanel(QWidget):
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace = workspace
         columns = [
-            Column("#", 30, lambda row: str(row[0] or ""), colour=self._fade),
-            Column("Rule", 220, lambda row: row[1].rule if row[1] else "(as read)", colour=self._fade),
-            Column(
-                "Verdict", 80, _verdict, colour=lambda row: look.theme().accents[row[1].verdict] if row[1] else None
-            ),
+            Column("#", 44, lambda row: str(row[0] or ""), colour=self._fade),
+            Column("Rule", 200, lambda row: row[1].rule if row[1] else "(as read)", colour=self._fade),
+            Column("Verdict", 80, lambda row: verdict_text(row[1].verdict) if row[1] else "", colour=_verdict_colour),
         ]
-        self.table: Table[_Row] = Table(columns, self._go_to)
+        self.table: Table[_Row] = Table(columns, lambda row: self._go_to(row[0]))
         self.details = QTextBrowser()
-        self.addWidget(self.table)
-        self.addWidget(self.details)
-        self.setSizes([360, 560])
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setAccessibleName("Timeline")
+        self.slider.valueChanged.connect(self._go_to)
+        self.place, self.breakpoints = (QLabel(textFormat=Qt.TextFormat.PlainText) for _ in range(2))
+        self.branches = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.branches.setAccessibleName("Branch")
+        self.branches.setMaximumWidth(280)
+        self.branches.activated.connect(lambda k: workspace.document.steps.switch_to(k) if workspace.document else None)
+        self.export = QToolButton()
+        self.export.setDefaultAction(actions["rewrite.export"])
+        actions["rewrite.export"].setIconText("Export test…")
+        header = look.row(self.place, self.slider, self.branches, self.breakpoints, self.export, stretched=self.slider)
+        look.stack(self, header, look.split(QSplitter(), self.table, self.details, sizes=[360, 560]))
         workspace.events.steps.subscribe(self._refresh)
+        workspace.events.breakpoints.subscribe(self._list_breakpoints)
 
     def _fade(self, row: _Row) -> str | None:
         document = self._workspace.document
         return look.theme().faint if document and row[0] > document.steps.progress.position else None
 
-    def _go_to(self, row: _Row) -> None:
+    def _go_to(self, position: int) -> None:
         if document := self._workspace.document:
-            document.steps.go_to(row[0], self._workspace.checks_steps)
+            document.steps.go_to(position)
+
+    def _list_breakpoints(self) -> None:
+        targets = self._workspace.document.steps.breakpoints if self._workspace.document else ()
+        names = sorted(target if isinstance(target, str) else op_label(target) or target.name for target in targets)
+        self.breakpoints.setText(shortened(f"Breaks on {', '.join(names)}", 48) if names else "")
 
     def _refresh(self) -> None:
-        document = self._workspace.document
-        if not document or not document.steps.rules:
-            self.table.show_rows([])
-            self.details.setPlainText("Open a TableGen (.td) file of rewrite patterns to step through them.")
-            return
-        progress = document.steps.progress
-        self.table.show_rows(list(enumerate([None, *progress.steps])))
-        self.table.follow(progress.position)
-        if progress.last:
-            self.details.setHtml(_details(progress.last))
-        elif progress.matches:
-            first = progress.matches[0]
-            self.details.setPlainText(
-                f"{first.rule} matches {first.root.name}, outlined in the graph. Press F10 to step."
-            )
-        else:
-            self.details.setPlainText("No rule matches anywhere.")
+        progress = self._workspace.document.steps.progress if self._workspace.document else Progress()
+        steps, first = progress.steps, max(0, progress.position // _PAGE - 1) * _PAGE
+        positions = range(first, min(len(steps) + 1, first + 3 * _PAGE) if progress.rules else 0)
+        self.table.show_rows([(position, steps[position - 1] if position else None) for position in positions])
+        self.table.follow(progress.position - first)
+        self.place.setText(f"Step {progress.position:,} of {len(steps):,}")
+        with QSignalBlocker(self.slider):
+            self.slider.setMaximum(len(steps))
+            if not self.slider.isSliderDown():
+                self.slider.setValue(progress.position)
+        self.branches.clear()
+        self.branches.addItems(progress.branches)
+        self.branches.setCurrentIndex(progress.branch)
+        self.branches.setVisible(len(progress.branches) > 1)
+        self.export.setVisible(bool(progress.last and progress.last.verdict == "differs"))
+        self.details.setHtml(_details(progress))
+        self._list_breakpoints()
 
 
-def _verdict(row: _Row) -> str:
-    return f"{_SIGNS[row[1].verdict]} {row[1].verdict}" if row[1] else ""
+def _verdict_colour(row: _Row) -> str | None:
+    return look.theme().accents[row[1].verdict] if row[1] else None
 
 
-def _details(step: Step) -> str:
-    theme, check = look.theme(), step.check
-    verdict = f'<b style="color: {theme.accents[check.verdict]}">{check.verdict}</b>'
-    rows, cells = check.example.rows() if check.example else [], ""
-    for number, (name, text) in enumerate(rows):
-        colour = theme.faint if number < len(rows) - 2 else theme.ink  # the last two are the results
-        cells += f'<tr><td style="color: {colour}; padding-right: 14px">{escape(name)}</td>'
-        cells += f'<td style="font-family: {look.code_font().family()}">{escape(text)}</td></tr>'
-    table = f'<table style="margin-top: 6px" cellspacing="0" cellpadding="1">{cells}</table>'
-    return f'<p style="margin: 0">{verdict}: {escape(check.reason)}</p>{table}'
+def _details(progress: Progress) -> str:
+    if step := progress.last:
+        bound = bindings_text(step.rewrite.match.found.bindings)
+        where = escape(f"On {step.op.name} {op_label(step.op)}{f', with {bound}' if bound else ''}")
+        return f'{check_html(step.check)}<p style="margin: 6px 0 0 0; color: {look.theme().faint}">{where}</p>'
+    if first := next(iter(progress.matches), None):
+        return escape(f"{first.rule} matches {first.root.name}, outlined in the graph. Press F10 to step.")
+    return "No rule matches anywhere. Select an op or a rule, and see Why not." if progress.rules else ""

@@ -1,6 +1,8 @@
 """A flat, sortable table over any sequence. Only the rows in view are turned into text."""
 
 from collections.abc import Callable, Sequence
+from html import escape
+from operator import is_
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
@@ -12,6 +14,12 @@ from ui import look
 T = TypeVar("T")
 _Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
+_ROLES = {
+    getattr(Qt.ItemDataRole, f"{name}Role")
+    for name in ("Display", "TextAlignment", "Foreground", "ToolTip", "CheckState")
+}
+_PLAIN = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemNeverHasChildren
+_CHECKABLE = _PLAIN | Qt.ItemFlag.ItemIsUserCheckable
 
 
 class Column(NamedTuple):
@@ -20,6 +28,9 @@ class Column(NamedTuple):
     text: Callable[[Any], str]
     number: Callable[[Any], float] | None = None  # to sort by, for a column that is aligned right
     colour: Callable[[Any], str | None] | None = None
+    tip: Callable[[Any], str] | None = None
+    is_checked: Callable[[Any], bool] | None = None
+    toggle: Callable[[Any], object] | None = None
 
 
 class _Model(QAbstractTableModel):
@@ -38,6 +49,8 @@ class _Model(QAbstractTableModel):
         return self.columns[section].title if role == Qt.ItemDataRole.DisplayRole else None
 
     def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role not in _ROLES:  # a view asks for many, of every cell, at every paint
+            return None
         column, row = self.columns[index.column()], self.rows[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
             return column.text(row)
@@ -45,7 +58,19 @@ class _Model(QAbstractTableModel):
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         if role == Qt.ItemDataRole.ForegroundRole and column.colour and (colour := column.colour(row)):
             return QColor(colour)
+        if role == Qt.ItemDataRole.ToolTipRole and column.tip:
+            return f"<qt>{escape(column.tip(row))}</qt>"
+        if role == Qt.ItemDataRole.CheckStateRole and column.is_checked:
+            return Qt.CheckState.Checked if column.is_checked(row) else Qt.CheckState.Unchecked
         return None
+
+    def flags(self, index: _Index) -> Qt.ItemFlag:
+        return _CHECKABLE if self.columns[index.column()].toggle else _PLAIN
+
+    def setData(self, index: _Index, value: Any, role: int = Qt.ItemDataRole.EditRole) -> bool:
+        if toggle := self.columns[index.column()].toggle:
+            toggle(self.rows[index.row()])
+        return True
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         key = self.columns[column].number or self.columns[column].text
@@ -60,10 +85,14 @@ class _Model(QAbstractTableModel):
 class Table(QTreeView, Generic[T]):
     """`picked` is called when the user moves to a row, and not when the program does."""
 
-    def __init__(self, columns: Sequence[Column], picked: Callable[[T], object]) -> None:
+    def __init__(
+        self, columns: Sequence[Column], picked: Callable[[T], object], activated: Callable[[T], object] | None = None
+    ) -> None:
         super().__init__()
         self._model, self._picked, self._is_following = _Model(columns), picked, False
         self.setModel(self._model)
+        if activated:
+            self.activated.connect(lambda index: activated(self.rows[index.row()]))
         look.style_as_table(self, tuple(column.width for column in columns))
 
     @property
@@ -71,6 +100,9 @@ class Table(QTreeView, Generic[T]):
         return self._model.rows
 
     def show_rows(self, rows: Sequence[T]) -> None:
+        if len(rows) == len(self.rows) and all(map(is_, rows, self.rows)):
+            self.viewport().update()
+            return
         self._model.replace(rows)
         if self.isSortingEnabled():
             self._model.sort(self.header().sortIndicatorSection(), self.header().sortIndicatorOrder())

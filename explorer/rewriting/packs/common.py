@@ -5,12 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from explorer.rules import NoMatch, Op, Survey, Type, Value, require
+from explorer.rules import New, NoMatch, Op, Survey, Type, Value, require
+from explorer.running.reach import reached
 from ir.attributes import Attribute
 from ir.core import Block
 from ir.dense import is_splat
 from ir.dialects.signatures import is_constant
 from ir.mlir.structured.pieces import integer_array
+
+_NAMING = ("then_branch", "else_branch", "cond", "body", "f", "callee")
+CALLS = "func.call tf.PartitionedCall tf.StatefulPartitionedCall tf.LegacyCall"
+BRANCHES = "tf.If tf.StatelessIf tf.Case tf.StatelessCase"
 
 
 def hlo(names: str) -> str:
@@ -48,9 +53,9 @@ def static_shape(type: Type, role: str) -> list[int]:
 
 
 def bodies(op: Op, survey: Survey) -> list[Block]:
-    """The blocks of a branch or a loop, whether it holds them or names functions. Their ops must allow a copy."""
+    """The blocks of a branch, a loop or a call, held or named. Their ops must allow a copy."""
     require(not op.label, "a GraphDef cannot hold regions")
-    names = op.get("branches") or [op.get(key) for key in ("then_branch", "else_branch", "cond", "body") if op.get(key)]
+    names = op.get("branches") or [op.get(key) for key in _NAMING if op.get(key)]
     require(all(name in survey.functions for name in names), "the module lacks the body of a function that it names")
     regions = [survey.functions[name].regions[0] for name in names] or op.regions
     require(
@@ -65,6 +70,26 @@ def bodies(op: Op, survey: Survey) -> list[Block]:
 
 def yielded(block: Block) -> list[Value]:
     return block.last.operands if block.last else []
+
+
+def in_sight(root: Op, new: New, survey: Survey) -> Any:
+    """A call, inlined, or a branch between functions, with regions. What it was handed is then used directly."""
+    blocks, is_call = bodies(root, survey), root.name in CALLS.split()
+    arguments = root.operands[0 if is_call else 1 :]
+    fits = (len(block.arguments) == len(arguments) and len(yielded(block)) == len(root.results) for block in blocks)
+    require(all(fits), "a function takes or gives other values than it does")
+    callers = {holder for op, _ in reached([blocks[0].region.parent], survey.functions) for holder in op.ancestors()}
+    require(not any(holder in callers for holder in root.ancestors() if holder.name == "func.func"), "it is recursive")
+    if is_call:
+        return new.inline(blocks[0], arguments)
+    kind, selector = ("Case", "tensor<i32>") if "Case" in root.name else ("If", "tensor<i1>")
+    require(root.operands[0].type == Type.of(selector), f"its first operand is not a {selector}")
+    types = [value.type for value in root.results]
+    branch = new(f"tf.{kind}Region", root.operands[0], types=types, is_stateless=is_stateless(root))
+    for block in blocks:
+        with new.region(branch):
+            new("tf.Yield", *new.inline(block, arguments), types=[])
+    return branch
 
 
 def is_stateless(op: Op) -> bool:

@@ -4,7 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from explorer.rewriting.packs.common import bodies, constant, is_stateless, static_shape, yielded
+from explorer.rewriting.packs.common import (
+    BRANCHES,
+    CALLS,
+    bodies,
+    constant,
+    in_sight,
+    static_shape,
+    yielded,
+)
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
 
 _KINDS = {
@@ -44,18 +52,9 @@ def capture_array_in_loop(root: Op, new: New, survey: Survey) -> Any:
     return with_arrays(loop.results if isinstance(loop, Op) else [loop])
 
 
-@rule(op("tf.If tf.StatelessIf", "condition", "*arguments", where=_takes_an_array))
-def capture_array_in_branches(root: Op, condition: Value, arguments: list[Value], new: New, survey: Survey) -> Any:
-    blocks = bodies(root, survey)
-    require(condition.type == Type.of("tensor<i1>"), "its condition is not one boolean")
-    require(all(len(block.arguments) == len(arguments) for block in blocks), "a branch takes other values than it does")
-    branch = new(
-        "tf.IfRegion", condition, types=[value.type for value in root.results], is_stateless=is_stateless(root)
-    )
-    for block in blocks:
-        with new.region(branch):
-            new("tf.Yield", *new.inline(block, arguments), types=[])
-    return branch
+@rule(op(f"{CALLS} {BRANCHES}", where=_takes_an_array))
+def follow_array_into_functions(root: Op, new: New, survey: Survey) -> Any:
+    return in_sight(root, new, survey)
 
 
 def _element_type(array: Op, users: list[Op]) -> Type:

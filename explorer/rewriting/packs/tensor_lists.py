@@ -5,7 +5,7 @@ Between steps, `TensorListFromTensor` marks a list whose tensor is known. Each r
 
 from typing import Any
 
-from explorer.rewriting.packs.common import bodies, is_stateless, yielded
+from explorer.rewriting.packs.common import BRANCHES, CALLS, bodies, in_sight, is_stateless, yielded
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
 from ir.attributes import Attribute
 from ir.core import Block
@@ -42,9 +42,14 @@ def _element_type(maker: Op, survey: Survey) -> Type:
             elif "While" in user.name:
                 inner = bodies(user, survey)[-1].arguments[user.operands.index(value) :][:1]
                 lists += [argument for argument in inner if argument not in lists]
-    if known := next((type for type in types if type.is_static and type.dtype), None):
-        return known
-    raise NoMatch("nothing gives the elements a static shape and a type of number")
+    if not (known := next((type for type in types if type.is_static and type.dtype), None)):
+        raise NoMatch("nothing gives the elements a static shape and a type of number")
+    require(all(map(known.is_compatible, types)), "its elements differ in shape")
+    return known
+
+
+def _require_a_row(buffer: Value, item: Value) -> None:
+    require(item.type.admits(buffer.type.shape and buffer.type.shape[1:]), "the item has another shape than the rest")
 
 
 @rule(op("tf.TensorListReserve tf.EmptyTensorList", "_", "count"))
@@ -60,8 +65,25 @@ def list_as_zeros(root: Op, count: Value, new: New, survey: Survey) -> Value:
 @rule(op("tf.TensorListSetItem", _KNOWN, "at", "item"))
 def set_item_in_buffer(root: Op, buffer: Value, at: Value, item: Value, new: New) -> Value:
     require(not root.get("resize_if_index_out_of_bounds"), "it may grow the list")
+    _require_a_row(buffer, item)
     at, rows = new("tf.Reshape", at, [1, 1]), new("tf.ExpandDims", item, new.constant(0))
     return _marked(new, new("tf.TensorScatterUpdate", buffer, at, rows, types=[buffer.type]), root.results[0].type)
+
+
+@rule(op("tf.TensorListScatterIntoExistingList", _KNOWN, "rows", "at"))
+def scatter_into_buffer(root: Op, buffer: Value, rows: Value, at: Value, new: New) -> Value:
+    require(
+        _with_length(rows, None).is_compatible(_with_length(buffer, None)), "the rows have another shape than the rest"
+    )
+    changed = new("tf.TensorScatterUpdate", buffer, new("tf.Reshape", at, [-1, 1]), rows, types=[buffer.type])
+    return _marked(new, changed, root.results[0].type)
+
+
+@rule(op("tf.TensorListElementShape", _KNOWN))
+def element_shape_of_buffer(root: Op, buffer: Value, new: New) -> Value:
+    sizes = buffer.type.shape and buffer.type.shape[1:]
+    require(sizes is not None and None not in sizes, "its elements' shape is not static")
+    return new.constant(sizes, root.results[0].type.element)
 
 
 @rule(op("tf.TensorListGetItem tf.TensorListGather", _KNOWN, "at", "_"))
@@ -81,6 +103,7 @@ def length_of_buffer(buffer: Value, new: New) -> Any:
 
 @rule(op("tf.TensorListPushBack", _KNOWN, "item"))
 def push_onto_buffer(root: Op, buffer: Value, item: Value, new: New) -> Value:
+    _require_a_row(buffer, item)
     longer = new("tf.ConcatV2", buffer, new("tf.ExpandDims", item, new.constant(0)), new.constant(0))
     return _marked(new, longer, root.results[0].type)
 
@@ -106,6 +129,35 @@ def _may_resize(block: Block) -> bool:
         for op in ops
         if any("variant" in value.type.element for value in op.results) and op.name != "tf.Identity"
     )
+
+
+@rule(op(f"{CALLS} {BRANCHES}", where=_takes_a_known_list))
+def follow_list_into_functions(root: Op, new: New, survey: Survey) -> Any:
+    return in_sight(root, new, survey)
+
+
+@rule(op("tf.IfRegion tf.CaseRegion", "selector"))
+def yield_buffer_from_branches(root: Op, selector: Value, new: New, survey: Survey) -> Any:
+    blocks, types = bodies(root, survey), dict[int, Type]()
+    require(
+        all(len(yielded(block)) == len(root.results) for block in blocks), "a branch yields other values than it has"
+    )
+    for k, column in enumerate(zip(*map(yielded, blocks), strict=True)):
+        buffers = [buffer for value in column if (buffer := _buffer_of(value))]
+        if len(buffers) == len(blocks) and len({_with_length(buffer, None) for buffer in buffers}) == 1:
+            types[k] = (
+                buffers[0].type if len({buffer.type for buffer in buffers}) == 1 else _with_length(buffers[0], None)
+            )
+    require(types, "no result is a known list in every branch")
+    branch = new(
+        root.name, selector, types=[types.get(k, v.type) for k, v in enumerate(root.results)], **root.attributes
+    )
+    for block in blocks:
+        with new.region(branch):
+            values = new.inline(block, [])
+            new("tf.Yield", *(_buffer_of(value) if k in types else value for k, value in enumerate(values)), types=[])
+    results = branch.results if isinstance(branch, Op) else [branch]
+    return [_marked(new, value, root.results[k].type) if k in types else value for k, value in enumerate(results)]
 
 
 @rule(op("tf.Identity", _KNOWN))

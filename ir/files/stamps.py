@@ -1,0 +1,14 @@
+"""Telling that a file has changed."""
+
+from pathlib import Path
+
+Stamp = tuple[int, int] | None
+
+
+def stamp_of(path: str | Path) -> Stamp:
+    """None if there is no such file."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

@@ -1,0 +1,29 @@
+"""A verdict as a cell of a table, and in full with its counter-example."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import TYPE_CHECKING
+
+from ui import look
+
+if TYPE_CHECKING:
+    from explorer.checking.verdict import Check
+
+_SIGNS = {"same": "✓", "edge": "≈", "differs": "✗", "unchecked": "?"}
+
+
+def verdict_text(verdict: str) -> str:
+    return f"{_SIGNS[verdict]} {verdict}"
+
+
+def check_html(check: Check) -> str:
+    theme = look.theme()
+    verdict = f'<b style="color: {theme.accents[check.verdict]}">{check.verdict}</b>'
+    rows, cells = check.example.rows() if check.example else [], ""
+    for number, (name, text) in enumerate(rows):
+        colour = theme.faint if number < len(rows) - 2 else theme.ink  # the last two are the results
+        cells += f'<tr><td style="color: {colour}; padding-right: 14px">{escape(name)}</td>'
+        cells += f'<td style="font-family: {look.code_font().family()}">{escape(text)}</td></tr>'
+    table = f'<table style="margin-top: 6px" cellspacing="0" cellpadding="1">{cells}</table>' if cells else ""
+    return f'<p style="margin: 0">{verdict}: {escape(check.reason)}</p>{table}'
