@@ -17,6 +17,11 @@ def _quit(status: int, message: str = "") -> NoReturn:
     os._exit(status)
 
 
+def tune_interpreter() -> None:
+    gc.set_threshold(20_000, 10, 100)  # a full collection over a large module stalls the window, so make them rare
+    sys.setswitchinterval(0.001)  # so that a busy lane hands the interpreter back to the window promptly
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("ir-explorer", description="Draw MLIR and GraphDef, step patterns, and run ops.")
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="IR, and .td rules; a sample by default")
@@ -45,8 +50,7 @@ def main() -> None:
     )
     application = QApplication(["ir-explorer"])
     qInstallMessageHandler(None)
-    gc.set_threshold(20_000, 10, 100)  # a full collection over a large module stalls the window, so make them rare
-    sys.setswitchinterval(0.001)  # so that a busy lane hands the interpreter back to the window promptly
+    tune_interpreter()
 
     from ui.window import Window
 

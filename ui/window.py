@@ -144,6 +144,9 @@ class Window(QMainWindow):
             self.docks["Rules"].show()
             self.docks["Rule"].show()
             self.resizeDocks(
+                [self.docks["Rules"]], [max(280, self.docks["Outline"].width())], Qt.Orientation.Horizontal
+            )
+            self.resizeDocks(
                 [self.docks[title] for title in _HEIGHTS], list(_HEIGHTS.values()), Qt.Orientation.Vertical
             )
 

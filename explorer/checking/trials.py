@@ -35,7 +35,9 @@ def trials(sides: Sides) -> Iterator[Trial]:
         lambda random, shape: random.uniform(1, 9, shape) * random.choice([-1, 1], shape),  # signs, but no zeros
         lambda random, shape: random.normal(0, 1, shape) * 10.0 ** random.integers(-2, 4, shape),
         lambda random, shape: random.normal(0, 0.003, shape),  # where an epsilon matters
-        lambda random, shape: random.choice(thresholds, shape) + random.integers(-1, 2, shape),
+        lambda random, shape: (
+            random.choice(thresholds, shape) * random.choice([1, 1, 0.5, 2], shape) + random.integers(-1, 2, shape)
+        ),
     ]
     random = np.random.default_rng(0)
     largest = max((math.prod(node.shape) for node in nodes), default=_ELEMENTS_PER_STYLE)

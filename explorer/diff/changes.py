@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from explorer.diff.matching import Matching, fingerprint
 from explorer.formatting import shortened
-from explorer.graph.stubs import sole_op
+from explorer.graph.stubs import is_leaf, sole_op
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
 
@@ -54,7 +54,9 @@ class Diff:
                     yield f"{name}: {ours or 'absent'} → {theirs or 'absent'}"
             if (types := [[value.type for value in op.results] for op in (old, new)])[0] != types[1]:
                 yield " → ".join(shortened(", ".join(map(str, side)), 80) for side in types)
-            if (bodies := [inner.name if (inner := sole_op(op)) else "a region" for op in (old, new)])[0] != bodies[1]:
+            if (bodies := [inner.name if is_leaf(op) and (inner := sole_op(op)) else "a region" for op in (old, new)])[
+                0
+            ] != bodies[1]:
                 yield " → ".join(bodies)
         olds, news = matching.old.operands[old], matching.new.operands[new]
         if len(olds) != len(news):

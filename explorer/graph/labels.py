@@ -7,7 +7,7 @@ from typing import NamedTuple
 from explorer.formatting import counted, shortened, type_text
 from explorer.graph.groups import Group, Item
 from explorer.graph.outline import Outline
-from explorer.graph.stubs import sole_op
+from explorer.graph.stubs import small_literal, sole_op
 from ir.core import Op, Value
 from ir.dialects.signatures import is_constant, is_input
 from kernels.subgraph import is_terminator
@@ -75,7 +75,7 @@ def _details(op: Op, outline: Outline) -> list[str]:
         if name in op.attributes and (text := op.attributes[name].summary(200).strip('"')):
             return [shortened(text.removesuffix(">").rpartition(" ")[2], 28)]
     if is_constant(op) and op.results:
-        return [type_text(op.results[0].type)]
+        return [*filter(None, [small_literal(op.attributes.get("value"))]), type_text(op.results[0].type)]
     return [shortened(outline.scopes[op], 30)] if op in outline.scopes else []
 
 

@@ -103,7 +103,8 @@ class _Painter:
         )
 
     def _outline(self, node: Node) -> tuple[str, float]:
-        state = "selected" if node.item in self.decor.selected else self.decor.marks.get(node.item)
+        mark = self.decor.marks.get(node.item)
+        state = "selected" if node.item in self.decor.selected and mark != "differs" else mark
         return (self.theme.accents[state], 2.4) if state else (self.theme.border, 1)
 
     def _fill(self, node: Node) -> str:

@@ -12,6 +12,7 @@ from kernels.subgraph import is_terminator
 
 MOST_CHILDREN = 300
 _PART_SIZE = 80
+_NAMED = ("scope", "function")
 _LANDMARK_SHARE = 0.05  # a child with this share of the ops is too important to hide in a part
 
 Sources = Mapping[Item, Sequence[Item]]  # the siblings that feed each child
@@ -75,8 +76,8 @@ def _in_parts(children: list[Item], sources: Sources) -> list[Item]:
 
 
 def _part(children: list[Item], contents: list[Item], number: str = "") -> Group:
-    """Named by its first and last scope or, where it is mostly plain ops, by its commonest ones."""
-    scopes = [child.label.partition("/")[0] for child in contents if isinstance(child, Group) and child.kind == "scope"]
+    """Named by its first and last scope or function or, where it is mostly plain ops, by its commonest ones."""
+    scopes = [child.label.partition("/")[0] for child in contents if isinstance(child, Group) and child.kind in _NAMED]
     if len(scopes) * 4 > len(contents):
         return Group(f"{number}{shortened(scopes[0], 18)} to {shortened(scopes[-1], 18)}", "part", children)
     counts = Counter(child.name.partition(".")[2] for child in contents if isinstance(child, Op))

@@ -97,7 +97,7 @@ class Stubs:
 
     def text(self, value: Value) -> str:
         root = self.roots[value]
-        if root.producer and (literal := _small_literal(root.producer.attributes.get("value"))):
+        if root.producer and (literal := small_literal(root.producer.attributes.get("value"))):
             return literal
         path = self._module.syntax.scope_path(root.producer or root)
         name = path.rpartition("[")[2].strip("]'\"") if root.producer is None else ""
@@ -106,7 +106,7 @@ class Stubs:
         return f"{shortened(name, 16)} {type_text((value if is_variable else root).type)}"
 
 
-def _small_literal(attribute: Attribute | None) -> str:
+def small_literal(attribute: Attribute | None) -> str:
     """A splat or a short list of numbers, as its text has it."""
     text = attribute.summary(_LONGEST_LITERAL).partition(" : ")[0] if attribute else ""
     if '"' in text or "resource" in text or "…" in text:

@@ -10,7 +10,7 @@ from pathlib import Path
 from explorer.checking import verdict
 from explorer.checking.programs import ProgramPair
 from explorer.checking.verdict import NOT_ASKED, Check
-from explorer.rewriting.pipeline import run_pipeline
+from explorer.rewriting.pipeline import INPUT, run_pipeline
 from explorer.running.reach import reached
 from ir.core import Op
 from ir.files.modules import Modules, read_module
@@ -22,6 +22,8 @@ _ALIAS = re.compile(r"^([#!][\w$.-]+) = (.*)$", re.MULTILINE)
 _STRING_OR_ALIAS = re.compile(rf"{STRING}|[#!][\w$.-]+")
 _REST = ""  # the key of all in a module that is no function
 _SEVERITY = ("differs", "unchecked", "edge", "same")
+
+_UNTOUCHED = Check("same", "it changed nothing that an entry point runs")
 
 Pieces = Mapping[str, str]  # the text of each function, by its name
 
@@ -60,6 +62,7 @@ class Timeline:
         self.every_pass: list[Pass] = []
         has_afters = any(part.name.startswith("After") for part in dumps.parts)
         state: Pieces = {}
+        printed: set[str] = set()  # by the tool, whose spelling of the input is no change
         known: dict[int, tuple[Pieces, bool]] = {}  # most dumps repeat an earlier one, and need not be read
         for number, part in enumerate(dumps.parts):
             if is_stopped():
@@ -76,7 +79,9 @@ class Timeline:
                 continue
             after = pieces if is_whole else {**state, **pieces}
             changed = [name for name in {**state, **after} if not _are_alike(state.get(name), after.get(name))]
-            if not (has_afters and part.name.startswith("Before") and state):
+            is_reprint = has_afters and part.name.startswith("Before") and state and printed.isdisjoint(changed)
+            printed.update(pieces if part.name != INPUT else ())
+            if not is_reprint:
                 self.every_pass.append(
                     Pass(part.name, number, changed, NOT_ASKED, () if is_whole else [*pieces], state, after)
                 )
@@ -101,9 +106,11 @@ class Timeline:
                 break
             checks = list(self._checks(each, runnable))
             nothing = Check(
-                "unchecked", "no earlier dump shows it" if each.is_first else "no entry point reaches what it changed"
+                "unchecked", "no earlier dump shows it" if each.is_first else "no dump shows an entry point"
             )
-            each.check = min(checks, key=lambda check: _SEVERITY.index(check.verdict), default=nothing)
+            each.check = min(
+                checks, key=lambda check: (_SEVERITY.index(check.verdict), check is _UNTOUCHED), default=nothing
+            )
             if each.verdict == "differs":
                 return each
         return None
@@ -117,6 +124,7 @@ class Timeline:
         public = [name for name, op in functions.items() if op.get("sym_visibility", "public") == "public"]
         for name in ["main"] if after.syntax.name == "graphdef" or not functions else public:
             if name in of._after and (name not in of._before or not _reaches(functions[name], functions, of.changed)):
+                yield _UNTOUCHED
                 continue
             for baseline in dict.fromkeys([before, runnable.setdefault(name, before)]):
                 try:
@@ -165,7 +173,7 @@ def _are_alike(first: str | None, second: str | None) -> bool:
 
 def _reaches(function: Op, functions: dict[str, Op], names: list[str]) -> bool:
     holders = {holder for op, _ in reached([function], functions) for holder in (op, *op.ancestors())}
-    return any(functions.get(name) in holders for name in names)
+    return any(name == _REST or functions.get(name) in holders for name in names)
 
 
 def passes(source: str | Path | Module, pipeline: str | Sequence[str] | None = None) -> Timeline:

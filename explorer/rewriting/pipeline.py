@@ -14,6 +14,7 @@ from ir.files.splitting import Part, dumps_in
 from ir.module import Module
 from ir.source import InputError, Problem, Source
 
+INPUT = "The input"
 _DUMPING = ["--mlir-disable-threading", "--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "-o", os.devnull]
 _RUN_LINE = re.compile(r"//\s*RUN:(.*)")
 _FOR_LIT_ONLY = re.compile(r"%s|\d?[<>].*|--?(split-input-file|verify-diagnostics).*")
@@ -46,7 +47,7 @@ def run_pipeline(
     failure = Problem(f"it ended with status {status}: {complaint}" if status else "it ran no pass", words[0])
     if not dumps:
         raise InputError(failure)
-    parts = [Part("The input", lambda: Source(text, "<input>")), *dumps]
+    parts = [Part(INPUT, lambda: Source(text, "<input>")), *dumps]
     return Modules(parts, f"<{words[0]}>", "\n", are_dumps=True), [failure] if status else []
 
 

@@ -119,7 +119,10 @@ class Document:
         decor.marks = hidden | {
             item: mark for item, op, mark in marked if op is (item.op if isinstance(item, Group) else item)
         }
-        decor.marks |= {item: mark for op, mark in self.highlights.items() if (item := shown(op))}
+        ranked = sorted(
+            self.highlights.items(), key=lambda pair: pair[1] == "differs"
+        )  # a stub's failure shows on its user
+        decor.marks |= {item: mark for op, mark in ranked if (item := shown(op))}
         decor.stops = {item for op in self.steps.breakpoints if isinstance(op, Op) and (item := shown(op))}
         seconds: dict[Item, float] = defaultdict(float)
         for timing in self.result.timings if self.result else ():
@@ -212,7 +215,12 @@ class Document:
             only = chosen if previous.outline.module is self.module else set()
             with self.as_shown(progress) as marks:
                 own = {} if self.overlay else marks
-                only = close_up.around(centre or own) or {self.module.op} if is_close_up else only and {*only, *centre}
+                rewired = progress.last.rewrite.edit.changed[:4] if progress.last else []
+                only = (
+                    close_up.around(centre or [*own, *rewired]) or {self.module.op}
+                    if is_close_up
+                    else only and {*only, *centre}
+                )
                 changed = {op for op, mark in own.items() if mark != "matched"} | {
                     *centre,
                     *(own if is_close_up else ()),

@@ -20,6 +20,8 @@ from ir.source import Source
 from ir.tablegen.records import Argument, Dag, Program, Record, Scope
 from ir.tablegen.statements import evaluate
 
+_CONSTRAINT = re.compile(r"\(\s*(\w+<[^<>\n]{0,60}>)")  # a class with its arguments
+
 
 def read_records(source: Source, include_dirs: Sequence[Path] = ()) -> list[Record]:
     scope = Scope(Program())
@@ -102,7 +104,8 @@ def _condition(dag: Dag, compiler: ResultCompiler) -> Condition | None:
     names = [argument.name for argument in arguments]
     if test is None:
         return None
-    wanted = f"({record} {', '.join(f'${name}' for name in names)})"
+    spelled = _CONSTRAINT.match(dag.place.source.text, dag.place.offset)
+    wanted = f"({spelled[1] if spelled and not record.name else record} {', '.join(f'${name}' for name in names)})"
     words = f' ("{summary}")' if isinstance(summary := record.get("summary"), str) and summary else ""
 
     def check(found: Found, _: Survey) -> NoMatch | None:
@@ -113,7 +116,8 @@ def _condition(dag: Dag, compiler: ResultCompiler) -> Condition | None:
         if test(*items):
             return None
         facts = "".join(f"; ${name} is {_described(item)}" for name, item in zip(names, items, strict=True))
-        at = next((item.producer for item in items if isinstance(item, Value)), None)
+        holders = (op for op in found.ops for item in items[:1] if any(item is own for own in op.attributes.values()))
+        at = next((item.producer for item in items[:1] if isinstance(item, Value)), None) or next(holders, None)
         return NoMatch(f"{wanted}{words} does not hold{facts}", at, dag.place)
 
     return check

@@ -186,7 +186,9 @@ def _match_operand(pattern: Pattern, item: Any, found: Found, op: Op, role: str)
     else:
         wanted = pattern.wanted
     origin = f"comes from {producer.name}" if producer else "is an argument"
-    return NoMatch(f"{role} {origin}, the pattern wants {wanted}", producer or op, pattern.place, found)
+    return NoMatch(
+        f"{_whose(role, op, found)} {origin}, the pattern wants {wanted}", producer or op, pattern.place, found
+    )
 
 
 def _match_members(
@@ -196,8 +198,12 @@ def _match_members(
     return result.bind(pattern.name, whole, pattern.place) if isinstance(result, Found) else result
 
 
+def _whose(role: str, op: Op, found: Found) -> str:
+    return role if op is found.ops[0] else f"{role} of {op.name}"
+
+
 def _match_leaf(leaf: Leaf, item: Any, found: Found, op: Op, role: str) -> Found | NoMatch:
     if leaf.test and not (item is not None and leaf.test(item)):
         shown = item.type if isinstance(item, Value) else item or "absent"
-        return NoMatch(f"{role} is {shown}, the pattern wants {leaf.wanted}", op, leaf.place, found)
+        return NoMatch(f"{_whose(role, op, found)} is {shown}, the pattern wants {leaf.wanted}", op, leaf.place, found)
     return found.bind(leaf.name, item, leaf.place)

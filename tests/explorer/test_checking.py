@@ -83,6 +83,7 @@ def test_constants_stay_constant(rules, function):
         return explorer.rewrite(module, loaded, check=True).steps[0].check
 
     assert check("0x7F800000").verdict == "same"
+    assert check("70000.0").verdict == "differs"
     assert check("70000.0").example.inputs["%a"].max() > 70000
 
 
@@ -122,3 +123,27 @@ def test_random_numbers_are_not_compared(rules, function):
     module = function("", "s = [4] : 1xi32", "u = tf.RandomUniform(s) : 4xf32", "r = tf.Abs(u) : 4xf32")
     pattern = "def P : Pat<(TF_AbsOp (TF_RandomUniformOp $s, $a, $b)), (TF_RandomUniformOp $s, $a, $b)>;"
     assert explorer.rewrite(module, rules(pattern), check=True).steps[0].verdict == "unchecked"
+
+
+def test_ties_from_an_underflow_are_an_edge(rules, function):
+    module = function("a: 4x64xf32", "k = 1 : i32", "s = tf.Softmax(a) : 4x64xf32", "r = tf.ArgMin(s, k) : 4xi64")
+    pattern = "def P : Pat<(TF_ArgMinOp (TF_SoftmaxOp $x), $axis), (TF_ArgMinOp $x, $axis)>;"
+    assert explorer.rewrite(module, rules(pattern), check=True).steps[0].verdict == "edge"
+
+
+def test_dropped_epsilon_differs(rules, function):
+    module = function(
+        "a: 2xf32",
+        "s = tf.Square(a) : 2xf32",
+        "e = 1.0e-6 : f32",
+        "m = tf.Maximum(s, e) : 2xf32",
+        "r = tf.Rsqrt(m) : 2xf32",
+    )
+    pattern = "def P : Pat<(TF_RsqrtOp (TF_MaximumOp (TF_SquareOp:$s $x), $e)), (TF_RsqrtOp $s)>;"
+    assert explorer.rewrite(module, rules(pattern), check=True).steps[0].verdict == "differs"
+
+
+@pytest.mark.parametrize(("result", "verdict"), [("Mul $a $a", "same"), ("Abs $a", "differs")])
+def test_large_step_is_tried_on_short_axes_but_blamed_only_on_its_own(rules, function, result, verdict):
+    (step,) = steps(rules, function, "Square $a", result, "1500x1000xf32")
+    assert (step.verdict, "cut short" in step.check.reason) == (verdict, verdict == "same")

@@ -90,3 +90,59 @@ def test_diff(tmp_path):
         '    shared_name: "counts" → "sums"',
     ]
     assert irx("diff", SAMPLE, SAMPLE).returncode == 0
+
+
+def test_rewrite_answers_why_not_and_stays_readable_as_ir():
+    done = irx(
+        "rewrite",
+        SAMPLE,
+        "--rules",
+        RULES,
+        "--steps",
+        0,
+        "--why-not",
+        "ScatterAddAsFetchAndStore",
+        "--at",
+        6,
+        "--matches",
+        "--stats",
+    )
+    assert "this is tf.ResourceScatterAdd, the pattern wants tf.TensorScatterAdd" in done.stdout
+    assert "1. ScatterAddOnTensor on tf.ResourceScatterAdd, line 6: $variable = %counts" in done.stdout
+    assert (done.returncode, explorer.parse(done.stdout).problems) == (0, [])
+
+
+def test_rewrite_picks_disables_and_breaks():
+    def rules_of(*options):
+        done = irx("rewrite", samples.of_pack("lower-tf"), "--rules", "lower-tf", "--json", *options)
+        return [step["rule"] for step in json.loads(done.stdout)["steps"]]
+
+    assert rules_of("--pick", 2, "--break", "tf.Relu6") == ["DivNoNanAsSelection", "Relu6AsClamp"]
+    assert rules_of("--only", "Relu6AsClamp", "--only", "ReluAsMaximum", "--disable", "ReluAsMaximum") == [
+        "Relu6AsClamp"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--rules", "no-such-pack"], "one of these packs: canonicalize"),
+        (["--rules", RULES, "--disable", "Nope"], "no rule named Nope"),
+        (["--rules", RULES, "--pick", 5], "no match 5"),
+        (["--rules", RULES, "--export", RULES], "overwrite its own input"),
+        ([], "give --rules or --pipeline"),
+    ],
+)
+def test_rewrite_refuses(options, message):
+    done = irx("rewrite", SAMPLE, *options)
+    assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_rewrite_finds_the_pass_that_changed_the_results(function):
+    dumps = (
+        f"// -----// IR Dump After {op} //----- //\n{function('a: f32', f'r = tf.{op}(a) : f32').to_text()}"
+        for op in ("Abs", "Abs", "Neg")
+    )
+    done = irx("rewrite", "-", "--check", input="".join(dumps))
+    assert done.returncode == 1
+    assert "2. After Neg on @main +1 −1: differs" in done.stdout

@@ -183,3 +183,62 @@ def test_samples(name, verdicts):
     trace = explorer.rewrite(explorer.load(path)[0], explorer.load_rules(path.with_suffix(".td")), check=True)
     assert [step.verdict for step in trace.steps] == verdicts
     assert names(explorer.parse(trace.module.to_text())) == names(trace.module)
+
+
+def test_attributes_are_copied_to_an_op_of_the_file_and_taken_back(rules, function):
+    loaded = rules("""def Copy : NativeCodeCallVoid<"CopyDeviceAndUnderscoredAttributesAdaptor($0, $1)">;
+      def R : Pat<(TF_IdentityOp:$op $x), (replaceWithValue $x), [], [(Copy $op, $x)]>;""")
+    module = function("a: 2xf32", "e = tf.Exp(a) : 2xf32", "r = tf.Identity(e) {_tag = 1} : 2xf32")
+    text, trace = module.to_text(), Trace(module, loaded)
+    trace.run()
+    assert '"tf.Exp"(%a) {_tag = 1}' in module.clone().to_text()
+    trace.back()
+    assert module.to_text() == text
+
+
+def test_location_return_type_and_native_matcher(rules):
+    loaded = rules("""def Wide : NativeCodeCall<"RankedTensorType::get({2}, $_builder.getI64Type())">;
+      def R : Pat<(TF_MulOp:$m (TF_NegOp:$n $x), (ConstantLikeMatcher AnyIntElementsAttr:$k)),
+        (TF_CastOp (TF_CastOp $x, ConstBoolAttrFalse, (returnType (Wide)), (location $n, $m, "why")), ConstBoolAttrFalse)>;""")
+    module = explorer.parse("""func.func @main(%a: tensor<2xi32>) -> tensor<2xi32> {
+      %k = arith.constant dense<-1> : tensor<2xi32>
+      %n = "tf.Neg"(%a) : (tensor<2xi32>) -> tensor<2xi32> loc("neg")
+      %m = "tf.Mul"(%n, %k) : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32> loc("mul")
+      return %m : tensor<2xi32>
+    }""")
+    text = explorer.rewrite(module, loaded).module.to_text()
+    assert '-> tensor<2xi64> loc(fused["why", "neg", "mul"])' in text
+    assert '(tensor<2xi64>) -> tensor<2xi32> loc("mul")' in text
+
+
+def test_equal_constants_are_one_value_to_a_repeated_name(rules, function):
+    loaded = rules("def R : Pat<(TF_SubOp (TF_AddV2Op $x, $k), $k), (replaceWithValue $x)>;")
+
+    def after(second):
+        lines = ["p = 1 : i32", f"q = {second} : i32", "s = tf.AddV2(a, p) : 2xi32", "r = tf.Sub(s, q) : 2xi32"]
+        return names(explorer.rewrite(function("a: 2xi32", *lines), loaded).module)
+
+    assert (after(1), after(2)) == ([], ["Const", "Const", "AddV2", "Sub"])
+
+
+def test_includes_are_found_from_the_root_of_a_checkout(tmp_path):
+    (tmp_path / "project/passes").mkdir(parents=True)
+    (tmp_path / "project/utils.td").write_text('def Always : Constraint<CPred<"true">>;')
+    (tmp_path / "project/passes/r.td").write_text(
+        'include "project/utils.td"\ndef : Pat<(TF_NegOp $x), (TF_AbsOp $x), [(Always $x)]>;'
+    )
+    assert [(rule.name, rule.missing) for rule in explorer.load_rules(tmp_path / "project/passes/r.td")] == [
+        ("Pat:2", [])
+    ]
+
+
+def test_edit_inside_a_shorthand_body_shows_in_the_text(rules):
+    module = explorer.parse("""func.func @main(%x: tensor<3xf32>, %z: tensor<f32>) -> tensor<f32> {
+      %r = stablehlo.reduce(%x init: %z) applies stablehlo.add across dimensions = [0] : (tensor<3xf32>, tensor<f32>) -> tensor<f32>
+      return %r : tensor<f32>
+    }""")
+    text = explorer.rewrite(
+        module, rules("def R : Pat<(StableHLO_AddOp $a, $b), (replaceWithValue $a)>;")
+    ).module.to_text()
+    assert "stablehlo.add" not in text
+    assert not explorer.parse(text).problems

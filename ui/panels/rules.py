@@ -24,7 +24,7 @@ class RulesPanel(QWidget):
         self._workspace = workspace
         columns = [
             Column("Rule", 120, str, colour=self._colour, tip=_tip, is_checked=self._is_on, toggle=self._toggle),
-            Column("Now", 44, self._count_text, lambda rule: self._progress.match_counts[rule], self._colour, _tip),
+            Column("Now", 54, self._count_text, lambda rule: self._progress.match_counts[rule], self._colour, _tip),
             Column("", 20, lambda _: "●", colour=self._dot_colour, tip=lambda _: "Break on this rule"),
         ]
         self.table: Table[Rule] = Table(columns, self._choose)
