@@ -10,12 +10,9 @@ _ON_RULES = ("Steps", "Matches", "Why not", "Rule times")
 
 
 class Results(QTabWidget):
-    def __init__(
-        self, workspace: Workspace, panels: Mapping[str, QWidget], show_docks: Callable[[str], object]
-    ) -> None:
-        """`show_docks` gets the title of the tab that comes up."""
+    def __init__(self, workspace: Workspace, panels: Mapping[str, QWidget], show_dock: Callable[[], object]) -> None:
         super().__init__(documentMode=True)
-        self._workspace, self._titles, self._show_docks = workspace, list(panels), show_docks
+        self._workspace, self._titles, self._show_dock = workspace, list(panels), show_dock
         self._newest: dict[str, object] = {}  # what each tab last came up for
         for title, panel in panels.items():
             self.addTab(panel, title)
@@ -24,7 +21,7 @@ class Results(QTabWidget):
             event.subscribe(self._bring_up_news)
 
     def bring_up(self, panel: QWidget) -> None:
-        self._show_docks(self._titles[self.indexOf(panel)])
+        self._show_dock()
         self.setCurrentWidget(panel)
 
     def _bring_up_news(self) -> None:
@@ -51,6 +48,6 @@ class Results(QTabWidget):
                 and newest is not self._newest.get(title)
                 and not (title == "Steps" and is_reading and not differs)
             ):
-                self._show_docks(title)
+                self._show_dock()
                 self.setCurrentIndex(self._titles.index(title))
             self._newest[title] = newest

@@ -73,10 +73,12 @@ class Window(QMainWindow):
             "Rule times": self.tallies,
         }
         panels |= {"Passes": self.passes, "Timings": self.timings, "Problems": self.problems, "Value": self.value}
-        self.results = Results(workspace, panels, self._show_docks)
+        self.results = Results(workspace, panels, lambda: self.docks["Results"].show())
+        self._has_rules = False
         self._arrange()
         events = workspace.events
         events.documents.subscribe(self._list_documents)
+        events.steps.subscribe(self._follow_rules)
         events.status.subscribe(
             lambda: self.statusBar().showMessage(f"{workspace.activity}…" if workspace.activity else _HINT)
         )
@@ -138,11 +140,15 @@ class Window(QMainWindow):
         self.resizeDocks([docks[title] for title in _HEIGHTS], list(_HEIGHTS.values()), Qt.Orientation.Vertical)
         self.graph.setFocus()
 
-    def _show_docks(self, tab: str) -> None:
-        self.docks["Results"].show()
-        if tab == "Steps" and self.docks["Rules"].isHidden():
-            self.docks["Rules"].show()
-            self.docks["Rule"].show()
+    def _follow_rules(self) -> None:
+        """The docks on rules come and go with the rules, but stay as the user puts them meanwhile."""
+        had_rules, self._has_rules = (
+            self._has_rules,
+            bool(self.workspace.document and self.workspace.document.steps.progress.rules),
+        )
+        for title in ("Rules", "Rule") if had_rules != self._has_rules else ():
+            self.docks[title].setVisible(self._has_rules)
+        if self._has_rules and not had_rules:
             self.resizeDocks(
                 [self.docks["Rules"]], [max(280, self.docks["Outline"].width())], Qt.Orientation.Horizontal
             )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -119,11 +120,13 @@ def _cost(sides: Sides) -> int:
 def _in_small(subject: Subject, setting: Setting, sides: Sides) -> Check | None:
     """The same ops, on long axes cut short. A fault there may be of the cutting, so only a pass counts."""
     long = sorted({size for k in sides.before.inputs for size in sides.before.nodes[k].shape if size > _SHORT[-1]})
-    try:
-        small = trace_sides(subject, setting._replace(resized=dict(zip(long, _SHORT, strict=False))))
-    except _FAILURES:
-        return None
-    if sides.pinned or _cost(small) > _QUICK or _type_mismatch(small):
+    small = sides
+    for old, new in zip(long[::-1], _SHORT, strict=False):  # a size that a constant or an attribute repeats must stay
+        attempt = setting._replace(resized={**setting.resized, old: new})
+        with suppress(*_FAILURES):
+            if not _type_mismatch(smaller := trace_sides(subject, attempt)):
+                setting, small = attempt, smaller
+    if sides.pinned or _cost(small) * 4 > _cost(sides):
         return None
     count, finding = _search(small)
     if finding is None:

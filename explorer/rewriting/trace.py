@@ -114,7 +114,7 @@ class Trace:
             if not (first := self._next()):
                 return None
             self.steps.append(Step(self._driver.apply(first)))
-        elif match.root.is_live and isinstance(fresh := match.rule.match(match.root, self._driver.survey), Match):
+        elif isinstance(fresh := self._again(match), Match):
             was_picked = (first := self._next()) is None or (first.rule, first.root) != (match.rule, match.root)
             step = Step(self._driver.apply(fresh), was_picked)
             self._branch()
@@ -178,6 +178,11 @@ class Trace:
         if not (match := self._agenda.next()):
             self._final.append(self.last)
         return match
+
+    def _again(self, match: Match) -> Match | NoMatch | None:
+        """A view may still offer a match that a step, or a change of rules, has since done away with."""
+        is_current = match.root.is_live and match.rule in self.rules
+        return match.rule.match(match.root, self._driver.survey) if is_current else None
 
     def _branch(self) -> None:
         if self.position < len(self.steps):

@@ -114,7 +114,11 @@ class Document:
         if self.focus and not isinstance(self.focus, Op) and shown(self.focus) is self.focus:
             decor.selected.add(self.focus)
         # A closed group, or the user of a stub, stands in for what it hides. An op's own mark comes first.
-        marked = [(item, op, mark) for op, mark in self.marks.items() if (item := shown(op))]
+        marked = [
+            (item, op, mark)
+            for op, mark in self.marks.items()
+            if (item := shown(op)) and not (self.highlights and mark == "matched")
+        ]
         hidden = {item: "matched" if mark == "matched" else "changed" for item, _, mark in marked}
         decor.marks = hidden | {
             item: mark for item, op, mark in marked if op is (item.op if isinstance(item, Group) else item)

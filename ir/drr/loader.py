@@ -25,7 +25,8 @@ _CONSTRAINT = re.compile(r"\(\s*(\w+<[^<>\n]{0,60}>)")  # a class with its argum
 
 def read_records(source: Source, include_dirs: Sequence[Path] = ()) -> list[Record]:
     scope = Scope(Program())
-    evaluate(read_source(Path(__file__).with_name("prelude.td")), scope)
+    for name in ("prelude.td", "dialects.td"):
+        evaluate(read_source(Path(__file__).with_name(name)), scope)
     evaluate(source, scope, include_dirs)
     return list(scope.program.defs.values())
 

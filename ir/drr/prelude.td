@@ -1,4 +1,4 @@
-// The vocabulary that pattern files take from their includes. A file's own definitions replace these.
+// The vocabulary that pattern files take from MLIR's includes. A file's own definitions replace these.
 
 // Predicates. `text` is the whole test, as one C++ expression.
 class Pred<string code = "true"> { string text = code; }
@@ -49,18 +49,8 @@ foreach element = ["i1", "i8", "i16", "i32", "i64", "ui8", "ui16", "ui32", "ui64
 def AnyTensor : TensorOf<[AnyType]>;
 def AnyRankedTensor : RankedTensorOf<[AnyType]>;
 def AnyStaticShapeTensor : StaticShapeTensorOf<[AnyType]>;
-def TF_Tensor : TensorOf<[AnyType]>;
-def TF_BoolTensor : TensorOf<[I1]>;
-def TF_FloatTensor : TensorOf<[AnyFloat]>;
-def TF_Float32Tensor : TensorOf<[F32]>;
-def TF_Float64Tensor : TensorOf<[F64]>;
-def TF_Uint32 : UI<32>;
 def F8E4M3FN : HasElement<"f8E4M3FN">;
 def F8E5M2 : HasElement<"f8E5M2">;
-def TF_IntTensor : TensorOf<[HasElement<"i8 i16 i32 i64 ui*">]>;
-def TF_Int32Tensor : TensorOf<[I32]>;
-def TF_Int64Tensor : TensorOf<[I64]>;
-def TF_I32OrI64Tensor : TensorOf<[I32, I64]>;
 
 // Attributes. `spelling` turns a constant, at `$0`, into MLIR text.
 class Attr<Pred test, string words = ""> : AttrConstraint<test, words>;
@@ -143,7 +133,3 @@ class Pat<dag pattern, dag result, list<dag> preds = [], list<dag> supplemental_
 def HasOneUse : Constraint<CPred<"$0.hasOneUse()">, "has one use">;
 def ConstantLikeMatcher : NativeCodeCall<"matchPattern($_self, m_Constant(&$0))">;
 def HasNoUseOf : Constraint<CPred<"$_self.use_empty()">, "has no use">;
-class GetScalarOfType<int number> : NativeCodeCall<"GetScalarOfType($0.getType().getElementType(), " # number # ")">;
-def CreateConstBoolAttrFalse : NativeCodeCall<"$_builder.getBoolAttr(false)">;
-def CreateGatherNdOp : NativeCodeCall<"gatherNdLike($_builder, $0, $1, $2)">;
-def CreateTFReadVariableOp : NativeCodeCall<"readVariableLike($_builder, $1, $2)">;

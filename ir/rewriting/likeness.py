@@ -28,8 +28,13 @@ def structure(ops: Iterable[Op], numbers: dict[Value, int]) -> Hashable:
     )
 
 
+def is_stated_constant(op: Op) -> bool:
+    """Two constants whose values were left out of the file are spelled alike, but are not the same."""
+    return is_constant(op) and not any("__elided__" in value.summary(40) for value in op.attributes.values())
+
+
 def are_equal_constants(a: object, b: object) -> bool:
     if not (isinstance(a, Value) and isinstance(b, Value) and a.producer and b.producer and a.type == b.type):
         return False
     first, second = a.producer, b.producer
-    return first.name == second.name and is_constant(first) and first.attributes == second.attributes
+    return first.name == second.name and is_stated_constant(first) and first.attributes == second.attributes

@@ -8,9 +8,8 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from ir.core import Block, Op
-from ir.dialects.signatures import is_constant
 from ir.module import Module
-from ir.rewriting.likeness import own_key
+from ir.rewriting.likeness import is_stated_constant, own_key
 
 T = TypeVar("T")
 _START = attrgetter("start")
@@ -53,7 +52,7 @@ class Survey:
 
     def _file(self, ops: Iterable[Op]) -> None:
         for op in ops:
-            if not op.operands and op.block in self._constants and is_constant(op) and op not in self._alike:
+            if not op.operands and op.block in self._constants and is_stated_constant(op) and op not in self._alike:
                 self._alike[op] = self._constants[op.block].setdefault(own_key(op), [])
                 insort(self._alike[op], op, key=_START)
 

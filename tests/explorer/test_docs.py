@@ -10,6 +10,15 @@ def test_api_examples_run(monkeypatch, capsys):
     assert "repeated index" in capsys.readouterr().out
 
 
+def test_python_rules_examples_run():
+    names = {}
+    exec(
+        "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python-rules.md").read_text("utf-8"), re.DOTALL)),
+        names,
+    )
+    assert names["halve"].name == "halve"
+
+
 def test_links_lead_somewhere():
     pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))]

@@ -208,3 +208,11 @@ def test_a_graphdef_keeps_its_outputs_when_canonicalized():
     module = explorer.load(samples.FOLDER / "classifier.pbtxt")[0]
     after = explorer.parse(explorer.rewrite(module, explorer.load_rules("canonicalize")).module.to_text())
     assert explorer.run(after, device="reference").names == explorer.run(module, device="reference").names
+
+
+def test_constants_whose_values_are_left_out_are_not_merged(function):
+    weights = [f"{name} = tf.Const() {{value = dense_resource<__elided__> : tensor<2xf32>}} : 2xf32" for name in "pq"]
+    assert (
+        explorer.rewrite(function("", *weights, "r = tf.Sub(p, q) : 2xf32"), explorer.load_rules("canonicalize")).steps
+        == []
+    )

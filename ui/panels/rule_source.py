@@ -29,6 +29,7 @@ class RuleSourcePanel(QWidget):
     def _refresh(self) -> None:
         inquiry = self._workspace.document.inquiry if self._workspace.document else None
         if not (inquiry and (rule := inquiry.rule) and (place := inquiry.place)):
+            self.lines.setExtraSelections([])
             self.heading.setText("Pick a rule to see its source.")
             return self.lines.show_lines([""], "tablegen", is_editable=False, keeps_place=False)
         source, line = place.source, place.line
