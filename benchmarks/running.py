@@ -1,33 +1,79 @@
-"""Races XLA on the CPU, on StableHLO models: `python benchmarks/running.py FILE...`. Needs jax."""
+"""Races XLA on whole models: `python benchmarks/running.py [--device gpu] FILE...`. Needs jax.
 
-import sys
+It takes StableHLO files, and adds the models of `models.py`. Each model's outputs are held to XLA's. A first result is
+timed from the text, with the worker already started, and without making or placing the inputs.
+"""
+
+import argparse
+import os
+import tempfile
 import time
 from pathlib import Path
 
 import jax
 import numpy as np
 from jaxlib import xla_client
-from racing import best_of, print_header, print_row
+from models import MODELS
+from racing import best_of
 
 import explorer
+from kernels.opencl.client import WORKER
+
+WARM_UP = """func.func @main(%x: tensor<99xf32>) -> tensor<99xf32> {
+  %y = stablehlo.tanh %x : tensor<99xf32>
+  return %y : tensor<99xf32>
+}"""
 
 
-def race(path: Path) -> None:
-    text = path.read_text()
-    module = explorer.parse(text)
-    plain, fused = (explorer.prepare(module, device="cpu", fuse=fuse) for fuse in (False, True))
-    cpu = jax.devices("cpu")[0]
-    inputs = [jax.device_put(plain.inputs[argument], cpu) for argument in module.functions()["main"].body.arguments]
-    compiled = cpu.client.compile_and_load(text, xla_client.DeviceList((cpu,)), xla_client.CompileOptions())
-    for ours, theirs in zip(fused.run().outputs, compiled.execute(inputs), strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-3)
-    xla = best_of(9, lambda: jax.block_until_ready(compiled.execute(inputs)))
-    time.sleep(0.2)  # XLA's threads spin for a while
-    print_row(f"`{path.name}`, op by op", best_of(9, plain.run), "XLA", xla)
-    print_row(f"`{path.name}`, fused", best_of(9, fused.run), "XLA", xla)
+def our_first_result(text, arrays, device):
+    WORKER.close()
+    explorer.run(explorer.parse(WARM_UP.replace("99", str(time.time_ns() % 9999))), device=device)
+    start = time.perf_counter()
+    result = explorer.run(explorer.parse(text), arrays, device=device, fuse=True)
+    return time.perf_counter() - start - result.costs.placing
+
+
+def compiled(text, peer):
+    return peer.client.compile_and_load(text, xla_client.DeviceList((peer,)), xla_client.CompileOptions())
+
+
+def race(name, text, device):
+    module, peer = explorer.parse(text), jax.devices(device)[0]
+    fused = explorer.prepare(module, device=device, fuse=True)
+    given = {value.name: np.array(array) for value, array in fused.inputs.items()}
+    arguments = module.functions()["main"].body.arguments
+    inputs = jax.block_until_ready([jax.device_put(given[value.name], peer) for value in arguments])
+    exact = text.replace("[DEFAULT, DEFAULT]", "[HIGHEST, HIGHEST]").replace("precision DEFAULT", "precision HIGHEST")
+    their_text = exact if device == "gpu" else text  # where the default would be TF32
+    their_first = best_of(2, lambda: jax.block_until_ready(compiled(their_text, peer).execute(inputs)))
+    program = compiled(their_text, peer)
+    for ours, theirs in zip(fused.run().outputs, map(np.asarray, program.execute(inputs)), strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4 * np.abs(theirs).max())
+    plain = explorer.prepare(module, given, device=device)
+    jobs = [fused.run, plain.run, lambda: jax.device_get(program.execute(inputs))]
+    rounds = [[time.sleep(0.1) or best_of(10, job) for job in jobs] for _ in range(3)]  # idle threads spin for a while
+    steady, op_by_op, theirs = map(min, zip(*rounds, strict=True))
+    firsts = []
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as os.environ["XDG_CACHE_HOME"]:
+            firsts.append([our_first_result(text, given, device) for _ in ("empty cache", "cached")])
+    WORKER.close()
+    del os.environ["XDG_CACHE_HOME"]
+    cold, warm = map(min, zip(*firsts, strict=True))
+    cells = [f"{theirs * 1e3:.3g} ms", *(f"{theirs / ours:.2f}" for ours in (steady, op_by_op))]
+    cells += [f"{their_first:.2f} s", *(f"{their_first / ours:.2f}" for ours in (warm, cold))]
+    print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
-    print_header()
-    for name in sys.argv[1:]:
-        race(Path(name))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
+    parser.add_argument("files", nargs="*", type=Path)
+    options = parser.parse_args()
+    compiled(WARM_UP, jax.devices(options.device)[0])
+    print("| model | XLA, steady | fused | op by op | XLA, first result | cached | empty cache |")
+    print(f"|{' --- |' * 7}")
+    for file in options.files:
+        race(file.stem, file.read_text(), options.device)
+    for model in MODELS:
+        race(model.__name__, model(), options.device)

@@ -1,15 +1,16 @@
 """The places where a graph can run: the OpenCL devices that work, and the NumPy reference."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from kernels.execution import Executable
+from kernels.execution import Executable, Roofline
 from kernels.graph import Graph, flatten
-from kernels.opencl.client import WORKER, DeviceError, RemoteProgram
+from kernels.opencl.client import WORKER, DeviceError
+from kernels.opencl.remote import RemoteProgram
 from kernels.primitives import placeholder
 from kernels.reference import ReferenceProgram
 from kernels.tensor import F32, Array
@@ -30,8 +31,12 @@ class Device:
     def description(self) -> str:
         return f"{self.name} ({self.platform})"
 
-    def load(self, graph: Graph, inputs: Sequence[Array], fuse: bool = False) -> Executable:
+    def load(self, graph: Graph, inputs: Iterable[Array], fuse: bool = False) -> Executable:
         return ReferenceProgram(graph, inputs) if self == REFERENCE else RemoteProgram(self.number, graph, inputs, fuse)
+
+    def roofline(self) -> Roofline | None:
+        """Measured when first asked for, which takes under a second. The reference has none."""
+        return None if self == REFERENCE else WORKER.ask("roofline", self.number)
 
     def __str__(self) -> str:
         return self.name

@@ -8,7 +8,7 @@ import numpy as np
 
 from kernels.graph import Graph, flatten
 from kernels.scalars import SCALAR_FUNCTIONS, kind_of
-from kernels.tensor import BOOL, DType, Operand, Shape, ShapeError, Tensor, Unsupported, is_integer
+from kernels.tensor import BOOL, I64, DType, Operand, Shape, ShapeError, Tensor, Unsupported, is_integer
 
 Combiner = Callable[..., Tensor | Sequence[Tensor]]
 MOVES = ("concatenate", "index", "keep", "pad", "reshape", "restride")  # these only place their operands' elements
@@ -238,10 +238,13 @@ def keep(x: Tensor) -> Tensor:
     return x if x.primitive in ("input", "keep") else Tensor("keep", (x,), None, x.shape, x.dtype)
 
 
+def step_number(value: Any, dtype: DType = I64) -> Tensor:
+    """A scalar that a kernel reads from a buffer, so that rounds which differ only in it share the kernel."""
+    return Tensor("number", (), np.asarray(value, dtype), (), dtype)
+
+
 def step_numbers(*numbers: int) -> list[Tensor]:
-    """Scalars that a kernel reads from a buffer, so that rounds which differ only in them share the kernel."""
-    table = constant(np.array([*numbers, -1], np.int64))
-    return [restride(table, (), (), position) for position in range(len(numbers))]
+    return list(map(step_number, numbers))
 
 
 def parts(z: Tensor) -> list[Tensor]:

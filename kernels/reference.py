@@ -1,13 +1,13 @@
 """The primitives in NumPy: the reference that OpenCL is held to, and what runs where there is no device."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
 from kernels import scalars
-from kernels.execution import Execution, StageReport
-from kernels.graph import Graph, Node
+from kernels.execution import Execution, StageFacts, bytes_of, flops_of
+from kernels.graph import Graph, Node, Stage
 from kernels.preview import Preview
 from kernels.primitives import Combination
 from kernels.tensor import Array
@@ -28,38 +28,41 @@ def evaluate(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
 
 
 class ReferenceProgram:
-    def __init__(self, graph: Graph, inputs: Sequence[Array]) -> None:
-        self._graph, self._inputs = graph, inputs
+    build_seconds = transfer_seconds = 0.0
+
+    def __init__(self, graph: Graph, inputs: Iterable[Array]) -> None:
+        self._graph, self.inputs = graph, list(inputs)
+        self.facts = [_facts(graph, stage) for stage in graph.stages]
 
     def run(self, previews: bool = False, kept: Collection[int] = ()) -> Execution:
-        graph = self._graph
-        values = dict(zip(graph.inputs, self._inputs, strict=True))
+        graph, done, first = self._graph, Execution([], {}, {}, {}), time.perf_counter()
+        values = dict(zip(graph.inputs, self.inputs, strict=True))
         last_use = {
             k: number for number, stage in enumerate(graph.stages) for k in _touched(graph, stage.nodes, stage.results)
         }
         last_use.update(dict.fromkeys(graph.outputs, len(graph.stages)))
-        reports = []
         for number, stage in enumerate(graph.stages):
             nodes = [(k, graph.nodes[k]) for k in stage.nodes if k not in values]
             start = time.perf_counter()
             for position, node in nodes:
                 values[position] = compute(node, [values[k] for k in node.operands])
-            seconds = time.perf_counter() - start
-            is_view = all(node.primitive in ("constant", "index", "reshape") for _, node in nodes)
-            shown = [Preview.of(values[k]) for k in stage.results] if previews else []
-            reports.append(
-                StageReport(
-                    seconds,
-                    "view" if is_view else "host",
-                    "",
-                    shown,
-                    [np.array(values[k]) for k in stage.results] if number in kept else [],
-                )
-            )
+            done.spans[number] = start - first, time.perf_counter() - start
+            if previews:
+                done.previews[number] = [Preview.of(values[k]) for k in stage.results]
+            if number in kept:
+                done.values[number] = [np.array(values[k]) for k in stage.results]
             for position in _touched(graph, stage.nodes, stage.results):
                 if last_use[position] == number:
-                    del values[position]
-        return Execution([np.array(values[k], order="C") for k in graph.outputs], reports)
+                    values.pop(position, None)
+        return done._replace(outputs=[np.array(values[k], order="C") for k in graph.outputs])
+
+
+def _facts(graph: Graph, stage: Stage) -> StageFacts:
+    nodes = graph.nodes
+    if all(nodes[k].primitive in ("constant", "index", "input", "number", "reshape") for k in stage.nodes):
+        return StageFacts("view")
+    reads = {k for k in _touched(graph, stage.nodes, ()) if k not in stage.nodes or nodes[k].primitive == "input"}
+    return StageFacts("host", "", flops_of(nodes, stage.nodes), bytes_of(nodes, reads, stage.nodes, stage.results))
 
 
 def _touched(graph: Graph, nodes: range, results: Sequence[int]) -> set[int]:
@@ -121,6 +124,7 @@ _RULES: dict[str, Callable[..., Array]] = {
     "keep": lambda node, x: np.ascontiguousarray(x).reshape(node.shape),
     "map": lambda node, *operands: scalars.evaluate(node.params, list(operands), node.dtype),
     "matmul": _matmul,
+    "number": lambda node: node.params,
     "pad": _pad,
     "put": _put,
     "reduce": _reduce,

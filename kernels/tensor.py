@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -23,10 +24,12 @@ class Unsupported(Exception):
     """An op may well be valid, but we cannot run it."""
 
 
+@cache  # NumPy works a type's name out anew each time
 def is_float(dtype: DType) -> bool:
     return "float" in dtype.name
 
 
+@cache
 def is_integer(dtype: DType) -> bool:
     return "int" in dtype.name
 

@@ -7,7 +7,8 @@ from explorer.checking.comparison import disagreement
 from explorer.cli.output import DIFFERENCE, FINE, print_json, print_table
 from explorer.formatting import array_text, counted, duration_text, op_label, results_text
 from explorer.running.divergence import MODEL_SLACK, first_divergence
-from explorer.running.program import Program, Result
+from explorer.running.program import Program
+from explorer.running.result import Result
 from ir.module import Module
 from kernels.devices import REFERENCE, driver_advice
 from kernels.preview import Preview

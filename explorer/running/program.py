@@ -2,61 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
 import numpy as np
 
-from explorer.running.array_files import save_named
 from explorer.running.lowering import Lowered
 from explorer.running.reproducer import save_reproducer
+from explorer.running.result import Piece, Result, Run
 from explorer.running.targets import Entry, Inputs
 from ir.core import Op, Value
-from ir.dialects.signatures import is_constant
 from ir.module import Module
 from ir.source import InputError, Problem
 from kernels import devices
 from kernels.devices import Device
-from kernels.execution import Executable, StageReport
+from kernels.execution import Executable
 from kernels.graph import Graph
-from kernels.inputs import domains, generate
+from kernels.inputs import Domain, domains, generate
 from kernels.preview import Preview
 from kernels.tensor import Array, Tensor
 from kernels.tracer import Origin
 
-_PLACES = ("view", "device", "host")  # an op that ran in several is reported in the last
-
-
-@dataclass(frozen=True)
-class Timing:
-    op: Op
-    seconds: float
-    where: str  # "device", "host", or "view" if no data moved
-    source: str = field(default="", repr=False)  # the OpenCL C of its kernels
-    callers: tuple[Op, ...] = field(default=(), repr=False)  # the calls that led to the op, outermost first
-
-
-@dataclass(frozen=True, repr=False)
-class Result:
-    outputs: list[Array]
-    names: list[str]  # of the outputs
-    device: Device
-    timings: list[Timing]
-    previews: dict[Value, Preview]
-    values: dict[Value, Array]  # the results of the ops that were to be kept; in a loop, the last
-    first_nan: Op | None  # known with previews. A constant that holds NaN does not count until an op passes it on
-    skipped: list[Problem]
-
-    @property
-    def seconds(self) -> float:
-        return sum(timing.seconds for timing in self.timings)
-
-    def save(self, path: str | Path) -> None:
-        """The outputs, as an `.npz` file."""
-        save_named(Path(path), zip(self.names, self.outputs, strict=True))
+_MEASURING = 1.0  # seconds after which `measure` makes do with the runs that it has
 
 
 class Program:
@@ -89,43 +59,58 @@ class Program:
 
     def run(self, previews: bool = False, keep: Collection[Op] = ()) -> Result:
         """With `previews`, every value is read back and summarized, which disturbs the timings."""
-        stages: list[tuple[Origin, StageReport]] = []
+        pieces: list[Piece] = []
+        start = time.perf_counter()
 
         def execute(executable: Executable, origins: list[Origin]) -> list[Array]:
             if self.cancelled.is_set():
                 raise InputError(Problem("the run was cancelled"))
+            began, kept = (
+                time.perf_counter() - start,
+                {k for k, at in enumerate(origins) if at.op in keep} if keep else (),
+            )
             with _enough_memory():
-                execution = executable.run(previews, {k for k, at in enumerate(origins) if at.op in keep})
-            stages.extend(zip(origins, execution.stages, strict=False))
+                execution = executable.run(previews, kept)
+            loading = executable.build_seconds, executable.transfer_seconds
+            pieces.append(Piece(origins, executable.facts, execution._replace(outputs=[]), began, *loading))
             return execution.outputs
 
         if self._whole:
             outputs = execute(self._whole, self._lowered.origins)
         else:
             outputs = self._lowered.run_in_pieces(lambda graph, inputs, at: execute(self._load(graph, inputs), at))
+        runs = [Run(pieces, time.perf_counter() - start)]
         shown = {value: Preview.of(array) for value, array in self.inputs.items()} if previews else {}
-        shown.update(pair for at, stage in stages for pair in zip(at.values, stage.previews, strict=False))
-        values = dict(pair for at, stage in stages for pair in zip(at.values, stage.values, strict=False))
-        first_nan = next(
-            (at.op for at, stage in stages if any(p.nans for p in stage.previews) and not _is_fill(at.op)), None
-        )
-        names, skipped = self._lowered.names, self._lowered.skipped
-        return Result(outputs, names, self.device, _timings(stages), shown, values, first_nan, skipped)
+        return Result(outputs, self._lowered.names, self.device, runs, self._lowered.skipped, shown, self._fuse)
+
+    def measure(self, repeats: int = 9, warm_up: int = 1) -> Result:
+        """Its timings are the medians of up to `repeats` runs. After 3, it stops once a second has passed."""
+        for _ in range(warm_up):
+            self.run()
+        result, start = self.run(), time.perf_counter()
+        runs = result.runs
+        while len(runs) < repeats and (len(runs) < 3 or time.perf_counter() - start < _MEASURING):
+            runs += self.run().runs
+        return result
 
     def _load(self, graph: Graph, inputs: list[Tensor]) -> Executable:
         """Each input is a result of an earlier piece, or given, or else generated now to suit its uses."""
         fed = {tensor: value for value, tensor in self._lowered.feeder.inputs.items()}
+        known = {**self._lowered.given, **self.inputs}
+        is_complete = all(tensor.value is not None or fed[tensor] in known for tensor in inputs)
+
+        def array(tensor: Tensor, domain: Domain) -> Array:
+            if tensor.value is not None or (value := fed[tensor]) in known:
+                return known[value] if tensor.value is None else tensor.value
+            # Seeded by name, so that an input is the same whichever part of the graph is run.
+            random = np.random.default_rng([self._seed, *value.name.encode(errors="replace")])
+            return generate(tensor.shape, tensor.dtype, domain, random)
+
         with _enough_memory():
-            for tensor, domain in zip(inputs, domains(graph), strict=True):
-                if (value := fed.get(tensor)) and value not in self.inputs:
-                    # Seeded by name, so that an input is the same whichever part of the graph is run.
-                    random = np.random.default_rng([self._seed, *value.name.encode(errors="replace")])
-                    given = self._lowered.given.get(value)
-                    self.inputs[value] = (
-                        generate(tensor.shape, tensor.dtype, domain, random) if given is None else given
-                    )
-            arrays = [self.inputs[fed[tensor]] if tensor.value is None else tensor.value for tensor in inputs]
-            return self.device.load(graph, arrays, self._fuse)
+            wishes = [Domain()] * len(inputs) if is_complete else domains(graph)
+            executable = self.device.load(graph, map(array, inputs, wishes), self._fuse)
+        self.inputs.update((fed[t], held) for t, held in zip(inputs, executable.inputs, strict=True) if t in fed)
+        return executable
 
 
 @contextmanager
@@ -134,25 +119,6 @@ def _enough_memory() -> Iterator[None]:
         yield
     except MemoryError as error:
         raise InputError(Problem(f"there is not enough memory: {error}")) from None
-
-
-def _is_fill(op: Op) -> bool:
-    source = op.operands[0].producer if op.operands and "broadcast" in op.name.lower() else op
-    return source is not None and is_constant(source)
-
-
-def _timings(stages: Iterable[tuple[Origin, StageReport]]) -> list[Timing]:
-    """One for each op under each of its callers. The turns of a loop add up."""
-    turns: dict[tuple[Op, tuple[Op, ...]], list[StageReport]] = {}
-    for at, stage in stages:
-        if stage.where != "fused":
-            turns.setdefault((at.op, at.callers), []).append(stage)
-    return [
-        Timing(
-            op, sum(s.seconds for s in runs), max((s.where for s in runs), key=_PLACES.index), runs[-1].source, callers
-        )
-        for (op, callers), runs in turns.items()
-    ]
 
 
 def prepare(

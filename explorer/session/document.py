@@ -32,7 +32,8 @@ from ir.source import Source
 
 if TYPE_CHECKING:
     from explorer.diff.overlay import Overlay
-    from explorer.running.program import Program, Result
+    from explorer.running.program import Program
+    from explorer.running.result import Result
     from explorer.session.storage import Storage
     from kernels.tensor import Array
 

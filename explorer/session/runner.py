@@ -16,7 +16,8 @@ from ir.source import InputError, Problem
 if TYPE_CHECKING:
     from explorer.running.divergence import Divergence
     from explorer.running.lowering import Lowered
-    from explorer.running.program import Program, Result
+    from explorer.running.program import Program
+    from explorer.running.result import Result
     from kernels.devices import Device
     from kernels.subgraph import Subgraph
     from kernels.tensor import Array
@@ -66,7 +67,7 @@ class Runner:
     def run(self, document: Document, then: Callable[[Result], object] = lambda result: None) -> None:
         def run(program: Program) -> tuple[Program, Result]:
             first = program.run(previews=True)  # which also warms up the run that is timed
-            return program, replace(first, timings=program.run().timings)
+            return program, program.measure(warm_up=0).with_previews_of(first)
 
         def show(outcome: tuple[Program, Result]) -> None:
             document.program, document.result = outcome

@@ -50,7 +50,9 @@ def scatter(x: Tensor, indices: Tensor, updates: Tensor, how: Addressing, combin
     for axis in starts:
         inside = inside & (positions[axis] >= 0) & (positions[axis] < x.shape[axis])
     offsets = where(inside, _offsets(x, positions, updates.shape), -1)
-    lanes = [spans[axis] for axis in spans if axis not in starts]  # along these, updates never collide
+    lanes = [
+        spans[axis] for axis in spans if axis not in starts or math.prod(batch) == 1
+    ]  # along these, updates never collide
     rows = [axis for axis in range(updates.rank) if axis not in lanes]
     shape = [math.prod(updates.shape[axis] for axis in group) for group in (rows, lanes)]
     offsets, updates = (reshape(transpose(tensor, rows + lanes), shape) for tensor in (offsets, updates))

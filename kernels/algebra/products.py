@@ -18,7 +18,7 @@ from kernels.primitives import (
     restride,
     row_major,
 )
-from kernels.tensor import I64, DType, ShapeError, Tensor
+from kernels.tensor import F32, I64, DType, ShapeError, Tensor
 
 Axes = Sequence[int]
 
@@ -45,7 +45,11 @@ def contract(a: Tensor, b: Tensor, summed: tuple[Axes, Axes], batch: tuple[Axes,
     if sizes(a, summed[0]) != sizes(b, summed[1]) or sizes(a, batch[0]) != sizes(b, batch[1]):
         raise ShapeError(f"axes {list(summed[0])} of {a} cannot be contracted with axes {list(summed[1])} of {b}")
     free = [[k for k in range(x.rank) if k not in (*summed[side], *batch[side])] for side, x in enumerate((a, b))]
-    product = matmul(as_matrices(a, batch[0], free[0], summed[0]), as_matrices(b, batch[1], summed[1], free[1]))
+    left, right = as_matrices(a, batch[0], free[0], summed[0]), as_matrices(b, batch[1], summed[1], free[1])
+    if right.shape[2] == 1 and a.dtype == b.dtype == F32:  # a row at a time, it is a reduction with nothing to reuse
+        product = fold("add", left * transpose(right, [0, 2, 1]), [2])
+    else:
+        product = matmul(left, right)
     return reshape(product, [*sizes(a, batch[0]), *sizes(a, free[0]), *sizes(b, free[1])])
 
 

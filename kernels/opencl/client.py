@@ -1,22 +1,16 @@
-"""The app's end of the worker process."""
+"""The app's end of the pipe to the worker process."""
 
 import atexit
-import itertools
 import os
 import pickle
 import subprocess
 import sys
 import threading
-import weakref
-from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ir.source import InputError, Problem
-from kernels.execution import Execution
-from kernels.graph import Graph
-from kernels.tensor import Array
 
 
 class DeviceError(InputError):
@@ -91,28 +85,3 @@ def _start() -> subprocess.Popen[bytes]:
 
 WORKER = Worker()
 atexit.register(WORKER.close)
-_keys = itertools.count()
-_abandoned: list[int] = []
-
-
-class RemoteProgram:
-    """A program in the worker. It loads itself again if the worker has been replaced."""
-
-    def __init__(self, device: int, graph: Graph, inputs: Sequence[Array], fuse: bool) -> None:
-        self._key, self._contents = next(_keys), (device, graph, inputs, fuse)
-        weakref.finalize(self, _abandoned.append, self._key)
-        self._load()
-
-    def run(self, previews: bool = False, kept: Collection[int] = ()) -> Execution:
-        with WORKER.lock:
-            self._load()
-            return WORKER.ask("run", self._key, previews, list(kept))
-
-    def _load(self) -> None:
-        with WORKER.lock:
-            if not WORKER.holds(self._key):
-                keys = [_abandoned.pop() for _ in range(len(_abandoned))]
-                WORKER.loaded.difference_update(keys)
-                WORKER.ask("release", keys)
-                WORKER.ask("load", self._key, *self._contents)
-                WORKER.loaded.add(self._key)

@@ -1,166 +1,159 @@
 """A graph on an OpenCL device: its buffers, its kernels, and runs that OpenCL's events time."""
 
-import math
 import time
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
 from kernels import reference
-from kernels.execution import Execution, StageReport
-from kernels.graph import Graph, Node
-from kernels.opencl import drivers
-from kernels.opencl.emit import Launch
-from kernels.opencl.schedule import Work, is_given, schedule, storage_of
-from kernels.opencl.storage import PREAMBLE
+from kernels.execution import Execution
+from kernels.graph import Graph, flatten
+from kernels.opencl import shared
+from kernels.opencl.accounts import Accounts
+from kernels.opencl.code.loops.matmul_gpu import MMA_TYPES, PTX
+from kernels.opencl.code.target import Target
+from kernels.opencl.memory import slots_for
+from kernels.opencl.schedule import Schedule, Work
+from kernels.opencl.shared import Address
+from kernels.opencl.station import Station
 from kernels.preview import Preview
-from kernels.tensor import Array, Shape
-
-
-@cache
-def _context(number: int) -> cl.Context:
-    return cl.Context([drivers.all_devices()[number]])
-
-
-@cache
-def _queue(number: int) -> cl.CommandQueue:
-    return cl.CommandQueue(_context(number), properties=cl.command_queue_properties.PROFILING_ENABLE)
-
-
-def _byte_count(node: Node) -> int:
-    return max(1, math.prod(node.shape) * node.dtype.itemsize)
-
-
-@lru_cache(maxsize=64)  # a loop that runs in pieces asks for the same ones on every turn
-def _kernels(device: int, source: str, count: int) -> list[cl.Kernel]:
-    program = drivers.build(_context(device), source)
-    return [cl.Kernel(program, f"k{number}") for number in range(count)]
-
-
-@cache
-def _largest_divisor(number: int, limit: int) -> int:
-    return next(divisor for divisor in range(min(number, limit), 0, -1) if number % divisor == 0)
+from kernels.primitives import matmul, placeholder
+from kernels.tensor import Array
 
 
 class DeviceProgram:
-    def __init__(self, number: int, graph: Graph, inputs: Sequence[Array], fuse: bool) -> None:
-        self._graph, self._queue = graph, _queue(number)
-        device = self._queue.device
-        self._plan = schedule(graph, bool(device.type & cl.device_type.CPU), "cl_khr_fp64" in device.extensions, fuse)
-        self._buffers: dict[int, cl.Buffer] = {}
-        self._allocate(dict(zip(graph.inputs, inputs, strict=True)))
-        sources = list(dict.fromkeys(launch.source for work in self._plan for launch in work.launches))
-        self._texts = {source: f"kernel void k{number}{source}" for number, source in enumerate(sources)}
-        # One program for all: a driver's compiler costs far more to start than to keep going.
-        kernels = _kernels(number, PREAMBLE + "".join(self._texts.values()), len(sources)) if sources else []
-        self._kernels = dict(zip(sources, kernels, strict=True))
+    def __init__(
+        self,
+        station: Station,
+        graph: Graph,
+        inputs: Sequence[Array | Address],
+        fuse: bool,
+        target: Target | None = None,
+    ) -> None:
+        start, self._station, self._graph = time.perf_counter(), station, graph
+        target = target or _target_for(station, graph)
+        self._schedule = schedule = Schedule(graph, target, fuse)
+        self._accounts = Accounts(schedule)
+        self.facts = self._accounts.facts
+        slots, sizes = slots_for(schedule)
+        spare = list(map(station.buffer, sizes))
+        self._buffers = {position: spare[slot] for position, slot in slots.items()}
+        codes = (launch.code for work in schedule.work for launch in work.launches)
+        self._kernels = station.binaries.kernels(codes, target.tensor_cores)
+        self._busy = [(number, work) for number, work in enumerate(schedule.work) if work.launches or work.host_nodes]
+        self._blocks: dict[Address, tuple[Array, dict[int, cl.Buffer]]] = {}
+        placing = time.perf_counter()
+        self._place(dict(zip(graph.inputs, inputs, strict=True)))
+        self.build_seconds, self.transfer_seconds = placing - start, time.perf_counter() - placing
 
-    def _allocate(self, inputs: dict[int, Array]) -> None:
-        """A computed buffer is handed on to another node of its size once its last reader has run."""
-        graph = self._graph
-        last_use: dict[int, int] = {}
-        for number, (stage, work) in enumerate(zip(graph.stages, self._plan, strict=True)):
-            results = [] if work.is_absorbed else [storage_of(graph, k) for k in stage.results]
-            last_use.update(dict.fromkeys([*work.reads, *work.writes, *results], number))
-        last_use.update(dict.fromkeys((storage_of(graph, k) for k in graph.outputs), len(self._plan)))
-        computed = {position for work in self._plan for position in work.writes}
-        expiring = defaultdict(list)
-        for position, number in last_use.items():
-            node = graph.nodes[position]
-            if is_given(node):
-                self._buffers[position] = self._new_buffer(node)
-                self._write(position, inputs.get(position, node.params))
-            elif position in computed:
-                expiring[number].append(position)
-        free: dict[int, list[cl.Buffer]] = defaultdict(list)
-        for number, work in enumerate(self._plan):
-            for position in work.writes:
-                spare = free[_byte_count(graph.nodes[position])]
-                self._buffers[position] = spare.pop() if spare else self._new_buffer(graph.nodes[position])
-            for position in expiring[number]:
-                free[_byte_count(graph.nodes[position])].append(self._buffers[position])
+    def _place(self, inputs: dict[int, Array | Address]) -> None:
+        attach = cache(shared.attach)
+        for position in self._schedule.buffers - self._buffers.keys():
+            node = self._graph.nodes[position]
+            given = inputs.get(position, node.params)
+            if isinstance(given, Address):
+                memory = attach(given._replace(offset=0))[given.offset : given.offset + shared.byte_count(node)]
+                self._buffers[position] = self._station.buffer_of(memory, is_shared=True)
+            else:
+                self._buffers[position] = self._station.buffer_of(shared.raw(given), is_shared=False)
 
-    def _new_buffer(self, node: Node) -> cl.Buffer:
-        size, limit = _byte_count(node), self._queue.device.max_mem_alloc_size
-        if size > limit:
-            raise MemoryError(f"a tensor needs {size:,} bytes, and the device gives at most {limit:,} at once")
-        return cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size)
+    def run(self, previews: bool = False, kept: Collection[int] = (), into: Address | None = None) -> Execution:
+        """With `into`, the outputs are left in that block."""
+        graph, schedule, queue = self._graph, self._schedule, self._station.queue
+        memory, in_place = self._block(into) if into else (None, {})
+        self._buffers.update(in_place)
+        events: list[Any] = []
+        on_host: dict[int, tuple[float, float]] = {}
+        done, start = Execution([], {}, {}, {}), time.perf_counter()
+        for number, work in enumerate(schedule.work) if previews or kept else self._busy:
+            for code, reads, writes, _ in work.launches:
+                kernel = self._kernels[code]
+                for argument, position in enumerate((*reads, writes)):
+                    kernel.set_arg(argument, self._buffers[position])
+                events.append(cl.enqueue_nd_range_kernel(queue, kernel, code.work_items, code.group))
+            if work.host_nodes:
+                on_host[number] = time.perf_counter() - start, self._run_on_host(work)
+            if (previews or number in kept) and schedule.has_results(number):
+                values = [self._read(k) for k in graph.stages[number].results]
+                done.previews.update({number: list(map(Preview.of, values))} if previews else {})
+                done.values.update({number: values} if number in kept else {})
+        queue.finish()
+        reading = time.perf_counter()
+        outputs = list(map(self._read, graph.outputs)) if memory is None else self._leave_in(memory, in_place)
+        seconds = time.perf_counter() - reading
+        spans = self._accounts.spans([(event.profile.start, event.profile.end) for event in events], self._station.tick)
+        return done._replace(outputs=outputs, spans=spans | on_host, transfer_seconds=seconds)
 
-    def _write(self, position: int, array: Array) -> None:
-        if array.size:
-            cl.enqueue_copy(
-                self._queue, self._buffers[position], np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    def _block(self, address: Address) -> tuple[Array, dict[int, cl.Buffer]]:
+        """With a buffer over each output that the kernels can write straight into it."""
+        if address not in self._blocks:
+            memory, nodes = shared.attach(address), [self._graph.nodes[k] for k in self._graph.outputs]
+            computed = (
+                {k for work in self._schedule.work for k in work.writes} if self._station.shares_memory else set()
             )
+            places = zip(
+                map(self._schedule.storage_of, self._graph.outputs), nodes, shared.offsets(nodes), strict=False
+            )
+            views = {k: shared.raw(shared.view(memory, offset, node)) for k, node, offset in places if k in computed}
+            self._blocks[address] = (
+                memory,
+                {k: self._station.buffer_of(view, True) for k, view in views.items() if view.size},
+            )
+        return self._blocks[address]
+
+    def _leave_in(self, memory: Array, in_place: dict[int, cl.Buffer]) -> list[Array]:
+        queue, nodes = self._station.queue, [self._graph.nodes[k] for k in self._graph.outputs]
+        for position, node, offset in zip(self._graph.outputs, nodes, shared.offsets(nodes), strict=False):
+            view, buffer = (
+                shared.raw(shared.view(memory, offset, node)),
+                self._buffers[self._schedule.storage_of(position)],
+            )
+            if buffer in in_place.values() and np.shares_memory(np.asarray(buffer.hostbuf), view):
+                cl.enqueue_map_buffer(queue, buffer, cl.map_flags.READ, 0, view.shape, view.dtype)[0].base.release(
+                    queue
+                )
+            elif view.size:
+                cl.enqueue_copy(queue, view, buffer)
+        queue.finish()
+        return []
 
     def _read(self, position: int) -> Array:
         node = self._graph.nodes[position]
         array = np.empty(node.shape, node.dtype)
         if array.size:
-            cl.enqueue_copy(
-                self._queue, array.reshape(-1).view(np.uint8), self._buffers[storage_of(self._graph, position)]
-            )
+            cl.enqueue_copy(self._station.queue, shared.raw(array), self._buffers[self._schedule.storage_of(position)])
         return array
 
-    def run(self, previews: bool = False, kept: Collection[int] = ()) -> Execution:
-        started = []
-        for number, (stage, work) in enumerate(zip(self._graph.stages, self._plan, strict=True)):
-            events, host_seconds = self._launch(work), self._run_on_host(work)
-            values = [self._read(k) for k in stage.results] if previews or number in kept else []
-            started.append(
-                (
-                    events,
-                    host_seconds,
-                    list(map(Preview.of, values)) if previews else [],
-                    values if number in kept else [],
-                )
-            )
-        outputs = [self._read(position) for position in self._graph.outputs]
-        self._queue.finish()
-        reports = []
-        for work, (events, host_seconds, shown, values) in zip(self._plan, started, strict=True):
-            seconds = host_seconds + sum(event.profile.end - event.profile.start for event in events) * 1e-9
-            where = "device" if events else "host" if work.host_nodes else "fused" if work.is_absorbed else "view"
-            reports.append(
-                StageReport(
-                    seconds, where, "".join(self._texts[launch.source] for launch in work.launches), shown, values
-                )
-            )
-        return Execution(outputs, reports)
-
-    def _launch(self, work: Work) -> list[Any]:
-        events = []
-        for launch in work.launches:
-            kernel = self._kernels[launch.source]
-            for number, position in enumerate([*launch.reads, launch.writes]):
-                kernel.set_arg(number, self._buffers[position])
-            events.append(cl.enqueue_nd_range_kernel(self._queue, kernel, launch.work_items, self._group(launch)))
-        return events
-
-    def _group(self, launch: Launch) -> Shape | None:
-        """A CPU driver may otherwise pick tall, narrow work groups, which walk memory by columns."""
-        device = self._queue.device
-        if len(launch.work_items) != 2 or not device.type & cl.device_type.CPU:
-            return None
-        return _largest_divisor(launch.work_items[0], min(device.max_work_item_sizes[0], device.max_work_group_size)), 1
-
     def _run_on_host(self, work: Work) -> float:
-        if not work.host_nodes:
-            return 0.0
         nodes = self._graph.nodes
-        values = {
-            k: self._read(k)
-            for position in work.host_nodes
-            for k in nodes[position].operands
-            if k not in work.host_nodes
-        }
+        operands = {k for position in work.host_nodes for k in nodes[position].operands}
+        values = {k: self._read(k) for k in operands.difference(work.host_nodes)}
         start = time.perf_counter()
         for position in work.host_nodes:
             values[position] = reference.compute(nodes[position], [values[k] for k in nodes[position].operands])
         seconds = time.perf_counter() - start
         for position in work.writes:
-            self._write(position, values[position])
+            if values[position].size:
+                cl.enqueue_copy(self._station.queue, self._buffers[position], shared.raw(values[position]))
         return seconds
+
+
+def _target_for(station: Station, graph: Graph) -> Target:
+    wants_cores = any(node.primitive == "matmul" and node.dtype.name in MMA_TYPES for node in graph.nodes)
+    return _with_tensor_cores(station) if wants_cores and "NVIDIA" in station.device.vendor else station.target
+
+
+@cache
+def _with_tensor_cores(station: Station) -> Target:
+    """If the driver takes their instruction, and a product comes out right."""
+    target = station.target._replace(tensor_cores=PTX)
+    arrays = list(np.random.default_rng(0).integers(-3, 4, (2, 1, 64, 64)).astype(np.float16))
+    inputs = [placeholder(array.shape, array.dtype) for array in arrays]
+    try:
+        (product,) = DeviceProgram(station, flatten(inputs, [matmul(*inputs)]), arrays, False, target).run().outputs
+    except cl.Error:
+        return station.target
+    return target if np.array_equal(product, np.matmul(*arrays)) else station.target

@@ -1,17 +1,29 @@
-"""Which nodes get a buffer, and what fills each. All else is computed inside the kernel that needs it."""
+"""A graph as the work of a device: the kernels to launch for each stage, in order."""
 
 import math
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
+from functools import cache
+from operator import attrgetter
+from typing import NamedTuple
 
-from kernels.graph import Graph, Node, Stage
-from kernels.opencl.emit import Launch, emit
-from kernels.opencl.storage import STORAGE
+from kernels.graph import Graph, Stage
+from kernels.opencl.code import loops
+from kernels.opencl.code.group import cut_out
+from kernels.opencl.code.storage import STORAGE
+from kernels.opencl.code.target import Code, Target
+from kernels.opencl.fusion import buffered
 
+_GIVEN = ("constant", "input", "number")
 _VIEWS = ("index", "reshape")
-_OWN_KERNEL = ("concatenate", "keep", "matmul", "put", "reduce")
-_LARGEST_FUSION = 64  # nodes
-_MOST_ELEMENTS = 2**31 - 1  # kernels index with `int`
+_MOST_ELEMENTS = 2**31 - 1024  # kernels index with `int`
+
+
+class Launch(NamedTuple):
+    code: Code
+    reads: list[int]
+    writes: int
+    members: list[int]  # the nodes that it computes
 
 
 @dataclass
@@ -22,71 +34,77 @@ class Work:
     host_nodes: list[int] = field(default_factory=list)
     reads: list[int] = field(default_factory=list)
     writes: list[int] = field(default_factory=list)
-    is_absorbed: bool = False  # into the kernels of later stages
 
 
-def storage_of(graph: Graph, position: int) -> int:
-    while graph.nodes[position].primitive in _VIEWS:
-        position = graph.nodes[position].operands[0]
-    return position
-
-
-def is_given(node: Node) -> bool:
-    """Whether a node's buffer is filled before the run."""
-    return node.primitive in ("constant", "input")
-
-
-def schedule(graph: Graph, is_cpu: bool, has_float64: bool, fuse: bool) -> list[Work]:
+class Schedule:
     """Unless fused, each op of the IR keeps its own kernels, so that each has its own timing."""
-    types = STORAGE.keys() - (set() if has_float64 else {"float64", "complex128"})
-    buffers = set(graph.inputs)
-    on_device = [_suits_device(graph, stage, types) for stage in graph.stages]
-    kept = _fusion_barriers(graph) if fuse and all(on_device) else _crossings(graph)
-    shared = {storage_of(graph, k) for k in (*kept, *graph.outputs)}
-    shared.update(storage_of(graph, k) for node in graph.nodes if node.primitive == "matmul" for k in node.operands)
-    plan = []
-    for stage, suits_device in zip(graph.stages, on_device, strict=True):
-        wanted = [k for k in stage.nodes if k not in buffers and (k in shared or _needs_buffer(graph.nodes[k]))]
-        work = Work(writes=[k for k in wanted if not is_given(graph.nodes[k])])
+
+    def __init__(self, graph: Graph, target: Target, fuse: bool) -> None:
+        self.graph, self._target = graph, target
+        types = STORAGE.keys() - (set() if target.has_float64 else {"float64", "complex128"})
+        on_device = [_suits_device(graph, stage, types) for stage in graph.stages]
+        self.is_fused = fuse and all(on_device)
+        self._outputs = {self.storage_of(k) for k in graph.outputs}
+        kept = self._outputs if self.is_fused else self._outputs | set(map(self.storage_of, _crossings(graph)))
+        self.buffers = buffered(graph, kept, target)
+        self._given = {k for k in self.buffers if graph.nodes[k].primitive in _GIVEN}
+        self.work = list(map(self._work, graph.stages, on_device))
+        self.overwrites: dict[int, int] = {}  # a scatter takes over the buffer of an operand that nothing needs later
+        if self.is_fused:
+            self._scatter_in_place()
+
+    def storage_of(self, position: int) -> int:
+        while self.graph.nodes[position].primitive in _VIEWS:
+            position = self.graph.nodes[position].operands[0]
+        return position
+
+    def has_results(self, stage: int) -> bool:
+        """Whether a stage's results are in buffers just after it. If fused, only its own writes are sure to be."""
+        places = [self.storage_of(k) for k in self.graph.stages[stage].results]
+        return not self.is_fused or all(k in self.work[stage].writes or k in self._given for k in places)
+
+    def _work(self, stage: Stage, suits_device: bool) -> Work:
+        nodes = self.graph.nodes
+        work = Work(writes=[k for k in stage.nodes if k in self.buffers and k not in self._given])
         if suits_device:
-            for position in wanted:
-                if position in work.writes and 0 not in graph.nodes[position].shape:
-                    work.launches += emit(graph.nodes, position, buffers, is_cpu)
-                buffers.add(position)
+            work.launches = [launch for k in work.writes if 0 not in nodes[k].shape for launch in self._launches(k)]
             work.reads = [k for launch in work.launches for k in launch.reads]
         elif work.writes:
-            work.host_nodes = [k for k in stage.nodes if k not in graph.inputs]
-            operands = (k for position in stage.nodes for k in graph.nodes[position].operands)
-            work.reads = [storage_of(graph, k) for k in operands if k not in work.host_nodes]
-        buffers.update(wanted)
-        work.is_absorbed = not work.launches and any(storage_of(graph, k) not in buffers for k in stage.results)
-        plan.append(work)
-    return plan
+            work.host_nodes = [k for k in stage.nodes if nodes[k].primitive != "input"]
+            operands = (k for position in stage.nodes for k in nodes[position].operands)
+            work.reads = [self.storage_of(k) for k in operands if k not in work.host_nodes]
+        return work
+
+    def _launches(self, position: int) -> Iterator[Launch]:
+        node = self.graph.nodes[position]
+        first_values = node._replace(primitive="keep", operands=node.operands[:1], params=None)
+        for part in [first_values, node._replace(operands=node.operands[1:])] if node.primitive == "put" else [node]:
+            group, reads, members = cut_out(self.graph.nodes, part, self.buffers)
+            yield Launch(loops.write(group, self._target), reads, position, [*members, position])
+
+    def _scatter_in_place(self) -> None:
+        launches = [launch for work in self.work for launch in work.launches]
+        last_reader = {position: launch for launch in launches for position in launch.reads}
+        for work in self.work:
+            for position in (k for k in work.writes if self.graph.nodes[k].primitive == "put"):
+                old = self.storage_of(self.graph.nodes[position].operands[0])
+                copy = next(launch for launch in work.launches if launch.writes == position)
+                is_spare = old not in self._outputs and old not in self._given
+                if is_spare and last_reader.get(old) is copy and position not in self._outputs:
+                    work.launches.remove(copy)
+                    self.overwrites[position] = old
 
 
 def _suits_device(graph: Graph, stage: Stage, types: Container[str]) -> bool:
     nodes = [graph.nodes[k] for k in stage.nodes]
     touched = [*nodes, *(graph.nodes[k] for node in nodes for k in node.operands)]
     touched += [inner for node in nodes if node.primitive in ("put", "reduce") for inner in node.params.body.nodes]
-    return all(node.dtype.name in types and math.prod(node.shape) <= _MOST_ELEMENTS for node in touched)
+    return all(
+        _name(dtype) in types and math.prod(shape) <= _MOST_ELEMENTS for shape, dtype in {node[3:] for node in touched}
+    )
 
 
-def _fusion_barriers(graph: Graph) -> Iterator[int]:
-    """The nodes whose arithmetic would be done more than once if their users took it in, or that end a long chain."""
-    readings = [0] * len(graph.nodes)
-    for node in graph.nodes:
-        for operand in set(node.operands):
-            is_repeated = node.primitive == "take" or math.prod(node.shape) > math.prod(graph.nodes[operand].shape)
-            readings[operand] += 1 + is_repeated
-    sizes = [0] * len(graph.nodes)  # of the expression that computes one element
-    computes = [False] * len(graph.nodes)
-    for position, node in enumerate(graph.nodes):
-        if node.primitive not in _OWN_KERNEL:
-            sizes[position] = 1 + sum(sizes[k] for k in set(node.operands))
-            computes[position] = node.primitive in ("map", "take") or any(computes[k] for k in node.operands)
-            if (computes[position] and readings[position] > 1) or sizes[position] > _LARGEST_FUSION:
-                sizes[position], computes[position] = 1, False
-                yield position
+_name = cache(attrgetter("name"))  # NumPy works a type's name out anew each time
 
 
 def _crossings(graph: Graph) -> Iterator[int]:
@@ -94,7 +112,3 @@ def _crossings(graph: Graph) -> Iterator[int]:
     for stage in graph.stages:
         yield from stage.results
         yield from (k for position in stage.nodes for k in graph.nodes[position].operands if k < stage.nodes.start)
-
-
-def _needs_buffer(node: Node) -> bool:
-    return node.primitive in _OWN_KERNEL or (node.primitive == "constant" and node.params.size != 1)

@@ -1,14 +1,16 @@
 """The process that drivers run in. They may abort or hang it, and the app only has to start another."""
 
+import gc
 import os
 import pickle
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.execution import Execution
+from kernels.execution import Execution, Roofline, StageFacts
 from kernels.graph import Graph
 from kernels.opencl import drivers
+from kernels.opencl.shared import Address
 from kernels.tensor import Array
 
 
@@ -31,13 +33,23 @@ class Service:
             for device in drivers.all_devices()
         ]
 
-    def load(self, key: int, device: int, graph: Graph, inputs: Sequence[Array], fuse: bool = False) -> None:
+    def load(
+        self, key: int, device: int, graph: Graph, inputs: Sequence[Array | Address], fuse: bool = False
+    ) -> tuple[list[StageFacts], float, float]:
+        """What each stage is, and the seconds of building and of placing the inputs."""
         from kernels.opencl.runtime import DeviceProgram
+        from kernels.opencl.station import station
 
-        self._programs[key] = DeviceProgram(device, graph, inputs, fuse)
+        program = self._programs[key] = DeviceProgram(station(device), graph, inputs, fuse)
+        return program.facts, program.build_seconds, program.transfer_seconds
 
-    def run(self, key: int, previews: bool, kept: Sequence[int] = ()) -> Execution:
-        return self._programs[key].run(previews, set(kept))
+    def run(self, key: int, previews: bool, kept: Sequence[int] = (), into: Address | None = None) -> Execution:
+        return self._programs[key].run(previews, set(kept), into)
+
+    def roofline(self, device: int) -> Roofline:
+        from kernels.opencl.station import station
+
+        return station(device).roofline
 
     def release(self, keys: Sequence[int]) -> None:
         for key in keys:
@@ -48,7 +60,9 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # drivers print, and must not do so into the replies
     sys.setrecursionlimit(20_000)  # a kernel is written by recursion over its expression
+    os.environ["PYOPENCL_NO_CACHE"] = "1"  # its own cache is a database that fails in a read-only folder
     drivers.offer_cpu_runtime()
+    gc.set_threshold(50_000)  # a graph is many small objects that live on
     service = Service()
     requests = os.fdopen(0, "rb")
     while requests.peek(1):

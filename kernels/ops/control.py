@@ -6,10 +6,10 @@ from kernels.algebra.arrays import stack, unstack
 from kernels.frames import ENDLESS, MOST_TURNS
 from kernels.items import Dead, Item, Replicated
 from kernels.knowing import known
-from kernels.primitives import constant
+from kernels.primitives import constant, step_number
 from kernels.registry import lowers
 from kernels.site import Site
-from kernels.tensor import BOOL, I32, Tensor, Unsupported
+from kernels.tensor import BOOL, I32, Tensor, Unsupported, is_integer
 
 Step = Callable[[Sequence[Item]], list[Item]]
 
@@ -25,14 +25,21 @@ def _number(item: Tensor | Replicated) -> complex:
     return numbers.pop()
 
 
+def _counted(item: Item) -> Item:
+    """The host keeps a loop's counter, since it must know it anyway. Every turn then has the same kernels."""
+    is_counter = isinstance(item, Tensor) and item.is_fixed and not item.shape and is_integer(item.dtype)
+    return step_number(known(item), item.dtype) if is_counter else item
+
+
 def _loop(site: Site, state: Sequence[Item], condition: Step, body: Step) -> list[Item]:
     """`condition` gives its verdict and then, if it changes them, the values for the body."""
+    state = list(map(_counted, state))
     for _ in range(MOST_TURNS):
         verdict, *changed = condition(state)
         state = changed if changed or site.op.dialect == "scf" else state
         if not _number(verdict):
             return list(state)
-        state = body(state)
+        state = list(map(_counted, body(state)))
         site.tracer.pace()
     raise Unsupported(ENDLESS)
 

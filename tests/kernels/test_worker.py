@@ -34,6 +34,7 @@ def test_corrupt_cache_is_rebuilt(device, function):
     assert entries
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:100])
+    WORKER.close()
     assert explorer.run(module, [[1, 2, 3]], device=device).outputs[0].tolist() == [1, 4, 9]
 
 
@@ -79,13 +80,14 @@ def test_f64_runs_on_the_host_of_a_device_without_it(device, tmp_path, function)
     script = f"""
 import numpy as np, explorer
 from explorer.running import lowering, targets
-from kernels.opencl import runtime
-schedule = runtime.schedule
-runtime.schedule = lambda graph, is_cpu, has_f64, fuse: schedule(graph, is_cpu, False, fuse)
+from kernels.opencl import drivers
+drivers.offer_cpu_runtime()
+from kernels.opencl import runtime, station
 module = explorer.load("f.mlir")[0]
 graph = lowering.Lowered(module, targets.Entry(module, "main").subgraph(None, ())).graph
-done = runtime.DeviceProgram({device.number}, graph, [np.float32([0, -1])], False).run()
-print(*(stage.where for stage in done.stages), *done.outputs[0].round(3))
+place = station.station({device.number})
+program = runtime.DeviceProgram(place, graph, [np.float32([0, -1])], False, place.target._replace(has_float64=False))
+print(*(stage.where for stage in program.facts), *program.run().outputs[0].round(3))
 """
     printed = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert printed.stdout == "device host host 1.0 2.718\n", printed.stderr

@@ -13,7 +13,7 @@ from ui import look
 from ui.panels.table import Column, Table
 
 if TYPE_CHECKING:
-    from explorer.running.program import Timing
+    from explorer.running.result import Timing
 
 
 class TimingsPanel(QWidget):

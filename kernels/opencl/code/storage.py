@@ -36,23 +36,28 @@ PREAMBLE = """\
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
-float from_float16(ushort bits) { return vload_half(0, (const half *)&bits); }
-ushort to_float16(float x) { ushort bits; vstore_half_rte(x, 0, (half *)&bits); return bits; }
-float from_bfloat16(ushort bits) { return as_float((uint)bits << 16); }
-ushort to_bfloat16(float x) {
+#if defined(__has_builtin) && (defined(__x86_64__) || defined(__aarch64__) || defined(__SPIR64__))
+#define PREFETCH(address) __builtin_prefetch(address, 0, 2)
+#else
+#define PREFETCH(address) prefetch(address, 1)
+#endif
+static float from_float16(ushort bits) { return vload_half(0, (const half *)&bits); }
+static ushort to_float16(float x) { ushort bits; vstore_half_rte(x, 0, (half *)&bits); return bits; }
+static float from_bfloat16(ushort bits) { return as_float((uint)bits << 16); }
+static ushort to_bfloat16(float x) {
   const uint bits = as_uint(x);
   return isnan(x) ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
 }
 // IEEE has infinities and NaNs, FN only the last code as NaN, FNUZ NaN in place of -0, and FINITE neither.
 enum { IEEE, FN, FNUZ, FINITE };
-float from_small(int bits, int e, int m, int bias, int kind) {
+static float from_small(int bits, int e, int m, int bias, int kind) {
   const int sign = 1 << (e + m), code = bits & (sign - 1), exponent = code >> m, mantissa = code & ((1 << m) - 1);
   float size = ldexp((float)(mantissa | (exponent > 0) << m), max(exponent, 1) - bias - m);
   if (kind == IEEE && exponent == (1 << e) - 1) size = mantissa ? NAN : INFINITY;
   if ((kind == FN && code == sign - 1) || (kind == FNUZ && bits == sign)) size = NAN;
   return bits & sign ? -size : size;
 }
-uchar to_small(float x, int e, int m, int bias, int kind) {
+static uchar to_small(float x, int e, int m, int bias, int kind) {
   const int top = 1 << (e + m), sign = signbit(x) ? top : 0, infinity = top - (1 << m);
   const float size = fmin(fabs(x), 1e9f);
   const int exponent = max((int)(as_uint(size) >> 23) - 127, 1 - bias);
@@ -61,7 +66,7 @@ uchar to_small(float x, int e, int m, int bias, int kind) {
   if (kind == FNUZ) return isnan(x) || code >= top ? top : code ? sign | code : 0;
   return kind == FINITE && isnan(x) ? top ^ sign : sign | min(code, top - 1);
 }
-ulong integer_power(ulong base, ulong exponent) {
+static ulong integer_power(ulong base, ulong exponent) {
   ulong result = 1;
   for (; exponent; exponent >>= 1, base *= base) if (exponent & 1) result *= base;
   return result;

@@ -1,6 +1,6 @@
 """The scalar functions in OpenCL C."""
 
-from kernels.opencl.storage import INTEGERS, STORAGE, c_type, loaded, rounded, stored
+from kernels.opencl.code.storage import INTEGERS, STORAGE, c_type, loaded, rounded, stored
 from kernels.scalars import kind_of
 from kernels.tensor import DType, bit_width, is_float, is_signed, limits
 
@@ -14,7 +14,7 @@ _ANY = {
     "xor": "{0} ^ {1}",
 }
 # {T} is the type, {S} and {U} its signed and unsigned twins, and {W} an unsigned type that C will not promote.
-_TEMPLATES = {
+TEMPLATES = {
     "b": _ANY
     | {"not": "!{0}", "add": "{0} | {1}", "maximum": "{0} | {1}", "multiply": "{0} & {1}", "minimum": "{0} & {1}"},
     "i": _ANY
@@ -75,7 +75,7 @@ def expression(function: str, operands: list[str], source: DType, result: DType)
     signed, spare = INTEGERS.get(bits, "char"), max(8 - bits, 0)
     types = {"T": c_type(source), "S": signed, "U": f"u{signed}", "W": "ulong" if bits == 64 else "uint"}
     minus_one = f"{operands[-1]} == -1" if is_signed(source) else "0"
-    template = _TEMPLATES[kind_of(source)].get(function, function + "({0})")
+    template = TEMPLATES[kind_of(source)].get(function, function + "({0})")
     return rounded(
         template.format(*operands, **types, bits=bits, spare=spare, R=c_type(result), minus_one=minus_one), result
     )

@@ -1,0 +1,197 @@
+"""Matrix products and convolutions on a CPU.
+
+A work item takes some rows and one panel of columns. It packs a block of the panel, small enough for the first cache,
+and then goes down the rows with a tile of sums in registers. Meanwhile it fetches the next block from memory.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from kernels.opencl.code.group import Group
+from kernels.opencl.code.index import Index
+from kernels.opencl.code.loops.product import Product
+from kernels.opencl.code.loops.sharing import ceiling, finished
+from kernels.opencl.code.target import Code, Target
+from kernels.opencl.code.vectors import has_vectors, lanes_within
+
+_DEPTH = 128  # of a packed block
+_MOST_ROWS = 288  # of one work item, whose sums wait in the second cache between blocks
+_CACHED = 1 << 16  # elements of an operand that is taken to be in a cache already
+
+
+class _Tiling(NamedTuple):
+    rows: int  # of a tile
+    vectors: int  # across a tile
+    tiles: int  # that a work item takes
+
+
+class _Block(NamedTuple):
+    """Of the summed axis: some runs, along each of which `a` has one stride. A convolution's are rows of its window."""
+
+    first_run: Index
+    runs: str
+    start: Index
+    length: str
+
+
+def write(group: Group, target: Target) -> Code:
+    return _CpuProduct(group, target).code()
+
+
+class _CpuProduct(Product):
+    def __init__(self, group: Group, target: Target) -> None:
+        super().__init__(group)
+        is_wide = self.is_float and has_vectors(self.dtype) and has_vectors(group[-1].dtype)
+        most = target.lanes * 4 // max(4, self.dtype.itemsize) if is_wide else 1
+        self._target, self._lanes = target, lanes_within(self.n, most)
+        self.writer.lanes = self._lanes
+        self._type = self.writer.type_of(self.dtype) if self.is_float else self.total
+        self._tiling = min(self._tilings(), key=self._cost)
+        terms = self.writer.through_views(self.a, self.in_a(Index(), Index(), Index.variable("k", self.k)))[1].terms
+        self._run = math.gcd(self.k, *(term.divisor for term in terms if term.variable == "k" and term.divisor > 1))
+        self._runs = self.k // self._run
+        self._length = min(self._run, ceiling(ceiling(self._run, ceiling(self._run, _DEPTH + 32)), 16) * 16)
+        self._runs_each = ceiling(self._runs, ceiling(self._runs, max(1, (_DEPTH + 32) // self._run)))
+        self._depth = self._runs_each * self._length
+
+    def _tilings(self) -> Iterator[_Tiling]:
+        registers, across = self._target.registers if self.is_float else 16, ceiling(self.n, self._lanes)
+        for vectors in range(1, min(across, 8 if self.m < 4 else 4) + 1):
+            most = min(self.m, (registers - vectors - 1) // vectors, 12)
+            for rows in range(max(1, most - 2), most + 1):
+                tiles, least = ceiling(self.m, rows), ceiling(self.m, _MOST_ROWS)
+                for shares in range(least, least + 2 * self._target.units):
+                    yield _Tiling(rows, vectors, ceiling(tiles, shares))
+
+    def _cost(self, tiling: _Tiling) -> float:
+        """In cycles of the busiest core, for one step of the sum. A core does two products or two loads in each."""
+        rows, vectors, tiles = tiling
+        step = max(rows * vectors, rows + vectors + 2, 8) / 2 + (rows + vectors) / 12
+        return ceiling(math.prod(self._jobs(tiling)), self._target.units) * (tiles * step + 6 * vectors)
+
+    def _jobs(self, tiling: _Tiling) -> tuple[int, int, int]:
+        panels = ceiling(ceiling(self.n, self._lanes), tiling.vectors)
+        return self.batch, ceiling(ceiling(self.m, tiling.rows), tiling.tiles), panels
+
+    def code(self) -> Code:
+        writer, (rows, vectors, tiles), jobs = self.writer, self._tiling, self._jobs(self._tiling)
+        self._matrix, band, self._panel = writer.number("get_global_id(0)", math.prod(jobs)).coordinates(jobs)
+        self._packed = (
+            writer.array(self.scalar, self._depth * vectors * self._lanes) if tiles > 1 or self._is_turned() else ""
+        )
+        sums = writer.array(self.total, tiles * rows * vectors * self._lanes)
+        blocks = ceiling(self._runs, self._runs_each), ceiling(self._run, self._length)
+        with writer.loop(math.prod(blocks), unrolls=False) as number:
+            block = self._block(*number.coordinates(blocks))
+            if self._packed:
+                self._pack(block)
+            with writer.loop(
+                tiles, f"min({tiles}, {ceiling(self.m, rows)} - ({band}) * {tiles})", unrolls=False
+            ) as tile:
+                top = writer.number(f"min((({band}) * {tiles} + {tile}) * {rows}, {self.m - rows})", self.m - rows + 1)
+                self._prefetch(block, tile)
+                self._multiply(block, top, sums, tile, str(number))
+                with writer.block(f"if ({number} == {math.prod(blocks) - 1})"):
+                    self._finish(top, sums, tile)
+        return finished(writer, self._target, (math.prod(jobs),), (1,))
+
+    def _finish(self, top: Index, sums: str, tile: Index) -> None:
+        """Row by row within each vector, so that what depends on the column alone is worked out once."""
+        writer, (rows, vectors, tiles) = self.writer, self._tiling
+        with writer.loop(vectors, unrolls=False) as vector:
+            column = self._column(vector)
+            with writer.loop(rows, unrolls=False) as row:
+                slot = Index.at([tile, row, vector, writer.lane], (tiles, rows, vectors, self._lanes))
+                self.store(sums, slot, self._matrix, writer.number(top.scaled(1, row), self.m), column)
+
+    def _block(self, outer: Index, inner: Index) -> _Block:
+        first, start = outer.scaled(self._runs_each, Index()), inner.scaled(self._length, Index())
+        runs = f"min({self._runs_each}, {self._runs} - ({first}))" if self._runs % self._runs_each else self._runs_each
+        length = f"min({self._length}, {self._run} - ({start}))" if self._run % self._length else self._length
+        return _Block(first, str(runs), start, str(length))
+
+    @contextmanager
+    def _steps(self, block: _Block, unit: int = 1) -> Iterator[tuple[Index, Index]]:
+        """Each `k` of a block, and its place in the packed panel. With a `unit`, the first of each vector along it."""
+        writer = self.writer
+        with writer.loop(self._runs_each, block.runs if self._runs_each > 1 else None, unrolls=False) as run:
+            whole_run = writer.number(block.first_run.scaled(1, run), self._runs)
+            with writer.loop(self._length, block.length, step=unit, unrolls=False) as step:
+                along = writer.number(f"({block.start.scaled(1, step)}) / {unit}", self._run // unit)
+                yield whole_run.scaled(self._run, along.scaled(unit, Index())), run.scaled(self._length, step)
+
+    def _column(self, vector: Index) -> Index:
+        return self.writer.along(self.n, f"({self._panel}) * {self._tiling.vectors} + {vector}")
+
+    def _is_turned(self) -> bool:
+        """Whether `b` lies in memory along the summed axis, and can be packed a square at a time."""
+        writer, lanes = self.writer, self._lanes
+        if lanes == 1 or self._run % lanes:
+            return False
+        matrix, across = (
+            Index.variable("a", self.batch),
+            Index.variable("b", self.n // lanes).scaled(lanes, writer.lane),
+        )
+        down = Index.variable("c", self.k // lanes).scaled(lanes, writer.lane)
+        as_it_is = writer.difficulty(self.b, self.in_b(matrix, Index.variable("c", self.k), across))
+        return as_it_is != (0, 0) == writer.difficulty(self.b, self.in_b(matrix, down, Index.variable("b", self.n)))
+
+    def _slot(self, place: Index, vector: Index) -> str:
+        at = Index.combine([place, vector], [self._tiling.vectors * self._lanes, self._lanes])
+        return self.writer.slot(self._packed, at, self.dtype)
+
+    def _pack(self, block: _Block) -> None:
+        writer, lanes, vectors = self.writer, self._lanes, self._tiling.vectors
+        if not self._is_turned():
+            with self._steps(block) as (k, place), writer.loop(vectors) as vector:
+                value = writer.vector(self.b, self.in_b(self._matrix, k, self._column(vector)))
+                writer.line(f"{self._slot(place, vector)} = {value};")
+            return
+        square = writer.array(self.scalar, lanes * lanes)
+        with writer.loop(vectors, unrolls=False) as vector, self._steps(block, lanes) as (k, place):
+            left = self._column(vector).first_lane
+            with writer.loop(lanes) as column:
+                value = writer.vector(self.b, self.in_b(self._matrix, k.scaled(1, writer.lane), left.scaled(1, column)))
+                writer.line(f"{writer.slot(square, column.scaled(lanes, Index()), self.dtype)} = {value};")
+            read = [
+                writer.let(self._type, writer.slot(square, Index(offset=j * lanes), self.dtype)) for j in range(lanes)
+            ]
+            for j, value in enumerate(writer.transposed(read, self.dtype)):
+                writer.line(f"{self._slot(place.scaled(1, Index(offset=j)), vector)} = {value};")
+
+    def _prefetch(self, block: _Block, tile: Index) -> None:
+        """This tile's share of the next block of `b`, which after the last is the first of the next panel."""
+        writer, lanes, (_, vectors, tiles) = self.writer, self._lanes, self._tiling
+        source = writer.nodes[writer.through_views(self.b, Index())[0]]
+        if source.primitive != "input" or source.shape[0] < _CACHED or not self._packed or self._runs_each > 1:
+            return
+        end = writer.let("int", f"({block.first_run}) * {self._run} + {block.start} + {block.length}")
+        first = writer.let("int", f"{end} < {self.k} ? {end} : 0")
+        left = writer.let("int", f"({self._panel} + ({end} >= {self.k})) * {vectors * lanes}")
+        lines, turned = self._length * vectors, self._is_turned()
+        each, per_row = ceiling(lines, tiles), self._length // lanes if turned else vectors
+        with writer.loop(lines, f"min(({tile} + 1) * {each}, {lines})", f"({tile}) * {each}", unrolls=False) as line:
+            along, between = f"{line} % {per_row} * {lanes}", f"{line} / {per_row}"
+            k = writer.number(f"min({first} + {along if turned else between}, {self.k - 1})", self.k)
+            column = writer.number(f"min({left} + {between if turned else along}, {self.n - 1})", self.n)
+            at = writer.through_views(self.b, self.in_b(self._matrix, k, column))[1]
+            writer.line(f"PREFETCH(in{source.params} + {at});")
+
+    def _multiply(self, block: _Block, top: Index, sums: str, tile: Index, block_number: str) -> None:
+        writer, (rows, vectors, _), type = self.writer, self._tiling, self._type
+        saved = f"(({type} *){sums} + ({tile}) * {rows * vectors})"
+        totals = [writer.let(type, "0", is_mutable=True) for _ in range(rows * vectors)]
+        with writer.block(f"if ({block_number} > 0)"):
+            writer.line(" ".join(f"{total} = {saved}[{j}];" for j, total in enumerate(totals)))
+        own_rows = [writer.number(f"{top} + {row}", self.m) for row in range(rows)]
+        columns = [] if self._packed else [self._column(Index(offset=vector)) for vector in range(vectors)]
+        with self._steps(block) as (k, place):
+            packed = (writer.let(type, self._slot(place, Index(offset=vector))) for vector in range(vectors))
+            factors = [writer.vector(self.b, self.in_b(self._matrix, k, column)) for column in columns] or list(packed)
+            for number, row in enumerate(own_rows):
+                x = writer.let(type, writer.element(self.a, self.in_a(self._matrix, row, k)))
+                for total, factor in zip(totals[number * vectors :], factors, strict=False):
+                    self.add_product(total, x, factor)
+        writer.line(" ".join(f"{saved}[{j}] = {total};" for j, total in enumerate(totals)))

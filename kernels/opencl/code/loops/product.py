@@ -1,0 +1,36 @@
+"""What the matrix products of all devices share."""
+
+from kernels.opencl.code.group import Group, anchor_of
+from kernels.opencl.code.index import Index
+from kernels.opencl.code.storage import c_type
+from kernels.opencl.code.vectors import VectorWriter
+from kernels.tensor import is_float, is_integer
+
+
+class Product:
+    """[batch, m, k] by [batch, k, n], with whatever the group does to its result."""
+
+    def __init__(self, group: Group) -> None:
+        self.writer, self.position = VectorWriter(group), anchor_of(group)
+        node = group[self.position]
+        (self.a, self.b), (self.batch, self.m, self.n), self.dtype = node.operands, node.shape, node.dtype
+        self.k, self.is_float = group[self.a].shape[2], is_float(node.dtype)
+        self.scalar = c_type(node.dtype)
+        self.total = ("ulong" if node.dtype.itemsize == 8 else "uint") if is_integer(node.dtype) else self.scalar
+
+    def in_a(self, matrix: Index, row: Index, k: Index) -> Index:
+        return Index.at([matrix, row, k], (self.batch, self.m, self.k))
+
+    def in_b(self, matrix: Index, k: Index, column: Index) -> Index:
+        return Index.at([matrix, k, column], (self.batch, self.k, self.n))
+
+    def add_product(self, total: str, x: str, y: str) -> None:
+        """An integer's sum is unsigned, so that it wraps."""
+        exact = (
+            f"{total} | ({x} & {y})" if self.dtype.kind == "b" else f"{total} + ({self.total}){x} * ({self.total}){y}"
+        )
+        self.writer.line(f"{total} = {f'fma({x}, {y}, {total})' if self.is_float else exact};")
+
+    def store(self, totals: str, slot: Index, matrix: Index, row: Index, column: Index) -> None:
+        self.writer.hold(self.position, totals, slot)
+        self.writer.store(Index.at([matrix, row, column], (self.batch, self.m, self.n)))

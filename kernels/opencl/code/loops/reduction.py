@@ -1,0 +1,172 @@
+"""Reductions: with vectors along what is reduced, or with a vector of results at a time."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from kernels.opencl.code.group import Group, anchor_of
+from kernels.opencl.code.index import Index
+from kernels.opencl.code.loops.sharing import GROUP, Sweep, ceiling, finished, share
+from kernels.opencl.code.scalars import TEMPLATES
+from kernels.opencl.code.storage import c_type
+from kernels.opencl.code.target import Code, Target
+from kernels.opencl.code.vectors import VectorWriter, has_vectors
+from kernels.tensor import Shape
+
+# The functions whose order of application does not matter, with the number that each ignores.
+_IDENTITIES = {"add": "-0.0f", "multiply": "1.0f", "maximum": "-INFINITY", "minimum": "INFINITY"}
+_STRIP = 32  # vectors of results that a CPU's work item keeps, so that it reads long rows
+
+
+def write(group: Group, target: Target) -> Code:
+    node = group[anchor_of(group)]
+    reduced, results = _reduced(group), math.prod(node.shape)
+    if node.params.function in _IDENTITIES and c_type(node.dtype) == "float" and reduced[-1] >= 2 * target.lanes:
+        writer = VectorWriter(group, target.lanes)
+        last = writer.along(reduced[-1], "a")
+        index = Index.variable("b", results * math.prod(reduced[:-1])).scaled(reduced[-1], last)
+        if writer.difficulty(node.operands[0], index) == (0, 0):
+            return (_along_rows if target.is_cpu else _in_teams)(group, target)
+    width = next((size for size in node.shape[::-1] if size > 1), 1)
+    if (
+        width >= target.lanes
+        and has_vectors(group[-1].dtype)
+        and VectorWriter(group, target.lanes).can_combine(node.params)
+    ):
+        is_tall = target.is_cpu and math.prod(reduced) > 64
+        writer, code = (
+            _in_strips(group, target, width) if is_tall else _across_results(group, target, target.lanes, width)
+        )
+        if not writer.scalarized and not writer.scattered:
+            return code
+    return _across_results(group, target, 1, width if width >= 16 else results)[1]
+
+
+def _reduced(group: Group) -> Shape:
+    node = group[anchor_of(group)]
+    return tuple(size for size in group[node.operands[0]].shape[len(node.shape) :] if size > 1) or (1,)
+
+
+@contextmanager
+def _steps(writer: VectorWriter, shape: Shape) -> Iterator[Index]:
+    with ExitStack() as loops:
+        yield Index.at([loops.enter_context(writer.loop(size)) for size in shape], shape)
+
+
+def _start(writer: VectorWriter, size: int) -> list[str]:
+    """A private array for each accumulator."""
+    node = writer.nodes[anchor_of(writer.nodes)]
+    dtypes = (node.params.nodes[k].dtype for k in node.params.outputs)
+    return [
+        writer.array(writer.type_of(dtype).rstrip("0123456789") if writer.lanes > 1 else c_type(dtype), size)
+        for dtype in dtypes
+    ]
+
+
+def _accumulate(writer: VectorWriter, arrays: list[str], slot: Index, at: Index | None) -> None:
+    """Take in the elements `at` an index or, with None, start from the initial values."""
+    node = writer.nodes[anchor_of(writer.nodes)]
+    count, dtypes = len(arrays), [node.params.nodes[k].dtype for k in node.params.outputs]
+    totals = [writer.slot(array, slot, dtype) for array, dtype in zip(arrays, dtypes, strict=True)]
+    if at is None:
+        values = [writer.vector(initial, Index()) for initial in node.operands[count:]]
+    else:
+        olds = [writer.let(writer.type_of(dtype), total) for dtype, total in zip(dtypes, totals, strict=True)]
+        values = writer.combine(node.params, olds + [writer.vector(x, at) for x in node.operands[:count]])
+    for total, value in zip(totals, values, strict=True):
+        writer.line(f"{total} = {value};")
+
+
+def _finish(writer: VectorWriter, arrays: list[str], slot: Index, index: Index) -> None:
+    anchor = anchor_of(writer.nodes)
+    writer.hold(anchor, arrays[writer.nodes[anchor].params.output], slot)
+    writer.store(index)
+
+
+def _across_results(group: Group, target: Target, lanes: int, width: int) -> tuple[VectorWriter, Code]:
+    """Any body: each result takes its elements in order."""
+    writer, reduced = VectorWriter(group, lanes), _reduced(group)
+    sweep = Sweep(writer, target, math.prod(group[-1].shape) // width, width, math.prod(reduced))
+    with sweep.elements() as index:
+        arrays = _start(writer, lanes)
+        _accumulate(writer, arrays, writer.lane, None)
+        with _steps(writer, reduced) as step:
+            _accumulate(writer, arrays, writer.lane, index.scaled(math.prod(reduced), step))
+        _finish(writer, arrays, writer.lane, index)
+    return writer, sweep.code()
+
+
+def _in_strips(group: Group, target: Target, width: int) -> tuple[VectorWriter, Code]:
+    """As `_across_results`, but for a strip of vectors at once."""
+    writer, reduced, rows = VectorWriter(group, target.lanes), _reduced(group), math.prod(group[-1].shape) // width
+    vectors = ceiling(width, target.lanes)
+    strips = max(ceiling(vectors, _STRIP), min(vectors, ceiling(target.units, rows)))
+    row, length = writer.number("get_global_id(1)", rows), ceiling(vectors, strips)
+    arrays = _start(writer, length * target.lanes)
+
+    @contextmanager
+    def strip() -> Iterator[tuple[Index, Index]]:
+        with writer.loop(length, unrolls=False) as vector:
+            column = writer.along(width, f"(int)get_global_id(0) * {length} + {vector}")
+            yield vector.scaled(target.lanes, writer.lane), row.scaled(width, column)
+
+    with strip() as (slot, _):
+        _accumulate(writer, arrays, slot, None)
+    with _steps(writer, reduced) as step, strip() as (slot, index):
+        _accumulate(writer, arrays, slot, index.scaled(math.prod(reduced), step))
+    with strip() as (slot, index):
+        _finish(writer, arrays, slot, index)
+    return writer, finished(writer, target, (strips, rows), (1, 1))
+
+
+def _partial_result(writer: VectorWriter, result: Index, member: object = 0, team: int = 1) -> str:
+    """Of every `team`th vector of a result's elements, from the `member`th on."""
+    node, (*outer, length) = writer.nodes[anchor_of(writer.nodes)], _reduced(writer.nodes)
+    x, lanes, template = node.operands[0], writer.lanes, TEMPLATES["f"][node.params.function]
+    wide, rest = (writer.let(type, _IDENTITIES[node.params.function], True) for type in (f"float{lanes}", "float"))
+    with _steps(writer, tuple(outer)) as step:
+        row = result.scaled(math.prod(outer), step)
+        with writer.loop(length // lanes, start=member, step=team) as vector:
+            value = writer.vector(x, row.scaled(length, vector.scaled(lanes, writer.lane)))
+            writer.line(f"{wide} = {template.format(wide, value)};")
+        if length % lanes:
+            with writer.loop(length, start=f"{length - length % lanes} + {member}", step=team, unrolls=False) as at:
+                writer.line(f"{rest} = {template.format(rest, writer.element(x, row.scaled(length, at)))};")
+    while (lanes := lanes // 2) > 0:
+        wide = writer.let(f"float{lanes if lanes > 1 else ''}", template.format(f"{wide}.lo", f"{wide}.hi"))
+    return writer.let("float", template.format(wide, rest))
+
+
+def _finish_from(writer: VectorWriter, total: str, result: Index) -> None:
+    node = writer.nodes[anchor_of(writer.nodes)]
+    with writer.in_lanes(1):
+        (array,), initial = _start(writer, 1), writer.element(node.operands[1], Index())
+        writer.line(f"{array}[0] = {TEMPLATES['f'][node.params.function].format(initial, total)};")
+        _finish(writer, [array], Index(), result)
+
+
+def _along_rows(group: Group, target: Target) -> Code:
+    writer, results = VectorWriter(group, target.lanes), math.prod(group[-1].shape)
+    each = max(1, min(results, 16384 // math.prod(_reduced(group))))
+    with share(writer, 0, results, each) as result:
+        _finish_from(writer, _partial_result(writer, result), result)
+    return finished(writer, target, (ceiling(results, each),), (1,))
+
+
+def _in_teams(group: Group, target: Target) -> Code:
+    """A team of neighbouring work items reads each row, and pools what it found in local memory."""
+    writer, results = VectorWriter(group, target.lanes), math.prod(group[-1].shape)
+    vectors, template = _reduced(group)[-1] // target.lanes, TEMPLATES["f"][group[anchor_of(group)].params.function]
+    team = min(32 if results >= 8 * target.units else GROUP, 1 << vectors.bit_length() - 1)
+    pool, own = writer.array("float", GROUP, "local"), writer.let("int", "get_local_id(0)")
+    member, result = (
+        writer.let("int", f"{own} % {team}"),
+        writer.number(f"min((int)get_global_id(0) / {team}, {results - 1})", results),
+    )
+    writer.line(f"{pool}[{own}] = {_partial_result(writer, result, member, team)};")
+    with writer.block(f"for (int gap = {team // 2}; gap > 0; gap /= 2)"):
+        writer.line("barrier(CLK_LOCAL_MEM_FENCE);")
+        writer.line(f"if ({member} < gap) {pool}[{own}] = {template.format(f'{pool}[{own}]', f'{pool}[{own} + gap]')};")
+    with writer.block(f"if ({member} == 0 && get_global_id(0) / {team} < {results})"):
+        _finish_from(writer, writer.let("float", f"{pool}[{own}]"), result)
+    return finished(writer, target, (ceiling(results * team, GROUP) * GROUP,), (GROUP,))

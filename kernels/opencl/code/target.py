@@ -1,0 +1,28 @@
+"""What the generator knows of a device, and what it gives for it."""
+
+from typing import NamedTuple
+
+from kernels.tensor import Shape
+
+
+class Target(NamedTuple):
+    is_cpu: bool
+    lanes: int  # floats in a vector
+    units: int  # cores or multiprocessors
+    has_float64: bool = True
+    tensor_cores: str = ""  # OpenCL C that defines MMA and MMA_SETUP, if the device has them
+
+    @property
+    def registers(self) -> int:
+        """Of a CPU: AVX-512 and NEON have 32, and AVX2 16."""
+        return 16 if self.lanes == 8 else 32
+
+
+class Code(NamedTuple):
+    attributes: str
+    source: str  # from the kernel's opening parenthesis on
+    work_items: Shape
+    group: Shape | None
+
+    def text(self, name: str) -> str:
+        return f"{self.attributes}kernel void {name}{self.source}"

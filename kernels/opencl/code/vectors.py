@@ -1,0 +1,266 @@
+"""Several neighbouring elements of a node at once, as one of OpenCL's vectors.
+
+A CPU driver's own vectorizer takes three times as long to build a kernel, and cannot keep a tile in registers.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from kernels.graph import Node
+from kernels.opencl.code import storage
+from kernels.opencl.code.group import Body, Group
+from kernels.opencl.code.index import LANE, Index
+from kernels.opencl.code.scalars import TEMPLATES
+from kernels.opencl.code.storage import STORAGE, c_type
+from kernels.opencl.code.writer import KernelWriter
+from kernels.tensor import DType, is_integer
+
+# A truth is a mask of all ones, as comparisons give it.
+_ELEMENTS = {
+    "float32": "float",
+    "float16": "float",
+    "bfloat16": "float",
+    "float64": "double",
+    "int32": "int",
+    "bool": "int",
+}
+_WRAPPING = "as_int{n}(as_uint{n}({{0}}) {sign} as_uint{n}({{1}}))"
+_SIGNS = {"add": "+", "subtract": "-", "multiply": "*"}
+_AS_FOR_SCALARS = {
+    "bool": ("and", "or", "xor", "not", "equal", "select"),
+    "int32": ("and", "or", "xor", "not", "equal", "less", "less_equal", "select", "maximum", "minimum"),
+}
+_NOT_FOR_FLOATS = ("bitcast", "complex", "convert")
+_NOT_FOR_DOUBLES = (*_NOT_FOR_FLOATS, "equal", "less", "less_equal", "select")  # whose masks are wider
+HELPERS = "".join(
+    f"""\
+static float{n} from_float16_{n}(ushort{n} bits) {{ return vload_half{n}(0, (const half *)&bits); }}
+static ushort{n} to_float16_{n}(float{n} x) {{ ushort{n} bits; vstore_half{n}_rte(x, 0, (half *)&bits); return bits; }}
+static float{n} from_bfloat16_{n}(ushort{n} bits) {{ return as_float{n}(convert_uint{n}(bits) << 16); }}
+static ushort{n} to_bfloat16_{n}(float{n} x) {{
+  const uint{n} bits = as_uint{n}(x);
+  return convert_ushort{n}(select((bits + 0x7FFF + (bits >> 16 & 1)) >> 16, (uint{n})0x7FC0, isnan(x)));
+}}
+"""
+    for n in (2, 4, 8, 16)
+)
+
+
+def has_vectors(dtype: DType) -> bool:
+    return dtype.name in _ELEMENTS
+
+
+def lanes_within(size: int, most: int) -> int:
+    return min(most, 1 << size.bit_length() - 1)
+
+
+class VectorWriter(KernelWriter):
+    """With one lane, it writes plain scalars. It counts what it could not do a vector at a time."""
+
+    def __init__(self, nodes: Group, lanes: int = 1) -> None:
+        super().__init__(nodes)
+        self.lanes = lanes
+        self.scattered = 0  # loads of elements that are not neighbours
+        self.scalarized = 0  # other nodes that went lane by lane
+
+    @property
+    def lane(self) -> Index:
+        return Index.variable(LANE, self.lanes)
+
+    @contextmanager
+    def in_lanes(self, lanes: int) -> Iterator[None]:
+        outer, self.lanes = self.lanes, lanes
+        yield
+        self.lanes = outer
+
+    def type_of(self, dtype: DType) -> str:
+        return f"{_ELEMENTS[dtype.name]}{self.lanes}" if self.lanes > 1 else c_type(dtype)
+
+    def along(self, size: int, vector: object) -> Index:
+        """The elements of one vector of an axis. Past the end it is the last, which may overlap the one before."""
+        lanes, count = self.lanes, size // self.lanes
+        if size % lanes:
+            return self.number(f"min(({vector}) * {lanes}, {size - lanes})", size - lanes + 1).scaled(1, self.lane)
+        is_within = isinstance(vector, Index) and all(t.factor == 1 and t.limit <= count for t in vector.terms)
+        exact = vector if isinstance(vector, Index) and is_within and len(vector.terms) < 2 else None
+        return (self.number(f"min({vector}, {count - 1})", count) if exact is None else exact).scaled(lanes, self.lane)
+
+    def difficulty(self, position: int, index: Index) -> tuple[int, int]:
+        """What reading a vector there would take, without writing it."""
+        trial = VectorWriter(self.nodes, self.lanes)
+        trial._held = self._held
+        trial.vector(position, index)
+        return trial.scalarized, trial.scattered
+
+    def vector(self, position: int, index: Index) -> str:
+        if self.lanes == 1:
+            return self.element(position, index)
+        position, index = self.through_views(position, index)
+        if (key := (position, index, self.lanes)) not in self._known:
+            node = self.nodes[position]
+            if position in self._held:
+                array, at = self._held[position]
+                made: str | None = self._rounded(self._loaded_from(array, at, node.dtype), node.dtype)
+            elif index.lane_step == 0:
+                made = self.spread(self.element(position, index.first_lane), node.dtype)
+            else:
+                made = getattr(self, f"_wide_{node.primitive}")(node, index)
+            self._known[key] = self.let(self.type_of(node.dtype), made or self._lane_by_lane(position, index))
+        return self._known[key]
+
+    def spread(self, scalar: str, dtype: DType) -> str:
+        return f"({self.type_of(dtype)})({'-' * (dtype.kind == 'b')}{scalar})" if self.lanes > 1 else scalar
+
+    def slot(self, array: str, at: Index, dtype: DType) -> str:
+        """A whole vector of a private array."""
+        return f"*({self.type_of(dtype)} *)({array} + {at.first_lane})" if self.lanes > 1 else f"{array}[{at}]"
+
+    def store(self, index: Index, value: str | None = None) -> None:
+        """The group's result at `index`, whose lanes are neighbours."""
+        dtype, lanes, at = self.nodes[-1].dtype, self.lanes, index.first_lane
+        value = value or self.vector(self.root, index)
+        if lanes == 1:
+            return self.line(f"out[{index}] = {storage.stored(value, dtype)};")
+        bits = f"convert_uchar{lanes}(-{value})" if dtype.kind == "b" else value
+        bits = f"to_{dtype.name}_{lanes}({value})" if dtype.itemsize == 2 else bits
+        if at.is_multiple_of(lanes):
+            return self.line(f"*(global {STORAGE[dtype.name]}{lanes} *)(out + {at}) = {bits};")
+        return self.line(f"vstore{lanes}({bits}, 0, out + {at});")
+
+    def can_combine(self, body: Body) -> bool:
+        maps = (node for node in body.nodes if node.primitive == "map")
+        return all(has_vectors(node.dtype) for node in body.nodes) and all(self._template(n, body.nodes) for n in maps)
+
+    def combine(self, body: Body, arguments: Sequence[str]) -> list[str]:
+        if self.lanes == 1:
+            return super().combine(body, arguments)
+        names = dict(zip(body.inputs, arguments, strict=True))
+        for position, node in enumerate(body.nodes):
+            if node.primitive == "constant":
+                made = self.spread(f"({c_type(node.dtype)}){self._constant(node, Index())}", node.dtype)
+                names[position] = self.let(self.type_of(node.dtype), made)
+            elif node.primitive == "map":
+                made = self._template(node, body.nodes).format(*(names[k] for k in node.operands))
+                names[position] = self.let(self.type_of(node.dtype), made)
+        return [names[position] for position in body.outputs]
+
+    def transposed(self, vectors: list[str], dtype: DType) -> list[str]:
+        """A square of vectors, by rounds of taking the even and the odd elements of each pair."""
+        type = self.type_of(dtype)
+        for _ in range(self.lanes.bit_length() - 1):
+            pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
+            vectors = [
+                self.let(type, f"({type})({a}.{half}, {b}.{half})") for half in ("even", "odd") for a, b in pairs
+            ]
+        return vectors
+
+    def _loaded_from(self, array: str, at: Index, dtype: DType) -> str:
+        return self.slot(array, at, dtype) if at.lane_step else self.spread(f"{array}[{at}]", dtype)
+
+    def _rounded(self, value: str, dtype: DType) -> str:
+        return (
+            f"from_{dtype.name}_{self.lanes}(to_{dtype.name}_{self.lanes}({value}))" if dtype.itemsize == 2 else value
+        )
+
+    def _lane_by_lane(self, position: int, index: Index) -> str:
+        node = self.nodes[position]
+        self.scattered += node.primitive == "input"
+        self.scalarized += node.primitive != "input"
+        array = self.array(_ELEMENTS[node.dtype.name], self.lanes)
+        with self.block(f"for (int {LANE} = 0; {LANE} < {self.lanes}; {LANE}++)"):
+            self.line(f"{array}[{LANE}] = {'-' * (node.dtype.kind == 'b')}{self.element(position, index)};")
+        return self.slot(array, Index(), node.dtype)
+
+    def _template(self, node: Node, nodes: Sequence[Node]) -> str:
+        """Nothing if the function has no vector form for these types."""
+        function, source, n = node.params, nodes[node.operands[-1]].dtype, self.lanes
+        if not has_vectors(source):
+            return ""
+        if function == "convert" and _ELEMENTS[node.dtype.name] == "float":
+            return self._rounded(f"convert_float{n}({'-' * (source.kind == 'b')}{{0}})", node.dtype)
+        if source.name in _AS_FOR_SCALARS:
+            if source.kind == "i" and function in _SIGNS:
+                return _WRAPPING.format(n=n, sign=_SIGNS[function])
+            return TEMPLATES[source.kind][function] if function in _AS_FOR_SCALARS[source.name] else ""
+        if function in (_NOT_FOR_DOUBLES if source.itemsize == 8 else _NOT_FOR_FLOATS):
+            return ""
+        return self._rounded(TEMPLATES["f"].get(function, function + "({0})"), node.dtype)
+
+    def _step_of(self, position: int, index: Index) -> int | None:
+        """How much an integer node grows from each lane to the next, if that is known."""
+        position, index = self.through_views(position, index)
+        node = self.nodes[position]
+        if index.lane_step == 0 or node.primitive == "arange":
+            return index.lane_step
+        if node.primitive != "map" or not all(is_integer(self.nodes[k].dtype) for k in node.operands):
+            return None
+        steps = [self._step_of(operand, index) for operand in node.operands]
+        if None in steps or not any(steps):
+            return None if None in steps else 0
+        factor = self.nodes[self.through_views(node.operands[-1], index)[0]]
+        if node.params == "multiply" and factor.primitive == "constant":
+            return (steps[0] or 0) * int(np.frombuffer(factor.params, factor.dtype)[0])
+        return sum(filter(None, steps)) if node.params == "add" and node.dtype.itemsize == 8 else None
+
+    # One method for each primitive. None has it go lane by lane.
+
+    def _wide_input(self, node: Node, index: Index) -> str | None:
+        if index.lane_step != 1:
+            return None
+        n, at, buffer = self.lanes, index.first_lane, f"in{node.params}"
+        aligned = f"*(global const {STORAGE[node.dtype.name]}{n} *)({buffer} + {at})"
+        bits = aligned if at.is_multiple_of(n) else f"vload{n}(0, {buffer} + {at})"
+        if node.dtype.kind == "b":
+            return f"-convert_int{n}({bits})"
+        return f"from_{node.dtype.name}_{n}({bits})" if node.dtype.itemsize == 2 else bits
+
+    def _wide_arange(self, node: Node, index: Index) -> str | None:
+        if (step := index.lane_step) is None or node.dtype.kind == "b":
+            return None
+        numbers = f"(int{self.lanes})({', '.join(str(k * step) for k in range(self.lanes))}) + ({index.first_lane})"
+        return self._rounded(f"convert_{self.type_of(node.dtype)}({numbers})", node.dtype)
+
+    def _wide_map(self, node: Node, index: Index) -> str | None:
+        template = self._template(node, self.nodes)
+        return template.format(*(self.vector(operand, index) for operand in node.operands)) if template else None
+
+    def _wide_take(self, node: Node, index: Index) -> str | None:
+        """A gather of rows reads each row as it lies."""
+        (x, offsets), last = node.operands, math.prod(self.nodes[node.operands[0]].shape) - self.lanes
+        if last < 0 or index.lane_step is None or self._held or self._step_of(offsets, index) != 1:
+            return None
+        first = self.number(f"clamp({self.element(offsets, index.first_lane)}, 0L, {last}L)", last + 1)
+        return self.vector(x, first.scaled(1, self.lane))
+
+    def _wide_pad(self, node: Node, index: Index) -> str | None:
+        """A vector that lies across the edge goes lane by lane."""
+        (x, fill), coordinates = node.operands, index.coordinates(node.shape)
+        axes = zip(coordinates, node.params, self.nodes[x].shape, strict=True)
+        crossing = [(c.lane_step, padding, size) for c, padding, size in axes if any(padding) and c.lane_step != 0]
+        if any(step != 1 or padding.interior or size < self.lanes for step, padding, size in crossing):
+            return None
+        is_inside, inner = self._unpadded(node, coordinates, is_wide=True)
+        result = self.let(self.type_of(node.dtype), self.vector(fill, Index()), is_mutable=True)
+        with self.block(f"if ({is_inside})"):
+            self.line(f"{result} = {self.vector(x, inner)};")
+        if crossing:
+            with self.block("else"):
+                self.line(f"{result} = {self._lane_by_lane(self.nodes.index(node), index)};")
+                self.scalarized -= 1
+        return result
+
+    def _wide_concatenate(self, node: Node, index: Index) -> str | None:
+        coordinates, axis = index.coordinates(node.shape), node.params
+        along, sizes = coordinates[axis], [self.nodes[part].shape[axis] for part in node.operands]
+        if along.lane_step == 0:
+            return self._part_at(node, coordinates, self.type_of(node.dtype), self.vector)
+        if (
+            along.lane_step != 1
+            or not along.first_lane.is_multiple_of(self.lanes)
+            or any(n % self.lanes for n in sizes)
+        ):
+            return None
+        return self._part_at(node, coordinates, self.type_of(node.dtype), self.vector, self.lanes)

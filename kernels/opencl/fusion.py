@@ -1,0 +1,114 @@
+"""Which nodes get a buffer. All others are computed inside the kernels that need them."""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+from kernels.graph import Graph, Node
+from kernels.opencl.code.target import Target
+
+_ANCHORS = ("matmul", "reduce")  # whose kernel can go on to the element-wise work on their results
+_OWN_KERNEL = ("concatenate", "keep", "put", *_ANCHORS)
+_FREE = ("arange", "constant", "index", "reshape", "restride")
+_SLOW = {
+    "acos",
+    "acosh",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "cbrt",
+    "cos",
+    "cosh",
+    "erf",
+    "erfc",
+    "exp",
+    "expm1",
+}
+_SLOW |= {"hypot", "lgamma", "log", "log1p", "power", "sin", "sinh", "tan", "tanh"}
+_LARGEST_GROUP = 64  # nodes that compute
+_MOST_REPEATED = 16  # cheap nodes in a row that are computed again, where they spare a kernel
+_PACKED_ONCE = 512  # rows of a product up to which a CPU packs `b` about once, and so may compute it then
+
+
+class _Use(NamedTuple):
+    """One way in which a kernel reads a node."""
+
+    kernel: int  # the position of its result
+    path: object = None  # the views on the way; with none, it reads the element of the index that it writes
+    repeats: int = 1  # how often it reads each element
+    spent: int = 0  # the nodes on the way that are computed more than once
+    needs_memory: bool = False
+
+
+def _is_given(node: Node) -> bool:
+    """Whether a node's buffer is filled before the run. A constant of one element goes into the source."""
+    return node.primitive in ("input", "number") or (node.primitive == "constant" and node.params.size != 1)
+
+
+def buffered(graph: Graph, kept: Collection[int], target: Target) -> set[int]:
+    """From the last node to the first, so that all the uses of each are known. What nothing uses gets none."""
+    nodes, buffers = graph.nodes, set[int]()
+    uses: list[set[_Use]] = [set() for _ in nodes]
+    sizes: Counter[int] = Counter()
+    anchored: set[int] = set()
+    for position in reversed(range(len(nodes))):
+        node, own = nodes[position], uses[position]
+        if not own and position not in kept:
+            continue
+        if position in kept or _is_given(node):
+            passed = None
+        elif node.primitive in _FREE:
+            passed = own
+        elif node.primitive in _OWN_KERNEL:
+            first = next(iter(own))
+            is_at_its_end = len(own) == 1 and first.path is None and nodes[first.kernel].primitive in ("keep", "map")
+            passed = own if node.primitive in _ANCHORS and is_at_its_end and first.kernel not in anchored else None
+            anchored.update([first.kernel] if passed else [])
+        else:
+            passed = _taken_in(node, own) if all(sizes[use.kernel] < _LARGEST_GROUP for use in own) else None
+            sizes.update(use.kernel for use in passed or ())
+        if passed is None:
+            buffers.add(position)
+            passed = {_Use(position)}
+        for number, operand in enumerate(node.operands):
+            uses[operand].update(_onward(nodes, position, number, passed, target))
+    return buffers
+
+
+def _taken_in(node: Node, uses: set[_Use]) -> set[_Use] | None:
+    """A node is computed in its one reader. If it is small beside its readers, and cheap, it is computed in each."""
+    if any(use.needs_memory for use in uses):
+        return None
+    if len({(use.kernel, use.path) for use in uses}) == 1 and (
+        node.primitive == "pad" or all(u.repeats == 1 for u in uses)
+    ):
+        return uses
+    is_cheap = node.primitive == "map" and node.params not in _SLOW and len(uses) < 8
+    if is_cheap and all(use.repeats >= 8 and use.spent < _MOST_REPEATED for use in uses):
+        return {use._replace(spent=use.spent + 1) for use in uses}
+    return None
+
+
+def _onward(nodes: list[Node], position: int, number: int, uses: set[_Use], target: Target) -> set[_Use]:
+    """How a node's uses reach one of its operands."""
+    node = nodes[position]
+    if node.primitive in ("index", "keep", "map", "reshape") or (node.primitive == "take" and number == 1):
+        return uses
+    size, own = (math.prod(shape) for shape in (node.shape, nodes[node.operands[number]].shape))
+    repeats = -(-size // max(own, 1)) if node.primitive == "restride" else 2 if node.primitive == "take" else 1
+    is_operand_of_product = node.primitive == "matmul" and not (
+        number and target.is_cpu and node.shape[1] <= _PACKED_ONCE
+    )
+    return {
+        _Use(
+            use.kernel,
+            (position, number, use.path),
+            use.repeats * repeats,
+            use.spent,
+            use.needs_memory or is_operand_of_product,
+        )
+        for use in uses
+    }

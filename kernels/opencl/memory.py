@@ -1,0 +1,35 @@
+"""Which computed nodes can share a buffer."""
+
+from collections import defaultdict
+
+from kernels.opencl.schedule import Schedule
+from kernels.opencl.shared import byte_count
+
+
+def slots_for(schedule: Schedule) -> tuple[dict[int, int], list[int]]:
+    """The slot of each node, and each slot's bytes. One that has just been read for the last time is the next taken."""
+    graph, last_use = schedule.graph, dict[int, int]()
+    for number, (stage, work) in enumerate(zip(graph.stages, schedule.work, strict=True)):
+        shown = map(schedule.storage_of, stage.results) if not schedule.is_fused else ()
+        last_use.update(dict.fromkeys([*work.reads, *work.writes, *shown], number))
+    outputs = set(map(schedule.storage_of, graph.outputs))
+    expiring = defaultdict(list)
+    for position in last_use.keys() - outputs - set(schedule.overwrites.values()):
+        expiring[last_use[position]].append(position)
+    slots: dict[int, int] = {}
+    sizes: list[int] = []
+    free: dict[int, list[int]] = defaultdict(list)  # by the power of two that they round up to
+    for number, work in enumerate(schedule.work):
+        for position in work.writes:
+            size = byte_count(graph.nodes[position])
+            if position in schedule.overwrites:
+                slots[position] = slots[schedule.overwrites[position]]
+            elif position not in outputs and (spare := free[size.bit_length()]):
+                slots[position] = spare.pop()
+                sizes[slots[position]] = max(size, sizes[slots[position]])
+            else:
+                slots[position] = len(sizes)
+                sizes.append(size)
+        for position in filter(slots.__contains__, expiring[number]):
+            free[sizes[slots[position]].bit_length()].append(slots[position])
+    return slots, sizes
