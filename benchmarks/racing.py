@@ -1,6 +1,7 @@
 """What the benchmarks share: timing, and a table of our figure beside the peer's."""
 
 import gc
+import statistics
 import time
 from collections.abc import Callable
 
@@ -15,6 +16,17 @@ def best_of(repeats: int, job: Callable[[], object]) -> float:
         times.append(time.perf_counter() - start)
         del kept
     return min(times)
+
+
+def steady_time(job: Callable[[], object], seconds: float = 0.4) -> float:
+    """The median of calls made one straight after another, once the threads of an earlier job have gone to sleep."""
+    time.sleep(0.15)
+    times: list[float] = []
+    while len(times) < 7 or sum(times) < seconds:
+        start = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def print_header() -> None:

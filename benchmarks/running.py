@@ -14,7 +14,7 @@ import jax
 import numpy as np
 from jaxlib import xla_client
 from models import MODELS
-from racing import best_of
+from racing import best_of, steady_time
 
 import explorer
 from kernels.opencl.client import WORKER
@@ -51,7 +51,7 @@ def race(name, text, device):
         np.testing.assert_allclose(ours, theirs, rtol=1e-3, atol=1e-4 * np.abs(theirs).max())
     plain = explorer.prepare(module, given, device=device)
     jobs = [fused.run, plain.run, lambda: jax.device_get(program.execute(inputs))]
-    rounds = [[time.sleep(0.1) or best_of(10, job) for job in jobs] for _ in range(3)]  # idle threads spin for a while
+    rounds = [list(map(steady_time, jobs)) for _ in range(3)]
     steady, op_by_op, theirs = map(min, zip(*rounds, strict=True))
     firsts = []
     for _ in range(2):

@@ -51,12 +51,13 @@ def flops_of(nodes: Sequence[Node], positions: Iterable[int]) -> int:
 
 
 def bytes_of(nodes: Sequence[Node], reads: Iterable[int], computed: Sequence[int], writes: Iterable[int]) -> int:
-    """A gather or a slice reads no more of its operand than it gives."""
+    """A gather or a slice reads no more of its operand than it gives, and a scatter writes only its updates."""
     widest = max((_span(nodes, nodes[k]) for k in computed), default=0)
     read = sum(min(math.prod(nodes[k].shape), widest) * nodes[k].dtype.itemsize for k in reads)
-    return read + sum(math.prod(nodes[k].shape) * nodes[k].dtype.itemsize for k in writes)
+    return read + sum(min(math.prod(nodes[k].shape), _span(nodes, nodes[k])) * nodes[k].dtype.itemsize for k in writes)
 
 
 def _span(nodes: Sequence[Node], node: Node) -> int:
     is_whole = node.primitive in ("matmul", "reduce")
-    return max(math.prod(each.shape) for each in [node, *(nodes[k] for k in node.operands if is_whole)])
+    seen = [nodes[node.operands[-1]]] if node.primitive == "put" else [node]
+    return max(math.prod(each.shape) for each in seen + [nodes[k] for k in node.operands if is_whole])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,11 +32,12 @@ class Combination(NamedTuple):
 
 
 def _shape(sizes: Sequence[int]) -> Shape:
-    if any(size < 0 for size in sizes):
+    if min(sizes, default=0) < 0:
         raise ShapeError(f"a shape cannot be {list(sizes)}")
     return tuple(map(int, sizes))
 
 
+@lru_cache(maxsize=1024)
 def row_major(shape: Shape) -> Shape:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
@@ -80,7 +82,8 @@ def apply(function: str, *operands: Operand, dtype: DType | None = None) -> Tens
     if kind_of(like) not in definition.kinds:
         raise (Unsupported if like.kind == "c" else ShapeError)(f"{function} is not defined on {like.name}")
     try:
-        shape = np.broadcast_shapes(*(tensor.shape for tensor in tensors))
+        shapes = {tensor.shape for tensor in tensors}
+        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
     except ValueError:
         raise ShapeError(f"the shapes of {' and '.join(map(str, tensors))} do not broadcast") from None
     result = dtype or (BOOL if definition.is_predicate else like)
@@ -135,6 +138,11 @@ def pad(x: Tensor, fill: Tensor, paddings: Sequence[Padding]) -> Tensor:
     shape = _shape([p.low + n + max(n - 1, 0) * p.interior + p.high for n, p in zip(x.shape, paddings, strict=True)])
     if x.size == 0:
         return broadcast_to(fill, shape)
+    if x.rank > 1 and x.shape[-1] < 16 and not any(paddings[-1]) and not paddings[-2].interior:
+        # A short last axis joins the one before it, so that a kernel can move whole vectors.
+        (*outer, (low, high, _), _), width = paddings, x.shape[-1]
+        rows = reshape(x, (*x.shape[:-2], x.shape[-2] * width))
+        return reshape(pad(rows, fill, [*outer, Padding(low * width, high * width)]), shape)
     return Tensor("pad", (x, fill), tuple(Padding(*map(int, p)) for p in paddings), shape, x.dtype)
 
 

@@ -31,7 +31,7 @@ class ReferenceProgram:
     build_seconds = transfer_seconds = 0.0
 
     def __init__(self, graph: Graph, inputs: Iterable[Array]) -> None:
-        self._graph, self.inputs = graph, list(inputs)
+        self._graph, self.inputs = graph, [np.array(x, copy=x.flags.writeable or None) for x in inputs]
         self.facts = [_facts(graph, stage) for stage in graph.stages]
 
     def run(self, previews: bool = False, kept: Collection[int] = ()) -> Execution:

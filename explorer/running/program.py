@@ -15,7 +15,7 @@ from explorer.running.reproducer import save_reproducer
 from explorer.running.result import Piece, Result, Run
 from explorer.running.targets import Entry, Inputs
 from ir.core import Op, Value
-from ir.module import Module
+from ir.module import Module, collector_paused
 from ir.source import InputError, Problem
 from kernels import devices
 from kernels.devices import Device
@@ -132,9 +132,10 @@ def prepare(
     skip_unsupported: bool = False,
 ) -> Program:
     """Lower a function, build its kernels and place its inputs. Inputs that are left out are generated from `seed`."""
-    function = Entry(module, entry)
-    given = function.given(inputs)
-    return Program(Lowered(module, function.subgraph(outputs, given), given, skip_unsupported), device, fuse, seed)
+    with collector_paused():
+        function = Entry(module, entry)
+        given = function.given(inputs)
+        return Program(Lowered(module, function.subgraph(outputs, given), given, skip_unsupported), device, fuse, seed)
 
 
 def run(

@@ -75,7 +75,7 @@ def _fitted(module: Module, data: Any, value: Value) -> Array:
     is_number = kind_of(array.dtype) in kinds and kinds.index(kind_of(array.dtype)) <= kinds.find(kind_of(dtype))
     if not array.ndim and type.is_static and type.shape:
         array = np.full([size or 0 for size in type.shape], array)
-    fitted = array.astype(dtype) if is_number else array
+    fitted = array.astype(dtype, copy=False) if is_number else array
     fits = type.admits(array.shape) or (
         type.admits(array.shape[1:]) and 1 < len(array) == replica_count(module, module.walk())
     )

@@ -90,17 +90,23 @@ def squeeze(x: Tensor, axes: Sequence[int]) -> Tensor:
 def reduce(xs: Sequence[Tensor], initials: Sequence[Tensor], axes: Sequence[int], combine: Combiner) -> list[Tensor]:
     kept = [axis for axis in range(xs[0].rank) if axis not in axes]
     xs = [transpose(x, [*kept, *sorted(axes)]) for x in xs]
-    shape, length = xs[0].shape[: len(kept)], math.prod(xs[0].shape[len(kept) :])
-    if length <= _LONGEST_RUN:
+    shape, count = xs[0].shape, len(kept)
+    if math.prod(shape[count:]) <= _LONGEST_RUN:
         return primitives.reduce(xs, initials, len(axes), combine)
-    rows = [reshape(x, (*shape, length)) for x in xs]
-    # Each run starts from the initial value, which StableHLO allows.
-    paddings = [*[Padding(0, 0)] * len(shape), Padding(0, -length % 256)]
+    # One axis is cut into runs. Each starts from the initial value, which StableHLO allows.
+    cut = max(axis for axis in range(count, len(shape)) if math.prod(shape[axis:]) > _LONGEST_RUN // 2)
+    most = _LONGEST_RUN // 2 // math.prod(shape[cut + 1 :])
+    run = next((size for size in range(most, most // 4, -1) if shape[cut] % size == 0), most)
+    paddings = [Padding(0, -size % run * (axis == cut)) for axis, size in enumerate(shape)]
+    sizes = (*shape[:cut], -(-shape[cut] // run), run, *shape[cut + 1 :])
+    order = [*range(count, cut + 1), *range(count), *range(cut + 1, len(sizes))]  # results stay the innermost
     runs = [
-        reshape(primitives.pad(x, fill, paddings), (*shape, -(-length // 256), 256))
-        for x, fill in zip(rows, initials, strict=True)
+        transpose(reshape(primitives.pad(x, fill, paddings), sizes), order)
+        for x, fill in zip(xs, initials, strict=True)
     ]
-    return reduce(primitives.reduce(runs, initials, 1, combine), initials, [len(shape)], combine)
+    return reduce(
+        primitives.reduce(runs, initials, len(shape) - cut, combine), initials, range(cut + 1 - count), combine
+    )
 
 
 def identity_of(function: str, dtype: DType) -> Tensor:

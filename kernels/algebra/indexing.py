@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kernels.algebra.arrays import clamp, convert, expand, full, iota, sliced_along, squeeze, transpose, where
+from kernels.algebra.arrays import clamp, convert, expand, full, iota, sliced, sliced_along, squeeze, transpose, where
 from kernels.primitives import Combiner, arange, as_index, broadcast_in_dim, broadcast_to, put, reshape, row_major, take
 from kernels.tensor import BOOL, I64, Shape, ShapeError, Tensor, limits
 
@@ -106,6 +106,18 @@ def gather_along(x: Tensor, indices: Tensor, axis: int, batch_rank: int = 0) -> 
 def numbered(shape: Sequence[int]) -> Tensor:
     """Each element's offset. A view of this tells `put_back` where each element of the same view came from."""
     return reshape(arange(math.prod(shape), I64), shape)
+
+
+def window_at(x: Tensor, starts: Sequence[Tensor], sizes: Sequence[int]) -> Tensor:
+    """The offsets of one window's elements. If it would reach outside `x`, it is moved back inside."""
+    if not len(starts) == len(sizes) == x.rank or any(size > n for size, n in zip(sizes, x.shape, strict=True)):
+        raise ShapeError(f"{x} has no window of {list(sizes)} at {len(starts)} indices")
+    offsets = sliced(numbered(x.shape), list(map(range, sizes)))
+    for start, size, n, step in zip(starts, sizes, x.shape, row_major(x.shape), strict=True):
+        index = as_index(reshape(start, []), n - size + 1)
+        index = clamp(index, 0, limits(I64)[1]) if limits(index.dtype)[1] > limits(I64)[1] else index
+        offsets = offsets + clamp(convert(index, I64), 0, n - size) * step if size < n else offsets
+    return offsets
 
 
 def put_back(x: Tensor, offsets: Tensor, updates: Tensor, combine: Combiner = Tensor.__add__, lanes: int = 1) -> Tensor:

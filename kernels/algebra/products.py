@@ -46,7 +46,7 @@ def contract(a: Tensor, b: Tensor, summed: tuple[Axes, Axes], batch: tuple[Axes,
         raise ShapeError(f"axes {list(summed[0])} of {a} cannot be contracted with axes {list(summed[1])} of {b}")
     free = [[k for k in range(x.rank) if k not in (*summed[side], *batch[side])] for side, x in enumerate((a, b))]
     left, right = as_matrices(a, batch[0], free[0], summed[0]), as_matrices(b, batch[1], summed[1], free[1])
-    if right.shape[2] == 1 and a.dtype == b.dtype == F32:  # a row at a time, it is a reduction with nothing to reuse
+    if 1 in (left.shape[1], right.shape[2]) and a.dtype == b.dtype == F32:  # with a vector, there is nothing to reuse
         product = fold("add", left * transpose(right, [0, 2, 1]), [2])
     else:
         product = matmul(left, right)

@@ -1,9 +1,13 @@
 """Whose time each kernel's is. A fused group is booked to its product or reduction, or else to its last op."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from kernels.execution import StageFacts, bytes_of, flops_of
+from kernels.opencl.code.target import Code
 from kernels.opencl.schedule import Launch, Schedule
+
+_VIEW, _FUSED = StageFacts("view"), StageFacts("fused")
 
 
 class Accounts:
@@ -20,20 +24,16 @@ class Accounts:
         self.facts: list[StageFacts] = []
         for number, work in enumerate(schedule.work):
             if launches := booked.get(number):
-                members = {k for launch in launches for k in launch.members}
-                moved = sum(bytes_of(nodes, each.reads, each.members, [each.writes]) for each in launches)
-                others = (
-                    sorted({stage_of[k - first] for k in members if k >= first} - booked.keys())
-                    if schedule.is_fused
-                    else []
-                )
-                source = "".join(launch.code.text(f"k{k}") for k, launch in enumerate(launches))
-                self.facts.append(StageFacts("device", source, flops_of(nodes, members), moved, tuple(others)))
+                codes = tuple(launch.code for launch in launches)
+                members = (k for launch in launches for k in launch.members if k >= first and schedule.is_fused)
+                others = tuple(sorted(k for k in {stage_of[k - first] for k in members} if k not in booked))
+                flops, moved = sum(code.flops for code in codes), sum(code.bytes for code in codes)
+                self.facts.append(StageFacts("device", _source(codes), flops, moved, others))
             elif work.host_nodes:
                 moved = bytes_of(nodes, work.reads, work.host_nodes, work.writes)
                 self.facts.append(StageFacts("host", "", flops_of(nodes, work.host_nodes), moved))
             else:
-                self.facts.append(StageFacts("view" if schedule.has_results(number) and not work.launches else "fused"))
+                self.facts.append(_VIEW if not work.launches and schedule.has_results(number) else _FUSED)
 
     def spans(self, events: Sequence[tuple[int, int]], tick: float) -> dict[int, tuple[float, float]]:
         """From the start and end of each launch."""
@@ -42,3 +42,8 @@ class Accounts:
             began, seconds = spans.get(owner, ((start - events[0][0]) * tick, 0.0))
             spans[owner] = began, seconds + (end - start) * tick
         return spans
+
+
+@lru_cache(maxsize=1024)  # equal texts are then one object, which is sent once
+def _source(codes: tuple[Code, ...]) -> str:
+    return "".join(code.text(f"k{number}") for number, code in enumerate(codes))

@@ -23,6 +23,8 @@ from kernels.preview import Preview
 from kernels.primitives import matmul, placeholder
 from kernels.tensor import Array
 
+_START, _END = cl.profiling_info.START, cl.profiling_info.END
+
 
 class DeviceProgram:
     def __init__(
@@ -44,7 +46,8 @@ class DeviceProgram:
         codes = (launch.code for work in schedule.work for launch in work.launches)
         self._kernels = station.binaries.kernels(codes, target.tensor_cores)
         self._busy = [(number, work) for number, work in enumerate(schedule.work) if work.launches or work.host_nodes]
-        self._blocks: dict[Address, tuple[Array, dict[int, cl.Buffer]]] = {}
+        self._blocks: dict[Address, tuple[list[Array], dict[int, cl.Buffer]]] = {}
+        self._results = [graph.nodes[k] for k in graph.outputs]
         placing = time.perf_counter()
         self._place(dict(zip(graph.inputs, inputs, strict=True)))
         self.build_seconds, self.transfer_seconds = placing - start, time.perf_counter() - placing
@@ -63,7 +66,7 @@ class DeviceProgram:
     def run(self, previews: bool = False, kept: Collection[int] = (), into: Address | None = None) -> Execution:
         """With `into`, the outputs are left in that block."""
         graph, schedule, queue = self._graph, self._schedule, self._station.queue
-        memory, in_place = self._block(into) if into else (None, {})
+        outputs, in_place = self._block(into) if into else ([np.empty(n.shape, n.dtype) for n in self._results], {})
         self._buffers.update(in_place)
         events: list[Any] = []
         on_host: dict[int, tuple[float, float]] = {}
@@ -80,51 +83,40 @@ class DeviceProgram:
                 values = [self._read(k) for k in graph.stages[number].results]
                 done.previews.update({number: list(map(Preview.of, values))} if previews else {})
                 done.values.update({number: values} if number in kept else {})
+        fetches = [self._fetch(k, array) for k, array in zip(graph.outputs, outputs, strict=True) if array.size]
         queue.finish()
-        reading = time.perf_counter()
-        outputs = list(map(self._read, graph.outputs)) if memory is None else self._leave_in(memory, in_place)
-        seconds = time.perf_counter() - reading
-        spans = self._accounts.spans([(event.profile.start, event.profile.end) for event in events], self._station.tick)
-        return done._replace(outputs=outputs, spans=spans | on_host, transfer_seconds=seconds)
+        seconds = sum(end - start for start, end in map(_times, fetches)) * self._station.tick
+        spans = self._accounts.spans(list(map(_times, events)), self._station.tick)
+        return done._replace(outputs=[] if into else outputs, spans=spans | on_host, transfer_seconds=seconds)
 
-    def _block(self, address: Address) -> tuple[Array, dict[int, cl.Buffer]]:
-        """With a buffer over each output that the kernels can write straight into it."""
+    def _block(self, address: Address) -> tuple[list[Array], dict[int, cl.Buffer]]:
+        """The outputs' places in it, and a buffer over each that the kernels can write straight into."""
         if address not in self._blocks:
-            memory, nodes = shared.attach(address), [self._graph.nodes[k] for k in self._graph.outputs]
-            computed = (
-                {k for work in self._schedule.work for k in work.writes} if self._station.shares_memory else set()
-            )
-            places = zip(
-                map(self._schedule.storage_of, self._graph.outputs), nodes, shared.offsets(nodes), strict=False
-            )
-            views = {k: shared.raw(shared.view(memory, offset, node)) for k, node, offset in places if k in computed}
-            self._blocks[address] = (
-                memory,
-                {k: self._station.buffer_of(view, True) for k, view in views.items() if view.size},
-            )
+            memory, station = shared.attach(address), self._station
+            views = [
+                shared.view(memory, *place) for place in zip(shared.offsets(self._results), self._results, strict=False)
+            ]
+            computed = {k for work in self._schedule.work for k in work.writes if station.shares_memory}
+            places = dict(zip(map(self._schedule.storage_of, self._graph.outputs), map(shared.raw, views), strict=True))
+            self._blocks[address] = views, {k: station.buffer_of(places[k], True) for k in computed & places.keys()}
         return self._blocks[address]
 
-    def _leave_in(self, memory: Array, in_place: dict[int, cl.Buffer]) -> list[Array]:
-        queue, nodes = self._station.queue, [self._graph.nodes[k] for k in self._graph.outputs]
-        for position, node, offset in zip(self._graph.outputs, nodes, shared.offsets(nodes), strict=False):
-            view, buffer = (
-                shared.raw(shared.view(memory, offset, node)),
-                self._buffers[self._schedule.storage_of(position)],
-            )
-            if buffer in in_place.values() and np.shares_memory(np.asarray(buffer.hostbuf), view):
-                cl.enqueue_map_buffer(queue, buffer, cl.map_flags.READ, 0, view.shape, view.dtype)[0].base.release(
-                    queue
-                )
-            elif view.size:
-                cl.enqueue_copy(queue, view, buffer)
-        queue.finish()
-        return []
+    def _fetch(self, position: int, array: Array) -> cl.Event:
+        """Into `array`, once the queue has finished. If its buffer lies over the array, nothing is copied."""
+        queue, buffer, raw = self._station.queue, self._buffers[self._schedule.storage_of(position)], shared.raw(array)
+        if buffer.hostbuf is None or not np.may_share_memory(buffer.hostbuf, raw):
+            return cl.enqueue_copy(queue, raw, buffer, is_blocking=False)
+        mapped, event = cl.enqueue_map_buffer(
+            queue, buffer, cl.map_flags.READ, 0, raw.shape, raw.dtype, is_blocking=False
+        )
+        mapped.base.release(queue)
+        return event
 
     def _read(self, position: int) -> Array:
         node = self._graph.nodes[position]
         array = np.empty(node.shape, node.dtype)
         if array.size:
-            cl.enqueue_copy(self._station.queue, shared.raw(array), self._buffers[self._schedule.storage_of(position)])
+            self._fetch(position, array).wait()
         return array
 
     def _run_on_host(self, work: Work) -> float:
@@ -139,6 +131,10 @@ class DeviceProgram:
             if values[position].size:
                 cl.enqueue_copy(self._station.queue, self._buffers[position], shared.raw(values[position]))
         return seconds
+
+
+def _times(event: Any) -> tuple[int, int]:
+    return event.get_profiling_info(_START), event.get_profiling_info(_END)
 
 
 def _target_for(station: Station, graph: Graph) -> Target:

@@ -15,6 +15,8 @@ from kernels.opencl.code.target import Code, Target
 from kernels.tensor import Array
 
 _SUMS, _TURNS = 12, 4096  # of the kernel that finds the peak: enough chains to fill the pipelines
+# Any device can run the schedules of another kind, which is how they are tested.
+_SCHEDULES = {"gpu": (False, 4), "neon": (True, 4), "avx2": (True, 8), "avx512": (True, 16)}
 
 
 class Station:
@@ -24,8 +26,8 @@ class Station:
         self.binaries = Binaries(self.context)
         is_cpu = bool(device.type & cl.device_type.CPU) and not device.type & cl.device_type.GPU
         self.shares_memory = is_cpu or bool(device.host_unified_memory)
-        is_cpu &= os.environ.get("IR_EXPLORER_SCHEDULES") != "gpu"
         lanes = min(max(device.native_vector_width_float, 4), 16) if is_cpu else 4
+        is_cpu, lanes = _SCHEDULES.get(os.environ.get("IR_EXPLORER_SCHEDULES", ""), (is_cpu, lanes))
         self.target = Target(is_cpu, lanes, device.max_compute_units, "cl_khr_fp64" in device.extensions)
 
     def buffer(self, size: int) -> cl.Buffer:

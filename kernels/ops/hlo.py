@@ -6,12 +6,12 @@ from typing import Any
 from ir.explanations import dimension_numbers
 from kernels import primitives
 from kernels.algebra import arrays, indexing, sequences
-from kernels.algebra.arrays import clamp, convert, integers, transpose
+from kernels.algebra.arrays import convert, integers, transpose
 from kernels.algebra.indexing import Addressing
 from kernels.primitives import Padding
 from kernels.registry import lowers
 from kernels.site import Site
-from kernels.tensor import I32, I64, Tensor
+from kernels.tensor import I32, Tensor
 
 Ints = Sequence[int]
 
@@ -110,28 +110,14 @@ def _addressing(numbers: dict[str, Any], names: Sequence[str]) -> Addressing:
     return Addressing(window, collapsed, indexed, numbers.get("index_vector_dim", 0), operand_batch, index_batch)
 
 
-def _window_at(x: Tensor, starts: Sequence[Tensor], sizes: Ints) -> tuple[Tensor, Addressing]:
-    """One window's index vector, moved back inside `x`, and its addressing."""
-    spans = zip(starts, x.shape, sizes, strict=True)
-    inside = [clamp(convert(primitives.as_index(start, n - size + 1), I64), 0, n - size) for start, n, size in spans]
-    vector = primitives.concatenate([primitives.reshape(start, [1]) for start in inside], 0)
-    return vector, Addressing(range(x.rank), (), range(x.rank), 0)
-
-
 @lowers("hlo.dynamic_slice")
 def dynamic_slice(x: Tensor, *starts: Tensor, slice_sizes: Ints) -> Tensor:
-    if not x.rank:
-        return x
-    vector, how = _window_at(x, starts, slice_sizes)
-    return indexing.gather(x, vector, list(map(int, slice_sizes)), how)
+    return primitives.take(x, indexing.window_at(x, starts, list(map(int, slice_sizes))))
 
 
 @lowers("hlo.dynamic_update_slice")
 def dynamic_update_slice(x: Tensor, update: Tensor, *starts: Tensor) -> Tensor:
-    if not x.rank:
-        return update
-    vector, how = _window_at(x, starts, update.shape)
-    return indexing.scatter(x, vector, update, how, lambda old, new: new)
+    return indexing.put_back(x, indexing.window_at(x, starts, update.shape), update, lambda old, new: new, update.size)
 
 
 @lowers("hlo.dynamic_iota")

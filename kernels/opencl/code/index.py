@@ -45,16 +45,17 @@ class Index(NamedTuple):
     @staticmethod
     def combine(indices: Iterable[Index], factors: Iterable[int], offset: int = 0) -> Index:
         """Neighbouring parts of a variable that was cut are joined again."""
-        terms: list[Term] = []
+        parts: list[Term] = []
         for index, factor in zip(indices, factors, strict=True):
             offset += index.offset * factor
-            for variable, own, limit, divisor, wraps in index.terms if factor else ():
-                low = Term(variable, own * factor, limit, divisor, wraps)
-                above = (variable, low.factor * limit, divisor * limit) if wraps else None
-                if high := above and next((t for t in terms if (t.variable, t.factor, t.divisor) == above), None):
-                    terms.remove(high)
-                    low = Term(variable, low.factor, high.limit * limit, divisor, high.wraps)
-                terms.append(low)
+            parts += [Term(t.variable, t.factor * factor, t.limit, t.divisor, t.wraps) for t in index.terms if factor]
+        terms: list[Term] = []
+        for low in sorted(parts, key=lambda term: -term.divisor):
+            above = (low.variable, low.factor * low.limit, low.divisor * low.limit) if low.wraps else None
+            if high := above and next((t for t in terms if (t.variable, t.factor, t.divisor) == above), None):
+                terms.remove(high)
+                low = low._replace(limit=high.limit * low.limit, wraps=high.wraps)
+            terms.append(low)
         return Index(tuple(terms), offset)
 
     @staticmethod

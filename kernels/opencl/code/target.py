@@ -23,6 +23,8 @@ class Code(NamedTuple):
     source: str  # from the kernel's opening parenthesis on
     work_items: Shape
     group: Shape | None
+    flops: int = 0
+    bytes: int = 0
 
     def text(self, name: str) -> str:
         return f"{self.attributes}kernel void {name}{self.source}"

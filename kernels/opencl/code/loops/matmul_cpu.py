@@ -14,11 +14,12 @@ from kernels.opencl.code.index import Index
 from kernels.opencl.code.loops.product import Product
 from kernels.opencl.code.loops.sharing import ceiling, finished
 from kernels.opencl.code.target import Code, Target
-from kernels.opencl.code.vectors import has_vectors, lanes_within
+from kernels.opencl.code.vectors import VectorWriter, has_vectors, lanes_within
 
 _DEPTH = 128  # of a packed block
 _MOST_ROWS = 288  # of one work item, whose sums wait in the second cache between blocks
 _CACHED = 1 << 16  # elements of an operand that is taken to be in a cache already
+_NEAR = 1 << 21  # and of one that is taken to fit in the last cache
 
 
 class _Tiling(NamedTuple):
@@ -59,7 +60,7 @@ class _CpuProduct(Product):
     def _tilings(self) -> Iterator[_Tiling]:
         registers, across = self._target.registers if self.is_float else 16, ceiling(self.n, self._lanes)
         for vectors in range(1, min(across, 8 if self.m < 4 else 4) + 1):
-            most = min(self.m, (registers - vectors - 1) // vectors, 12)
+            most = min(self.m, registers * 3 // 4 // vectors, 12)
             for rows in range(max(1, most - 2), most + 1):
                 tiles, least = ceiling(self.m, rows), ceiling(self.m, _MOST_ROWS)
                 for shares in range(least, least + 2 * self._target.units):
@@ -78,9 +79,9 @@ class _CpuProduct(Product):
     def code(self) -> Code:
         writer, (rows, vectors, tiles), jobs = self.writer, self._tiling, self._jobs(self._tiling)
         self._matrix, band, self._panel = writer.number("get_global_id(0)", math.prod(jobs)).coordinates(jobs)
-        self._packed = (
-            writer.array(self.scalar, self._depth * vectors * self._lanes) if tiles > 1 or self._is_turned() else ""
-        )
+        self._slack = self._lanes if self._run % self._lanes and self._is_turned() else 0  # for the overlap, in rows
+        size = (self._slack + self._depth) * vectors * self._lanes
+        self._packed = writer.array(self.scalar, size) if self._repays_packing() else ""
         sums = writer.array(self.total, tiles * rows * vectors * self._lanes)
         blocks = ceiling(self._runs, self._runs_each), ceiling(self._run, self._length)
         with writer.loop(math.prod(blocks), unrolls=False) as number:
@@ -119,27 +120,41 @@ class _CpuProduct(Product):
         with writer.loop(self._runs_each, block.runs if self._runs_each > 1 else None, unrolls=False) as run:
             whole_run = writer.number(block.first_run.scaled(1, run), self._runs)
             with writer.loop(self._length, block.length, step=unit, unrolls=False) as step:
-                along = writer.number(f"({block.start.scaled(1, step)}) / {unit}", self._run // unit)
-                yield whole_run.scaled(self._run, along.scaled(unit, Index())), run.scaled(self._length, step)
+                at, last = block.start.scaled(1, step), self._run - unit
+                if self._run % unit:  # the last vector overlaps the one before it
+                    along = writer.number(f"min({at}, {last})", last + 1)
+                    step = writer.number(f"{along} - ({block.start})", self._length)
+                else:
+                    along = writer.number(f"({at}) / {unit}", self._run // unit).scaled(unit, Index())
+                yield whole_run.scaled(self._run, along), run.scaled(self._length, step)
 
     def _column(self, vector: Index) -> Index:
         return self.writer.along(self.n, f"({self._panel}) * {self._tiling.vectors} + {vector}")
 
+    def _repays_packing(self) -> bool:
+        """A few tiles can read `b` where it lies, if that is in a cache."""
+        source = self.writer.nodes[self.writer.through_views(self.b, Index())[0]]
+        is_near = source.primitive == "input" and source.shape[0] <= _NEAR
+        return self._tiling.tiles > (3 if is_near else 1) or self._is_turned()
+
     def _is_turned(self) -> bool:
         """Whether `b` lies in memory along the summed axis, and can be packed a square at a time."""
         writer, lanes = self.writer, self._lanes
-        if lanes == 1 or self._run % lanes:
+        if lanes == 1 or self._run < lanes:
             return False
         matrix, across = (
             Index.variable("a", self.batch),
             Index.variable("b", self.n // lanes).scaled(lanes, writer.lane),
         )
-        down = Index.variable("c", self.k // lanes).scaled(lanes, writer.lane)
+        down = Index.variable("d", self._runs).scaled(
+            self._run, VectorWriter(writer.nodes, lanes).along(self._run, "c")
+        )
         as_it_is = writer.difficulty(self.b, self.in_b(matrix, Index.variable("c", self.k), across))
         return as_it_is != (0, 0) == writer.difficulty(self.b, self.in_b(matrix, down, Index.variable("b", self.n)))
 
     def _slot(self, place: Index, vector: Index) -> str:
-        at = Index.combine([place, vector], [self._tiling.vectors * self._lanes, self._lanes])
+        row = self._tiling.vectors * self._lanes
+        at = Index.combine([place, vector], [row, self._lanes], self._slack * row)
         return self.writer.slot(self._packed, at, self.dtype)
 
     def _pack(self, block: _Block) -> None:

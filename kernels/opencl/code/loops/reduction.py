@@ -10,23 +10,23 @@ from kernels.opencl.code.loops.sharing import GROUP, Sweep, ceiling, finished, s
 from kernels.opencl.code.scalars import TEMPLATES
 from kernels.opencl.code.storage import c_type
 from kernels.opencl.code.target import Code, Target
-from kernels.opencl.code.vectors import VectorWriter, has_vectors
+from kernels.opencl.code.vectors import VectorWriter, has_vectors, lanes_within
 from kernels.tensor import Shape
 
 # The functions whose order of application does not matter, with the number that each ignores.
 _IDENTITIES = {"add": "-0.0f", "multiply": "1.0f", "maximum": "-INFINITY", "minimum": "INFINITY"}
-_STRIP = 32  # vectors of results that a CPU's work item keeps, so that it reads long rows
+_STRIP = 256  # vectors of results that a CPU's work item keeps, so that it reads long rows
 
 
 def write(group: Group, target: Target) -> Code:
     node = group[anchor_of(group)]
     reduced, results = _reduced(group), math.prod(node.shape)
-    if node.params.function in _IDENTITIES and c_type(node.dtype) == "float" and reduced[-1] >= 2 * target.lanes:
-        writer = VectorWriter(group, target.lanes)
-        last = writer.along(reduced[-1], "a")
+    if node.params.function in _IDENTITIES and c_type(node.dtype) == "float" and reduced[-1] >= 8:
+        trial = VectorWriter(group, lanes_within(reduced[-1], target.lanes))
+        last = trial.along(reduced[-1], "a")
         index = Index.variable("b", results * math.prod(reduced[:-1])).scaled(reduced[-1], last)
-        if writer.difficulty(node.operands[0], index) == (0, 0):
-            return (_along_rows if target.is_cpu else _in_teams)(group, target)
+        if trial.difficulty(node.operands[0], index) == (0, 0):
+            return (_along_rows if target.is_cpu else _in_teams)(VectorWriter(group, trial.lanes), target)
     width = next((size for size in node.shape[::-1] if size > 1), 1)
     if (
         width >= target.lanes
@@ -123,18 +123,20 @@ def _partial_result(writer: VectorWriter, result: Index, member: object = 0, tea
     """Of every `team`th vector of a result's elements, from the `member`th on."""
     node, (*outer, length) = writer.nodes[anchor_of(writer.nodes)], _reduced(writer.nodes)
     x, lanes, template = node.operands[0], writer.lanes, TEMPLATES["f"][node.params.function]
-    wide, rest = (writer.let(type, _IDENTITIES[node.params.function], True) for type in (f"float{lanes}", "float"))
+    identity = f"(float{lanes})({_IDENTITIES[node.params.function]})"
+    wide = writer.let(f"float{lanes}", identity, is_mutable=True)
     with _steps(writer, tuple(outer)) as step:
         row = result.scaled(math.prod(outer), step)
-        with writer.loop(length // lanes, start=member, step=team) as vector:
-            value = writer.vector(x, row.scaled(length, vector.scaled(lanes, writer.lane)))
+        with writer.loop(ceiling(length, lanes), start=member, step=team) as vector:
+            at = writer.along(length, vector)
+            value = writer.vector(x, row.scaled(length, at))
+            if length % lanes:  # the last vector overlaps the one before it
+                places = f"(int{lanes})({', '.join(map(str, range(lanes)))}) + {at.first_lane}"
+                value = writer.let(f"float{lanes}", f"{places} < ({vector}) * {lanes} ? {identity} : {value}")
             writer.line(f"{wide} = {template.format(wide, value)};")
-        if length % lanes:
-            with writer.loop(length, start=f"{length - length % lanes} + {member}", step=team, unrolls=False) as at:
-                writer.line(f"{rest} = {template.format(rest, writer.element(x, row.scaled(length, at)))};")
     while (lanes := lanes // 2) > 0:
         wide = writer.let(f"float{lanes if lanes > 1 else ''}", template.format(f"{wide}.lo", f"{wide}.hi"))
-    return writer.let("float", template.format(wide, rest))
+    return wide
 
 
 def _finish_from(writer: VectorWriter, total: str, result: Index) -> None:
@@ -145,18 +147,18 @@ def _finish_from(writer: VectorWriter, total: str, result: Index) -> None:
         _finish(writer, [array], Index(), result)
 
 
-def _along_rows(group: Group, target: Target) -> Code:
-    writer, results = VectorWriter(group, target.lanes), math.prod(group[-1].shape)
-    each = max(1, min(results, 16384 // math.prod(_reduced(group))))
+def _along_rows(writer: VectorWriter, target: Target) -> Code:
+    results = math.prod(writer.nodes[-1].shape)
+    each = max(1, min(results, 16384 // math.prod(_reduced(writer.nodes))))
     with share(writer, 0, results, each) as result:
         _finish_from(writer, _partial_result(writer, result), result)
     return finished(writer, target, (ceiling(results, each),), (1,))
 
 
-def _in_teams(group: Group, target: Target) -> Code:
+def _in_teams(writer: VectorWriter, target: Target) -> Code:
     """A team of neighbouring work items reads each row, and pools what it found in local memory."""
-    writer, results = VectorWriter(group, target.lanes), math.prod(group[-1].shape)
-    vectors, template = _reduced(group)[-1] // target.lanes, TEMPLATES["f"][group[anchor_of(group)].params.function]
+    group, results = writer.nodes, math.prod(writer.nodes[-1].shape)
+    vectors, template = _reduced(group)[-1] // writer.lanes, TEMPLATES["f"][group[anchor_of(group)].params.function]
     team = min(32 if results >= 8 * target.units else GROUP, 1 << vectors.bit_length() - 1)
     pool, own = writer.array("float", GROUP, "local"), writer.let("int", "get_local_id(0)")
     member, result = (

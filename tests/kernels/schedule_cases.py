@@ -1,0 +1,118 @@
+"""Seeded graphs that reach every schedule, on small whole numbers, so that each result is exact.
+
+As a script, it runs them in this process on the device that its argument names, with tensor cores emulated.
+"""
+
+import sys
+
+import numpy as np
+
+from kernels import primitives
+from kernels.algebra import arrays, indexing, products
+from kernels.algebra.products import Window
+from kernels.graph import flatten
+from kernels.primitives import Padding, placeholder
+from kernels.reference import ReferenceProgram
+
+# NVIDIA's mma.m16n8k16, from its documented layout of fragments. The warps of a group meet in local memory.
+EMULATED_MMA = """\
+#define MMA_SETUP local uint mma_a[512], mma_b[256]
+#define WIDEN_f16 from_float16
+#define WIDEN_bf16 from_bfloat16
+#define MMA(TYPE, c, a, b) { \\
+  const int own = get_local_id(0), warp = own / 32 * 32; \\
+  for (int j = 0; j < 4; j++) mma_a[own * 4 + j] = (a)[j]; \\
+  for (int j = 0; j < 2; j++) mma_b[own * 2 + j] = (b)[j]; \\
+  barrier(CLK_LOCAL_MEM_FENCE); \\
+  for (int j = 0; j < 4; j++) for (int k = 0; k < 16; k++) { \\
+    const int row = own % 32 / 4 + j / 2 * 8, column = own % 4 * 2 + j % 2; \\
+    const uint x = mma_a[(warp + row % 8 * 4 + k % 8 / 2) * 4 + row / 8 + k / 8 * 2]; \\
+    const uint y = mma_b[(warp + column * 4 + k % 8 / 2) * 2 + k / 8]; \\
+    (c)[j] += WIDEN_##TYPE(x >> k % 2 * 16) * WIDEN_##TYPE(y >> k % 2 * 16); \\
+  } \\
+  barrier(CLK_LOCAL_MEM_FENCE); }
+"""
+
+
+class Cases:
+    def __init__(self, seed, sizes):
+        self.chance, self.sizes = np.random.default_rng(seed), sizes
+        self.inputs, self.arrays = [], []
+
+    def pick(self, *choices):
+        return choices[self.chance.integers(len(choices))]
+
+    def size(self):
+        return self.pick(*self.sizes)
+
+    def tensor(self, *shape, dtype="float32"):
+        """It lies in memory with its axes in any order."""
+        order = self.chance.permutation(len(shape)).tolist() if self.pick(0, 1) else range(len(shape))
+        self.arrays.append(self.chance.integers(-2, 3, [shape[axis] for axis in order]).astype(dtype))
+        self.inputs.append(placeholder(self.arrays[-1].shape, self.arrays[-1].dtype))
+        return arrays.transpose(self.inputs[-1], np.argsort(order).tolist())
+
+    def product(self, dtype=None):
+        batch, m, k, n = self.pick(1, 1, 2), self.size(), self.size(), self.size()
+        dtype = dtype or self.pick("float32", "float32", "float32", "float64", "int32")
+        a, b = self.tensor(batch, m, k, dtype=dtype), self.tensor(batch, k, n, dtype=dtype)
+        product = products.contract(a, self.pick(b, -b), ([2], [1]), ([0], [0]))
+        return self.pick(product, primitives.apply("maximum", product + self.tensor(n, dtype=dtype), 0))
+
+    def convolution(self):
+        groups, depth, features = self.pick((1, 3, 16), (1, 16, 20), (2, 4, 8), (20, 1, 20))
+        slides = [Window(self.pick(1, 3), self.pick(1, 2), self.pick(1, 2), Padding(2, self.pick(0, 1))) for _ in "hw"]
+        x = self.tensor(2, 5, 7, groups * depth)
+        kernel = self.tensor(slides[0].size, slides[1].size, depth, features)
+        y = products.convolve(x, kernel, slides, groups)
+        gradient = self.tensor(*y.shape)
+        return self.pick(
+            y,
+            products.convolve_for_input(gradient, kernel, x.shape, slides),
+            products.convolve_for_kernel(x, gradient, kernel.shape, slides),
+        )
+
+    def reduction(self):
+        x = self.tensor(self.pick(1, 3, 9), self.size(), self.size(), dtype=self.pick("float32", "float32", "int32"))
+        axes = self.pick([0], [1], [2], [2], [1, 2], [0, 2], [0, 1], [0, 1, 2])
+        return arrays.fold(self.pick("add", "add", "maximum"), self.pick(x, x * x - 9), axes) * 2
+
+    def rearrangement(self):
+        x = self.tensor(2, self.size(), self.size(), dtype=self.pick("float32", "float32", "float16", "int8"))
+        rows = arrays.convert(self.tensor(5), np.dtype("int32")) + 2
+        paddings = [Padding(*self.chance.integers(3, size=2), self.pick(0, 0, 1)) for _ in range(3)]
+        return self.pick(
+            arrays.transpose(x, [0, 2, 1]) + 1,
+            indexing.gather_along(x, rows, self.pick(1, 2)),
+            primitives.pad(x, primitives.constant(7, x.dtype), paddings),
+            primitives.concatenate([x, -x], self.pick(1, 2)),
+        )
+
+    def check(self, load, outputs):
+        graph = flatten(self.inputs, outputs)
+        expected = ReferenceProgram(graph, self.arrays).run().outputs
+        program = load(graph, self.arrays)
+        for number, (got, wanted) in enumerate(zip(program.run().outputs, expected, strict=True)):
+            np.testing.assert_array_equal(got, wanted, err_msg=f"output {number}", strict=True)
+        return "".join(facts.source for facts in program.facts)
+
+    def of_each_kind(self, count):
+        return [make() for make in (self.product, self.convolution, self.reduction, self.rearrangement) * count]
+
+
+if __name__ == "__main__":
+    from kernels.opencl import drivers
+
+    drivers.offer_cpu_runtime()
+    import ml_dtypes
+
+    from kernels.opencl.runtime import DeviceProgram
+    from kernels.opencl.station import station
+
+    place = station(next(k for k, device in enumerate(drivers.all_devices()) if sys.argv[1] in device.name))
+    target = place.target._replace(is_cpu=False, lanes=4, units=1, tensor_cores=EMULATED_MMA)
+    cases, narrow = Cases(0, (5, 12, 33, 40)), Cases(0, (17, 20))
+    source = cases.check(lambda *job: DeviceProgram(place, *job, True, target), cases.of_each_kind(5))
+    outputs = [narrow.product(dtype) for dtype in (np.float16, ml_dtypes.bfloat16)]
+    source += narrow.check(lambda *job: DeviceProgram(place, *job, True, target), outputs)
+    print(*(word for word in ("MMA(f16", "MMA(bf16", "gap /= 2", "get_local_id(1)") if word in source), sep=", ")
