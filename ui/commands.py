@@ -27,7 +27,7 @@ class Command(NamedTuple):
     key: str
     run: Act
     enabled: Act = lambda window: True
-    button: str = ""  # its text in the toolbar, if it is there
+    button: str = ""  # its text on a button
     checked: Act | None = None
 
 
@@ -215,17 +215,28 @@ COMMANDS = [
         lambda w: w.workspace.runner,
         "runs_feeders",
     ),
+    _switch("run.fuse", "Fuse ops, and time each &group", "Fuse", lambda w: w.workspace.runner, "fuses"),
     Command("run.inputs", "&Inputs…", "Ctrl+F5", dialogs.set_inputs, _OWN),
     Command(
         "run.value",
         "Show the &value in full",
         "F4",
         lambda w: _on(w.workspace.runner.fetch_values)(w),
-        _on(lambda d: d.program and d.focus),
+        _on(lambda d: d.runs.program and d.focus),
     ),
     Command("run.nan", "Find the first &NaN", "", lambda w: _on(w.workspace.runner.find_nan)(w), _OWN),
     Command("run.against", "Find where another &device parts…", "", dialogs.compare_devices, _OWN),
-    Command("run.outputs", "Save &outputs…", "", dialogs.save_outputs, _on(lambda d: d.result)),
+    Command("run.outputs", "Save &outputs…", "", dialogs.save_outputs, _on(lambda d: d.runs.result)),
+    Command("run.timings", "Export &timings…", "", dialogs.save_timings, _on(lambda d: d.runs.result), "Export…"),
+    Command(
+        "run.pin",
+        "&Pin this run, to hold later ones against it",
+        "",
+        lambda w: _on(w.workspace.runner.toggle_pin)(w),
+        _on(lambda d: d.runs.latest),
+        "Pin",
+        _on(lambda d: d.runs.is_pinned),
+    ),
     Command("run.reproducer", "&Export a reproducer…", "", dialogs.save_reproducer, _OWN),
     Command(
         "run.cancel", "&Cancel", "Shift+F5", lambda w: w.workspace.cancel(), lambda w: w.workspace.activity, "Cancel"

@@ -155,11 +155,18 @@ def compare_devices(window: Window) -> None:
 
 
 def save_outputs(window: Window) -> None:
-    result = window.workspace.document.result if window.workspace.document else None
+    result = window.workspace.document.runs.result if window.workspace.document else None
     if result and (
         name := QFileDialog.getSaveFileName(window, "Save outputs", "outputs.npz", "NumPy arrays (*.npz)")[0]
     ):
         window.workspace.runner.save_outputs(result, Path(name))
+
+
+def save_timings(window: Window) -> None:
+    kinds = "Table (*.csv);;Chrome trace (*.json);;Charts (*.svg);;OpenCL source (*.cl)"
+    result = window.workspace.document.runs.result if window.workspace.document else None
+    if result and (name := QFileDialog.getSaveFileName(window, "Export timings", "timings.csv", kinds)[0]):
+        window.workspace.runner.save_timings(result, Path(name))
 
 
 def save_reproducer(window: Window) -> None:

@@ -32,7 +32,7 @@ class InputsDialog(QDialog):
         self.table.setHorizontalHeaderLabels(["Input", "Type", "Value"])
         self.table.horizontalHeader().setStretchLastSection(True)
         self.table.verticalHeader().hide()
-        self.cells = {name: QTableWidgetItem(document.typed_inputs.get(name, "")) for name in types}
+        self.cells = {name: QTableWidgetItem(document.runs.typed_inputs.get(name, "")) for name in types}
         for row, (name, type) in enumerate(types.items()):
             for column, cell in enumerate([QTableWidgetItem(name), QTableWidgetItem(type), self.cells[name]]):
                 cell.setFlags(cell.flags() if column == 2 else cell.flags() & ~Qt.ItemFlag.ItemIsEditable)
@@ -51,8 +51,8 @@ class InputsDialog(QDialog):
 
     def accept(self) -> None:
         self.buttons.setFocus()  # which ends the edit of a cell
-        typed = self._document.typed_inputs | {name: cell.text().strip() for name, cell in self.cells.items()}
-        self._document.typed_inputs = {name: text for name, text in typed.items() if text}
+        typed = self._document.runs.typed_inputs | {name: cell.text().strip() for name, cell in self.cells.items()}
+        self._document.runs.typed_inputs = {name: text for name, text in typed.items() if text}
         super().accept()
 
     def _load(self) -> None:

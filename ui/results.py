@@ -36,8 +36,8 @@ class Results(QTabWidget):
         news = {
             "Steps": progress,
             "Passes": timeline,
-            "Timings": document and document.result,
-            "Value": document and document.values,
+            "Timings": document and document.runs.result,
+            "Value": document and document.runs.values,
             "Problems": problems and problems[0],
         }
         is_reading = self.isVisible() and self._titles[self.currentIndex()] in _ON_RULES and self._newest.get("Steps")

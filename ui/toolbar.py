@@ -6,7 +6,9 @@ from PySide6.QtGui import QAction, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QSizePolicy, QToolBar, QWidget
 
 from explorer.session.workspace import Workspace
-from ui.commands import COMMANDS
+
+_LAYOUT = """file.open file.compare | rewrite.back rewrite.step rewrite.end rewrite.check
+| devices run.selection run.feeders run.fuse run.cancel"""
 
 
 class Toolbar(QToolBar):
@@ -28,12 +30,11 @@ class Toolbar(QToolBar):
         self.search.returnPressed.connect(self.find_next)
         self.hits = QLabel(margin=6)
         self.search.textChanged.connect(self.hits.clear)
-        for command in (command for command in COMMANDS if command.button):
-            if command.id in ("rewrite.back", "run.selection"):
-                self.addSeparator()
-            if command.id == "run.selection":
-                self.addWidget(self.devices)
-            self.addAction(actions[command.id])
+        for id in _LAYOUT.split():
+            if id in actions:
+                self.addAction(actions[id])
+            else:
+                self.addWidget(self.devices) if id == "devices" else self.addSeparator()
         gap = QWidget()
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         for widget in (gap, self.hits, self.search):

@@ -61,7 +61,7 @@ class Window(QMainWindow):
         self.steps, self.passes = StepsPanel(workspace, self.menus.actions), PassesPanel(workspace, self.menus.actions)
         self.matches, self.why_not = MatchesPanel(workspace), WhyNotPanel(workspace)
         self.tallies, self.rule_source = TalliesPanel(workspace), RuleSourcePanel(workspace)
-        self.timings, self.value = TimingsPanel(workspace), ValuePanel(workspace)
+        self.timings, self.value = TimingsPanel(workspace, self.menus.actions), ValuePanel(workspace)
         self.problems = ProblemsPanel(workspace, self.source.show_line)
         self.tabs = QTabBar(tabsClosable=True, expanding=False, autoHide=True, documentMode=True)
         self.tabs.currentChanged.connect(lambda index: workspace.show(workspace.documents[index]))

@@ -173,7 +173,7 @@ def run(
     entry: Annotated[str, typer.Option(help="The function to run.")] = "main",
     output: Annotated[list[str] | None, typer.Option(help="A value or node to compute. May be repeated.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="For the generated inputs.")] = 0,
-    fuse: Annotated[bool, typer.Option("--fuse", help="Merge element-wise ops into their users' kernels.")] = False,
+    fuse: Annotated[bool, typer.Option("--fuse", help="Merge ops into groups, and time each group.")] = False,
     input: Annotated[
         list[str] | None, typer.Option(help="NAME=[1, 2], NAME=FILE.npy, or FILE.npz. May be repeated.")
     ] = None,
@@ -183,24 +183,44 @@ def run(
     skip_unsupported: Annotated[bool, typer.Option("--skip-unsupported", help="Run the rest if an op cannot.")] = False,
     save: Annotated[Path | None, typer.Option(help="An .npz file for the outputs.")] = None,
     reproducer: Annotated[Path | None, typer.Option(help="An .mlir file for the ops, with their inputs.")] = None,
+    repeats: Annotated[int, typer.Option(min=1, help="The most runs to take each median over.")] = 9,
+    timings: Annotated[list[Path] | None, _names("A .csv, .json (Chrome trace), .svg or .cl file.")] = None,
+    roofline: Annotated[bool, typer.Option("--roofline", help="Measure the device, and hold each op to it.")] = False,
+    beside: Annotated[str | None, typer.Option(help="An earlier file, to time side by side.")] = None,
+    beside_device: Annotated[str | None, typer.Option(help="A second device, to time side by side.")] = None,
     part: Part = 0,
     json: Json = False,
 ) -> None:
     """Run on given or generated inputs. Prints the results and each op's time."""
     from explorer.cli import run_report
     from explorer.running.array_files import read_options
+    from explorer.timing.export import writer_for
 
-    module = _modules(file, part)[0]
-    for path in (save, reproducer):
+    def prepared(module: Module, device: str | None) -> Any:
+        return explorer.prepare(module, given, output, entry, device, fuse, seed, skip_unsupported)
+
+    module, given = _modules(file, part)[0], read_options(input or [])
+    for path in (save, reproducer, *(timings or ())):
         _spare_input(path, file)
-    program = explorer.prepare(module, read_options(input or []), output, entry, device, fuse, seed, skip_unsupported)
+    list(map(writer_for, timings or ()))  # so that a wrong name is refused before the run
+    program = prepared(module, device)
     if reproducer:
         program.save_reproducer(reproducer)
-    if save:
-        program.run().save(save)
-    if against or first_nan:
-        raise typer.Exit(run_report.report_search(module, program, against, json))
-    raise typer.Exit(run_report.report(program, compare, explains_fallback=device is None, as_json=json))
+    is_search = against or first_nan
+    if not is_search or save or timings:
+        result = run_report.measured(program, repeats, explains_fallback=device is None)
+        for path in timings or ():
+            result.save_timings(path)
+        if save:
+            result.save(save)
+    if is_search:
+        raise typer.Exit(
+            run_report.report_search(module, program.on(program.device) if fuse else program, against, json)
+        )
+    if beside or beside_device:
+        other = prepared(_modules(beside, 0)[0] if beside else module, beside_device or device)
+        raise typer.Exit(run_report.report_pairs(run_report.measured(other, repeats), result, json))
+    raise typer.Exit(run_report.report(program, result, compare, roofline, json))
 
 
 @app.command()

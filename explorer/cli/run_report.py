@@ -8,23 +8,29 @@ from explorer.cli.output import DIFFERENCE, FINE, print_json, print_table
 from explorer.formatting import array_text, counted, duration_text, op_label, results_text
 from explorer.running.divergence import MODEL_SLACK, first_divergence
 from explorer.running.program import Program
-from explorer.running.result import Result
+from explorer.running.result import Result, Timing
+from explorer.timing import words
+from explorer.timing.comparison import ratio_text
+from explorer.timing.export import record
 from ir.module import Module
 from kernels.devices import REFERENCE, driver_advice
+from kernels.execution import Roofline
 from kernels.preview import Preview
 
 
-def report(program: Program, compare: bool, explains_fallback: bool, as_json: bool) -> int:
-    is_reference = program.device == REFERENCE
-    if not is_reference:
-        program.run()  # the first run also pays for touching memory
-    elif explains_fallback:
+def measured(program: Program, repeats: int, explains_fallback: bool = False) -> Result:
+    """The reference is slow, and its times say little, so it runs once."""
+    if program.device == REFERENCE and explains_fallback:
         print(driver_advice(), file=sys.stderr)
-    result = program.run()
+    result = program.run() if program.device == REFERENCE else program.measure(repeats)
     for problem in result.skipped:
         print(problem, file=sys.stderr)
+    return result
+
+
+def report(program: Program, result: Result, compare: bool, roofline: bool, as_json: bool) -> int:
     apart = None
-    if compare and not is_reference:
+    if compare and program.device != REFERENCE:
         pairs = zip(program.on(REFERENCE).run().outputs, result.outputs, strict=True)
         apart = sum(
             int(disagreement(want, got, want.dtype, slack=MODEL_SLACK).sum())
@@ -32,8 +38,20 @@ def report(program: Program, compare: bool, explains_fallback: bool, as_json: bo
             else max(want.size, got.size)
             for want, got in pairs
         )
-    (_print_data if as_json else _print_text)(result, apart)
+    (_print_data if as_json else _print_text)(result, apart, program.device.roofline() if roofline else None)
     return DIFFERENCE if apart else FINE
+
+
+def report_pairs(before: Result, after: Result, as_json: bool) -> int:
+    pairs = after.beside(before)
+    if as_json:
+        print_json([{"before": a and record(a), "after": b and record(b)} for a, b in pairs])
+        return FINE
+    rows = [(*pair.cells(), pair.remark, words.op_text(pair.either), op_label(pair.either.op)) for pair in pairs]
+    print_table([("before", "after", "change", "", "op", "name"), *rows], ">>><<<")
+    print(f"\nbefore: {words.total_text(before)}\nafter:  {words.total_text(after)}")
+    print(ratio_text(before.seconds, after.seconds))
+    return FINE
 
 
 def report_search(module: Module, program: Program, against: str | None, as_json: bool) -> int:
@@ -50,7 +68,7 @@ def report_search(module: Module, program: Program, against: str | None, as_json
     return DIFFERENCE if op else FINE
 
 
-def _print_data(result: Result, apart: int | None) -> None:
+def _print_data(result: Result, apart: int | None, limit: Roofline | None) -> None:
     previews = zip(result.names, map(Preview.of, result.outputs), strict=True)
     print_json(
         {
@@ -61,29 +79,26 @@ def _print_data(result: Result, apart: int | None) -> None:
                 | {"nans": p.nans, "infinities": p.infinities}
                 for name, p in previews
             ],
-            "timings": [
-                {"op": t.op.name, "name": op_label(t.op), "seconds": t.seconds, "where": t.where}
-                for t in result.timings
-            ],
+            "costs": result.costs._asdict(),
+            "roofline": limit and limit._asdict(),
+            "timings": list(map(record, result.timings)),
         }
     )
 
 
-def _print_text(result: Result, apart: int | None) -> None:
-    total = result.seconds
-    rows = [
-        (
-            duration_text(t.seconds),
-            f"{t.seconds / (total or 1):.1%}",
-            t.where,
-            t.op.name,
-            op_label(t.op),
-            results_text(t.op),
-        )
-        for t in sorted(result.timings, key=lambda timing: -timing.seconds)
-    ]
-    print_table([("time", "share", "where", "op", "name", "result"), *rows], ">><<<<")
-    print(f"\n{counted(len(rows), 'op')} in {duration_text(total)} on {result.device.description}")
+def _print_text(result: Result, apart: int | None, limit: Roofline | None) -> None:
+    def cells(t: Timing) -> tuple[str, ...]:
+        share = f"{t.seconds / (result.seconds or 1):.1%}"
+        rates = words.giga(t.flops_per_second), words.giga(t.bytes_per_second)
+        used = f"{max(t.flops_per_second / limit.flops, t.bytes_per_second / limit.bytes):.0%}" if limit else ""
+        names = t.where, words.op_text(t), op_label(t.op), results_text(t.op)
+        return duration_text(t.seconds), words.spread_text(t), share, *rates, used, *names
+
+    titles = "time", "spread", "share", "GFLOP/s", "GB/s", "of roof" if limit else "", "where", "op", "name", "result"
+    print_table([titles, *map(cells, sorted(result.timings, key=lambda timing: -timing.seconds))], ">>>>>><<<<")
+    print(
+        "", words.total_text(result), words.costs_text(result), *[words.roofline_text(limit)] if limit else [], sep="\n"
+    )
     for name, array in zip(result.names, result.outputs, strict=True):
         print(f"{name}: {Preview.of(array)}\n  {array_text(array)}")
     if apart is not None:

@@ -10,6 +10,7 @@ from explorer.graph.layout.layered import Point
 from explorer.graph.painting import Dashes, Decor, curves, paint
 from explorer.graph.scene import Rect, Scene
 from explorer.graph.theme import LIGHT
+from ir.files.writing import write_whole
 from ir.source import InputError, Problem
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -24,7 +25,7 @@ def save(scene: Scene, path: Path, view: Rect | None = None, decor: Decor | None
     if format in plug_ins:
         plug_ins[format].load()(svg(scene, view, decor), path)
     elif format in ("svg", "dot"):
-        path.write_text(svg(scene, view, decor) if format == "svg" else dot(scene), encoding="utf-8")
+        write_whole(path, svg(scene, view, decor) if format == "svg" else dot(scene))
     else:
         raise InputError(
             Problem(f"expected a name that ends in one of: {', '.join(['svg', 'dot', *plug_ins])}", str(path))
@@ -32,15 +33,9 @@ def save(scene: Scene, path: Path, view: Rect | None = None, decor: Decor | None
 
 
 def svg(scene: Scene, view: Rect | None = None, decor: Decor | None = None) -> str:
-    canvas = _SvgCanvas()
-    left, top, right, bottom = view = view or scene.rect
-    canvas.box(view, 0, LIGHT.background, None)
+    canvas, view = SvgCanvas(), view or scene.rect
     paint(scene, canvas, LIGHT, decor or Decor(), view)
-    width, height = round(right - left), round(bottom - top)
-    size = f'width="{width}" height="{height}" viewBox="{left:.0f} {top:.0f} {width} {height}"'
-    return "\n".join(
-        [f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">', *canvas.elements, "</svg>\n"]
-    )
+    return canvas.document(view)
 
 
 def _pairs(points: list[Point] | tuple[Point, ...]) -> str:
@@ -52,9 +47,16 @@ def _stroke(colour: str | None, width: float, dashes: Dashes) -> str:
     return f'stroke="{colour}" stroke-width="{width}"{pattern}' if colour else ""
 
 
-class _SvgCanvas:
+class SvgCanvas:
     def __init__(self) -> None:
         self.elements: list[str] = []
+
+    def document(self, view: Rect) -> str:
+        left, top, width, height = round(view[0]), round(view[1]), round(view[2] - view[0]), round(view[3] - view[1])
+        size = f'width="{width}" height="{height}"'
+        opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="{left} {top} {width} {height}"'
+        paper = f'<rect x="{left}" y="{top}" {size} fill="{LIGHT.background}"/>'
+        return "\n".join([f'{opening} font-family="sans-serif">', paper, *self.elements, "</svg>\n"])
 
     def box(
         self, rect: Rect, radius: float, fill: str | None, stroke: str | None, width: float = 1, dashes: Dashes = ()

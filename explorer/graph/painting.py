@@ -14,7 +14,7 @@ from explorer.graph.layout.layered import Point
 from explorer.graph.scene import Node, Rect, Scene, Wire
 from explorer.graph.theme import Theme
 
-_RADIUS = 6.0
+_RADIUS = _HALO = 6.0
 TITLE_ZOOM, _DETAIL_ZOOM = 0.35, 0.55  # below these, text is too small to read and is left out
 _MOST_SKETCHED = 600  # nodes and wires, in a view too far out for text
 _LEAST_GROUP = 16  # pixels of height, below which an open group is left empty
@@ -46,6 +46,7 @@ class Decor:
     )  # a kind of change, "matched", or "differs" where a match failed
     stops: set[Item] = field(default_factory=set)  # breakpoints
     seconds: Mapping[Item, float] = field(default_factory=dict)
+    fused: dict[Item, int] = field(default_factory=dict)  # the number of each one's group
     hottest: float = 0.0  # if not 0, nodes are coloured by time
     colouring: Colouring | None = None
 
@@ -77,6 +78,8 @@ class _Painter:
         for node in frames:
             fill = self.theme.groups[node.depth % 2]
             self.canvas.box(self._clipped(node.rect), 0 if is_sketch else _RADIUS + 2, fill, *self._outline(node))
+        if self.decor.fused and not is_sketch:
+            self._fused_groups(nodes, wires)
         if selected:
             wires.sort(key=lambda wire: wire.link.source in selected or wire.link.target in selected)
         for wire in wires:
@@ -89,7 +92,20 @@ class _Painter:
         for wire in wires if self.zoom >= _DETAIL_ZOOM else ():
             for text, (x, y), dy in ((wire.text, wire.points[0], 9), (wire.operand, wire.points[-1], -9)):
                 if text:
-                    self.canvas.text(text, x + 5, x + 300, y + dy, LINE_SIZE - 1, self.theme.faint)
+                    gap = 5 + _HALO * (wire.link.source in self.decor.fused)
+                    self.canvas.text(text, x + gap, x + 300, y + dy, LINE_SIZE - 1, self.theme.faint)
+
+    def _fused_groups(self, nodes: list[Node], wires: list[Wire]) -> None:
+        """A halo around each member and along the wires between them: first its edge, and then its inside."""
+        fused, colours = self.decor.fused, self.theme.categories
+        inner = [w for w in wires if fused.get(w.link.source, -1) == fused.get(w.link.target)]
+        for reach, edge in ((_HALO + 1.5, self.theme.faint), (_HALO, None)):
+            for wire in inner:
+                colour = edge or colours[fused[wire.link.source] % len(colours)]
+                self.canvas.path(self._in_view(wire.points), colour, 2 * reach * self.zoom, ())
+            for item, (left, top, right, bottom), *_ in (node for node in nodes if node.item in fused):
+                around = (left - reach, top - reach, right + reach, bottom + reach)
+                self.canvas.box(around, _RADIUS + reach, edge or colours[fused[item] % len(colours)], None)
 
     def _clipped(self, rect: Rect) -> Rect:
         """A frame can be millions of pixels tall, and a rasterizer would walk all of its edge."""

@@ -40,13 +40,14 @@ class Program:
     ) -> None:
         self.device = devices.choose(device)
         self.inputs = dict(inputs)
-        self._lowered, self._fuse, self._seed = lowered, fuse, seed
+        self._lowered, self._seed = lowered, seed
+        self.is_fused = fuse and self.device != devices.REFERENCE
         self.cancelled = Event()  # set from another thread, it ends a run before its next piece
         self._whole = self._load(lowered.graph, list(lowered.feeder.inputs.values())) if lowered.graph else None
 
-    def on(self, device: Device | str) -> Program:
+    def on(self, device: Device | str, fuse: bool = False) -> Program:
         """The same ops and inputs, on another device."""
-        other = Program(self._lowered, device, seed=self._seed, inputs=self.inputs)
+        other = Program(self._lowered, device, fuse, self._seed, self.inputs)
         other.cancelled = self.cancelled
         return other
 
@@ -81,7 +82,7 @@ class Program:
             outputs = self._lowered.run_in_pieces(lambda graph, inputs, at: execute(self._load(graph, inputs), at))
         runs = [Run(pieces, time.perf_counter() - start)]
         shown = {value: Preview.of(array) for value, array in self.inputs.items()} if previews else {}
-        return Result(outputs, self._lowered.names, self.device, runs, self._lowered.skipped, shown, self._fuse)
+        return Result(outputs, self._lowered.names, self.device, runs, self._lowered.skipped, shown, self.is_fused)
 
     def measure(self, repeats: int = 9, warm_up: int = 1) -> Result:
         """Its timings are the medians of up to `repeats` runs. After 3, it stops once a second has passed."""
@@ -108,7 +109,7 @@ class Program:
 
         with _enough_memory():
             wishes = [Domain()] * len(inputs) if is_complete else domains(graph)
-            executable = self.device.load(graph, map(array, inputs, wishes), self._fuse)
+            executable = self.device.load(graph, map(array, inputs, wishes), self.is_fused)
         self.inputs.update((fed[t], held) for t, held in zip(inputs, executable.inputs, strict=True) if t in fed)
         return executable
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from explorer.running.array_files import save_named
+from explorer.timing.comparison import Pair, paired
 from ir.core import Op, Value
 from ir.dialects.signatures import is_constant
 from ir.source import Problem
@@ -33,9 +34,7 @@ class Timing:
     flops: int = 0
     bytes: int = 0
     fused: tuple[Op, ...] = field(default=(), repr=False)  # the other ops that its kernels compute
-    spans: tuple[tuple[float, float], ...] = field(
-        default=(), repr=False
-    )  # the start and length of each turn, in one run
+    spans: tuple[tuple[float, float], ...] = field(default=(), repr=False)  # each turn's start and length, in one run
     source: str = field(default="", repr=False)  # the OpenCL C of its kernels
     callers: tuple[Op, ...] = field(default=(), repr=False)  # the calls that led to the op, outermost first
 
@@ -134,6 +133,15 @@ class Result:
     def save(self, path: str | Path) -> None:
         """The outputs, as an `.npz` file."""
         save_named(Path(path), zip(self.names, self.outputs, strict=True))
+
+    def save_timings(self, path: str | Path) -> None:
+        """As a `.csv` table, a `.json` Chrome trace, `.svg` charts, or the kernels' source as `.cl`."""
+        from explorer.timing import export  # which brings the drawing code
+
+        export.save(self, Path(path))
+
+    def beside(self, before: Result) -> list[Pair]:
+        return paired(before, self)
 
     def _inspected(self, what: str) -> Iterator[tuple[Origin, list[Any]]]:
         for piece in (self.inspection or self.runs[0]).pieces:

@@ -10,6 +10,7 @@ from explorer.formatting import counted, duration_text, op_label, shortened
 from explorer.graph.groups import Group, Item
 from explorer.graph.stubs import drawn_value
 from explorer.session.document import Document
+from explorer.timing.words import description
 from ir.core import Op, Value
 from ir.explanations import explain, explain_type
 
@@ -75,7 +76,9 @@ def _of_argument(value: Value, document: Document) -> Iterator[Section]:
 
 
 def _of_op(op: Op, document: Document) -> Iterator[Section]:
-    timings = [t for t in document.result.timings if t.op is op or op in t.callers] if document.result else []
+    timed = document.runs.result.timings if document.runs.result else []
+    timings = [t for t in timed if t.op is op or op in t.callers]
+    group = next((t for t in timed if op in t.fused), None)
     facts = {
         "name": document.module.syntax.scope_path(op),
         "line": str(document.module.source.line_of(op.start)) if op.is_written else "",
@@ -84,6 +87,7 @@ def _of_op(op: Op, document: Document) -> Iterator[Section]:
             or [document.marks.get(op, "").replace("matched", "")]
         ),
         "time": f"{duration_text(sum(t.seconds for t in timings))} ({timings[0].where})" if timings else "",
+        "fused into": description(group) if group else "",
     }
     results = [Row(value.name, _type(value)) for value in op.results]
     yield Section(
@@ -99,7 +103,9 @@ def _of_op(op: Op, document: Document) -> Iterator[Section]:
         "Attributes", [Row(name, explain(op, name) or value.summary(300)) for name, value in op.attributes.items()]
     )
     yield _users(op.results)
-    yield Section("OpenCL C", code=next((timing.source for timing in timings if timing.op is op), ""))
+    yield Section(
+        "OpenCL C", code=next((t.source for t in timings if t.op is op and t.source), group.source if group else "")
+    )
 
 
 def _test_lines(op: Op, document: Document) -> Section:
@@ -111,7 +117,7 @@ def _type(value: Value) -> str:
 
 
 def _previews(values: Sequence[Value], document: Document) -> Iterator[Section]:
-    previews = document.result.previews if document.result else {}
+    previews = document.runs.result.previews if document.runs.result else {}
     return (Section(f"Value of {value.name}", preview=previews[value]) for value in values if value in previews)
 
 

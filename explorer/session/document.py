@@ -24,6 +24,7 @@ from explorer.session.navigation import Navigation
 from explorer.session.passes import Passes
 from explorer.session.progress import Progress
 from explorer.session.rulebook import Rulebook
+from explorer.session.runs import Runs
 from explorer.session.stepping import Stepping
 from explorer.session.text import PartialText, Text
 from ir.core import Op
@@ -32,10 +33,7 @@ from ir.source import Source
 
 if TYPE_CHECKING:
     from explorer.diff.overlay import Overlay
-    from explorer.running.program import Program
-    from explorer.running.result import Result
     from explorer.session.storage import Storage
-    from kernels.tensor import Array
 
 Marks = dict[Op, str]
 
@@ -72,10 +70,7 @@ class Document:
         self._opened_otherwise: set[Key] = set()
         self._shown_version = 0
         self.colour_mode = "kind of op"
-        self.typed_inputs: dict[str, str] = {}  # by name, as the user wrote them
-        self.program: Program | None = None  # of the last run
-        self.result: Result | None = None
-        self.values: dict[str, Array] = {}  # of that run, fetched in full
+        self.runs = Runs()
         self.version = 0  # counts the changes to the module, so that a run can tell that it is stale
         self._colouring: Colouring | None = None
 
@@ -130,7 +125,10 @@ class Document:
         decor.marks |= {item: mark for op, mark in ranked if (item := shown(op))}
         decor.stops = {item for op in self.steps.breakpoints if isinstance(op, Op) and (item := shown(op))}
         seconds: dict[Item, float] = defaultdict(float)
-        for timing in self.result.timings if self.result else ():
+        for number, timing in enumerate(self.runs.result.timings if self.runs.result else ()):
+            for op in (timing.op, *timing.fused) if timing.fused else ():
+                if shown(op) is op:
+                    decor.fused.setdefault(op, number)
             for item in filter(None, {shown(op) for op in (timing.op, *timing.callers)}):
                 seconds[item] += timing.seconds
         decor.seconds, decor.hottest = seconds, max(seconds.values(), default=0) if self.colour_mode == "time" else 0
@@ -179,7 +177,7 @@ class Document:
     def change(self, title: str, edit: Callable[[], object], is_step: bool = False) -> None:
         """Run `edit` on the lane, then draw and list the module as it stands, even if the edit failed halfway."""
         self.version += 1
-        self.program, self.result, self.values = None, None, {}
+        self.runs.outdate()
         self.lane.submit(title, edit, lambda _: None)
         self.highlights, self._centre = {}, []
         self._set_close_up(self.steps_in_close_up if is_step else self.is_close_up)

@@ -19,10 +19,12 @@ if TYPE_CHECKING:
     from explorer.running.program import Program
     from explorer.running.result import Result
     from kernels.devices import Device
+    from kernels.execution import Roofline
     from kernels.subgraph import Subgraph
     from kernels.tensor import Array
 
 T = TypeVar("T")
+_MEASURING = "Measuring the device"
 
 
 class Runner:
@@ -30,6 +32,9 @@ class Runner:
         self.devices: list[Device] = []
         self.device: Device | None = None  # None picks the best
         self.runs_feeders = True  # or else a selection's inputs are generated
+        self.fuses = False
+        self.rooflines: dict[Device, Roofline | None] = {}
+        self._events = events
         self.lane = Lane(post, events.status, report)
         self._probes = Lane(post, events.devices, report)
         self._report = report
@@ -64,20 +69,30 @@ class Runner:
 
         document.lane.submit("Listing inputs", find, show)
 
-    def run(self, document: Document, then: Callable[[Result], object] = lambda result: None) -> None:
+    def run(self, document: Document, then: Callable[[Result], object] | None = None) -> None:
+        """`then` wants every op's values, so that run is not fused."""
+
         def run(program: Program) -> tuple[Program, Result]:
             first = program.run(previews=True)  # which also warms up the run that is timed
             return program, program.measure(warm_up=0).with_previews_of(first)
 
         def show(outcome: tuple[Program, Result]) -> None:
-            document.program, document.result = outcome
-            document.values = {}
+            document.runs.add(*outcome, document.steps.progress.position)
             document.colour_by("time")
-            for problem in document.result.skipped:
+            for problem in outcome[1].skipped:
                 self._report(problem)
-            then(document.result)
+            if then:
+                then(outcome[1])
 
-        self._with_program(document, "Running", run, show)
+        self._with_program(document, "Running", run, show, self.fuses and not then)
+
+    def measure_roofline(self, device: Device) -> None:
+        def show(limit: Roofline | None) -> None:
+            self.rooflines[device] = limit
+            self._events.result.emit()
+
+        if device not in self.rooflines and _MEASURING not in self.lane.titles:
+            self.lane.submit(_MEASURING, device.roofline, show)
 
     def find_nan(self, document: Document) -> None:
         def show(result: Result) -> None:
@@ -104,13 +119,14 @@ class Runner:
 
     def fetch_values(self, document: Document) -> None:
         """Those of the focused op or argument, in full, from the last run's program."""
-        item, program, cancelled = document.focus, document.program, self._cancelled
+        item, program, cancelled = document.focus, document.runs.program, self._cancelled
         if program is None:
             return
 
         def fetch() -> dict[str, Array]:
             program.cancelled = cancelled
-            found = program.run(keep=[item]).values if isinstance(item, Op) else {}
+            unfused = program.on(program.device) if program.is_fused else program
+            found = unfused.run(keep=[item]).values if isinstance(item, Op) else {}
             own = item.results if isinstance(item, Op) else [item]
             found |= {value: array for value, array in program.inputs.items() if value in own}
             if not found:
@@ -118,14 +134,21 @@ class Runner:
             return {value.name: array for value, array in found.items()}
 
         def show(values: dict[str, Array]) -> None:
-            if document.program is program:
-                document.values = values
+            if document.runs.program is program:
+                document.runs.values = values
                 document.events.result.emit()
 
         self.lane.submit("Fetching values", fetch, show)
 
     def save_outputs(self, result: Result, path: Path) -> None:
         self.lane.submit(f"Saving {path.name}", lambda: result.save(path), lambda _: None)
+
+    def save_timings(self, result: Result, path: Path) -> None:
+        self.lane.submit(f"Saving {path.name}", lambda: result.save_timings(path), lambda _: None)
+
+    def toggle_pin(self, document: Document) -> None:
+        document.runs.toggle_pin()
+        self._events.result.emit()
 
     def save_reproducer(self, document: Document, path: Path) -> None:
         def save(program: Program) -> None:
@@ -162,10 +185,20 @@ class Runner:
         return find
 
     def _with_program(
-        self, document: Document, title: str, work: Callable[[Program], T], done: Callable[[T], object]
+        self,
+        document: Document,
+        title: str,
+        work: Callable[[Program], T],
+        done: Callable[[T], object],
+        fuse: bool = False,
     ) -> None:
         """`done` is not called if the module has changed meanwhile."""
-        chosen, typed, device, version = self._chosen(document), document.typed_inputs, self.device, document.version
+        chosen, typed, device, version = (
+            self._chosen(document),
+            document.runs.typed_inputs,
+            self.device,
+            document.version,
+        )
 
         cancelled = self._cancelled
 
@@ -181,7 +214,7 @@ class Runner:
         def load(lowered: Lowered) -> T:
             from explorer.running.program import Program
 
-            program = Program(lowered, device)
+            program = Program(lowered, device, fuse)
             program.cancelled = cancelled
             return work(program)
 

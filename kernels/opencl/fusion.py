@@ -3,31 +3,18 @@
 import math
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 from kernels.graph import Graph, Node
 from kernels.opencl.code.target import Target
+from kernels.primitives import row_major
 
 _ANCHORS = ("matmul", "reduce")  # whose kernel can go on to the element-wise work on their results
 _OWN_KERNEL = ("concatenate", "keep", "put", *_ANCHORS)
 _FREE = ("arange", "constant", "index", "reshape", "restride")
-_SLOW = {
-    "acos",
-    "acosh",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "cbrt",
-    "cos",
-    "cosh",
-    "erf",
-    "erfc",
-    "exp",
-    "expm1",
-}
-_SLOW |= {"hypot", "lgamma", "log", "log1p", "power", "sin", "sinh", "tan", "tanh"}
+_SLOW = {"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp"}
+_SLOW |= {"expm1", "hypot", "lgamma", "log", "log1p", "power", "sin", "sinh", "tan", "tanh"}
 _LARGEST_GROUP = 64  # nodes that compute
 _MOST_REPEATED = 16  # cheap nodes in a row that are computed again, where they spare a kernel
 _PACKED_ONCE = 512  # rows of a product up to which a CPU packs `b` about once, and so may compute it then
@@ -46,6 +33,28 @@ class _Use(NamedTuple):
 def _is_given(node: Node) -> bool:
     """Whether a node's buffer is filled before the run. A constant of one element goes into the source."""
     return node.primitive in ("input", "number") or (node.primitive == "constant" and node.params.size != 1)
+
+
+def turn_products(graph: Graph) -> tuple[Graph, set[int]]:
+    """A product that is only ever transposed gives its result that way round, as gradients of weights want it.
+
+    Also gives the nodes that no longer hold what they did.
+    """
+    nodes, turned = list(graph.nodes), set[int]()
+    users = Counter([*graph.outputs, *(k for node in nodes for k in node.operands)])
+    for position, node in enumerate(graph.nodes):
+        if node.primitive == "restride" and len(node.shape) > 1:
+            (view,), (rows, columns) = node.operands, node.shape[-2:]
+            source = nodes[view].operands[0] if nodes[view].primitive == "reshape" else view
+            batch, product = math.prod(node.shape[:-2]), nodes[source]
+            steps = (*row_major(node.shape)[:-2], 1, rows)
+            is_swap = node.params == (tuple(step * (n > 1) for step, n in zip(steps, node.shape, strict=True)), 0)
+            is_product = product.primitive == "matmul" and product.shape == (batch, columns, rows)
+            if is_swap and is_product and users[view] == users[source] == 1:
+                nodes[source] = product._replace(params="turned", shape=(batch, rows, columns))
+                nodes[position] = node._replace(primitive="reshape", params=None)
+                turned.update((view, source))
+    return replace(graph, nodes=nodes), turned
 
 
 def buffered(graph: Graph, kept: Collection[int], target: Target) -> set[int]:
@@ -100,7 +109,7 @@ def _onward(nodes: list[Node], position: int, number: int, uses: set[_Use], targ
     size, own = (math.prod(shape) for shape in (node.shape, nodes[node.operands[number]].shape))
     repeats = -(-size // max(own, 1)) if node.primitive == "restride" else 2 if node.primitive == "take" else 1
     is_operand_of_product = node.primitive == "matmul" and not (
-        number and target.is_cpu and node.shape[1] <= _PACKED_ONCE
+        target.is_cpu and number == (0 if node.params else 1) and node.shape[1] <= _PACKED_ONCE
     )
     return {
         _Use(

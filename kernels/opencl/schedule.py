@@ -12,7 +12,7 @@ from kernels.opencl.code import loops
 from kernels.opencl.code.group import cut_out
 from kernels.opencl.code.storage import STORAGE
 from kernels.opencl.code.target import Code, Target
-from kernels.opencl.fusion import buffered
+from kernels.opencl.fusion import buffered, turn_products
 
 _GIVEN = ("constant", "input", "number")
 _VIEWS = ("index", "reshape")
@@ -40,10 +40,11 @@ class Schedule:
     """Unless fused, each op of the IR keeps its own kernels, so that each has its own timing."""
 
     def __init__(self, graph: Graph, target: Target, fuse: bool) -> None:
-        self.graph, self._target = graph, target
+        self._target = target
         types = STORAGE.keys() - (set() if target.has_float64 else {"float64", "complex128"})
         on_device = [_suits_device(graph, stage, types) for stage in graph.stages]
         self.is_fused = fuse and all(on_device)
+        self.graph, self._turned = graph, _ = turn_products(graph) if self.is_fused else (graph, set[int]())
         self._outputs = {self.storage_of(k) for k in graph.outputs}
         kept = self._outputs if self.is_fused else self._outputs | set(map(self.storage_of, _crossings(graph)))
         self.buffers = buffered(graph, kept, target)
@@ -60,8 +61,9 @@ class Schedule:
 
     def has_results(self, stage: int) -> bool:
         """Whether a stage's results are in buffers just after it. If fused, only its own writes are sure to be."""
-        places = [self.storage_of(k) for k in self.graph.stages[stage].results]
-        return not self.is_fused or all(k in self.work[stage].writes or k in self._given for k in places)
+        results, writes = self.graph.stages[stage].results, self.work[stage].writes
+        are_stored = (k in writes or k in self._given for k in map(self.storage_of, results))
+        return not self.is_fused or (all(are_stored) and self._turned.isdisjoint(results))
 
     def _work(self, stage: Stage, suits_device: bool) -> Work:
         nodes = self.graph.nodes

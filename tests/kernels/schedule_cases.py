@@ -57,7 +57,9 @@ class Cases:
         dtype = dtype or self.pick("float32", "float32", "float32", "float64", "int32")
         a, b = self.tensor(batch, m, k, dtype=dtype), self.tensor(batch, k, n, dtype=dtype)
         product = products.contract(a, self.pick(b, -b), ([2], [1]), ([0], [0]))
-        return self.pick(product, primitives.apply("maximum", product + self.tensor(n, dtype=dtype), 0))
+        product = self.pick(product, product, arrays.transpose(product, [0, 2, 1]))
+        bias = self.tensor(product.shape[2], dtype=dtype)
+        return self.pick(product, primitives.apply("maximum", product + bias, 0))
 
     def convolution(self):
         groups, depth, features = self.pick((1, 3, 16), (1, 16, 20), (2, 4, 8), (20, 1, 20))
@@ -112,7 +114,8 @@ if __name__ == "__main__":
     place = station(next(k for k, device in enumerate(drivers.all_devices()) if sys.argv[1] in device.name))
     target = place.target._replace(is_cpu=False, lanes=4, units=1, tensor_cores=EMULATED_MMA)
     cases, narrow = Cases(0, (5, 12, 33, 40)), Cases(0, (17, 20))
-    source = cases.check(lambda *job: DeviceProgram(place, *job, True, target), cases.of_each_kind(5))
+    outputs = [*cases.of_each_kind(5), arrays.fold("add", cases.tensor(301), [0])]
+    source = cases.check(lambda *job: DeviceProgram(place, *job, True, target), outputs)
     outputs = [narrow.product(dtype) for dtype in (np.float16, ml_dtypes.bfloat16)]
     source += narrow.check(lambda *job: DeviceProgram(place, *job, True, target), outputs)
     print(*(word for word in ("MMA(f16", "MMA(bf16", "gap /= 2", "get_local_id(1)") if word in source), sep=", ")

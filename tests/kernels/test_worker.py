@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import platformdirs
 import pytest
 
@@ -36,6 +37,49 @@ def test_corrupt_cache_is_rebuilt(device, function):
         entry.write_bytes(entry.read_bytes()[:100])
     WORKER.close()
     assert explorer.run(module, [[1, 2, 3]], device=device).outputs[0].tolist() == [1, 4, 9]
+
+
+def test_only_the_kernels_that_changed_are_built_again(device, function):
+    def new_kernels(*lines):
+        folder = platformdirs.user_cache_path("ir-explorer") / "kernels"
+        known = set(folder.glob("k*"))
+        explorer.run(function("a: 37x5xf32", "b = tf.Tanh(a) : 37x5xf32", *lines), device=device)
+        return len(set(folder.glob("k*")) - known)
+
+    assert new_kernels("c = tf.Tanh(b) : 37x5xf32", "r = tf.Exp(c) : 37x5xf32") == 2
+    WORKER.close()
+    assert new_kernels("c = tf.Sin(b) : 37x5xf32", "r = tf.Exp(c) : 37x5xf32") == 1
+
+
+def test_cache_drops_what_was_used_longest_ago(tmp_path):
+    from kernels.opencl.binaries import trim
+
+    for age, name in enumerate("abc"):
+        (tmp_path / name).write_bytes(bytes(10_000))
+        os.utime(tmp_path / name, (0, 100 - age))
+    trim(tmp_path, 25_000)
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == ["a", "b"]
+
+
+@pytest.mark.parametrize("cache", ["folder", "file/in/the/way"])
+def test_two_apps_share_a_cache_or_do_without_one(device, tmp_path, cache):
+    (tmp_path / "file").touch()
+    command = [sys.executable, "-c", "from explorer.cli.main import main; main()", "run", samples.FIRST]
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / cache)}
+    apps = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) for _ in range(2)]
+    assert [app.communicate()[0].splitlines()[-1] for app in apps] == ["agrees with the reference"] * 2
+
+
+def test_outputs_in_shared_memory_belong_to_their_result(device, function):
+    given = np.ones((300, 300), np.float32)
+    program = explorer.prepare(function("a: 300x300xf32", "r = tf.Neg(a) : 300x300xf32"), [given], device=device)
+    given[:] = 5
+    outputs = []
+    for number in range(7):
+        outputs.append(program.run().outputs[0][1:])
+        outputs[-1] += number
+    WORKER.close()
+    assert [np.unique(output).tolist() for output in outputs] == [[number - 1] for number in range(7)]
 
 
 def test_script_with_no_main_guard_in_a_folder_that_shadows_our_packages(device, tmp_path):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog
 
 from ui.inputs_dialog import InputsDialog
@@ -56,8 +56,8 @@ def test_from_loaded_inputs_to_the_first_nan_and_its_slices(qtbot, window, do, t
 
 
 def test_typed_input_that_does_not_fit_is_named(window, do):
-    window.workspace.document.typed_inputs = {"%x": "[1, 2]"}
-    assert do("run.selection").result is None
+    window.workspace.document.runs.typed_inputs = {"%x": "[1, 2]"}
+    assert do("run.selection").runs.result is None
     assert "%x is tensor<2x2x3xf32>" in window.workspace.problems[0].message
 
 
@@ -70,6 +70,31 @@ def test_endless_loop_is_cancelled_and_the_next_run_works(qtbot, window, do, set
     qtbot.wait(500)
     do("run.cancel")
     window.workspace.show(first)
-    result = do("run.selection").result
+    result = do("run.selection").runs.result
     assert not window.workspace.problems
     assert len(result.timings) == 2
+
+
+def test_fused_run_is_outlined_charted_and_held_against_the_one_before(qtbot, device, window, do, settle):
+    panel = window.timings
+    do("run.selection")
+    do("run.pin")
+    do("run.fuse")
+    do("run.selection")
+    document = do("run.selection")
+    assert sorted(op.name for op in document.decor().fused) == ["stablehlo.negate", "stablehlo.sqrt"]
+    assert sorted((pair.either.op.name, bool(pair.after)) for pair in panel.pairs.rows) == [
+        ("stablehlo.negate", False),
+        ("stablehlo.sqrt", True),
+    ]
+    for chart in (panel.timeline, panel.roofline):
+        qtbot.keyClick(panel.choice, Qt.Key.Key_Down)
+        settle().select([])
+        qtbot.waitUntil(lambda chart=chart: bool(chart.places))
+        left, top, right, bottom = chart.places[0][0]
+        qtbot.mouseClick(
+            chart, Qt.MouseButton.LeftButton, pos=QPointF((left + right) / 2, (top + bottom) / 2).toPoint()
+        )
+        assert (len(document.selection), document.focus.name) == (2, "stablehlo.sqrt")
+    document.select([document.focus.operands[0].producer])
+    assert list(do("run.value").runs.values) == ["%n"]

@@ -68,7 +68,7 @@ def test_first_sample_from_stepping_to_timings(qtbot, window, settle, device):
     settle()
     assert window.timings.isVisible()
     assert str(device) in window.timings.summary.text()
-    assert (shown_text(window.timings.table, 2)[0].strip(), shown_text(window.timings.table, 5)[0]) == (
+    assert (shown_text(window.timings.table, 3)[0].strip(), shown_text(window.timings.table, 8)[0].strip()) == (
         scatter.name,
         "device",
     )
@@ -141,8 +141,8 @@ def test_timings_sort_by_a_click_and_select_their_op(qtbot, window, settle, atte
     assert "on reference" in window.timings.summary.text()
     seconds = [timing.seconds for timing in table.rows]
     assert seconds == sorted(seconds, reverse=True)
-    qtbot.mouseClick(table.header().viewport(), LEFT, pos=QPoint(table.header().sectionPosition(2) + 20, 5))
-    assert shown_text(table, 2) == sorted(shown_text(table, 2))
+    qtbot.mouseClick(table.header().viewport(), LEFT, pos=QPoint(table.header().sectionPosition(3) + 20, 5))
+    assert shown_text(table, 3) == sorted(shown_text(table, 3))
     qtbot.mouseClick(table.viewport(), LEFT, pos=table.visualRect(table.model().index(1, 0)).center())
     assert attention.selection == {table.rows[1].op}
 

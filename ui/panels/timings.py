@@ -1,61 +1,112 @@
-"""Each op's time in the last run."""
+"""The last run's times: as a table, as charts, and beside an earlier run's."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QLabel, QStackedWidget, QToolButton, QWidget
 
-from explorer.formatting import counted, duration_text, op_label, results_text
+from explorer.formatting import duration_text, op_label, results_text
 from explorer.session.workspace import Workspace
+from explorer.timing import words
+from explorer.timing.comparison import Pair, paired, ratio_text
 from ui import look
+from ui.panels.charts import RooflineView, TimelineView
 from ui.panels.table import Column, Table
 
 if TYPE_CHECKING:
     from explorer.running.result import Timing
 
+_PAGES = ("Table", "Timeline", "Roofline", "Side by side")
+
 
 class TimingsPanel(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace = workspace
         self._total = 1.0
         self._shown: object = None
-        columns = [
-            Column("Time", 80, lambda t: duration_text(t.seconds), lambda t: t.seconds),
-            Column("Share", 64, lambda t: f"{t.seconds / self._total:.1%} ", lambda t: t.seconds),
-            Column("Op", 220, lambda t: f"  {t.op.name}"),
-            Column("Name", 200, lambda t: op_label(t.op)),
-            Column("Result", 160, lambda t: results_text(t.op)),
-            Column("Where", 70, lambda t: t.where),
-        ]
-        self.summary = QLabel(textFormat=Qt.TextFormat.PlainText, margin=3, wordWrap=True)
-        self.table: Table[Timing] = Table(columns, self._select)
-        self.table.setSortingEnabled(True)
-        self.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
-        look.stack(self, self.summary, self.table)
+        self.table: Table[Timing] = Table(self._columns(), self._select)
+        self.pairs: Table[Pair] = Table(_PAIR_COLUMNS, lambda pair: self._select(pair.after))
+        for table, column in ((self.table, 0), (self.pairs, 2)):
+            table.setSortingEnabled(True)
+            table.sortByColumn(column, Qt.SortOrder.DescendingOrder)
+        self.timeline, self.roofline = TimelineView(workspace), RooflineView(workspace)
+        self.choice, self._pages = QComboBox(), QStackedWidget()
+        for title, page in zip(_PAGES, (self.table, self.timeline, self.roofline, self.pairs), strict=True):
+            self.choice.addItem(title)
+            self._pages.addWidget(page)
+        self.choice.setAccessibleName("View of the timings")
+        self.choice.currentIndexChanged.connect(self._turn_to)
+        self.summary = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        buttons = [QToolButton(), QToolButton()]
+        for button, name in zip(buttons, ("run.pin", "run.timings"), strict=True):
+            button.setDefaultAction(actions[name])
+        look.stack(self, look.row(self.choice, self.summary, *buttons, stretched=self.summary), self._pages)
         workspace.events.result.subscribe(self._refresh)
         workspace.events.selection.subscribe(self._follow)
 
-    def _select(self, timing: Timing) -> None:
-        if document := self._workspace.document:
-            document.select([timing.op], reveal=True)
+    def _columns(self) -> list[Column]:
+        return [
+            Column("Time", 76, lambda t: duration_text(t.seconds), lambda t: t.seconds),
+            Column("Spread", 58, words.spread_text, lambda t: t.spread / (t.seconds or 1)),
+            Column("Share", 58, lambda t: f"{t.seconds / self._total:.1%} ", lambda t: t.seconds),
+            Column("Op", 210, lambda t: f"  {words.op_text(t)}", tip=_members),
+            Column("Name", 110, lambda t: op_label(t.op)),
+            Column("Result", 140, lambda t: results_text(t.op)),
+            Column("GFLOP/s", 70, lambda t: words.giga(t.flops_per_second), lambda t: t.flops_per_second),
+            Column("GB/s", 56, lambda t: words.giga(t.bytes_per_second), lambda t: t.bytes_per_second),
+            Column("Where", 60, lambda t: f"  {t.where}"),
+        ]
+
+    def _select(self, timing: Timing | None) -> None:
+        if timing and (document := self._workspace.document):
+            document.select([*timing.fused, timing.op], reveal=True)
+
+    def _turn_to(self, page: int) -> None:
+        self._pages.setCurrentIndex(page)
+        self.summary.setText(self._summary())
 
     def _refresh(self) -> None:
-        result = self._workspace.document.result if self._workspace.document else None
-        if result is self._shown and self.summary.text():
-            return
-        self._shown = result
-        self._total = (result and result.seconds) or 1.0
-        self.table.show_rows(result.timings if result else [])
-        self.summary.setText(
-            f"{counted(len(result.timings), 'op')} in {duration_text(result.seconds)} on {result.device.description}"
-            if result
-            else "Select ops and press F5 to run them. With none selected, the whole function runs."
-        )
+        runs = self._workspace.document.runs if self._workspace.document else None
+        result, before = (runs.result, runs.baseline) if runs else (None, None)
+        if (result, before) != self._shown:
+            self._shown, self._total, self.timeline.shown = (result, before), (result and result.seconds) or 1.0, (0, 1)
+            self.table.show_rows(result.timings if result else [])
+            self.pairs.show_rows(paired(before.result, result) if result and before else [])
+            self.summary.setText(self._summary())
+
+    def _summary(self) -> str:
+        runs = self._workspace.document.runs if self._workspace.document else None
+        if not runs or not runs.result or not runs.latest:
+            return "Select ops and press F5 to run them. With none selected, the whole function runs."
+        if self._pages.currentWidget() is not self.pairs:
+            return f"{words.total_text(runs.result)}\n{words.costs_text(runs.result).capitalize()}"
+        if not runs.baseline:
+            return "Take a step, or choose another device, and run again. Both runs then show here."
+        ratio = ratio_text(runs.baseline.result.seconds, runs.result.seconds)
+        return f"Before: {runs.baseline}\nAfter: {runs.latest}{f', {ratio}' * bool(ratio)}"
 
     def _follow(self) -> None:
         if not self.table.hasFocus():
             focus = self._workspace.document.focus if self._workspace.document else None
-            self.table.follow(next((row for row, timing in enumerate(self.table.rows) if timing.op is focus), None))
+            rows = (row for row, timing in enumerate(self.table.rows) if timing.op is focus or focus in timing.fused)
+            self.table.follow(next(rows, None))
+
+
+def _members(timing: Timing) -> str:
+    return ", ".join(f"{op.name} {op_label(op)}" for op in (timing.op, *timing.fused[:40]))
+
+
+_PAIR_COLUMNS = [
+    Column("Before", 76, lambda p: p.cells()[0], lambda p: p.before.seconds if p.before else 0),
+    Column("After", 76, lambda p: p.cells()[1], lambda p: p.after.seconds if p.after else 0),
+    Column("Change", 84, lambda p: p.cells()[2], lambda p: abs(p.change)),
+    Column("", 130, lambda p: f"  {p.remark}"),
+    Column("Op", 210, lambda p: words.op_text(p.either)),
+    Column("Name", 110, lambda p: op_label(p.either.op)),
+    Column("Result", 140, lambda p: results_text(p.either.op)),
+]

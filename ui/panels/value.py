@@ -91,7 +91,7 @@ class ValuePanel(QWidget):
         workspace.events.result.subscribe(self._refresh)
 
     def _values(self) -> dict[str, Any]:
-        return self._workspace.document.values if self._workspace.document else {}
+        return self._workspace.document.runs.values if self._workspace.document else {}
 
     def _refresh(self) -> None:
         if (self._values() or None) is not self._shown:

@@ -13,16 +13,18 @@ class Product:
     def __init__(self, group: Group) -> None:
         self.writer, self.position = VectorWriter(group), anchor_of(group)
         node = group[self.position]
-        (self.a, self.b), (self.batch, self.m, self.n), self.dtype = node.operands, node.shape, node.dtype
-        self.k, self.is_float = group[self.a].shape[2], is_float(node.dtype)
+        (self.batch, self.m, self.n), self.dtype = node.shape, node.dtype
+        self.k, self.is_float = group[node.operands[0]].shape[2], is_float(node.dtype)
+        self._order = -1 if node.params == "turned" else 1  # the transpose is the product of the transposes, swapped
+        self.a, self.b = node.operands[:: self._order]
         self.scalar = c_type(node.dtype)
         self.total = ("ulong" if node.dtype.itemsize == 8 else "uint") if is_integer(node.dtype) else self.scalar
 
     def in_a(self, matrix: Index, row: Index, k: Index) -> Index:
-        return Index.at([matrix, row, k], (self.batch, self.m, self.k))
+        return Index.at([matrix, *(row, k)[:: self._order]], (self.batch, *(self.m, self.k)[:: self._order]))
 
     def in_b(self, matrix: Index, k: Index, column: Index) -> Index:
-        return Index.at([matrix, k, column], (self.batch, self.k, self.n))
+        return Index.at([matrix, *(k, column)[:: self._order]], (self.batch, *(self.k, self.n)[:: self._order]))
 
     def add_product(self, total: str, x: str, y: str) -> None:
         """An integer's sum is unsigned, so that it wraps."""

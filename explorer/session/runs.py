@@ -1,0 +1,46 @@
+"""What a document keeps of its runs: the last in full, and the timings of one to hold it against."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from explorer.formatting import duration_text
+
+if TYPE_CHECKING:
+    from explorer.running.program import Program
+    from explorer.running.result import Result
+    from kernels.tensor import Array
+
+
+class Timed(NamedTuple):
+    result: Result  # without its values
+    position: int  # how many steps had been taken
+
+    def __str__(self) -> str:
+        when = f"after step {self.position}" if self.position else "as read"
+        how = ", fused" * self.result.is_fused
+        return f"{duration_text(self.result.seconds)} {when}{how}, on {self.result.device.description}"
+
+
+class Runs:
+    def __init__(self) -> None:
+        self.typed_inputs: dict[str, str] = {}  # by name, as the user wrote them
+        self.program: Program | None = None  # of the last run, until the module changes
+        self.result: Result | None = None
+        self.values: dict[str, Array] = {}  # of that run, fetched in full
+        self.latest: Timed | None = None
+        self.baseline: Timed | None = None  # the run before the latest, unless one is pinned
+        self.is_pinned = False
+
+    def add(self, program: Program, result: Result, position: int) -> None:
+        self.program, self.result, self.values = program, result, {}
+        self.baseline = self.baseline if self.is_pinned else self.latest
+        self.latest = Timed(replace(result, outputs=[], input_previews={}, inspection=None), position)
+
+    def toggle_pin(self) -> None:
+        self.is_pinned = not self.is_pinned
+        self.baseline = self.latest if self.is_pinned else self.baseline
+
+    def outdate(self) -> None:
+        self.program, self.result, self.values = None, None, {}

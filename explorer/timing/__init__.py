@@ -1,0 +1,1 @@
+"""Timings for people: side by side, as charts, and as files."""

@@ -1,0 +1,45 @@
+"""Timings as short text, for tables and charts alike."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from explorer.formatting import counted, duration_text, op_label, results_text
+
+if TYPE_CHECKING:
+    from explorer.running.result import Result, Timing
+    from kernels.execution import Roofline
+
+
+def giga(rate: float) -> str:
+    return f"{rate / 1e9:,.{0 if rate >= 1e10 else 1 if rate >= 1e9 else 2}f}" if rate else ""
+
+
+def spread_text(timing: Timing) -> str:
+    return f"±{timing.spread / 2 / timing.seconds:.0%}" if timing.spread and timing.seconds else ""
+
+
+def op_text(timing: Timing) -> str:
+    return timing.op.name + f" + {len(timing.fused)}" * bool(timing.fused)
+
+
+def description(timing: Timing) -> str:
+    units = ((timing.flops_per_second, "GFLOP/s"), (timing.bytes_per_second, "GB/s"))
+    figures = [duration_text(timing.seconds), *(f"{giga(rate)} {unit}" for rate, unit in units if rate)]
+    return f"{op_text(timing)} {op_label(timing.op)} {results_text(timing.op)}: {', '.join(figures)}"
+
+
+def total_text(result: Result) -> str:
+    groups = sum(timing.where != "view" for timing in result.timings)
+    what = counted(groups, "fused group") if result.is_fused else counted(len(result.timings), "op")
+    runs = f", the median of {len(result.runs)} runs" * (len(result.runs) > 1)
+    return f"{what} in {duration_text(result.seconds)} on {result.device.description}{runs}"
+
+
+def costs_text(result: Result) -> str:
+    build, placing, _, fetching, run = map(duration_text, result.costs)
+    return f"building {build}, placing inputs {placing}, fetching outputs {fetching}, a whole run {run}"
+
+
+def roofline_text(limit: Roofline) -> str:
+    return f"measured limits: {giga(limit.flops)} GFLOP/s in f32, {giga(limit.bytes)} GB/s from memory"
