@@ -25,7 +25,8 @@ def schedules(request, device, monkeypatch):
 
 def test_every_kind_of_schedule_matches_the_reference(device, schedules):
     cases = Cases(len(schedules), (1, 3, 8, 16, 17, 48, 77, 128, 171, 320))
-    source = cases.check(lambda graph, arrays: device.load(graph, arrays, fuse=True), cases.of_each_kind(12))
+    outputs = cases.of_each_kind(12)
+    source = cases.check(lambda graph, arrays: device.load(graph, arrays, fuse=True), outputs)
     assert ("barrier(" in source) == (schedules == "gpu")
 
 

@@ -11,7 +11,7 @@ from kernels.opencl.code.scalars import TEMPLATES
 from kernels.opencl.code.storage import c_type
 from kernels.opencl.code.target import Code, Target
 from kernels.opencl.code.vectors import VectorWriter, has_vectors, lanes_within
-from kernels.tensor import Shape
+from kernels.tensor import Shape, is_float
 
 # The functions whose order of application does not matter, with the number that each ignores.
 _IDENTITIES = {"add": "-0.0f", "multiply": "1.0f", "maximum": "-INFINITY", "minimum": "INFINITY"}
@@ -49,8 +49,10 @@ def _reduced(group: Group) -> Shape:
 
 @contextmanager
 def _steps(writer: VectorWriter, shape: Shape) -> Iterator[Index]:
+    """Given the chance, a driver unrolls a long sum of integers whole, and then takes long to reorder it."""
+    unrolls = None if math.prod(shape) <= 32 or is_float(writer.nodes[anchor_of(writer.nodes)].dtype) else False
     with ExitStack() as loops:
-        yield Index.at([loops.enter_context(writer.loop(size)) for size in shape], shape)
+        yield Index.at([loops.enter_context(writer.loop(size, unrolls=unrolls)) for size in shape], shape)
 
 
 def _start(writer: VectorWriter, size: int) -> list[str]:
