@@ -159,7 +159,7 @@ class Op:
                 pending.pop()
 
     def __repr__(self) -> str:
-        return f"<{self.name} {self.label or ', '.join(result.name for result in self.results)}>"
+        return f"<{self.name} {self.label or ', '.join(result.name for result in self.results)}".rstrip() + ">"
 
 
 class Block:

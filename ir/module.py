@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 from ir.attributes import Attribute
 from ir.core import Block, Op, Value
@@ -76,6 +76,16 @@ class Module:
                 elif op.name.endswith((".func", ".func_v1")) and op.regions and op.regions[0].blocks:
                     found.setdefault(str(op.get("sym_name", "")), op)
         return found
+
+    def to_networkx(self) -> Any:
+        """A `MultiDiGraph` of the ops, with an edge from each value's producer to each use, keyed by operand number."""
+        import networkx
+
+        graph: Any = networkx.MultiDiGraph()
+        graph.add_nodes_from((op, {"name": op.name, "label": op.label, "parent": op.parent}) for op in self.walk())
+        uses = ((value, op, number) for op in self.walk() for number, value in enumerate(op.operands))
+        graph.add_edges_from((v.producer, op, number, {"value": v}) for v, op, number in uses if v.producer)
+        return graph
 
     def error(self, op: Op, message: str) -> InputError:
         return self.source.error(op.start, message)

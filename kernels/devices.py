@@ -26,6 +26,7 @@ class Device:
     platform: str
     number: int = -1  # in the worker's list
     fault: str = ""  # why it does not work
+    limits: Roofline | None = None  # of a device on another machine, which cannot be asked
 
     @property
     def description(self) -> str:
@@ -36,7 +37,7 @@ class Device:
 
     def roofline(self) -> Roofline | None:
         """Measured when first asked for, which takes under a second. The reference has none."""
-        return None if self == REFERENCE else WORKER.ask("roofline", self.number)
+        return self.limits if self.number < 0 else WORKER.ask("roofline", self.number)
 
     def __str__(self) -> str:
         return self.name

@@ -10,6 +10,10 @@ def programs() -> list[Path]:
     return sorted(path for path in FOLDER.iterdir() if path.suffix in (".mlir", ".pbtxt"))
 
 
+def notebooks() -> list[Path]:
+    return sorted((FOLDER / "notebooks").glob("*.ipynb"))
+
+
 def files_of(program: Path) -> list[Path]:
     return [path for path in (program, program.with_suffix(".td")) if path.exists()]
 

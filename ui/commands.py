@@ -13,9 +13,11 @@ from explorer.session.document import Document
 from explorer.session.stepping import Stepping
 from ir.core import Op
 from ui import dialogs
+from ui.notebook import dialogs as notebook_dialogs
 from ui.preferences import THEMES
 
 if TYPE_CHECKING:
+    from explorer.notebook.session import Notebook
     from ui.window import Window
 
 Act = Callable[["Window"], object]
@@ -61,6 +63,13 @@ def _switch(id: str, title: str, button: str, holder: Act, setting: str) -> Comm
     return Command(id, title, "", flip, holder, button, lambda window: getattr(holder(window), setting, True))
 
 
+def _of_notebook(id: str, title: str, act: Callable[[Window, Notebook], object]) -> Command:
+    def run(window: Window) -> object:
+        return (notebook := window.workspace.notebooks.current) and act(window, notebook)
+
+    return Command(f"notebook.{id}", title, "", run, lambda w: w.workspace.notebooks.current, title.replace("&", ""))
+
+
 def _colour(mode: str) -> Command:
     is_on = _on(lambda d: d.colour_mode == mode)
     return Command(f"view.colour.{mode}", mode.capitalize(), "", _on(lambda d: d.colour_by(mode)), _OPEN, checked=is_on)
@@ -92,9 +101,10 @@ MENUS = {
     "rewrite.pack": "Built-in pa&cks",
     "rewrite.passes": "&Other compilers' passes",
     "run": "&Run",
+    "notebook": "&Notebook",
 }
 COMMANDS = [
-    Command("file.open", "&Open IR or rules…", "Ctrl+O", dialogs.open_files, button="Open"),
+    Command("file.open", "&Open IR, rules or a notebook…", "Ctrl+O", dialogs.open_files, button="Open"),
     Command("file.folder", "Open &folder…", "Ctrl+Shift+O", dialogs.open_folder),
     Command("file.paste", "&Paste IR", "Ctrl+V", dialogs.open_clipboard),
     Command("file.compare", "Compare &with…", "Ctrl+D", dialogs.compare, _OWN, "Compare"),
@@ -240,5 +250,26 @@ COMMANDS = [
     Command("run.reproducer", "&Export a reproducer…", "", dialogs.save_reproducer, _OWN),
     Command(
         "run.cancel", "&Cancel", "Shift+F5", lambda w: w.workspace.cancel(), lambda w: w.workspace.activity, "Cancel"
+    ),
+    Command("notebook.show", "&Show or hide", "Ctrl+J", lambda w: w.toggle_notebook(), button="Notebook"),
+    Command("notebook.new", "&New", "", lambda w: w.workspace.notebooks.new()),
+    Command(
+        "notebook.add",
+        "&Add to notebook what was done here",
+        "Ctrl+Shift+J",
+        lambda w: w.workspace.notebooks.record(),
+        _OWN,
+        "Add from window",
+    ),
+    _of_notebook("save", "Sa&ve", notebook_dialogs.save),
+    _of_notebook("save_as", "Save a&s…", notebook_dialogs.save_as),
+    _of_notebook("export", "&Export as HTML…", notebook_dialogs.export),
+    _of_notebook("all", "&Run all", lambda w, n: n.executor.run(n.book.cells)),
+    _of_notebook("interrupt", "&Interrupt", lambda w, n: n.executor.interrupt()),
+    _of_notebook("restart", "Res&tart", notebook_dialogs.restart),
+    _of_notebook("afresh", "Restart and run a&ll", lambda w, n: notebook_dialogs.restart(w, n, runs_all=True)),
+    _of_notebook("clear", "&Clear all outputs", lambda w, n: n.book.clear_outputs()),
+    _of_notebook(
+        "server", "Run on a &Jupyter server…", lambda w, n: notebook_dialogs.connect(w, w.workspace.notebooks)
     ),
 ]

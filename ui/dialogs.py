@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 from explorer.session.document import Document
 from ir.files.modules import Modules
 from ui.chooser import Chooser
 from ui.inputs_dialog import InputsDialog
+from ui.questions import may_discard
 
 if TYPE_CHECKING:
     from ui.window import Window
 
-_KINDS = "IR and rules (*.mlir *.pbtxt *.pb *.td *.log *.txt *.gz);;All files (*)"
-_Button = QMessageBox.StandardButton
+_KINDS = "IR, rules and notebooks (*.mlir *.pbtxt *.pb *.td *.ipynb *.log *.txt *.gz);;All files (*)"
 
 
 def open_files(window: Window) -> None:
@@ -49,15 +49,8 @@ def save_as(window: Window) -> None:
 
 def may_close(window: Window, document: Document) -> bool:
     window.workspace.events.leaving.emit()
-    if not document.storage or document.storage.draft is None:
-        return True
-    buttons = _Button.Save | _Button.Discard | _Button.Cancel
-    question = QMessageBox(
-        QMessageBox.Icon.Question, "IR Explorer", f"Save your edits to {document.name}?", buttons, window
-    )
-    question.setTextFormat(Qt.TextFormat.PlainText)
-    answer = question.exec()
-    return answer == _Button.Discard or (answer == _Button.Save and window.workspace.save(document))
+    is_edited = document.storage and document.storage.draft is not None
+    return not is_edited or may_discard(window, document.name, lambda: window.workspace.save(document))
 
 
 def _picture_path(window: Window) -> Path | None:

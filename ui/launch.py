@@ -24,7 +24,9 @@ def tune_interpreter() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("ir-explorer", description="Draw MLIR and GraphDef, step patterns, and run ops.")
-    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="IR, and .td rules; a sample by default")
+    parser.add_argument(
+        "files", nargs="*", type=Path, metavar="FILE", help="IR, .td rules and notebooks; a sample by default"
+    )
     parser.add_argument(
         "--screenshot", type=Path, metavar="OUT.png", help="save the window once it is painted, and quit"
     )
@@ -70,6 +72,7 @@ def main() -> None:
 
         window.when_settled(save)
     else:
+        window.when_settled(window.workspace.notebooks.recover)
         window.when_settled(window.workspace.runner.find_devices)
     application.exec()
     if client := sys.modules.get("kernels.opencl.client"):

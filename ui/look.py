@@ -42,11 +42,11 @@ def style_as_table(view: QTreeView, widths: tuple[int, ...]) -> None:
         view.setColumnWidth(column, width)
 
 
-def row(*widgets: QWidget, stretched: QWidget) -> QWidget:
+def row(*widgets: QWidget, stretched: QWidget, spacing: int = 10) -> QWidget:
     holder = QWidget()
     layout = QHBoxLayout(holder)
     layout.setContentsMargins(6, 2, 6, 2)
-    layout.setSpacing(10)
+    layout.setSpacing(spacing)
     for widget in widgets:
         layout.addWidget(widget, stretch=widget is stretched)
     return holder

@@ -29,6 +29,8 @@ _STARTS_A_SECTION = (
     "rewrite.maker",
     "rewrite.check",
     "rewrite.add",
+    "notebook.save",
+    "notebook.all",
 )
 
 
@@ -52,11 +54,14 @@ class Menus:
         for path in samples.programs():
             sample_menu.addAction(path.name, partial(window.workspace.open, samples.files_of(path)))
         sample_menu.addSeparator()
+        for path in samples.notebooks():
+            sample_menu.addAction(path.name, partial(window.workspace.open, [path]))
+        sample_menu.addSeparator()
         for name in PACKS:
             sample_menu.addAction(f"Pack: {name}", partial(self._open_pack_sample, name))
         self.recent.aboutToShow.connect(self._list_recent)
         events = window.workspace.events
-        for event in (events.status, events.selection, events.chosen_rule, events.breakpoints):
+        for event in (events.status, events.selection, events.chosen_rule, events.breakpoints, events.notebooks):
             event.subscribe(self._refresh)
 
     def menu(self, path: str) -> QMenu:

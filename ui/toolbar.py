@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QSizePolicy, QToolBa
 from explorer.session.workspace import Workspace
 
 _LAYOUT = """file.open file.compare | rewrite.back rewrite.step rewrite.end rewrite.check
-| devices run.selection run.feeders run.fuse run.cancel"""
+| devices run.selection run.feeders run.fuse run.cancel | notebook.show"""
 
 
 class Toolbar(QToolBar):

@@ -3,17 +3,20 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QDockWidget, QMainWindow, QTabBar, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QApplication, QMainWindow, QTabBar, QWidget
 
 from explorer.session.document import Document
 from explorer.session.workspace import Workspace
 from ui import dialogs, look
+from ui.docks import Docks
 from ui.graph.breadcrumbs import Breadcrumbs
 from ui.graph.view import GraphView
 from ui.menus import Menus
+from ui.notebook import dialogs as notebook_dialogs
 from ui.panels.inspector import InspectorPanel
 from ui.panels.matching import MatchesPanel, TalliesPanel, WhyNotPanel
 from ui.panels.outline import OutlinePanel
@@ -29,8 +32,9 @@ from ui.preferences import Preferences
 from ui.results import Results
 from ui.toolbar import Toolbar
 
-_LEFT, _RIGHT, _BOTTOM = (getattr(Qt.DockWidgetArea, f"{side}DockWidgetArea") for side in ("Left", "Right", "Bottom"))
-_HEIGHTS = {"Outline": 330, "Rules": 270, "Source": 380, "Rule": 210, "Inspector": 250, "Results": 225}
+if TYPE_CHECKING:
+    from ui.notebook.panel import NotebookPanel
+
 _DISK_POLL = 400  # ms. A watcher would lose a file that an editor or a compiler replaces by renaming.
 _HINT = (
     "Drag to pan, scroll to zoom, Shift-drag to select, double-click to open a group. Ctrl+Shift+P lists every command."
@@ -47,6 +51,7 @@ class Window(QMainWindow):
     results: Results
     why_not: WhyNotPanel
     preferences: Preferences
+    docks: Docks
 
     def __init__(self) -> None:
         super().__init__()
@@ -74,10 +79,11 @@ class Window(QMainWindow):
         }
         panels |= {"Passes": self.passes, "Timings": self.timings, "Problems": self.problems, "Value": self.value}
         self.results = Results(workspace, panels, lambda: self.docks["Results"].show())
-        self._has_rules = False
+        self.notebook: NotebookPanel | None = None
         self._arrange()
         events = workspace.events
         events.documents.subscribe(self._list_documents)
+        events.notebooks.subscribe(self._follow_notebooks)
         events.steps.subscribe(self._follow_rules)
         events.status.subscribe(
             lambda: self.statusBar().showMessage(f"{workspace.activity}…" if workspace.activity else _HINT)
@@ -86,8 +92,7 @@ class Window(QMainWindow):
         self._poll.timeout.connect(workspace.follow_disk)
         self._poll.start()
         self.preferences.restore()
-        for title in ("Rules", "Rule", "Results"):  # until they have something to show
-            self.docks[title].hide()
+        self.docks.hide_empty()
 
     def when_settled(self, then: Callable[[], object]) -> None:
         """Call `then` once, as soon as nothing is being waited for."""
@@ -96,6 +101,13 @@ class Window(QMainWindow):
     def close_tab(self, index: int) -> None:
         if dialogs.may_close(self, document := self.workspace.documents[index]):
             self.workspace.close_document(document)
+
+    def toggle_notebook(self) -> None:
+        notebooks, dock = self.workspace.notebooks, self.docks["Notebook"]
+        if not notebooks.current:
+            notebooks.new()
+        else:
+            notebooks.show(notebooks.current) if dock.isHidden() else self.docks.show_notebook(False)
 
     def next_tab(self) -> None:
         self.tabs.setCurrentIndex((self.tabs.currentIndex() + 1) % self.tabs.count())
@@ -119,42 +131,28 @@ class Window(QMainWindow):
     def _arrange(self) -> None:
         self.addToolBar(self.toolbar)
         self.setCentralWidget(look.stack(QWidget(), self.tabs, look.stack(QWidget(), self.breadcrumbs, self.graph)))
-        self.setCorner(Qt.Corner.BottomRightCorner, _RIGHT)
-        self.menus.menu("view").addSeparator()
-        places = {
-            "Outline": (self.outline, _LEFT),
-            "Rules": (self.rules, _LEFT),
-            "Source": (self.source, _RIGHT),
-            "Rule": (self.rule_source, _RIGHT),
-            "Inspector": (self.inspector, _RIGHT),
-            "Results": (self.results, _BOTTOM),
-        }
-        docks = self.docks = {title: QDockWidget(title, self) for title in places}
-        for title, (panel, area) in places.items():
-            docks[title].setObjectName(title)
-            docks[title].setWidget(panel)
-            self.addDockWidget(area, docks[title])
-            self.menus.menu("view").addAction(docks[title].toggleViewAction())
         self.resize(1440, 900)
-        self.resizeDocks([docks["Outline"], docks["Source"]], [230, 500], Qt.Orientation.Horizontal)
-        self.resizeDocks([docks[title] for title in _HEIGHTS], list(_HEIGHTS.values()), Qt.Orientation.Vertical)
+        panels: dict[str, QWidget] = {"Outline": self.outline, "Rules": self.rules, "Source": self.source}
+        self.docks = Docks(
+            self, panels | {"Rule": self.rule_source, "Inspector": self.inspector, "Results": self.results}
+        )
+        self.menus.menu("view").addSeparator()
+        self.menus.menu("view").addActions(
+            [dock.toggleViewAction() for title, dock in self.docks.items() if title != "Notebook"]
+        )
         self.graph.setFocus()
 
     def _follow_rules(self) -> None:
-        """The docks on rules come and go with the rules, but stay as the user puts them meanwhile."""
-        had_rules, self._has_rules = (
-            self._has_rules,
-            bool(self.workspace.document and self.workspace.document.steps.progress.rules),
-        )
-        for title in ("Rules", "Rule") if had_rules != self._has_rules else ():
-            self.docks[title].setVisible(self._has_rules)
-        if self._has_rules and not had_rules:
-            self.resizeDocks(
-                [self.docks["Rules"]], [max(280, self.docks["Outline"].width())], Qt.Orientation.Horizontal
-            )
-            self.resizeDocks(
-                [self.docks[title] for title in _HEIGHTS], list(_HEIGHTS.values()), Qt.Orientation.Vertical
-            )
+        self.docks.follow_rules(bool(self.workspace.document and self.workspace.document.steps.progress.rules))
+
+    def _follow_notebooks(self) -> None:
+        from ui.notebook.panel import NotebookPanel
+
+        if not self.notebook:
+            self.notebook = NotebookPanel(self.workspace, self.menus.actions)
+            self.docks["Notebook"].setWidget(self.notebook)
+        self.docks.show_notebook(bool(self.workspace.notebooks.current))
+        self.notebook.follow()
 
     def _list_documents(self) -> None:
         documents, current = self.workspace.documents, self.workspace.document
@@ -177,9 +175,12 @@ class Window(QMainWindow):
             self.workspace.open_text(event.mimeData().text())
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        event.setAccepted(all(dialogs.may_close(self, document) for document in self.workspace.documents))
+        documents = (dialogs.may_close(self, document) for document in self.workspace.documents)
+        notebooks = (notebook_dialogs.may_close(self, notebook) for notebook in self.workspace.notebooks.open)
+        event.setAccepted(all(documents) and all(notebooks))
         if event.isAccepted():
             self._poll.stop()
+            self.docks.show_notebook(False)
             self.preferences.store()
             self.workspace.close(wait=False)
 

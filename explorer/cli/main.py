@@ -183,7 +183,7 @@ def run(
     skip_unsupported: Annotated[bool, typer.Option("--skip-unsupported", help="Run the rest if an op cannot.")] = False,
     save: Annotated[Path | None, typer.Option(help="An .npz file for the outputs.")] = None,
     reproducer: Annotated[Path | None, typer.Option(help="An .mlir file for the ops, with their inputs.")] = None,
-    repeats: Annotated[int, typer.Option(min=1, help="The most runs to take each median over.")] = 9,
+    repeats: Annotated[int | None, typer.Option(min=1, help="How many runs to take each median over.")] = None,
     timings: Annotated[list[Path] | None, _names("A .csv, .json (Chrome trace), .svg or .cl file.")] = None,
     roofline: Annotated[bool, typer.Option("--roofline", help="Measure the device, and hold each op to it.")] = False,
     beside: Annotated[str | None, typer.Option(help="An earlier file, to time side by side.")] = None,

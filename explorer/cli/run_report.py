@@ -10,7 +10,6 @@ from explorer.running.divergence import MODEL_SLACK, first_divergence
 from explorer.running.program import Program
 from explorer.running.result import Result, Timing
 from explorer.timing import words
-from explorer.timing.comparison import ratio_text
 from explorer.timing.export import record
 from ir.module import Module
 from kernels.devices import REFERENCE, driver_advice
@@ -18,7 +17,7 @@ from kernels.execution import Roofline
 from kernels.preview import Preview
 
 
-def measured(program: Program, repeats: int, explains_fallback: bool = False) -> Result:
+def measured(program: Program, repeats: int | None, explains_fallback: bool = False) -> Result:
     """The reference is slow, and its times say little, so it runs once."""
     if program.device == REFERENCE and explains_fallback:
         print(driver_advice(), file=sys.stderr)
@@ -47,10 +46,8 @@ def report_pairs(before: Result, after: Result, as_json: bool) -> int:
     if as_json:
         print_json([{"before": a and record(a), "after": b and record(b)} for a, b in pairs])
         return FINE
-    rows = [(*pair.cells(), pair.remark, words.op_text(pair.either), op_label(pair.either.op)) for pair in pairs]
-    print_table([("before", "after", "change", "", "op", "name"), *rows], ">>><<<")
-    print(f"\nbefore: {words.total_text(before)}\nafter:  {words.total_text(after)}")
-    print(ratio_text(before.seconds, after.seconds))
+    print_table([pairs.TITLES, *(pair.cells() for pair in pairs)], ">>><<<")
+    print(f"\n{pairs.summary}")
     return FINE
 
 

@@ -14,9 +14,9 @@ from ir.drr.loader import read_rules
 from ir.files.decoding import read_source
 from ir.rewriting.python import located, place_of_line
 from ir.rewriting.rules import Rule
-from ir.source import InputError, Problem
+from ir.source import InputError, Problem, Source
 
-Origin = str | Path | Rule
+Origin = str | Path | Rule | Source  # a Source is TableGen
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,23 @@ def load_rules(
     helpers: Mapping[str, Callable[..., Any]] = {},
 ) -> list[Rule]:
     """The rules of a `.td` file, a `.py` file or a built-in pack, or of several. A `.py` file is run."""
-    origins = list(dict.fromkeys([source] if isinstance(source, str | Path | Rule) else source))
+    origins = list(dict.fromkeys([source] if isinstance(source, Origin) else source))
     members = {origin: _members(origin) for origin in origins}
     found = {m.name: m.function for items in members.values() for m in items if isinstance(m, _Helper)}
     folders, rules = [Path(folder) for folder in include_dirs], list[Rule]()
     for member in (member for items in members.values() for member in items):
-        if isinstance(member, Path):
-            rules += read_rules(read_source(member), folders, {**found, **helpers})
+        if isinstance(member, Path | Source):
+            rules += read_rules(
+                read_source(member) if isinstance(member, Path) else member, folders, {**found, **helpers}
+            )
         elif isinstance(member, Rule) and member not in rules:
             rules.append(member)
     return _named_apart(rules)
 
 
 def _members(origin: Origin) -> list[object]:
-    """Rules, helpers, and the paths of TableGen files."""
-    if isinstance(origin, Rule):
+    """Rules, helpers, and TableGen as paths or texts."""
+    if isinstance(origin, Rule | Source):
         return [origin]
     if isinstance(origin, str) and origin in PACKS:
         file, _, name = PACKS[origin].file.partition(":")

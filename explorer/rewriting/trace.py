@@ -5,14 +5,17 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from heapq import nlargest
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from explorer.checking.step import StepChecker
 from explorer.checking.verdict import NOT_ASKED, Check
 from explorer.formatting import op_label
+from explorer.naming import Key, keys_of, select
 from explorer.rewriting.housekeeping import HOUSEKEEPING
 from ir.core import Op
 from ir.module import Module, collector_paused
@@ -27,7 +30,8 @@ from kernels.infer import infer
 @dataclass(eq=False, slots=True)
 class Step:
     rewrite: Rewrite
-    was_picked: bool = False  # out of order
+    disabled: frozenset[str]  # the rules that were off
+    picked_at: Key | None = None  # if it was picked out of order
     check: Check = NOT_ASKED
 
     @property
@@ -53,6 +57,13 @@ class Step:
         return f"<step {self.rule}: {self.verdict}>"
 
 
+class Move(NamedTuple):
+    """A call of one of a trace's methods."""
+
+    method: str  # "advance", "disable" or "pick"
+    arguments: tuple[Any, ...]
+
+
 class Attempt(NamedTuple):
     """A rule tried on an op."""
 
@@ -65,12 +76,17 @@ class Attempt(NamedTuple):
     def nearness(self) -> tuple[int, ...]:
         return (1,) if isinstance(self.outcome, Match) else (0, *self.outcome.nearness)
 
+    def __repr__(self) -> str:
+        return f"<{self.rule} at {self.op.name} {op_label(self.op)}: {self.reason}>"
+
 
 class Trace:
     """Changes `module` in place. `steps` is the current branch, and goes on past `position` after a step back."""
 
-    def __init__(self, module: Module, rules: Iterable[Rule], top_down: bool | None = None) -> None:
-        self.module = module
+    def __init__(
+        self, module: Module, rules: Iterable[Rule], top_down: bool | None = None, checks: bool = False
+    ) -> None:
+        self.module, self.checks = module, checks  # whether `advance` and `pick` check their steps
         self.rules = list(dict.fromkeys([*rules, *HOUSEKEEPING]))
         self.steps: list[Step] = []
         self.branches = [self.steps]
@@ -90,6 +106,9 @@ class Trace:
     @property
     def tallies(self) -> dict[Rule, Tally]:
         return self._agenda.tallies
+
+    def __repr__(self) -> str:
+        return f"<trace of {self.module!r}, at step {self.position} of {len(self.steps)}>"
 
     def rule_named(self, name: str) -> Rule:
         if rule := next((rule for rule in self.rules if rule.name == name), None):
@@ -113,10 +132,11 @@ class Trace:
         elif match is None:
             if not (first := self._next()):
                 return None
-            self.steps.append(Step(self._driver.apply(first)))
+            self.steps.append(Step(self._driver.apply(first), self.disabled))
         elif isinstance(fresh := self._again(match), Match):
             was_picked = (first := self._next()) is None or (first.rule, first.root) != (match.rule, match.root)
-            step = Step(self._driver.apply(fresh), was_picked)
+            key = keys_of(self.module, [match.root])[match.root] if was_picked else None
+            step = Step(self._driver.apply(fresh), self.disabled, key)
             self._branch()
             self.steps.append(step)
         else:
@@ -125,6 +145,45 @@ class Trace:
         if check:
             self.check_last()
         return self.last
+
+    def advance(self, count: int | None = None) -> None:
+        """So many steps, or to the end."""
+        if count != 0:
+            end = self.position + (count or 0)
+            self.run(self.checks, until=lambda _: self.position == end)
+
+    def pick(self, rule: str, at: Key) -> None:
+        """Take the step of this rule at this op, whichever is next."""
+        attempt = self.why_not(rule, *select(self.module, at))
+        if not isinstance(attempt.outcome, Match):
+            raise self.module.error(attempt.op, f"{rule} does not match here: {attempt.reason}")
+        self.forward(self.checks, attempt.outcome)
+
+    def moves(self) -> list[Move]:
+        """What brings a new trace of the same module and rules to this place."""
+        moves, disabled = list[Move](), frozenset[str]()
+        for (off, key, rule), run in groupby(
+            self.steps[: self.position], lambda s: (s.disabled, s.picked_at, s.picked_at and s.rule)
+        ):
+            count = len(list(run))
+            moves += [Move("disable", (sorted(off),))] * (off != disabled)
+            moves += [Move("pick", (rule, key))] * count if key else [Move("advance", (count,))]
+            disabled = off
+        return moves + [Move("disable", (sorted(self.disabled),))] * (self.disabled != disabled)
+
+    def repeat(self, moves: Iterable[Move]) -> None:
+        methods: dict[str, Callable[..., None]] = {"advance": self.advance, "disable": self.disable, "pick": self.pick}
+        for method, arguments in moves:
+            methods[method](*arguments)
+
+    @contextmanager
+    def visiting(self) -> Iterator[None]:
+        """It comes back to this place afterwards."""
+        here = self.position
+        try:
+            yield
+        finally:
+            self.go_to(here)
 
     def back(self) -> None:
         if step := self.last:
@@ -165,7 +224,7 @@ class Trace:
         """Take as many steps as another trace did, and pick the matches that it picked, as long as they are there."""
         for step in steps:
             alike = (m for m in self.matches() if (m.rule.name, op_label(m.root)) == (step.rule, op_label(step.op)))
-            if not self.forward(check, next(alike, None) if step.was_picked else None):
+            if not self.forward(check, next(alike, None) if step.picked_at else None):
                 return
 
     def check_last(self) -> None:
@@ -235,9 +294,11 @@ def _shared_steps(first: list[Step], second: list[Step]) -> int:
     return bisect_left(range(min(len(first), len(second))), True, key=lambda k: first[k] is not second[k])
 
 
-def rewrite(module: Module, rules: Iterable[Rule], check: bool = False, top_down: bool | None = None) -> Trace:
-    """Apply rules to a copy of `module` until none matches."""
+def rewrite(
+    module: Module, rules: Iterable[Rule], check: bool = False, top_down: bool | None = None, steps: int | None = None
+) -> Trace:
+    """Apply rules to a copy of `module` until none matches, or for so many `steps`."""
     with collector_paused(not check):
-        trace = Trace(module.clone(), rules, top_down)
-        trace.run(check)
+        trace = Trace(module.clone(), rules, top_down, check)
+        trace.advance(steps)
     return trace

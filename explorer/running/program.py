@@ -7,13 +7,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import numpy as np
 
 from explorer.running.lowering import Lowered
 from explorer.running.reproducer import save_reproducer
 from explorer.running.result import Piece, Result, Run
-from explorer.running.targets import Entry, Inputs
+from explorer.running.targets import Entry, Inputs, selected, typed_inputs
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
 from ir.source import InputError, Problem
@@ -23,10 +24,11 @@ from kernels.execution import Executable
 from kernels.graph import Graph
 from kernels.inputs import Domain, domains, generate
 from kernels.preview import Preview
+from kernels.subgraph import free_values
 from kernels.tensor import Array, Tensor
 from kernels.tracer import Origin
 
-_MEASURING = 1.0  # seconds after which `measure` makes do with the runs that it has
+_ENOUGH = ((3, 1.0), (9, 0.15), (199, 0.0))  # `measure` stops at so many runs, once so many seconds have passed
 
 
 class Program:
@@ -82,15 +84,16 @@ class Program:
             outputs = self._lowered.run_in_pieces(lambda graph, inputs, at: execute(self._load(graph, inputs), at))
         runs = [Run(pieces, time.perf_counter() - start)]
         shown = {value: Preview.of(array) for value, array in self.inputs.items()} if previews else {}
-        return Result(outputs, self._lowered.names, self.device, runs, self._lowered.skipped, shown, self.is_fused)
+        lowered = self._lowered
+        return Result(lowered.module, outputs, lowered.names, self.device, runs, lowered.skipped, shown, self.is_fused)
 
-    def measure(self, repeats: int = 9, warm_up: int = 1) -> Result:
-        """Its timings are the medians of up to `repeats` runs. After 3, it stops once a second has passed."""
+    def measure(self, repeats: int | None = None, warm_up: int = 1) -> Result:
+        """Its timings are the medians of `repeats` runs. By default, the shorter the runs, the more it takes."""
         for _ in range(warm_up):
             self.run()
         result, start = self.run(), time.perf_counter()
-        runs = result.runs
-        while len(runs) < repeats and (len(runs) < 3 or time.perf_counter() - start < _MEASURING):
+        runs, goals = result.runs, [(repeats, 0.0)] if repeats else _ENOUGH
+        while not any(len(runs) >= count and time.perf_counter() - start >= seconds for count, seconds in goals):
             runs += self.run().runs
         return result
 
@@ -131,22 +134,24 @@ def prepare(
     fuse: bool = False,
     seed: int = 0,
     skip_unsupported: bool = False,
+    ops: Collection[Op] = (),
+    with_feeders: bool = True,
 ) -> Program:
-    """Lower a function, build its kernels and place its inputs. Inputs that are left out are generated from `seed`."""
+    """Lower a function, or just `ops`, build its kernels and place its inputs. Others come from `seed`."""
     with collector_paused():
-        function = Entry(module, entry)
-        given = function.given(inputs)
-        return Program(Lowered(module, function.subgraph(outputs, given), given, skip_unsupported), device, fuse, seed)
+        if ops:
+            chosen, named = selected(module, ops, with_feeders), inputs if isinstance(inputs, Mapping) else {}
+            given = typed_inputs(module, chosen, named)
+            if outputs or len({value.name for value in given}) < len(inputs or ()):
+                names = ", ".join(value.name for value in free_values(chosen)) or "none"
+                raise InputError(Problem(f"chosen ops take no outputs, and only these inputs, by name: {names}"))
+        else:
+            function = Entry(module, entry)
+            given = function.given(inputs)
+            chosen = function.subgraph(outputs, given)
+        return Program(Lowered(module, chosen, given, skip_unsupported), device, fuse, seed)
 
 
-def run(
-    module: Module,
-    inputs: Inputs = None,
-    outputs: Sequence[str] | None = None,
-    entry: str = "main",
-    device: Device | str | None = None,
-    fuse: bool = False,
-    seed: int = 0,
-    skip_unsupported: bool = False,
-) -> Result:
-    return prepare(module, inputs, outputs, entry, device, fuse, seed, skip_unsupported).run()
+def run(module: Module, *arguments: Any, **options: Any) -> Result:
+    """`prepare(module, ...).run()`."""
+    return prepare(module, *arguments, **options).run()

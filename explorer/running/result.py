@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from explorer.running.array_files import save_named
-from explorer.timing.comparison import Pair, paired
+from explorer.timing.comparison import Comparison
+from explorer.timing.words import total_text
 from ir.core import Op, Value
 from ir.dialects.signatures import is_constant
+from ir.module import Module
 from ir.source import Problem
 from kernels.devices import Device
 from kernels.execution import Execution, StageFacts
@@ -83,6 +85,7 @@ class Run(NamedTuple):
 
 @dataclass(eq=False, repr=False)
 class Result:
+    module: Module
     outputs: list[Array]
     names: list[str]  # of the outputs
     device: Device
@@ -102,7 +105,11 @@ class Result:
     def seconds(self) -> float:
         return sum(timing.seconds for timing in self.timings)
 
-    @property
+    @cached_property
+    def repeats(self) -> int:
+        return len(self.runs)
+
+    @cached_property
     def costs(self) -> Costs:
         pieces = self.runs[-1].pieces
         fetching = statistics.median(sum(p.execution.transfer_seconds for p in run.pieces) for run in self.runs)
@@ -140,8 +147,11 @@ class Result:
 
         export.save(self, Path(path))
 
-    def beside(self, before: Result) -> list[Pair]:
-        return paired(before, self)
+    def beside(self, before: Result) -> Comparison:
+        return Comparison(before, self)
+
+    def __repr__(self) -> str:
+        return f"<result: {total_text(self)}>"
 
     def _inspected(self, what: str) -> Iterator[tuple[Origin, list[Any]]]:
         for piece in (self.inspection or self.runs[0]).pieces:

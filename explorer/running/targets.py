@@ -1,6 +1,7 @@
 """From what a user names or selects, to the subgraph that runs and the values that feed it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,8 @@ class Entry:
 
 def _fitted(module: Module, data: Any, value: Value) -> Array:
     """One number stands for all the elements of a static shape. An extra first axis holds each replica's input."""
-    array, type = np.asarray(data), stated_type(value)
+    array = read_input(value.name, str(data)) if isinstance(data, str | Path) else np.asarray(data)
+    type = stated_type(value)
     dtype = type.dtype or array.dtype
     kinds = "bifc"  # each holds all the numbers of those before it
     is_number = kind_of(array.dtype) in kinds and kinds.index(kind_of(array.dtype)) <= kinds.find(kind_of(dtype))
@@ -85,9 +87,9 @@ def _fitted(module: Module, data: Any, value: Value) -> Array:
     return fitted
 
 
-def typed_inputs(module: Module, chosen: Subgraph, texts: Mapping[str, str]) -> dict[Value, Array]:
-    named = (value for value in subgraph.free_values(chosen) if value.name in texts) if texts else ()
-    return {value: _fitted(module, read_input(value.name, texts[value.name]), value) for value in named}
+def typed_inputs(module: Module, chosen: Subgraph, given: Mapping[str, Any]) -> dict[Value, Array]:
+    named = (value for value in subgraph.free_values(chosen) if value.name in given) if given else ()
+    return {value: _fitted(module, given[value.name], value) for value in named}
 
 
 def _entry_block(module: Module, name: str) -> Block:

@@ -39,6 +39,8 @@ class Events:
         self.passes = Event()
         self.result = Event()
         self.devices = Event()
+        self.notebooks = Event()  # one is to be shown, or the last has closed
+        self.notebook_places = Event()
         self.problems = Event()
         self.status = Event()
 
@@ -51,6 +53,7 @@ class Lane:
         self._post, self._changed, self._report = post, changed, report
         self._executor = ThreadPoolExecutor(max_workers=1)
         self._epoch = 0
+        self._awaiting: list[Callable[[], object]] = []
 
     def submit(self, title: str, work: Callable[[], T], done: Callable[[T], object]) -> None:
         epoch = self._epoch
@@ -59,6 +62,7 @@ class Lane:
             if epoch == self._epoch:
                 outcome()
                 self.titles.remove(title)
+                self._wake()
                 self._changed.emit()
 
         def job() -> None:
@@ -77,6 +81,15 @@ class Lane:
     def after(self, then: Callable[[], object]) -> None:
         """Call `then` on the views' thread, once the jobs submitted so far have been handed back."""
         self.submit(self.titles[-1] if self.titles else "Working", lambda: None, lambda _: then())
+
+    def when_idle(self, then: Callable[[], object]) -> None:
+        """Call `then` once no job is left, nor any that the jobs have led to."""
+        self._awaiting.append(then)
+        self._wake()
+
+    def _wake(self) -> None:
+        while self._awaiting and not self.titles:
+            self._awaiting.pop(0)()
 
     def abandon(self) -> None:
         """Forget the waiting jobs, and the result of the one in progress."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import explorer
 from ir.files.stamps import Stamp, stamp_of
-from ir.source import InputError, Problem
+from ir.source import InputError, Problem, Source
 
 if TYPE_CHECKING:
     from explorer.session.document import Document
@@ -19,6 +19,7 @@ class Rulebook:
     def __init__(self, document: Document) -> None:
         self._document = document
         self.origins: list[str] = []  # files and packs
+        self.texts: dict[str, Source] = {}  # of those origins that are in no file
         self.include_dirs: list[Path] = []
         self.rules: Sequence[Rule] = ()
         self.fault: Problem | None = None  # why the rules do not follow their files
@@ -31,11 +32,11 @@ class Rulebook:
         """If they cannot be loaded, the rules stay as they were, and are loaded as soon as a file is mended."""
         self.origins = origins = list(dict.fromkeys(origins))
         self._stamps = {file: stamp_of(file) for file in (*origins, *(self._stamps if replays else ()))}
-        folders = self.include_dirs
+        folders, sources = self.include_dirs, [self.texts.get(origin, origin) for origin in origins]
 
         def load() -> list[Rule] | Problem:
             try:
-                rules = explorer.load_rules(origins, folders) if origins else []
+                rules = explorer.load_rules(sources, folders) if origins else []
             except InputError as error:
                 return error.problem
             is_empty = not rules and origins and not origins[-1].endswith(".py")  # which may hold only helpers

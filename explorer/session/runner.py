@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from explorer.session.document import Document
 from explorer.session.events import Events, Lane, Post
+from explorer.session.runs import Request
 from ir.core import Op
 from ir.source import InputError, Problem
 
@@ -77,13 +78,14 @@ class Runner:
             return program, program.measure(warm_up=0).with_previews_of(first)
 
         def show(outcome: tuple[Program, Result]) -> None:
-            document.runs.add(*outcome, document.steps.progress.position)
+            document.runs.add(outcome[1], document.steps.progress.position, outcome[0], request)
             document.colour_by("time")
             for problem in outcome[1].skipped:
                 self._report(problem)
             if then:
                 then(outcome[1])
 
+        request = Request(frozenset(document.selection), self.runs_feeders, dict(document.runs.typed_inputs))
         self._with_program(document, "Running", run, show, self.fuses and not then)
 
     def measure_roofline(self, device: Device) -> None:

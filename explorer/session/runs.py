@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Mapping
+from copy import copy
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.formatting import duration_text
+from ir.core import Op
 
 if TYPE_CHECKING:
     from explorer.running.program import Program
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Timed(NamedTuple):
-    result: Result  # without its values
+    result: Result  # without its outputs
     position: int  # how many steps had been taken
 
     def __str__(self) -> str:
@@ -23,24 +25,36 @@ class Timed(NamedTuple):
         return f"{duration_text(self.result.seconds)} {when}{how}, on {self.result.device.description}"
 
 
+class Request(NamedTuple):
+    """What the user asked to run."""
+
+    ops: frozenset[Op]  # none for the whole function
+    with_feeders: bool
+    typed_inputs: Mapping[str, str]
+
+
 class Runs:
     def __init__(self) -> None:
         self.typed_inputs: dict[str, str] = {}  # by name, as the user wrote them
         self.program: Program | None = None  # of the last run, until the module changes
         self.result: Result | None = None
+        self.request: Request | None = None
         self.values: dict[str, Array] = {}  # of that run, fetched in full
         self.latest: Timed | None = None
         self.baseline: Timed | None = None  # the run before the latest, unless one is pinned
         self.is_pinned = False
 
-    def add(self, program: Program, result: Result, position: int) -> None:
-        self.program, self.result, self.values = program, result, {}
+    def add(
+        self, result: Result, position: int, program: Program | None = None, request: Request | None = None
+    ) -> None:
+        self.program, self.result, self.values, self.request = program, result, {}, request
         self.baseline = self.baseline if self.is_pinned else self.latest
-        self.latest = Timed(replace(result, outputs=[], input_previews={}, inspection=None), position)
+        self.latest = Timed(copy(result), position)
+        self.latest.result.outputs = []
 
     def toggle_pin(self) -> None:
         self.is_pinned = not self.is_pinned
         self.baseline = self.latest if self.is_pinned else self.baseline
 
     def outdate(self) -> None:
-        self.program, self.result, self.values = None, None, {}
+        self.program, self.result, self.values, self.request = None, None, {}, None

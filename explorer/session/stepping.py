@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import takewhile
 from pathlib import Path
@@ -14,7 +14,7 @@ from ir.module import Module
 from ir.source import InputError, Problem
 
 if TYPE_CHECKING:
-    from explorer.rewriting.trace import Trace
+    from explorer.rewriting.trace import Move, Trace
     from explorer.session.document import Document
     from ir.rewriting.rules import Match
 
@@ -34,6 +34,16 @@ class Stepping:
         """From the module as it was read, with the present rules."""
         self._is_stopped = False
         self._document.change("Matching", lambda: self.start_on(self._document.module, replays))
+
+    def repeat(self, moves: Sequence[Move], top_down: bool, checks: bool) -> None:
+        """Take the steps that another trace took, once the rules that are loading have loaded."""
+
+        def move(trace: Trace) -> None:
+            trace.checks = checks
+            trace.repeat(moves)
+
+        self._top_down = top_down
+        self._document.lane.after(lambda: self._move("Rewriting", move))
 
     def set_order(self, top_down: bool) -> None:
         self._top_down = top_down
@@ -148,11 +158,9 @@ class Stepping:
     def text_at(self, position: int | None = None) -> str:
         if not self.trace or position is None:
             return self._document.module.to_text()
-        here = self.trace.position
-        self.trace.go_to(position)
-        text = self.trace.module.to_text()
-        self.trace.go_to(here)
-        return text
+        with self.trace.visiting():
+            self.trace.go_to(position)
+            return self.trace.module.to_text()
 
     def snapshot(self) -> Progress:
         return Progress.of(self.trace) if self.trace else Progress()

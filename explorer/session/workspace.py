@@ -11,6 +11,7 @@ from explorer.graph.outline import Outline
 from explorer.graph.scene import Rect, Scene
 from explorer.session.document import Document
 from explorer.session.events import Events, Lane, Post
+from explorer.session.notebooks import Notebooks
 from explorer.session.passes import Passes
 from explorer.session.runner import Runner
 from explorer.session.storage import Storage
@@ -34,12 +35,17 @@ class Workspace:
         self.errors: list[Problem] = []
         self.recent: list[str] = []  # paths, the last opened first
         self.runner = Runner(post, self.events, self.report)
+        self.notebooks = Notebooks(self, post)
         self._lane, self._pass_lane = (Lane(post, self.events.status, self.report) for _ in range(2))
 
     @property
     def activity(self) -> str:
         """What is being waited for, if anything."""
-        return next(iter(self._lane.titles + self.runner.lane.titles + self._pass_lane.titles), "")
+        lanes = (self._lane, self.runner.lane, self._pass_lane, self.notebooks.lane)
+        return next((title for lane in lanes for title in lane.titles), "")
+
+    def when_drawn(self, then: Callable[[], object]) -> None:
+        self._lane.when_idle(then)
 
     @property
     def problems(self) -> list[Problem]:
@@ -71,25 +77,29 @@ class Workspace:
             if path.suffix == ".py":
                 advice = "opening a file runs nothing in it; to run these rules, use Rewrite › Run Python rules"
                 self.report(Problem(advice, str(path), severity="warning"))
+            elif path.suffix == ".ipynb":
+                self.notebooks.read(path)
+                self._note_opened(str(path))
             elif path.suffix != ".td":
-                self._open_module(f"Opening {path.name}", partial(Modules.at, path))
+                self.open_modules(f"Opening {path.name}", partial(Modules.at, path))
         if rules := [str(path) for path in paths if path.suffix == ".td"]:
             self.add_rules(rules, replaces=True)
 
     def open_text(self, text: str) -> None:
-        self._open_module("Opening the pasted text", lambda: Modules.of(Source(normalized(text), "<pasted>")))
+        self.open_modules("Opening the pasted text", lambda: Modules.of(Source(normalized(text), "<pasted>")))
 
     def show_part(self, part: int) -> None:
         """It takes the current tab's place, unless that has edits or rules to keep."""
         if (document := self.document) and (storage := document.storage) and part != storage.part:
             is_spare = storage.draft is None and not document.rulebook.origins
-            self._open_module("Opening", lambda: storage.modules, part, document if is_spare else None, document.passes)
+            self.open_modules("Opening", lambda: storage.modules, part, document if is_spare else None, document.passes)
 
     def show(self, document: Document | None) -> None:
         self.events.leaving.emit()
         self.document = document
         for event in vars(self.events).values():
-            event.emit()
+            if event is not self.events.notebooks:
+                event.emit()
 
     def close_document(self, document: Document) -> None:
         document.steps.stop()
@@ -99,12 +109,16 @@ class Workspace:
         self.show(self.document if document is not self.document else self.documents[-1] if self.documents else None)
 
     def follow_disk(self) -> None:
+        for notebook in self.notebooks.open:
+            notebook.follow_disk()
         if not self.activity and self.document and self.document.storage:
             self.document.storage.follow_disk()
             self.document.rulebook.follow_disk()
 
     def close(self, wait: bool = True) -> None:
         self.cancel()
+        self.notebooks.close_all()
+        self.notebooks.lane.close(wait)
         self.runner.close(wait)
         self._lane.close(wait)
         self._pass_lane.close(wait)
@@ -116,13 +130,14 @@ class Workspace:
                 document.passes.stop()
         self.runner.cancel()
 
-    def _open_module(
+    def open_modules(
         self,
         title: str,
         read: Callable[[], Modules],
         part: int | None = None,
         instead_of: Document | None = None,
         passes: Passes | None = None,
+        then: Callable[[Document], object] = lambda document: None,
     ) -> None:
         def load() -> Document:
             modules, failures = read(), []
@@ -138,7 +153,11 @@ class Workspace:
                     return document
             raise failures[0]
 
-        self._lane.submit(title, load, lambda document: self._add(document, instead_of))
+        def add(document: Document) -> None:
+            self._add(document, instead_of)
+            then(document)
+
+        self._lane.submit(title, load, add)
 
     def _add(self, document: Document, instead_of: Document | None = None) -> None:
         if document.storage:
@@ -197,7 +216,7 @@ class Workspace:
             return None
         passes.current = shown
         if not as_diff:
-            return self._open_module("Opening", lambda: timeline.dumps, shown.number, passes=passes)
+            return self.open_modules("Opening", lambda: timeline.dumps, shown.number, passes=passes)
 
         def build() -> Document | None:
             return self._diff(shown.name, *timeline.sides(shown)) if passes.current is shown else None

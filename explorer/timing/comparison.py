@@ -6,6 +6,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.formatting import duration_text, op_label
+from explorer.timing.words import op_text, total_text
 
 if TYPE_CHECKING:
     from explorer.running.result import Result, Timing
@@ -32,24 +33,35 @@ class Pair(NamedTuple):
     def remark(self) -> str:
         if not (self.before and self.after):
             return "new" if self.after else "gone"
-        if abs(self.change) <= self.before.spread + self.after.spread:
-            return "within the spread" if self.change else ""
-        return ratio_text(self.before.seconds, self.after.seconds)
+        return _verdict([self.before], [self.after])
 
-    def cells(self) -> tuple[str, str, str]:
+    def cells(self) -> tuple[str, ...]:
         before, after = (duration_text(timing.seconds) if timing else "" for timing in self)
-        return before, after, ("+" if self.change > 0 else "−") + duration_text(abs(self.change)) if self.change else ""
+        change = ("+" if self.change > 0 else "−") + duration_text(abs(self.change)) if self.change else ""
+        return before, after, change, self.remark, op_text(self.either), op_label(self.either.op)
 
 
-def paired(before: Result, after: Result) -> list[Pair]:
+class Comparison(list[Pair]):
     """The largest change first. Ops are matched by kind and name, which a rewrite keeps for those that it leaves."""
-    old, new = _by_name(before), _by_name(after)
-    return sorted((Pair(old.get(key), new.get(key)) for key in old | new), key=lambda pair: -abs(pair.change))
+
+    TITLES = ("before", "after", "change", "", "op", "name")
+
+    def __init__(self, before: Result, after: Result) -> None:
+        old, new = _by_name(before), _by_name(after)
+        super().__init__(sorted((Pair(old.get(key), new.get(key)) for key in old | new), key=lambda p: -abs(p.change)))
+        self.verdict = _verdict(before.timings, after.timings)
+        self.summary = f"before: {total_text(before)}\nafter:  {total_text(after)}\n{self.verdict}"
+
+    def __repr__(self) -> str:
+        return self.summary
 
 
-def ratio_text(before: float, after: float) -> str:
+def _verdict(old: list[Timing], new: list[Timing]) -> str:
+    before, after = (sum(timing.seconds for timing in timings) for timings in (old, new))
     if not before or not after:
         return ""
+    if abs(after - before) <= sum(timing.spread for timing in (*old, *new)) / 2:
+        return "within the spread"
     return f"{before / after:.2f}× faster" if after <= before else f"{after / before:.2f}× slower"
 
 

@@ -32,7 +32,7 @@ def description(timing: Timing) -> str:
 def total_text(result: Result) -> str:
     groups = sum(timing.where != "view" for timing in result.timings)
     what = counted(groups, "fused group") if result.is_fused else counted(len(result.timings), "op")
-    runs = f", the median of {len(result.runs)} runs" * (len(result.runs) > 1)
+    runs = f", the median of {result.repeats} runs" * (result.repeats > 1)
     return f"{what} in {duration_text(result.seconds)} on {result.device.description}{runs}"
 
 

@@ -11,6 +11,7 @@ def _forget_edits(window):
     """Or closing would ask about them."""
     window.workspace.events.leaving.emit()
     window.workspace.documents.clear()
+    window.workspace.notebooks.close_all()
 
 
 @pytest.fixture

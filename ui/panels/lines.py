@@ -1,6 +1,6 @@
 """An editor for any number of lines. They load in slices and are coloured only in view, so size never stalls it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -76,6 +76,16 @@ class LinesView(QPlainTextEdit):
             yield block, rect
             block = block.next()
 
+    def tokens_of(self, block: QTextBlock) -> Iterable[tuple[int, Any, str]]:
+        return lexer_of(self._language).get_tokens_unprocessed(block.text())
+
+    def recolour(self, language: str) -> None:
+        self._language, block = language, self.document().begin()
+        while block.isValid():
+            block.setUserState(_UNCOLOURED)
+            block = block.next()
+        self.viewport().update()
+
     def _replace(self, old: list[str], lines: list[str]) -> None:
         """After a step or a reload, only a few lines in the middle are new."""
         limit = min(len(lines), len(old)) - 1
@@ -127,7 +137,7 @@ class LinesView(QPlainTextEdit):
         state = int(look.theme() is DARK)
         for block in [block for block, _ in self.blocks_in_view() if block.userState() != state]:
             ranges = []
-            for start, token, word in lexer_of(self._language).get_tokens_unprocessed(block.text()):
+            for start, token, word in self.tokens_of(block):
                 ranges.append(span := QTextLayout.FormatRange())
                 span.start, span.length, span.format = start, len(word), _format(token, style)
             self._is_own_change = True

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QComboBox, QLabel, QStackedWidget, QToolButton, QW
 from explorer.formatting import duration_text, op_label, results_text
 from explorer.session.workspace import Workspace
 from explorer.timing import words
-from explorer.timing.comparison import Pair, paired, ratio_text
+from explorer.timing.comparison import Pair
 from ui import look
 from ui.panels.charts import RooflineView, TimelineView
 from ui.panels.table import Column, Table
@@ -27,7 +27,7 @@ class TimingsPanel(QWidget):
     def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace = workspace
-        self._total = 1.0
+        self._total, self._verdict = 1.0, ""
         self._shown: object = None
         self.table: Table[Timing] = Table(self._columns(), self._select)
         self.pairs: Table[Pair] = Table(_PAIR_COLUMNS, lambda pair: self._select(pair.after))
@@ -36,7 +36,8 @@ class TimingsPanel(QWidget):
             table.sortByColumn(column, Qt.SortOrder.DescendingOrder)
         self.timeline, self.roofline = TimelineView(workspace), RooflineView(workspace)
         self.choice, self._pages = QComboBox(), QStackedWidget()
-        for title, page in zip(_PAGES, (self.table, self.timeline, self.roofline, self.pairs), strict=True):
+        pages: list[QWidget] = [self.table, self.timeline, self.roofline, self.pairs]
+        for title, page in zip(_PAGES, pages, strict=True):
             self.choice.addItem(title)
             self._pages.addWidget(page)
         self.choice.setAccessibleName("View of the timings")
@@ -76,7 +77,9 @@ class TimingsPanel(QWidget):
         if (result, before) != self._shown:
             self._shown, self._total, self.timeline.shown = (result, before), (result and result.seconds) or 1.0, (0, 1)
             self.table.show_rows(result.timings if result else [])
-            self.pairs.show_rows(paired(before.result, result) if result and before else [])
+            pairs = result.beside(before.result) if result and before else None
+            self._verdict = f", {pairs.verdict}" if pairs and pairs.verdict else ""
+            self.pairs.show_rows(pairs or [])
             self.summary.setText(self._summary())
 
     def _summary(self) -> str:
@@ -87,8 +90,7 @@ class TimingsPanel(QWidget):
             return f"{words.total_text(runs.result)}\n{words.costs_text(runs.result).capitalize()}"
         if not runs.baseline:
             return "Take a step, or choose another device, and run again. Both runs then show here."
-        ratio = ratio_text(runs.baseline.result.seconds, runs.result.seconds)
-        return f"Before: {runs.baseline}\nAfter: {runs.latest}{f', {ratio}' * bool(ratio)}"
+        return f"Before: {runs.baseline}\nAfter: {runs.latest}{self._verdict}"
 
     def _follow(self) -> None:
         if not self.table.hasFocus():

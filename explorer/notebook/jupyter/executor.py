@@ -1,0 +1,182 @@
+"""Runs a notebook's cells in turn, and puts what the kernel sends into them. No kernel starts until one is needed."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from explorer.notebook.book import Book
+from explorer.notebook.cells import Cell, Json
+from explorer.notebook.jupyter.places import OWN, Place
+from explorer.notebook.parcels import MARK
+from explorer.session.events import Post
+
+if TYPE_CHECKING:
+    from explorer.notebook.jupyter.connection import Connection
+
+Answer = Callable[[str], None]
+_FIELDS = {
+    "stream": ("name", "text"),
+    "display_data": ("data", "metadata"),
+    "execute_result": ("data", "metadata", "execution_count"),
+    "error": ("ename", "evalue", "traceback"),
+}
+
+
+class Prompt(NamedTuple):
+    """A cell has called `input`."""
+
+    text: str
+    is_password: bool
+    answer: Answer
+
+
+@dataclass
+class _Run:
+    cell: Cell
+    awaited: set[str] = field(default_factory=lambda: {"reply", "idle"})  # which come on different channels
+    clears_next: bool = False
+    has_failed: bool = False
+
+
+class Executor:
+    def __init__(self, book: Book, post: Post, folder: Callable[[], Path], ask: Callable[[str, Answer], None]) -> None:
+        """`ask` takes the questions that cells put to the window."""
+        self.place: Place = OWN
+        self.notice = ""  # why the kernel ended
+        self.prompt: Prompt | None = None
+        self.connection: Connection | None = None
+        self.closing: list[Connection] = []
+        self._book, self._post, self._folder, self._ask = book, post, folder, ask
+        self._waiting: deque[Cell] = deque()
+        self._running: _Run | None = None
+        self._runs: dict[str, _Run] = {}  # by request; a thread may still print after its cell has ended
+        self._replies: dict[str, Callable[[Json], object]] = {}
+        self._displays: dict[str, list[tuple[Cell, Json]]] = {}
+        self._has_answered = False
+
+    @property
+    def state(self) -> str:
+        if not self.connection:
+            return "no kernel"
+        return "starting" if not self._has_answered else "busy" if self._running else "idle"
+
+    def run(self, cells: Iterable[Cell]) -> None:
+        for cell in cells:
+            if cell.is_code and cell.source.strip() and cell.state != "waiting":
+                self._waiting.append(cell)
+                cell.state = "waiting"
+        self._run_next()
+
+    def request(self, kind: str, code: str, position: int, then: Callable[[Json], object]) -> None:
+        """For a completion or for help."""
+        content = {"code": code, "cursor_pos": position, "detail_level": 0}
+        self._replies[self._connected().send(f"{kind}_request", content)] = then
+
+    def interrupt(self) -> None:
+        self._drop_waiting()
+        if self.connection and self._running:
+            self.connection.interrupt() if self._has_answered else self.stop()
+
+    def stop(self, notice: str = "") -> None:
+        """The next cell to run starts a new kernel."""
+        if self.connection:
+            self.connection.close()
+            self.closing = [self.connection, *(other for other in self.closing if other.thread.is_alive())]
+        if self._running:
+            self._running.cell.state = ""
+        self.connection, self._running, self.prompt, self.notice = None, None, None, notice
+        self._runs, self._replies, self._displays, self._has_answered = {}, {}, {}, False
+        self._drop_waiting()
+
+    def use(self, place: Place) -> None:
+        self.place = place
+        self.stop()
+
+    def _connected(self) -> Connection:
+        from explorer.notebook.jupyter.connection import Connection
+
+        def while_current(handle: Callable[..., None]) -> Callable[..., None]:
+            return lambda news: self._post(lambda: handle(news) if self.connection is connection else None)
+
+        if not self.connection:
+            handlers = while_current(self._receive), while_current(self.stop)
+            connection = self.connection = Connection(self.place, self._folder(), *handlers)
+            self.notice = ""
+        return self.connection
+
+    def _drop_waiting(self) -> None:
+        while self._waiting:
+            self._waiting.pop().state = ""
+        self._book.changed.emit()
+
+    def _run_next(self) -> None:
+        while self._waiting and not self._running:
+            (cell := self._waiting.popleft()).state = ""
+            if cell in self._book.cells:
+                cell.state, cell.data["execution_count"] = "running", None
+                cell.set_outputs([])
+                content = {"code": cell.source, "silent": False, "store_history": True, "user_expressions": {}}
+                request = self._connected().send(
+                    "execute_request", content | {"allow_stdin": True, "stop_on_error": False}
+                )
+                self._running = self._runs[request] = _Run(cell)
+                self._book.touch()
+        self._book.changed.emit()
+
+    def _receive(self, message: Json) -> None:
+        kind, content = message["header"]["msg_type"], message["content"]
+        request, self._has_answered = message["parent_header"].get("msg_id"), True
+        if kind.endswith("_reply") and request in self._replies:
+            self._replies.pop(request)(content)
+        elif kind == "input_request":
+            self._ask_for_input(message)
+        elif run := self._runs.get(request):
+            self._take_output(run, kind, content)
+            run.awaited.discard("reply" if kind == "execute_reply" else content.get("execution_state", ""))
+            if run is self._running and not run.awaited:
+                self._running, self.prompt = None, None
+                run.cell.state = "waiting" if run.cell in self._waiting else ""
+                self._drop_waiting() if run.has_failed else self._run_next()
+        self._book.changed.emit()
+
+    def _take_output(self, run: _Run, kind: str, content: Json) -> None:
+        cell, display = run.cell, content.get("transient", {}).get("display_id")
+        if kind in _FIELDS:
+            output = {"output_type": kind} | {name: content.get(name, {}) for name in _FIELDS[kind]}
+            cell.set_outputs([] if run.clears_next else cell.outputs)
+            cell.add_output(output)
+            run.clears_next = False
+            if display:
+                self._displays.setdefault(display, []).append((cell, output))
+        elif kind == "update_display_data":
+            for number, (holder, old) in enumerate(places := self._displays.get(display, [])):
+                new = old | {"data": content["data"], "metadata": content["metadata"]}
+                holder.set_outputs([new if output is old else output for output in holder.outputs])
+                places[number] = holder, new
+        elif kind == "clear_output":
+            run.clears_next = content["wait"]
+            cell.set_outputs(cell.outputs if run.clears_next else [])
+        elif kind == "execute_reply":
+            cell.data["execution_count"], run.has_failed = content.get("execution_count"), content["status"] != "ok"
+            for page in (page for page in content.get("payload", ()) if page.get("source") == "page"):
+                cell.add_output({"output_type": "display_data", "data": page["data"], "metadata": {}})
+        else:
+            return
+        self._book.touch()
+
+    def _ask_for_input(self, message: Json) -> None:
+        connection, text = self._connected(), message["content"]["prompt"]
+
+        def answer(value: str) -> None:
+            connection.send("input_reply", {"value": value}, message)
+            self.prompt = None
+            self._book.changed.emit()
+
+        if text.startswith(MARK):
+            self._ask(text.removeprefix(MARK), answer)
+        else:
+            self.prompt = Prompt(text, bool(message["content"].get("password")), answer)

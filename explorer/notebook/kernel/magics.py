@@ -1,0 +1,65 @@
+"""The cells that hold IR or rules: `%%mlir [name]`, `%%graphdef [name]` and `%%rules [name] [-I DIR]...`."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import explorer
+from ir.files.decoding import normalized
+from ir.files.modules import read_module
+from ir.source import InputError, Problem, Source
+
+# By name, so that nothing is imported until such a value is shown.
+_SHOWN = {
+    ("ir.module", "Module"): "of_module",
+    ("explorer.rewriting.trace", "Trace"): "of_trace",
+    ("explorer.running.result", "Result"): "of_result",
+    ("explorer.timing.comparison", "Comparison"): "of_comparison",
+}
+
+
+class CellError(InputError):
+    def _render_traceback_(self) -> list[str]:
+        """The fault is in the cell's text, so Python's frames would only hide it."""
+        return str(self).splitlines()
+
+
+def install(shell: Any) -> None:
+    for kind, (suffix, name, read) in _KINDS.items():
+        shell.register_magic_function(partial(_run_cell, shell, suffix, name, read), "cell", kind)
+    for type, function in _SHOWN.items():
+        shell.display_formatter.mimebundle_formatter.for_type_by_name(*type, partial(_bundle, function))
+
+
+def _bundle(function: str, value: object) -> dict[str, str]:
+    return getattr(import_module("explorer.notebook.kernel.displays"), function)(value)
+
+
+def _run_cell(shell: Any, suffix: str, name: str, read: Callable[..., object], line: str, text: str) -> object:
+    words = shlex.split(line)
+    name = words.pop(0) if words and words[0] != "-I" else name
+    try:
+        if not name.isidentifier() or len(words) % 2 or set(words[::2]) - ({"-I"} if suffix == "td" else set()):
+            raise InputError(Problem(f"expected a variable's name{', and then -I DIR' * (suffix == 'td')}: {line}"))
+        value = shell.user_ns[name] = read(Source(normalized(text), f"<{name}>.{suffix}", first_line=2), words[1::2])
+    except InputError as error:
+        raise CellError(error.problem) from None
+    return value
+
+
+def _read_rules(source: Source, folders: list[str]) -> object:
+    rules = explorer.load_rules(source, folders)
+    for rule in (rule for rule in rules if rule.missing):
+        print(f"{rule.name} is left out of rewrites, as it needs {', '.join(rule.missing)}")
+    return rules
+
+
+_KINDS: dict[str, tuple[str, str, Callable[..., object]]] = {
+    "mlir": ("mlir", "module", lambda source, _: read_module(source)),
+    "graphdef": ("pbtxt", "module", lambda source, _: read_module(source)),
+    "rules": ("td", "rules", _read_rules),
+}
