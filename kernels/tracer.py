@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import kernels.ops  # noqa: F401  (fills the registry)
+from ir.calls import library_function
 from ir.core import Block, Op, Value
 from ir.dense import ElidedError
 from ir.dialects.signatures import is_constant, is_input, is_variable_handle
@@ -240,8 +241,8 @@ class Tracer:
 
     def _results(self, op: Op, values: list[Value], operands: list[Item]) -> list[Item]:
         definition = definition_of(op.name)
-        if definition is None and op.label and op.name[3:] in self._functions:
-            return self.call(op, op.name[3:], operands)
+        if definition is None and (name := library_function(op)) in self._functions:
+            return self.call(op, name, operands)
         if definition is None or op.is_opaque:
             raise Unsupported(why_not(op))
         if definition.is_raw:

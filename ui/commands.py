@@ -9,6 +9,7 @@ from explorer.graph.colouring import MODES
 from explorer.graph.first_view import first_view
 from explorer.graph.links import Flow
 from explorer.rewriting.packs import PACKS
+from explorer.session import comparing
 from explorer.session.document import Document
 from explorer.session.stepping import Stepping
 from ir.core import Op
@@ -207,14 +208,14 @@ COMMANDS = [
         "rewrite.passes.list",
         "&List this folder's dumps as passes",
         "",
-        lambda w: w.workspace.list_passes(),
+        lambda w: comparing.list_passes(w.workspace),
         _on(lambda d: d.storage and d.storage.modules.are_dumps),
     ),
     Command(
         "rewrite.passes.search",
         "&Find the first pass that changes the results",
         "",
-        lambda w: w.workspace.search_passes(),
+        lambda w: comparing.search_passes(w.workspace),
         _on(lambda d: d.passes and d.passes.timeline),
     ),
     Command("run.selection", "&Run selection", "F5", lambda w: _on(w.workspace.runner.run)(w), _OWN, "Run"),

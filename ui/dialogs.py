@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
+from explorer.session import comparing, saving
 from explorer.session.document import Document
 from ir.files.modules import Modules
 from ui.chooser import Chooser
@@ -39,18 +40,18 @@ def open_clipboard(window: Window) -> None:
 def save(window: Window) -> None:
     document = window.workspace.document
     if document and document.storage:
-        window.workspace.save(document) if document.storage.path.is_file() else save_as(window)
+        saving.save(window.workspace, document) if document.storage.path.is_file() else save_as(window)
 
 
 def save_as(window: Window) -> None:
     if name := QFileDialog.getSaveFileName(window, "Save IR as")[0]:
-        window.workspace.save_as(Path(name))
+        saving.save_as(window.workspace, Path(name))
 
 
 def may_close(window: Window, document: Document) -> bool:
     window.workspace.events.leaving.emit()
     is_edited = document.storage and document.storage.draft is not None
-    return not is_edited or may_discard(window, document.name, lambda: window.workspace.save(document))
+    return not is_edited or may_discard(window, document.name, lambda: saving.save(window.workspace, document))
 
 
 def _picture_path(window: Window) -> Path | None:
@@ -60,17 +61,17 @@ def _picture_path(window: Window) -> Path | None:
 
 def export_graph(window: Window) -> None:
     if path := _picture_path(window):
-        window.workspace.export_picture(path)
+        saving.export_picture(window.workspace, path)
 
 
 def export_view(window: Window) -> None:
     if path := _picture_path(window):
-        window.workspace.export_picture(path, view=window.graph.view)
+        saving.export_picture(window.workspace, path, view=window.graph.view)
 
 
 def export_selection(window: Window) -> None:
     if path := _picture_path(window):
-        window.workspace.export_picture(path, selection_only=True)
+        saving.export_picture(window.workspace, path, selection_only=True)
 
 
 def compare(window: Window) -> None:
@@ -78,12 +79,12 @@ def compare(window: Window) -> None:
 
     def with_a_file() -> None:
         if name := QFileDialog.getOpenFileName(window, "The older file", "", _KINDS)[0]:
-            workspace.compare(Path(name).name, lambda: Modules.at(name).fresh(0, salvage=True))
+            comparing.compare(workspace, Path(name).name, lambda: Modules.at(name).fresh(0, salvage=True))
 
     def with_baseline(name: str) -> Callable[[], None]:
-        return lambda: workspace.compare(name, baselines[name])
+        return lambda: comparing.compare(workspace, name, baselines[name])
 
-    baselines = workspace.baselines()
+    baselines = comparing.baselines(workspace)
     _choose(
         window, "Show what changed since…", {name: with_baseline(name) for name in baselines} | {"a file…": with_a_file}
     )
@@ -126,7 +127,7 @@ def run_pipeline(window: Window) -> None:
         dialog.setTextValue(offer)
         dialog.setOkButtonText("Run")
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.textValueSelected.connect(window.workspace.run_pipeline)
+        dialog.textValueSelected.connect(partial(comparing.run_pipeline, window.workspace))
         dialog.resize(640, dialog.height())
         dialog.open()
 

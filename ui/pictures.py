@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ir.source import InputError, Problem
@@ -32,8 +31,9 @@ def _renderer(svg: str) -> QSvgRenderer:
     return QSvgRenderer(svg.encode())
 
 
-def save_png(svg: str, path: Path) -> None:
+def png(svg: str) -> bytes:
     renderer = _renderer(svg)
+    from PySide6.QtCore import QBuffer
     from PySide6.QtGui import QImage, QPainter
 
     size = renderer.defaultSize()
@@ -43,18 +43,19 @@ def save_png(svg: str, path: Path) -> None:
     image = QImage(size * scale, QImage.Format.Format_RGB32)
     with QPainter(image) as painter:
         renderer.render(painter)
-    if not image.save(str(path)):
-        raise InputError(Problem("the picture cannot be written", str(path)))
+    image.save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
+    return bytes(buffer.data().data())
 
 
-def save_pdf(svg: str, path: Path) -> None:
+def pdf(svg: str) -> bytes:
     renderer = _renderer(svg)
-    from PySide6.QtCore import QMarginsF
+    from PySide6.QtCore import QBuffer, QMarginsF
     from PySide6.QtGui import QPageSize, QPainter, QPdfWriter
 
-    path.touch()  # raises where Qt would only warn
-    writer = QPdfWriter(str(path))
+    (buffer := QBuffer()).open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
     writer.setPageSize(QPageSize(renderer.defaultSize(), matchPolicy=QPageSize.SizeMatchPolicy.ExactMatch))
     writer.setPageMargins(QMarginsF())
     with QPainter(writer) as painter:
         renderer.render(painter)
+    return bytes(buffer.data().data())

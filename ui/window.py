@@ -30,15 +30,13 @@ from ui.panels.timings import TimingsPanel
 from ui.panels.value import ValuePanel
 from ui.preferences import Preferences
 from ui.results import Results
+from ui.status import StatusBar
 from ui.toolbar import Toolbar
 
 if TYPE_CHECKING:
     from ui.notebook.panel import NotebookPanel
 
 _DISK_POLL = 400  # ms. A watcher would lose a file that an editor or a compiler replaces by renaming.
-_HINT = (
-    "Drag to pan, scroll to zoom, Shift-drag to select, double-click to open a group. Ctrl+Shift+P lists every command."
-)
 
 
 class Window(QMainWindow):
@@ -85,9 +83,7 @@ class Window(QMainWindow):
         events.documents.subscribe(self._list_documents)
         events.notebooks.subscribe(self._follow_notebooks)
         events.steps.subscribe(self._follow_rules)
-        events.status.subscribe(
-            lambda: self.statusBar().showMessage(f"{workspace.activity}…" if workspace.activity else _HINT)
-        )
+        self.setStatusBar(StatusBar(workspace))
         self._poll = QTimer(self, interval=_DISK_POLL)
         self._poll.timeout.connect(workspace.follow_disk)
         self._poll.start()

@@ -6,7 +6,8 @@ from explorer.checking import verdict
 from explorer.checking.form import flaw_of
 from explorer.checking.sides import InvalidReplacement, Lowering
 from explorer.checking.verdict import Check
-from explorer.running.reach import callees, replica_count
+from explorer.running.reach import replica_count
+from ir.calls import callees
 from ir.core import Op, Value
 from ir.dialects.signatures import is_pure, is_variable_handle
 from ir.rewriting.driver import Rewrite

@@ -11,8 +11,9 @@ from typing import Annotated, Any
 import typer
 
 import explorer
-from explorer.cli.output import BAD_INPUT, print_json, print_table
+from explorer.cli.output import BAD_INPUT, print_json, print_table, working
 from ir.files.modules import Modules
+from ir.files.writing import spare_inputs
 from ir.module import Module
 from ir.source import InputError, Problem
 
@@ -37,7 +38,8 @@ def _modules(file: str, part: int | None, modules: Modules | None = None) -> lis
     chosen, numbers = [], range(len(modules)) if part is None else [part]
     for number in numbers:
         try:
-            chosen.append(modules[number])
+            with working("Reading"):
+                chosen.append(modules[number])
             problems = chosen[-1].problems
         except InputError as error:
             problems = [error.problem]
@@ -45,11 +47,6 @@ def _modules(file: str, part: int | None, modules: Modules | None = None) -> lis
     if len(chosen) < len(numbers):
         raise typer.Exit(BAD_INPUT)
     return chosen
-
-
-def _spare_input(output: Path | None, file: str) -> None:
-    if output and output.exists() and Path(file).exists() and output.samefile(file):
-        raise InputError(Problem("the output would overwrite its own input", file))
 
 
 @app.command()
@@ -92,9 +89,10 @@ def draw(
     from explorer.graph.outline import Outline
     from explorer.graph.scene import Scene
 
-    outline = Outline(_modules(file, part)[0])
-    _spare_input(output, file)
-    save(Scene(outline, outline.all_groups() if expand else first_view(outline)), output)
+    module = _modules(file, part)[0]
+    with working("Drawing"):
+        outline = Outline(module)
+        save(Scene(outline, outline.all_groups() if expand else first_view(outline)), output)
 
 
 def _names(help: str, *flags: str) -> Any:
@@ -130,8 +128,7 @@ def rewrite(
     from explorer.cli import rewrite_report
 
     modules, loaded = _modules(file, part), explorer.load_rules(rules, include or ())
-    for source in (file, *rules):
-        _spare_input(export, source)
+    spare_inputs([export], [file, *rules])
     lists = only or (), disable or (), top_down, pick or (), steps, breakpoints or (), why_not or ()
     request = rewrite_report.Request(check or bool(export), *lists, at, matches, stats)
     traces = [rewrite_report.traced(module, loaded, request) for module in modules]
@@ -149,12 +146,13 @@ def _passes(file: str, part: int | None, pipeline: str | None, has_rules: bool, 
         raise InputError(Problem("give either --rules or --pipeline"))
     modules = Modules.at(file)
     if pipeline:
-        return report(explorer.passes(_modules(file, part or 0, modules)[0], pipeline), check, json)
+        module = _modules(file, part or 0, modules)[0]
+        return report(working("Running the pipeline")(explorer.passes)(module, pipeline), check, json)
     if not modules.are_dumps:
         offer = offered_command(modules.parts[0].read())
         hint = f"; its RUN line suggests --pipeline {shlex.quote(offer)}" if offer else ""
         raise InputError(Problem(f"this is no pass log, so give --rules or --pipeline{hint}", file))
-    return report(Timeline(modules), check, json)
+    return report(working("Listing passes")(Timeline)(modules), check, json)
 
 
 @app.command()
@@ -194,14 +192,16 @@ def run(
     """Run on given or generated inputs. Prints the results and each op's time."""
     from explorer.cli import run_report
     from explorer.running.array_files import read_options
+    from explorer.running.reproducer import inputs_beside
     from explorer.timing.export import writer_for
 
+    @working("Building kernels")
     def prepared(module: Module, device: str | None) -> Any:
         return explorer.prepare(module, given, output, entry, device, fuse, seed, skip_unsupported)
 
     module, given = _modules(file, part)[0], read_options(input or [])
-    for path in (save, reproducer, *(timings or ())):
-        _spare_input(path, file)
+    read = (file, beside, *(name for option in input or () for name in (option, option.partition("=")[2])))
+    spare_inputs([save, reproducer, reproducer and inputs_beside(reproducer), *(timings or ())], read)
     list(map(writer_for, timings or ()))  # so that a wrong name is refused before the run
     program = prepared(module, device)
     if reproducer:
@@ -242,7 +242,8 @@ def diff(
     from explorer.cli.diff_report import report
     from explorer.diff.changes import Diff
 
-    raise typer.Exit(report(Diff(_modules(before, parts[0])[0], _modules(after, parts[1])[0]), json))
+    sides = _modules(before, parts[0])[0], _modules(after, parts[1])[0]
+    raise typer.Exit(report(working("Comparing")(Diff)(*sides), json))
 
 
 @app.command()

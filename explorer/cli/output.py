@@ -1,8 +1,12 @@
 """What every command prints with, and how it exits."""
 
+import itertools
 import json
 import math
+import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 FINE, DIFFERENCE, BAD_INPUT = 0, 1, 2
@@ -35,3 +39,23 @@ def _plain(data: Any) -> Any:
     if isinstance(data, list | tuple):
         return [_plain(item) for item in data]
     return str(data) if isinstance(data, complex) or (isinstance(data, float) and not math.isfinite(data)) else data
+
+
+@contextmanager
+def working(title: str) -> Iterator[None]:
+    """On a terminal, a count of the seconds from the first on. Nothing may be printed meanwhile."""
+    done = threading.Event()
+
+    def count() -> None:
+        for seconds in itertools.count(1):
+            if done.wait(1):
+                return print(f"\r{' ' * (len(title) + 12)}\r" * (seconds > 1), end="", file=sys.stderr, flush=True)
+            print(f"\r{title}… {seconds} s", end="", file=sys.stderr, flush=True)
+        return None
+
+    (counter := threading.Thread(target=count if sys.stderr.isatty() else None)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        counter.join()

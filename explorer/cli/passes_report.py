@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 
-from explorer.cli.output import BAD_INPUT, DIFFERENCE, FINE, print_json
+from explorer.cli.output import BAD_INPUT, DIFFERENCE, FINE, print_json, working
 from explorer.cli.rewrite_report import check_data, check_lines
 from explorer.diff.changes import Diff
 from explorer.formatting import SIGNS
@@ -11,8 +11,9 @@ from explorer.rewriting.passes import Pass, Timeline
 
 
 def report(timeline: Timeline, check: bool, as_json: bool) -> int:
-    culprit = timeline.first_difference() if check else None
-    counts = {each: _counts(timeline, each) for each in timeline.passes}
+    with working("Comparing the passes"):
+        culprit = timeline.first_difference() if check else None
+        counts = {each: _counts(timeline, each) for each in timeline.passes}
     if as_json:
         rows = (
             {"part": p.number, "name": p.name, "functions": p.changed, **counts[p], **check_data(p.check)}

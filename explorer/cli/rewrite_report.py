@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from explorer.checking.verdict import NOT_ASKED, Check
-from explorer.cli.output import DIFFERENCE, FINE, print_json, table_lines
+from explorer.cli.output import DIFFERENCE, FINE, print_json, table_lines, working
 from explorer.formatting import bindings_text, counted, duration_text, op_label
 from explorer.rewriting.housekeeping import HOUSEKEEPING
 from explorer.rewriting.lit_test import save_lit_test
@@ -34,6 +34,7 @@ class Request:
     lists_tallies: bool
 
 
+@working("Rewriting")
 def traced(module: Module, rules: Sequence[Rule], request: Request) -> Trace:
     trace = Trace(module, rules, request.top_down)
     only = {trace.rule_named(name) for name in request.only}

@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 
 from explorer.checking.comparison import disagreement
-from explorer.cli.output import DIFFERENCE, FINE, print_json, print_table
+from explorer.cli.output import DIFFERENCE, FINE, print_json, print_table, working
 from explorer.formatting import array_text, counted, duration_text, op_label, results_text
 from explorer.running.divergence import MODEL_SLACK, first_divergence
 from explorer.running.program import Program
@@ -21,7 +21,8 @@ def measured(program: Program, repeats: int | None, explains_fallback: bool = Fa
     """The reference is slow, and its times say little, so it runs once."""
     if program.device == REFERENCE and explains_fallback:
         print(driver_advice(), file=sys.stderr)
-    result = program.run() if program.device == REFERENCE else program.measure(repeats)
+    with working("Running"):
+        result = program.run() if program.device == REFERENCE else program.measure(repeats)
     for problem in result.skipped:
         print(problem, file=sys.stderr)
     return result
@@ -30,7 +31,8 @@ def measured(program: Program, repeats: int | None, explains_fallback: bool = Fa
 def report(program: Program, result: Result, compare: bool, roofline: bool, as_json: bool) -> int:
     apart = None
     if compare and program.device != REFERENCE:
-        pairs = zip(program.on(REFERENCE).run().outputs, result.outputs, strict=True)
+        with working("Running the reference"):
+            pairs = zip(program.on(REFERENCE).run().outputs, result.outputs, strict=True)
         apart = sum(
             int(disagreement(want, got, want.dtype, slack=MODEL_SLACK).sum())
             if want.shape == got.shape
@@ -54,9 +56,12 @@ def report_pairs(before: Result, after: Result, as_json: bool) -> int:
 def report_search(module: Module, program: Program, against: str | None, as_json: bool) -> int:
     """For the first op where `against` parts or, without it, the first NaN."""
     if against:
-        op, finding = first_divergence(program, against) or (None, f"every op agrees with {against}")
+        op, finding = working("Comparing")(first_divergence)(program, against) or (
+            None,
+            f"every op agrees with {against}",
+        )
     else:
-        op = program.run(previews=True).first_nan
+        op = working("Running")(program.run)(previews=True).first_nan
         finding = "it gives the first NaN" if op else "no op gives a NaN"
     if as_json:
         print_json({"op": op and op.name, "line": op and module.source.line_of(op.start), "finding": finding})

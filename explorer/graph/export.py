@@ -10,7 +10,7 @@ from explorer.graph.layout.layered import Point
 from explorer.graph.painting import Dashes, Decor, curves, paint
 from explorer.graph.scene import Rect, Scene
 from explorer.graph.theme import LIGHT
-from ir.files.writing import write_whole
+from ir.files.writing import spare_inputs, write_whole
 from ir.source import InputError, Problem
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -20,10 +20,11 @@ def save(scene: Scene, path: Path, view: Rect | None = None, decor: Decor | None
     """`view` crops the picture. DOT always has the whole scene."""
     from importlib.metadata import entry_points  # slow to import
 
+    spare_inputs([path], [scene.outline.module.source.name])
     format = path.suffix.lower().lstrip(".")
     plug_ins = {entry.name: entry for entry in entry_points(group="ir_explorer.pictures")}
     if format in plug_ins:
-        plug_ins[format].load()(svg(scene, view, decor), path)
+        write_whole(path, plug_ins[format].load()(svg(scene, view, decor)))
     elif format in ("svg", "dot"):
         write_whole(path, svg(scene, view, decor) if format == "svg" else dot(scene))
     else:

@@ -13,8 +13,8 @@ from explorer.notebook.cells import Cell, Json
 from explorer.notebook.jupyter.executor import Executor
 from explorer.session.events import Event, Lane, Post
 from ir.files.stamps import Stamp, stamp_of
-from ir.files.writing import write_whole
-from ir.source import InputError, Problem
+from ir.files.writing import spare_inputs, write_whole
+from ir.source import Problem
 
 if TYPE_CHECKING:
     from explorer.session.workspace import Workspace
@@ -79,8 +79,7 @@ class Notebook:
         def write() -> None:
             from explorer.notebook.rendering import page
 
-            if self.path and path.exists() and self.path.exists() and path.samefile(self.path):
-                raise InputError(Problem("the page would overwrite its own notebook", str(path)))
+            spare_inputs([path], [self.path])
             write_whole(path, page(self.title, cells).encode(errors="replace"))
 
         cells = list(map(Cell, self.book.content()["cells"]))

@@ -31,7 +31,7 @@ def answer(workspace: Workspace, question: str, reply: Callable[[str], None]) ->
     except (LookupError, TypeError, ValueError) as error:
         answers.append(f"the window does not understand this kernel's version of IR Explorer: {error!r}")
     # What it opens may wait for the lane in its turn, and must come first.
-    workspace.when_drawn(lambda: workspace.when_drawn(lambda: reply(json.dumps(answers[-1]))))
+    workspace.lane.when_idle(lambda: workspace.lane.when_idle(lambda: reply(json.dumps(answers[-1]))))
 
 
 def _look(workspace: Workspace, give: Callable[[object], None]) -> None:

@@ -13,7 +13,8 @@ from explorer.rewriting.trace import Step, Trace
 from explorer.running.reproducer import as_function
 from ir.attributes import Attribute
 from ir.core import Value
-from ir.files.writing import write_whole
+from ir.files.stamps import stamp_of
+from ir.files.writing import spare_inputs, write_whole
 from ir.source import InputError, Problem
 from ir.types import Type, element_of
 from kernels.subgraph import Subgraph, free_values
@@ -26,13 +27,15 @@ def save_lit_test(
     """`origins` are the rules' files or packs. By default the test names just the file of the step's rule."""
     if step.verdict != "differs" or step not in trace.steps:
         raise InputError(Problem("only a step that differs can be exported as a test"))
-    here = trace.position
-    trace.go_to(trace.steps.index(step) + 1)
-    try:
+    source = step.rewrite.match.rule.place.source
+    spare_inputs([path], [trace.module.source.name, source.name, *origins])
+    with trace.visiting():
+        trace.go_to(trace.steps.index(step) + 1)
         body = _body(trace, step)
-    finally:
-        trace.go_to(here)
-    options = [("--rules", origin) for origin in origins or [step.rewrite.match.rule.place.source.name]]
+    if step.rewrite.match.rule.record and not stamp_of(source.name):  # its patterns were in a notebook's cell
+        write_whole(beside := path.with_suffix(".rules.td"), source.text)
+        origins = [*origins, str(beside)]
+    options = [("--rules", origin) for origin in origins or [source.name]]
     options += [("-I", str(folder)) for folder in include_dirs]
     named = " ".join(f"{flag} {_argument(value, path.parent)}" for flag, value in options)
     only = _argument(step.rule, None)

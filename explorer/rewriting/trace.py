@@ -248,6 +248,14 @@ class Trace:
             self.steps = self.steps[: self.position]
             self.branches.append(self.steps)
 
+    def save_test(self, path: str | Path) -> None:
+        """A lit test of the first step that differs."""
+        from explorer.rewriting.lit_test import save_lit_test  # which is built on this module
+
+        if not (step := next((step for step in self.steps if step.verdict == "differs"), None)):
+            raise InputError(Problem("no step differs, so there is no test to export"))
+        save_lit_test(Path(path), self, step)
+
     # Asking
 
     def maker_of(self, op: Op) -> int | None:

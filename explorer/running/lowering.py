@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from explorer.running.reach import reached, replica_count
+from ir.calls import library_function
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
 from ir.source import InputError, Problem
@@ -68,7 +69,7 @@ class Lowered:
     def _undefined(self) -> Iterator[LoweringError]:
         """The ops that cannot run, whether or not lowering has come to them."""
         for op, outermost in reached(self.subgraph.ops, self._functions):
-            if (why := why_not(op)) and not (op.label and op.name[3:] in self._functions):
+            if (why := why_not(op)) and library_function(op) not in self._functions:
                 error = LoweringError(op, why)
                 error.outermost = outermost
                 yield error

@@ -4,22 +4,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ir.calls import callees
 from ir.core import Op
-from ir.dialects import signatures
 from ir.module import Module
 from kernels.subgraph import unwrapped
 
-_CALLEES = {"callee", "decomposition", "f", "func"}
-_CALLEES |= {"body", "branches", "cond", "else_branch", "then_branch"}  # of control flow
-_CALLEES |= {"comparator", "computation", "reducer", "update_computation"}  # functions of scalars
 _GROUPS = {"replica_groups", "source_target_pairs"}
-
-
-def callees(op: Op) -> list[str]:
-    values = map(op.get, _CALLEES.intersection(op.attributes))
-    return [
-        name for value in values for name in (value if isinstance(value, list) else [value]) if isinstance(name, str)
-    ] + [op.name[3:]] * (bool(op.label) and not signatures.find(op.name))
 
 
 def reached(ops: Iterable[Op], functions: dict[str, Op]) -> Iterator[tuple[Op, Op]]:

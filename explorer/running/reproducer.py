@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from explorer.running.array_files import save_named
-from explorer.running.reach import callees
 from ir.attributes import Attribute
+from ir.calls import callees
 from ir.core import Op, Value
 from ir.files.writing import write_whole
 from ir.mlir.generic import GenericPrinter
@@ -17,13 +17,17 @@ from kernels.tensor import Array
 _GRAPH_ONLY = ("Switch", "_SwitchN", "Merge", "Enter", "Exit", "LoopCond", "ControlTrigger")
 
 
+def inputs_beside(path: Path) -> Path:
+    return path.with_suffix(".inputs.npz")
+
+
 def save_reproducer(path: Path, module: Module, subgraph: Subgraph, inputs: Mapping[Value, Array]) -> None:
     """The `.npz` file's arrays are named as the arguments of `@main`."""
     arguments = list(dict.fromkeys([*free_values(subgraph), *inputs]))
     write_whole(
         path, as_function("main", module, subgraph, {value: _type_of(value, inputs.get(value)) for value in arguments})
     )
-    save_named(path.with_suffix(".inputs.npz"), ((f"in{k}", inputs[v]) for k, v in enumerate(arguments) if v in inputs))
+    save_named(inputs_beside(path), ((f"in{k}", inputs[v]) for k, v in enumerate(arguments) if v in inputs))
 
 
 def _type_of(value: Value, array: Array | None) -> Type:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.graph.colouring import KEYS, Colouring
@@ -20,6 +20,7 @@ from explorer.session import close_up
 from explorer.session.events import Events, Lane
 from explorer.session.folds import Folds
 from explorer.session.inquiry import Inquiry
+from explorer.session.interrupting import Cancelled
 from explorer.session.navigation import Navigation
 from explorer.session.passes import Passes
 from explorer.session.progress import Progress
@@ -140,16 +141,23 @@ class Document:
         self.lay_out(self.opened ^ {group.key}, anchor=group)
 
     def lay_out(self, opened: set[Key], anchor: Item | None = None) -> None:
-        scene, self.opened = self.scene, opened
+        scene, before, self.opened = self.scene, self.opened, opened
 
-        def show(new: Scene) -> None:
-            if scene.outline is self.scene.outline:
+        def build() -> Scene | None:
+            with suppress(Cancelled), self.lane.cancellable():
+                return Scene(scene.outline, opened, scene)
+            return None
+
+        def show(new: Scene | None) -> None:
+            if not new:
+                self.opened = before & self.opened
+            elif scene.outline is self.scene.outline:
                 self.scene, self.anchor = new, anchor
                 self.events.scene.emit()
             else:  # a step came between
                 self.lay_out(self.opened)
 
-        self.lane.submit("Laying out", lambda: Scene(scene.outline, opened, scene), show)
+        self.lane.submit("Laying out", build, show)
 
     def show_only(self, ops: set[Op]) -> None:
         """With none, shows all again."""

@@ -1,10 +1,11 @@
 """Events for views, and lanes that keep slow work off the thread that they run on."""
 
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from explorer.session.interrupting import Cancelled, Interrupter
 from ir.source import InputError, Problem
 
 T = TypeVar("T")
@@ -52,11 +53,14 @@ class Lane:
         self.titles: list[str] = []  # of the jobs that are not done yet
         self._post, self._changed, self._report = post, changed, report
         self._executor = ThreadPoolExecutor(max_workers=1)
-        self._epoch = 0
+        self._epoch = self._submitted = 0
+        self._interrupter = Interrupter()
+        self.cancellable = self._interrupter.section
         self._awaiting: list[Callable[[], object]] = []
 
     def submit(self, title: str, work: Callable[[], T], done: Callable[[T], object]) -> None:
         epoch = self._epoch
+        number = self._submitted = self._submitted + 1
 
         def finish(outcome: Callable[[], object]) -> None:
             if epoch == self._epoch:
@@ -68,6 +72,7 @@ class Lane:
         def job() -> None:
             try:
                 if epoch == self._epoch:
+                    self._interrupter.begin(number)
                     result = work()
                     self._post(lambda: finish(lambda: done(result)))
             except Exception as error:
@@ -91,6 +96,12 @@ class Lane:
         while self._awaiting and not self.titles:
             self._awaiting.pop(0)()
 
+    def cancel(self, user_files: Collection[str] = ()) -> None:
+        """End each job so far that comes to a `cancellable` part, and any call that is stuck in one of those files."""
+        epoch = self._epoch
+        if self.titles:
+            self._interrupter.cancel(self._submitted, user_files, lambda: self.titles and epoch == self._epoch)
+
     def abandon(self) -> None:
         """Forget the waiting jobs, and the result of the one in progress."""
         self._epoch += 1
@@ -105,6 +116,8 @@ class Lane:
 def _as_problem(error: Exception, title: str) -> Problem:
     if isinstance(error, InputError):
         return error.problem
+    if isinstance(error, Cancelled):
+        return Problem(f"{title} was cancelled", severity="note")
     if isinstance(error, OSError):
         return Problem(error.strerror or str(error), str(error.filename or ""))
     traceback.print_exception(error)

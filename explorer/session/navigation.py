@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from explorer.graph import search
 from explorer.graph.groups import Group, Item
 from explorer.graph.links import Flow
+from ir.calls import callees
 from ir.core import Op
 
 if TYPE_CHECKING:
     from explorer.session.document import Document
 
 _LONGEST_HISTORY = 200
-_CALLEE_ATTRIBUTES = ("callee", "f", "func", "body", "then_branch", "decomposition")
 
 
 class Navigation:
@@ -56,9 +56,8 @@ class Navigation:
         if isinstance(item, Group):
             document.toggle(item)
         elif isinstance(item, Op):
-            named = (item.attributes[name].summary(500) for name in _CALLEE_ATTRIBUTES if name in item.attributes)
-            label = next(named, f"@{item.name.partition('.')[2]}").replace('"', "")
-            if callee := next((group for group in document.scene.outline.groups if group.label == label), None):
+            groups = {group.label: group for group in reversed(document.scene.outline.groups)}
+            if callee := next(filter(None, (groups.get(f"@{name}") for name in callees(item))), None):
                 document.lay_out(document.opened | {callee.key})
                 document.select([callee], reveal=True)
 

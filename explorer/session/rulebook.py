@@ -36,7 +36,8 @@ class Rulebook:
 
         def load() -> list[Rule] | Problem:
             try:
-                rules = explorer.load_rules(sources, folders) if origins else []
+                with self._document.lane.cancellable():
+                    rules = explorer.load_rules(sources, folders) if origins else []
             except InputError as error:
                 return error.problem
             is_empty = not rules and origins and not origins[-1].endswith(".py")  # which may hold only helpers

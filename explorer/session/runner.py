@@ -12,6 +12,7 @@ from explorer.session.document import Document
 from explorer.session.events import Events, Lane, Post
 from explorer.session.runs import Request
 from ir.core import Op
+from ir.files.writing import spare_inputs
 from ir.source import InputError, Problem
 
 if TYPE_CHECKING:
@@ -153,8 +154,16 @@ class Runner:
         self._events.result.emit()
 
     def save_reproducer(self, document: Document, path: Path) -> None:
+        def write(program: Program) -> None:
+            from explorer.running.reproducer import inputs_beside
+
+            spare_inputs(
+                [path, inputs_beside(path)], [document.module.source.name, *document.runs.typed_inputs.values()]
+            )
+            program.save_reproducer(path)
+
         def save(program: Program) -> None:
-            document.lane.submit(f"Saving {path.name}", lambda: program.save_reproducer(path), lambda _: None)
+            document.lane.submit(f"Saving {path.name}", lambda: write(program), lambda _: None)
 
         self._with_program(document, "Making inputs", lambda program: program, save)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from explorer.session.progress import Progress
 from ir.core import Op
 from ir.module import Module
-from ir.source import InputError, Problem
+from ir.source import InputError
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Move, Trace
@@ -124,12 +124,15 @@ class Stepping:
         def save() -> None:
             from explorer.rewriting.lit_test import save_lit_test
 
-            if any(Path(file).exists() and path.exists() and path.samefile(file) for file in inputs):
-                raise InputError(Problem("the test would overwrite its own input", str(path)))
             if self.trace and step:
-                save_lit_test(path, self.trace, step, rulebook.origins, rulebook.include_dirs)
+                save_lit_test(
+                    path,
+                    self.trace,
+                    step,
+                    [o for o in rulebook.origins if o not in rulebook.texts],
+                    rulebook.include_dirs,
+                )
 
-        inputs = [self._document.module.source.name, *rulebook.origins]
         self._document.lane.submit(f"Saving {path.name}", save, lambda _: None)
 
     def _move(self, title: str, move: Callable[[Trace], object]) -> None:

@@ -9,6 +9,6 @@ def stamp_of(path: str | Path) -> Stamp:
     """None if there is no such file."""
     try:
         status = Path(path).stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return status.st_mtime_ns, status.st_size

@@ -1,9 +1,13 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and never over its own input."""
 
 import os
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
+
+from ir.files.stamps import stamp_of
+from ir.source import InputError, Problem
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
@@ -21,3 +25,11 @@ def write_whole(path: Path, content: str | bytes) -> None:
             fresh.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None  # and not the name of the stand-in
+
+
+def spare_inputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuse to write over a file that is being read, under whatever name."""
+    files = [Path(name) for name in inputs if name and stamp_of(name)]
+    for output in outputs:
+        if output and output.exists() and any(map(output.samefile, files)):
+            raise InputError(Problem("the output would overwrite its own input", str(output)))

@@ -32,7 +32,6 @@ class Binaries:
         self._folder = platformdirs.user_cache_path("ir-explorer") / "kernels"
         self._kept: dict[str, cl.Kernel] = {}
         self._stores = count()
-        self.built = 0  # how many kernels the driver has been asked for
 
     def kernels(self, codes: Iterable[Code], prelude: str = "") -> dict[Code, cl.Kernel]:
         device = self._device
@@ -69,7 +68,6 @@ class Binaries:
         source = PREAMBLE + HELPERS * ("float16_" in body) + prelude + body
         program = cl.Program(self._context, source).build(self._options, cache_dir=False)  # type: ignore[arg-type]
         self._kept.update({name: cl.Kernel(program, name) for name in texts})
-        self.built += len(texts)
         with suppress(OSError):
             digest = sha256(binary := bytes(program.binaries[0]))
             self._folder.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QSlider, QSplitter, QTextBrowser, QToolButton, QWidget
 
+from explorer.session import comparing
 from explorer.session.workspace import Workspace
 from ui import look
 from ui.panels.table import Column, Table
@@ -32,12 +34,14 @@ class PassesPanel(QWidget):
             Column("Verdict", 80, _verdict, colour=lambda each: look.theme().accents[each.verdict]),
         ]
         self.table: Table[Pass] = Table(
-            columns, workspace.show_pass, lambda each: workspace.show_pass(each, as_diff=False)
+            columns,
+            partial(comparing.show_pass, workspace),
+            lambda each: comparing.show_pass(workspace, each, as_diff=False),
         )
         self.details = QTextBrowser()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName("Passes")
-        self.slider.valueChanged.connect(lambda row: workspace.show_pass(self.table.rows[row]))
+        self.slider.valueChanged.connect(lambda row: comparing.show_pass(workspace, self.table.rows[row]))
         self.unchanged = QCheckBox()
         self.unchanged.toggled.connect(self._refresh)
         self.search = QToolButton()
