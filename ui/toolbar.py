@@ -39,6 +39,7 @@ class Toolbar(QToolBar):
         gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         for widget in (gap, self.hits, self.search):
             self.addWidget(widget)
+        workspace.events.documents.subscribe(self.hits.clear)
         workspace.events.devices.subscribe(self._list_devices)
 
     def start_search(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from explorer.checking.comparison import disagreement
 from explorer.cli.output import DIFFERENCE, FINE, print_json, print_table, working
-from explorer.formatting import array_text, counted, duration_text, op_label, results_text
+from explorer.formatting import array_text, counted, duration_text, results_text
 from explorer.running.divergence import MODEL_SLACK, first_divergence
 from explorer.running.program import Program
 from explorer.running.result import Result, Timing
@@ -93,7 +93,7 @@ def _print_text(result: Result, apart: int | None, limit: Roofline | None) -> No
         share = f"{t.seconds / (result.seconds or 1):.1%}"
         rates = words.giga(t.flops_per_second), words.giga(t.bytes_per_second)
         used = f"{max(t.flops_per_second / limit.flops, t.bytes_per_second / limit.bytes):.0%}" if limit else ""
-        names = t.where, words.op_text(t), op_label(t.op), results_text(t.op)
+        names = t.where, words.op_text(t), words.name_text(t), results_text(t.op)
         return duration_text(t.seconds), words.spread_text(t), share, *rates, used, *names
 
     titles = "time", "spread", "share", "GFLOP/s", "GB/s", "of roof" if limit else "", "where", "op", "name", "result"

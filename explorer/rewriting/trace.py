@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from heapq import nlargest
 from itertools import groupby
 from pathlib import Path
@@ -113,7 +114,10 @@ class Trace:
     def rule_named(self, name: str) -> Rule:
         if rule := next((rule for rule in self.rules if rule.name == name), None):
             return rule
-        raise InputError(Problem(f"there is no rule named {name}"))
+        near = get_close_matches(name, [rule.name for rule in self.rules], cutoff=0.5)
+        raise InputError(
+            Problem(f"there is no rule named {name}" + f"; the nearest are {', '.join(near)}" * bool(near))
+        )
 
     def matches(self) -> Iterator[Match]:
         """Every match there is now, the next to fire first."""

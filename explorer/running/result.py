@@ -39,6 +39,7 @@ class Timing:
     spans: tuple[tuple[float, float], ...] = field(default=(), repr=False)  # each turn's start and length, in one run
     source: str = field(default="", repr=False)  # the OpenCL C of its kernels
     callers: tuple[Op, ...] = field(default=(), repr=False)  # the calls that led to the op, outermost first
+    scope: str = ""  # where the exporting framework put it, if its name does not say
 
     @property
     def flops_per_second(self) -> float:
@@ -99,9 +100,14 @@ class Result:
     def timings(self) -> list[Timing]:
         """One for each op, or fused group, under each of its callers. The turns of a loop add up."""
         runs = [run.turns() for run in self.runs]
-        return [_timing(site, [turns[site] for turns in runs if site in turns]) for site in runs[-1]]
+        return [_timing(site, [turns[site] for turns in runs if site in turns], self._scope(site)) for site in runs[-1]]
 
-    @property
+    def _scope(self, site: Site) -> str:
+        paths = (self.module.syntax.scope_path(op) for op in (*site[1], site[0]) if not op.label)
+        scopes = (part for path in paths for part in path.split("/")[:-1] if not part.startswith("jit("))
+        return "/".join(dict.fromkeys(scopes))
+
+    @cached_property
     def seconds(self) -> float:
         return sum(timing.seconds for timing in self.timings)
 
@@ -162,7 +168,7 @@ class Result:
             )
 
 
-def _timing(site: Site, runs: list[list[tuple[Piece, int]]]) -> Timing:
+def _timing(site: Site, runs: list[list[tuple[Piece, int]]], scope: str) -> Timing:
     samples = [sum(piece.execution.spans.get(stage, (0, 0))[1] for piece, stage in turns) for turns in runs]
     low, _, high = statistics.quantiles(samples, method="inclusive") if len(samples) > 1 else (0, 0, 0)
     facts = [piece.facts[stage] for piece, stage in runs[-1]]
@@ -181,6 +187,7 @@ def _timing(site: Site, runs: list[list[tuple[Piece, int]]]) -> Timing:
         tuple((offset + start, seconds) for offset, (start, seconds) in spans),
         facts[-1].source,
         site[1],
+        scope,
     )
 
 

@@ -12,7 +12,7 @@ from explorer.formatting import duration_text, op_label, shortened
 from explorer.graph.painting import Canvas
 from explorer.graph.scene import Rect
 from explorer.graph.theme import Theme
-from explorer.timing.words import op_text, roofline_text
+from explorer.timing.words import name_text, op_text, roofline_text
 
 if TYPE_CHECKING:
     from explorer.running.result import Timing
@@ -40,7 +40,12 @@ class Chart:
         for row, timing in enumerate(timing for timing in slowest if timing.seconds):
             y, share = top + row * ROW, timing.seconds / slowest[0].seconds
             end = start + max(1, share * (right - start - 110))
-            self._label(shortened(f"{op_text(timing)}  {op_label(timing.op)}", 42), left + 4, start - 4, y + ROW / 2)
+            self._label(
+                shortened(f"{op_text(timing).partition('.')[2]}  {name_text(timing)}", 42),
+                left + 4,
+                start - 4,
+                y + ROW / 2,
+            )
             self._mark((start, y + 2, end, y + ROW - 2), 2, self.theme.heat_colour(share), timing)
             self._label(f"{duration_text(timing.seconds)}  {timing.seconds / total:.0%}", end + 6, right, y + ROW / 2)
 

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.formatting import duration_text, op_label
-from explorer.timing.words import op_text, total_text
+from explorer.timing.words import name_text, op_text, total_text
 
 if TYPE_CHECKING:
     from explorer.running.result import Result, Timing
@@ -38,7 +38,7 @@ class Pair(NamedTuple):
     def cells(self) -> tuple[str, ...]:
         before, after = (duration_text(timing.seconds) if timing else "" for timing in self)
         change = ("+" if self.change > 0 else "−") + duration_text(abs(self.change)) if self.change else ""
-        return before, after, change, self.remark, op_text(self.either), op_label(self.either.op)
+        return before, after, change, self.remark, op_text(self.either), name_text(self.either)
 
 
 class Comparison(list[Pair]):

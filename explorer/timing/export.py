@@ -38,6 +38,7 @@ def record(timing: Timing) -> dict[str, Any]:
     return {
         "op": timing.op.name,
         "name": op_label(timing.op),
+        "scope": timing.scope,
         "result": results_text(timing.op),
         "callers": " ".join(map(op_label, timing.callers)),
         "fused": " ".join(map(op_label, timing.fused)),

@@ -23,10 +23,14 @@ def op_text(timing: Timing) -> str:
     return timing.op.name + f" + {len(timing.fused)}" * bool(timing.fused)
 
 
+def name_text(timing: Timing) -> str:
+    return f"{op_label(timing.op)}  {timing.scope}".strip()
+
+
 def description(timing: Timing) -> str:
     units = ((timing.flops_per_second, "GFLOP/s"), (timing.bytes_per_second, "GB/s"))
     figures = [duration_text(timing.seconds), *(f"{giga(rate)} {unit}" for rate, unit in units if rate)]
-    return f"{op_text(timing)} {op_label(timing.op)} {results_text(timing.op)}: {', '.join(figures)}"
+    return f"{op_text(timing)} {name_text(timing)} {results_text(timing.op)}: {', '.join(figures)}"
 
 
 def total_text(result: Result) -> str:

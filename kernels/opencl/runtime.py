@@ -46,6 +46,7 @@ class DeviceProgram:
         codes = (launch.code for work in schedule.work for launch in work.launches)
         self._kernels = station.binaries.kernels(codes, target.tensor_cores)
         self._busy = [(number, work) for number, work in enumerate(schedule.work) if work.launches or work.host_nodes]
+        self._may_wait = not any(work.host_nodes for work in schedule.work)
         self._blocks: dict[Address, tuple[list[Array], dict[int, cl.Buffer]]] = {}
         self._results = [graph.nodes[k] for k in graph.outputs]
         placing = time.perf_counter()
@@ -71,18 +72,19 @@ class DeviceProgram:
         events: list[Any] = []
         on_host: dict[int, tuple[float, float]] = {}
         done, start = Execution([], {}, {}, {}), time.perf_counter()
-        for number, work in enumerate(schedule.work) if previews or kept else self._busy:
-            for code, reads, writes, _ in work.launches:
-                kernel = self._kernels[code]
-                for argument, position in enumerate((*reads, writes)):
-                    kernel.set_arg(argument, self._buffers[position])
-                events.append(cl.enqueue_nd_range_kernel(queue, kernel, code.work_items, code.group))
-            if work.host_nodes:
-                on_host[number] = time.perf_counter() - start, self._run_on_host(work)
-            if (previews or number in kept) and schedule.has_results(number):
-                values = [self._read(k) for k in graph.stages[number].results]
-                done.previews.update({number: list(map(Preview.of, values))} if previews else {})
-                done.values.update({number: values} if number in kept else {})
+        with self._station.held_back(self._may_wait and not (previews or kept)):
+            for number, work in enumerate(schedule.work) if previews or kept else self._busy:
+                for code, reads, writes, _ in work.launches:
+                    kernel = self._kernels[code]
+                    for argument, position in enumerate((*reads, writes)):
+                        kernel.set_arg(argument, self._buffers[position])
+                    events.append(cl.enqueue_nd_range_kernel(queue, kernel, code.work_items, code.group))
+                if work.host_nodes:
+                    on_host[number] = time.perf_counter() - start, self._run_on_host(work)
+                if (previews or number in kept) and schedule.has_results(number):
+                    values = [self._read(k) for k in graph.stages[number].results]
+                    done.previews.update({number: list(map(Preview.of, values))} if previews else {})
+                    done.values.update({number: values} if number in kept else {})
         fetches = [self._fetch(k, array) for k, array in zip(graph.outputs, outputs, strict=True) if array.size]
         queue.finish()
         seconds = sum(end - start for start, end in map(_times, fetches)) * self._station.tick

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, cached_property
 
 import numpy as np
@@ -43,6 +44,18 @@ class Station:
         if memory.size:
             cl.enqueue_copy(self.queue, buffer, memory)
         return buffer
+
+    @contextmanager
+    def held_back(self, is_wanted: bool) -> Iterator[None]:
+        """A CPU starts nothing meanwhile. Its first kernels would share a core with their enqueuing, and seem slow."""
+        gate = cl.UserEvent(self.context) if is_wanted and self.device.type == cl.device_type.CPU else None
+        try:
+            if gate:
+                cl.enqueue_barrier(self.queue, [gate])
+            yield
+        finally:
+            if gate:
+                gate.set_status(cl.command_execution_status.COMPLETE)
 
     @cached_property
     def tick(self) -> float:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ir.explanations import dimension_numbers
-from kernels.algebra import arrays, linear, normalizing
+from kernels.algebra import arrays, linear, normalizing, sequences
 from kernels.algebra.arrays import convert, transpose
 from kernels.algebra.einsum import einsum
 from kernels.algebra.fourier import transform
 from kernels.algebra.products import Window, contract, convolve, select_and_scatter, windows
 from kernels.knowing import known
-from kernels.primitives import Padding, broadcast_in_dim, constant, reshape
+from kernels.primitives import Combiner, Padding, broadcast_in_dim, constant, on_elements, reshape
 from kernels.registry import lowers
 from kernels.site import Site
 from kernels.tensor import ShapeError, Tensor
@@ -62,8 +62,26 @@ def reduce_window(
     rank = xs[0].rank
     columns = (_each(given, rank) for given in (window_dimensions, window_strides, window_dilations))
     slides = list(map(Window, *columns, _paddings(padding, _each(base_dilations, rank))))
+    if len(xs) == 1 and (total := _as_running_total(xs[0], initials[0], slides, site.combiner())):
+        return [total]
     patches = [windows(x, initial, slides) for x, initial in zip(xs, initials, strict=True)]
     return arrays.reduce(patches, initials, range(rank, 2 * rank), site.combiner())
+
+
+def _as_running_total(x: Tensor, initial: Tensor, slides: list[Window], body: Combiner) -> Tensor | None:
+    """JAX writes a cumulative sum as a window as long as its axis, which would take quadratic time."""
+    sliding = [(axis, slide) for axis, slide in enumerate(slides) if slide != Window()]
+    if len(sliding) != 1 or not initial.is_fixed:
+        return None
+
+    def combine(a: Tensor, b: Tensor) -> Tensor:
+        return on_elements(body, [a, b])
+
+    (axis, slide), n = sliding[0], x.shape[sliding[0][0]]
+    forward, backward = Window(n, padding=Padding(n - 1, 0)), Window(n, padding=Padding(0, n - 1))
+    if slide not in (forward, backward) or n <= 256 or known(combine(initial, initial)) != known(initial):
+        return None
+    return combine(sequences.running(combine, x, axis, initial, reverse=slide == backward), initial)
 
 
 @lowers("hlo.select_and_scatter")

@@ -16,6 +16,7 @@ from explorer.notebook.book import Book
 from explorer.notebook.cells import MOST_PRINTED, Cell
 from explorer.notebook.jupyter.server import kernels_at
 from explorer.notebook.kernel import displays
+from ir.source import Source
 
 FOREIGN = {
     "nbformat": 4,
@@ -152,3 +153,13 @@ def test_parse_takes_objects_that_have_text_and_networkx_gets_every_use(function
     ]
     with pytest.raises(explorer.InputError, match="not int"):
         explorer.parse(3)
+
+
+def test_lit_test_of_a_pattern_from_a_cell_fails_on_its_own(function, tmp_path):
+    rules = explorer.load_rules(Source("def R : Pat<(TF_NegOp $x), (TF_AbsOp $x)>;", "<rules>.td"))
+    explorer.rewrite(function("x: 2xf32", "r = tf.Neg(x) : 2xf32"), rules, check=True).save_test(tmp_path / "t.mlir")
+    assert "--rules %S/t.rules.td" in (tmp_path / "t.mlir").read_text()
+    again = explorer.rewrite(
+        explorer.load(tmp_path / "t.mlir")[0], explorer.load_rules(tmp_path / "t.rules.td"), check=True
+    )
+    assert "differs" in [step.verdict for step in again.steps]

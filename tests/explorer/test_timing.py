@@ -63,3 +63,18 @@ def test_command_line_holds_ops_to_the_roofline_and_to_another_device(device, fu
     assert {(p["before"]["where"], p["after"]["where"]) for p in irx("--beside-device=reference")} == {
         ("host", "device")
     }
+
+
+def test_timing_names_the_scope_that_the_op_was_exported_from():
+    timings = explorer.run(explorer.load(explorer.sample("attention.mlir"))[0], device="reference").timings
+    assert {timing.scope for timing in timings} == {"project", "scores", "softmax", ""}
+
+
+@pytest.mark.parametrize("option", ["--save=r.inputs.npz", "--reproducer=r.mlir"])
+def test_run_does_not_write_over_its_inputs(function, tmp_path, monkeypatch, option):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "f.mlir").write_text(function("x: 2xf32", "r = tf.Neg(x) : 2xf32").to_text())
+    np.savez("r.inputs.npz", x=[1, 2])
+    done = CliRunner().invoke(app, ["run", "f.mlir", "--device=reference", "--input=r.inputs.npz", option])
+    assert "overwrite its own input" in str(done.exception)
+    assert np.load("r.inputs.npz")["x"].tolist() == [1, 2]

@@ -113,3 +113,20 @@ def test_tensor_list_reads_unwritten_elements_as_zeros(each_device, function):
     assert explorer.run(module, [1, [4, 5]], device=each_device).outputs[0].tolist() == [[0, 0], [4, 5], [0, 0]]
     with pytest.raises(explorer.InputError, match="no element 3"):
         explorer.run(module, [3, [4, 5]], device=each_device)
+
+
+@pytest.mark.parametrize(("padding", "order"), [("19999, 0", 1), ("0, 19999", -1)])
+def test_cumulative_sum_written_as_a_window_takes_no_quadratic_time(each_device, padding, order):
+    module = explorer.parse(f"""func.func @main(%x: tensor<20000xi32>) -> tensor<20000xi32> {{
+  %zero = stablehlo.constant dense<0> : tensor<i32>
+  %r = "stablehlo.reduce_window"(%x, %zero) ({{
+  ^bb0(%a: tensor<i32>, %b: tensor<i32>):
+    %s = stablehlo.add %a, %b : tensor<i32>
+    stablehlo.return %s : tensor<i32>
+  }}) {{padding = dense<[[{padding}]]> : tensor<1x2xi64>, window_dimensions = array<i64: 20000>}} : (tensor<20000xi32>, tensor<i32>) -> tensor<20000xi32>
+  return %r : tensor<20000xi32>
+}}""")
+    x = np.arange(20000) % 7
+    result = explorer.run(module, [x], device=each_device)
+    assert result.outputs[0].tolist() == x[::order].cumsum()[::order].tolist()
+    assert sum(timing.bytes for timing in result.timings) < 100 * x.nbytes

@@ -7,7 +7,7 @@ from explorer.formatting import op_label
 from explorer.graph.groups import Group, Item
 from explorer.graph.outline import Outline
 from explorer.session.workspace import Workspace
-from ir.core import Op
+from ir.core import Op, Value
 from ui import look
 
 _MOST_ROWS_AT_FIRST = 300
@@ -71,6 +71,8 @@ class OutlinePanel(QWidget):
         for child in group.children:
             names = (child.name.partition(".")[2], op_label(child).rpartition("/")[2]) if isinstance(child, Op) else ()
             text = "  ".join(dict.fromkeys(names))
+            if isinstance(child, Value) and (document := self._workspace.document):
+                text = document.scene.outline.module.syntax.scope_path(child)
             new = QTreeWidgetItem(parent, [child.label if isinstance(child, Group) else text or child.name])
             self._rows[child], self._items[new] = new, child
             if isinstance(child, Group):

@@ -28,9 +28,9 @@ class PassesPanel(QWidget):
         columns = [
             Column("#", 40, lambda each: str(each.number)),
             Column(
-                "Dump", 250, lambda each: each.name, colour=lambda each: None if each.changed else look.theme().faint
+                "Dump", 210, lambda each: each.name, colour=lambda each: None if each.changed else look.theme().faint
             ),
-            Column("Changes", 110, _changes),
+            Column("Changes", 90, _changes),
             Column("Verdict", 80, _verdict, colour=lambda each: look.theme().accents[each.verdict]),
         ]
         self.table: Table[Pass] = Table(
