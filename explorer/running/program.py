@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -91,11 +92,12 @@ class Program:
         """Its timings are the medians of `repeats` runs. By default, the shorter the runs, the more it takes."""
         for _ in range(warm_up):
             self.run()
-        result, start = self.run(), time.perf_counter()
-        runs, goals = result.runs, [(repeats, 0.0)] if repeats else _ENOUGH
-        while not any(len(runs) >= count and time.perf_counter() - start >= seconds for count, seconds in goals):
-            runs += self.run().runs
-        return result
+        runs, start, goals = list[Run](), time.perf_counter(), [(repeats, 0.0)] if repeats else _ENOUGH
+        while True:
+            runs += (result := self.run()).runs
+            if any(len(runs) >= count and time.perf_counter() - start >= seconds for count, seconds in goals):
+                return replace(result, runs=runs)
+            del result  # so that the next run can use its outputs' memory
 
     def _load(self, graph: Graph, inputs: list[Tensor]) -> Executable:
         """Each input is a result of an earlier piece, or given, or else generated now to suit its uses."""

@@ -14,7 +14,7 @@ from explorer.timing.comparison import Comparison
 from explorer.timing.words import total_text
 from ir.core import Op, Value
 from ir.dialects.signatures import is_constant
-from ir.module import Module
+from ir.module import Module, collector_paused
 from ir.source import Problem
 from kernels.devices import Device
 from kernels.execution import Execution, StageFacts
@@ -97,6 +97,7 @@ class Result:
     inspection: Run | None = None  # the run that read values back, if that is not among the timed ones
 
     @cached_property
+    @collector_paused()
     def timings(self) -> list[Timing]:
         """One for each op, or fused group, under each of its callers. The turns of a loop add up."""
         runs = [run.turns() for run in self.runs]
