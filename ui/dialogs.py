@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 from explorer.session import comparing, saving
 from explorer.session.document import Document
+from ir.files.formats import SUFFIXES
 from ir.files.modules import Modules
 from ui.chooser import Chooser
 from ui.inputs_dialog import InputsDialog
@@ -20,7 +21,7 @@ from ui.questions import may_discard
 if TYPE_CHECKING:
     from ui.window import Window
 
-_KINDS = "IR, rules and notebooks (*.mlir *.pbtxt *.pb *.td *.ipynb *.log *.txt *.gz);;All files (*)"
+_KINDS = f"IR, rules and notebooks (*{' *'.join(SUFFIXES)} *.td *.ipynb *.log *.txt *.gz);;All files (*)"
 
 
 def open_files(window: Window) -> None:

@@ -7,19 +7,20 @@ import uuid
 from copy import deepcopy
 from typing import Any
 
+from ir.files.formats import FORMATS
+
 Json = dict[str, Any]
 
 # Each kind's title, and the language that it is coloured as.
 KINDS = {
     "python": ("Python", "python"),
     "markdown": ("Markdown", "markdown"),
-    "mlir": ("MLIR", "mlir"),
-    "graphdef": ("GraphDef", "graphdef"),
+    **{format.name: (format.title, format.name) for format in FORMATS[::-1]},
     "rules": ("Patterns", "tablegen"),
     "raw": ("Raw", "text"),
 }
 MOST_PRINTED = 2_000_000  # characters of one stream that a cell keeps; the middle of any more is dropped
-_HEADER = re.compile(r"%%(mlir|graphdef|rules)\b.*\n?")
+_HEADER = re.compile(rf"%%({'|'.join(format.name for format in FORMATS)}|rules)\b.*\n?")
 
 
 class Cell:

@@ -6,7 +6,7 @@ which can then be tried on constants. On an op that a step made, folding constan
 
 from typing import Any
 
-from explorer.rewriting.packs import folds
+from explorer.rewriting.packs.parts import folds
 from ir.core import Op, Value
 from ir.dialects.signatures import is_droppable
 from ir.rewriting.python import New, op, rule

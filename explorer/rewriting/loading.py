@@ -58,11 +58,10 @@ def _members(origin: Origin) -> list[object]:
     if isinstance(origin, Rule | Source):
         return [origin]
     if isinstance(origin, str) and origin in PACKS:
-        file, _, name = PACKS[origin].file.partition(":")
-        if file.endswith(".td"):
-            return [Path(__file__).with_name("packs") / file]
-        names = vars(import_module(f"explorer.rewriting.packs.{file.removesuffix('.py')}"))
-        return list(names[name]) if name else [item for item in names.values() if isinstance(item, Rule)]
+        if (file := PACKS[origin].file).suffix == ".td":
+            return [file]
+        names = vars(import_module(f"explorer.rewriting.packs.{file.stem}"))
+        return list(names.get("RULES", ())) or [item for item in names.values() if isinstance(item, Rule)]
     path = Path(origin)
     if not path.suffix and not path.exists() and origin != "-":
         raise InputError(Problem(f"expected a file of rules or one of these packs: {', '.join(PACKS)}", str(origin)))

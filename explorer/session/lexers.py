@@ -1,11 +1,13 @@
 """Pygments lexers for IR and rules. They go line by line, so that a view colours only what it shows."""
 
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import ClassVar
 
 from pygments.lexer import Lexer, RegexLexer
 from pygments.token import Comment, Keyword, Name, Number, String, Text
+from pygments.util import ClassNotFound
 
 from ir.mlir.names import USE
 from ir.terms import STRING, SYMBOL
@@ -63,4 +65,6 @@ class TableGenLexer(RegexLexer):
 @cache
 def lexer_of(language: str) -> Lexer:
     own = {"mlir": MlirLexer, "graphdef": GraphDefLexer, "tablegen": TableGenLexer}
-    return own[language]() if language in own else import_module("pygments.lexers").get_lexer_by_name(language)
+    with suppress(ClassNotFound):
+        return own[language]() if language in own else import_module("pygments.lexers").get_lexer_by_name(language)
+    return lexer_of("text")

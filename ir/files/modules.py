@@ -7,26 +7,16 @@ from pathlib import Path
 from typing import overload
 
 from ir.files.decoding import read_source
+from ir.files.formats import SUFFIXES, format_of
 from ir.files.splitting import PART_MARKER, Part, dumps_in, parts_in
-from ir.graphdef.reader import read_graphdef
-from ir.mlir.reader import read_mlir
 from ir.module import Module
 from ir.source import InputError, Problem, Source
-
-_GRAPHDEF_FIELDS = "node|library|versions?|debug_info|graph_def|meta_graphs|meta_info_def|saved_model_schema_version"
-_GRAPHDEF = re.compile(rf"\s*+(?:#[^\n]*+\s*+)*+(?:{_GRAPHDEF_FIELDS})\s*[:{{<\[]")
-_NODE = re.compile(r"^\s*node \{$", re.MULTILINE)
-_IR_FILE = re.compile(r".*\.(?:mlir|pbtxt|pb)(?:\.gz)?")
-
-
-def is_graphdef(source: Source) -> bool:
-    return bool(_GRAPHDEF.match(source.text) or _NODE.search(source.text, 0, 4096)) or source.name.endswith(".pbtxt")
 
 
 def read_module(source: Source, salvage: bool = False) -> Module:
     """With `salvage`, errors become problems of a module that holds what could be read, if anything could."""
     try:
-        return (read_graphdef if is_graphdef(source) else read_mlir)(source, salvage)
+        return format_of(source).read(source, salvage)
     except MemoryError:
         raise InputError(Problem("there is not enough memory to read this file", source.name)) from None
 
@@ -45,15 +35,16 @@ class Modules(Sequence[Module]):
             return Modules.of(read_source(path))
         if saved := [file for name in ("saved_model.pb", "saved_model.pbtxt") if (file := Path(path, name)).is_file()]:
             return Modules.at(saved[0])
-        files = sorted((file for file in Path(path).rglob("*") if _IR_FILE.fullmatch(file.name)), key=_in_pass_order)
+        named = (file for file in Path(path).rglob("*") if Path(file.name.removesuffix(".gz")).suffix in SUFFIXES)
+        files = sorted(named, key=_in_pass_order)
         if not files:
-            raise InputError(Problem("expected .mlir, .pbtxt or .pb files in this folder", str(path)))
+            raise InputError(Problem(f"expected files in this folder that end in {', '.join(SUFFIXES)}", str(path)))
         parts = [Part(file.relative_to(path).as_posix(), partial(read_source, file)) for file in files]
         return Modules(parts, str(path), f"{PART_MARKER}\n", are_dumps=True)
 
     @staticmethod
     def of(source: Source) -> "Modules":
-        if is_graphdef(source):
+        if not format_of(source).has_parts:
             return Modules([Part(source.name, lambda: source)], source.name)
         dumps = dumps_in(source)
         return Modules(dumps, source.name, "\n", are_dumps=True) if dumps else Modules(parts_in(source), source.name)

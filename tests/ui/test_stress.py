@@ -84,6 +84,10 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(qtbot, window, se
         if WORKER._process:
             WORKER._process.kill()
 
+    def dismiss():
+        for dialog in filter(None, [QApplication.activePopupWidget(), *window.findChildren(QDialog)]):
+            dialog.close()
+
     def command():
         chance.choice(commands).trigger()
 
@@ -92,10 +96,10 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(qtbot, window, se
             [open_one, click, command, settle, kill_worker], [12 if len(workspace.documents) < 3 else 0, 60, 100, 30, 1]
         )[0]()
         QApplication.processEvents()
-        for dialog in filter(None, [QApplication.activePopupWidget(), *window.findChildren(QDialog)]):
-            dialog.close()
+        dismiss()
     while settle():
         window.close_tab(0)
+    dismiss()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     assert not [item for item in gc.get_objects() if isinstance(item, Document) and item.events is workspace.events]

@@ -135,7 +135,8 @@ class GraphView(QWidget):
         shown = [scene.places[node].rect for item in items if (node := scene.shown(item))] if scene else []
         if shown:
             lefts, tops, rights, bottoms = zip(*shown, strict=True)
-            self.camera.show((min(lefts), min(tops), max(rights), max(bottoms)), self._size)
+            clear = self.width() - self.minimap.width() * self.minimap.isVisible(), self.height()  # of the minimap
+            self.camera.show((min(lefts), min(tops), max(rights), max(bottoms)), clear)
 
     def _redecorate(self) -> None:
         self._decor = self._workspace.document.decor() if self._workspace.document else Decor()

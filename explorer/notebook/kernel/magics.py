@@ -10,6 +10,7 @@ from typing import Any
 
 import explorer
 from ir.files.decoding import normalized
+from ir.files.formats import FORMATS
 from ir.files.modules import read_module
 from ir.source import InputError, Problem, Source
 
@@ -59,7 +60,6 @@ def _read_rules(source: Source, folders: list[str]) -> object:
 
 
 _KINDS: dict[str, tuple[str, str, Callable[..., object]]] = {
-    "mlir": ("mlir", "module", lambda source, _: read_module(source)),
-    "graphdef": ("pbtxt", "module", lambda source, _: read_module(source)),
+    **{f.name: (f.suffixes[0][1:], "module", lambda source, _: read_module(source)) for f in FORMATS},
     "rules": ("td", "rules", _read_rules),
 }

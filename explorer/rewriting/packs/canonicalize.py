@@ -1,11 +1,11 @@
-"""Folding, common subexpressions and dead code, in any dialect whose ops we know to be pure."""
+"""Fold constants, merge common subexpressions, and erase dead code."""
 
 from functools import lru_cache
 from typing import Any
 
 from explorer.rewriting.housekeeping import erase_dead_op
-from explorer.rewriting.packs import folds
-from explorer.rewriting.packs.common import axes_attribute, hlo
+from explorer.rewriting.packs.parts import folds
+from explorer.rewriting.packs.parts.common import axes_attribute, hlo
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
 from ir.attributes import Attribute
 from ir.dialects.signatures import constant_name, is_pure

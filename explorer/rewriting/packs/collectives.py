@@ -1,10 +1,10 @@
-"""TensorFlow's collective reductions, as `all_reduce` over groups of replicas."""
+"""Turn a collective reduce into all_reduce with replica groups."""
 
 from typing import Any
 
 import numpy as np
 
-from explorer.rewriting.packs.common import constant
+from explorer.rewriting.packs.parts.common import constant
 from explorer.rules import New, Op, Type, Value, op, require, rule
 
 _MERGES = {"Add": "add", "Mul": "multiply", "Min": "minimum", "Max": "maximum"}

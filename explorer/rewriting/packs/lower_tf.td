@@ -1,4 +1,4 @@
-// Lowerings of tf ops to simpler ones.
+// Lower tf ops to simpler ones, scatter-add among them.
 
 def ShapeLikeIndices : NativeCodeCall<
     "$_builder.create<TF::ShapeOp>($_loc, $0, getElementTypeOrSelf($1).isInteger(32))">;

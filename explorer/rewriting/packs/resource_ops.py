@@ -1,12 +1,8 @@
-"""Ops on resource variables, as reads, arithmetic and assignments."""
+"""Decompose ops on variables into reads, arithmetic and assignments."""
 
-from dataclasses import replace
 from typing import Any
 
-from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
-from explorer.running.reach import reached
-from ir.rewriting.patterns import Found
-from ir.rewriting.rules import Rule
+from explorer.rules import New, Op, Type, Value, op, require, rule
 
 
 def _read(new: New, variable: Value, like: Value) -> Value:
@@ -104,24 +100,3 @@ def split_rms_prop(weights: Value, squares: Value, speed: Value, numbers: Any, g
     scale = new("tf.Rsqrt", new("tf.AddV2", _average(new, squares, new("tf.Square", gradient), decay), epsilon))
     push = new("tf.Mul", new("tf.Mul", gradient, rate), scale)
     _update(new, weights, "tf.Sub", _update(new, speed, "tf.AddV2", push, momentum))
-
-
-def _in_a_cluster(found: Found, survey: Survey) -> NoMatch | None:
-    holders = set(found.ops[0].ancestors())
-    if any(holder.name == "tf_device.cluster" for holder in holders) or holders & survey.recall(_called_from_clusters):
-        return None
-    return NoMatch("it is neither in a tf_device.cluster nor in a function that one calls")
-
-
-def _called_from_clusters(survey: Survey) -> set[Op]:
-    clusters = [op for op in survey.module.walk() if op.name == "tf_device.cluster"]
-    return {holder for op, _ in reached(clusters, survey.functions) for holder in op.ancestors()} - {
-        holder for cluster in clusters for holder in cluster.ancestors()
-    }
-
-
-IN_CLUSTER = [
-    replace(rule, conditions=[_in_a_cluster, *rule.conditions])
-    for rule in list(vars().values())
-    if isinstance(rule, Rule)
-]

@@ -1,10 +1,10 @@
-"""A TensorArray becomes a local variable that holds all of its elements in one tensor."""
+"""Turn each TensorArray into a local variable that holds one tensor."""
 
 from typing import Any
 
 import numpy as np
 
-from explorer.rewriting.packs.common import (
+from explorer.rewriting.packs.parts.common import (
     BRANCHES,
     CALLS,
     bodies,

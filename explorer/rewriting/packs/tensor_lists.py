@@ -1,11 +1,11 @@
-"""A TensorList becomes one tensor of all its elements.
+"""Turn each TensorList into a tensor.
 
 Between steps, `TensorListFromTensor` marks a list whose tensor is known. Each rule moves that mark past one op.
 """
 
 from typing import Any
 
-from explorer.rewriting.packs.common import BRANCHES, CALLS, bodies, in_sight, is_stateless, yielded
+from explorer.rewriting.packs.parts.common import BRANCHES, CALLS, bodies, in_sight, is_stateless, yielded
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
 from ir.attributes import Attribute
 from ir.core import Block

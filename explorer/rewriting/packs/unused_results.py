@@ -1,9 +1,12 @@
-"""Branches lose the results that nothing uses. Each function that one names is copied, since others may call it."""
+"""Remove the results of If and Case that nothing uses.
+
+Each function that one names is copied, since others may call it.
+"""
 
 from itertools import compress, count
 from typing import Any
 
-from explorer.rewriting.packs.common import bodies, hlo, yielded
+from explorer.rewriting.packs.parts.common import bodies, hlo, yielded
 from explorer.rules import New, Op, Survey, Type, op, require, rule
 from ir.attributes import Attribute, Symbol
 

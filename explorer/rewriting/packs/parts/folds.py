@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from explorer.rewriting.packs.common import hlo, is_all
+from explorer.rewriting.packs.parts.common import hlo, is_all
 from ir.attributes import Attribute
 from ir.core import Op, Value
 from ir.dialects.signatures import asks_a_static_shape, is_constant, is_pure

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.rewriting.packs.common import hlo, static_shape
+from explorer.rewriting.packs.parts.common import hlo, static_shape
 from explorer.rules import New, Op, Type, Value, op, require, rule
 
 _GATHER = op(hlo("gather"), "table", "indices", dimension_numbers="numbers", slice_sizes="sizes")
@@ -91,6 +91,3 @@ def _as_gather_nd(root: Op, table: Value, indices: Value, numbers: Any, sizes: A
     places, spans = iter(range(len(batch))), (len(batch) + kept.index(axis) for axis in spanned)
     order = [next(spans if axis in offsets else places) for axis in range(len(batch) + len(kept))]
     return transposed(reshaped(gathered, [*batch, *(sizes[axis] for axis in kept)]), order)
-
-
-TO_TF, TO_TFL = [gather_as_tf], [gather_as_tfl]

@@ -1,10 +1,10 @@
-"""Transposes move down through element-wise ops until they meet, merge and cancel."""
+"""Move transposes below element-wise ops, and merge them."""
 
 from typing import Any
 
 import numpy as np
 
-from explorer.rewriting.packs.common import axes_attribute, constant, hlo
+from explorer.rewriting.packs.parts.common import axes_attribute, constant, hlo
 from explorer.rules import New, NoMatch, Op, Type, Value, op, require, rule
 from ir.dense import is_splat
 

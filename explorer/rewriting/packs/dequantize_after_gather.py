@@ -1,9 +1,9 @@
-"""A lookup in a quantized table need not dequantize all of the table."""
+"""Gather from a quantized table, and dequantize only the result."""
 
 import math
 from typing import Any
 
-from explorer.rewriting.packs.common import hlo
+from explorer.rewriting.packs.parts.common import hlo
 from explorer.rules import New, Op, Value, op, require, rule
 
 _GATHERS = f"tfl.gather tfl.gather_nd {hlo('gather')}"

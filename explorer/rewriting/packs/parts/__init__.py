@@ -1,0 +1,1 @@
+"""What several packs are made from."""
