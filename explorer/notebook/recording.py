@@ -11,24 +11,28 @@ from explorer.rewriting.packs import PACKS
 from explorer.session.document import Document
 from explorer.session.runs import Runs
 from ir.core import Op
+from ir.files.decoding import read_source
 from ir.source import InputError, Problem
 
 
-def cells_for(document: Document, selection: Collection[Op], runs: Runs, folder: Path | None) -> list[str]:
-    """For the model lane. Text that is in no file gets a cell of its own. `folder` is the notebook's."""
+def cells_for(
+    document: Document, selection: Collection[Op], runs: Runs, folder: Path | None, is_far: bool
+) -> list[str]:
+    """For the model lane. Text that is in no file, or whose file a far kernel cannot see, gets a cell of its own."""
     if not (storage := document.storage):
         raise InputError(Problem("a diff cannot be added; add one of its two sides", severity="warning"))
     cells, lines, trace = [], ["import explorer", ""], document.steps.trace
-    if storage.draft is None and Path(storage.modules.name).exists():
+    if storage.draft is None and not is_far and Path(storage.modules.name).exists():
         lines.append(f"module = explorer.load({_path(storage.modules.name, folder)})[{storage.part}]")
     else:
         cells.append(f"%%{document.module.syntax.name} module\n{storage.text}")
     if trace:
         rulebook, origins = document.rulebook, []
         for number, origin in enumerate(rulebook.origins, 1):
-            if origin in rulebook.texts:
-                cells.append(f"%%rules rules_{number}\n{rulebook.texts[origin].text}")
-            origins.append(f"*rules_{number}" if origin in rulebook.texts else _path(origin, folder))
+            source = rulebook.texts.get(origin) or (read_source(origin) if is_far and origin.endswith(".td") else None)
+            if source:
+                cells.append(f"%%rules rules_{number}\n{source.text}")
+            origins.append(f"*rules_{number}" if source else _path(origin, folder))
         folders = ", ".join(_path(str(path), folder) for path in rulebook.include_dirs)
         lines.append(f"rules = explorer.load_rules([{', '.join(origins)}]{f', [{folders}]' * bool(folders)})")
         order = f"check={document.steps.checks}, top_down={trace.top_down}"

@@ -36,6 +36,12 @@ class Notebook:
         return self.path.parent if self.path and self.path.parent.is_dir() else Path.cwd()
 
     @property
+    def base(self) -> Path | None:
+        """The folder that relative paths start from, both for the present kernel and for any later one."""
+        is_agreed = not self.executor.connection or self.executor.started_in == self.folder
+        return self.folder if self.path and is_agreed else None
+
+    @property
     def is_unsaved(self) -> bool:
         return self.is_recovered or self.book.revision != self._saved
 

@@ -85,8 +85,8 @@ class Notebooks:
 
         self._workspace.events.leaving.emit()
         if document := self._workspace.document:
-            folder = self.current.path.parent if self.current and self.current.path else None
-            state = set(document.selection), copy(document.runs), folder
+            reach = (self.current.base, bool(self.current.executor.place.server)) if self.current else (None, False)
+            state = set(document.selection), copy(document.runs), *reach
             document.lane.submit("Writing a cell", lambda: cells_for(document, *state), add)
 
     def connect(self, address: str) -> None:

@@ -279,6 +279,10 @@ def test_cells_run_on_a_server_and_show_their_timings_here(user, qtbot, window, 
     assert user.run("import explorer, os\nos.environ['FAR']") == "'away'"
     user.run("explorer.show(explorer.run(explorer.load(explorer.sample('attention.mlir'))[0], device='reference'))")
     assert "stablehlo.exponential" in [timing.op.name for timing in window.timings.table.rows]
+    window.workspace.open(samples.files_of(samples.FIRST))
+    user.settle()
+    user.do("notebook.add")
+    assert [cell.kind for cell in user.book.cells[-3:]] == ["mlir", "rules", "python"]  # the server lacks our files
     cell = user.start("print(1, flush=True)\nwhile True: pass")
     qtbot.waitUntil(lambda: bool(cell.outputs), timeout=30_000)
     user.do("notebook.interrupt")

@@ -49,6 +49,7 @@ class Executor:
         self.notice = ""  # why the kernel ended
         self.prompt: Prompt | None = None
         self.connection: Connection | None = None
+        self.started_in: Path | None = None
         self.closing: list[Connection] = []
         self._book, self._post, self._folder, self._ask = book, post, folder, ask
         self._waiting: deque[Cell] = deque()
@@ -104,7 +105,8 @@ class Executor:
 
         if not self.connection:
             handlers = while_current(self._receive), while_current(self.stop)
-            connection = self.connection = Connection(self.place, self._folder(), *handlers)
+            self.started_in = self._folder()
+            connection = self.connection = Connection(self.place, self.started_in, *handlers)
             self.notice = ""
         return self.connection
 
