@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ir.files.decoding import normalized
 from ir.files.modules import Modules, read_module
 from ir.module import Module
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 if TYPE_CHECKING:
     from explorer.naming import select

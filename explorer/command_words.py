@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 
 def split(line: str) -> list[str]:

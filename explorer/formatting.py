@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
-from ir.types import UNKNOWN, Type
 
 if TYPE_CHECKING:
-    from kernels.tensor import Array
+    from kernels.primitives.tensor import Array
 
 SIGNS = {"added": "+", "removed": "−", "changed": "~"}
 _SHOWN_WHOLE = 32  # elements

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from explorer.formatting import op_label
 from ir.core import Op
 from ir.module import Module
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 Key = str | tuple[str, int]  # an op's name or kind and, unless it is the first such, how many come before it
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ir.attributes import Attribute
-from ir.types import Type
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 
 
 class Value:

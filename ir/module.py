@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
 from ir.core import Block, Op, Value
-from ir.listing import Listing
-from ir.source import InputError, Problem, Source
+from ir.printing.listing import Listing
+from ir.text.source import InputError, Problem, Source
 
 Taken = Counter[str]  # how many names of each stem rewrites have tried
 
@@ -22,13 +22,13 @@ class Syntax(Protocol):
 
     name: str
 
-    def spell(self, op: Op, indent: str) -> str:
+    def print_op(self, op: Op, indent: str) -> str:
         """The text of an op that has none of its own."""
 
-    def respell(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
+    def reprint_operands(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
         """The replacements that adjust an op's own text to its new operands, or None if none would do."""
 
-    def spell_generic(self, module: Module) -> str: ...
+    def print_generic(self, module: Module) -> str: ...
 
     def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
         """Name what a rewrite made. `values` stand in for the results of `replaced`."""
@@ -63,7 +63,7 @@ class Module:
 
     def to_text(self, generic: bool = False) -> str:
         with collector_paused():
-            return self.syntax.spell_generic(self) if generic else Listing(self).text
+            return self.syntax.print_generic(self) if generic else Listing(self).text
 
     def functions(self, user: Op | None = None) -> dict[str, Op]:
         """Every function with a body, by name, through nested modules. Those in the module of `user` come first."""

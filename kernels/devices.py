@@ -9,13 +9,13 @@ from functools import cache
 
 import numpy as np
 
-from kernels.execution import Executable, Roofline
-from kernels.graph import Graph, flatten
 from kernels.opencl.client import WORKER, DeviceError
 from kernels.opencl.remote import RemoteProgram
-from kernels.primitives import placeholder
-from kernels.reference import ReferenceProgram
-from kernels.tensor import F32, Array
+from kernels.primitives.builders import placeholder
+from kernels.primitives.graph import Graph, flatten
+from kernels.primitives.tensor import F32, Array
+from kernels.reference.interpreter import ReferenceProgram
+from kernels.runtime.execution import Executable, Roofline
 
 _PATIENCE = 60  # seconds that a driver gets to list its devices, or to run a first kernel
 _PREFERENCE = ("gpu", "other", "cpu", "reference")

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from explorer.session.document import Document
-from ir.source import InputError
+from ir.text.source import InputError
 
 _HINT = "Type numbers such as [[1, 2], [3, NaN]], one number for all elements, or a file's path. Empty is generated."
 _Button = QDialogButtonBox.StandardButton

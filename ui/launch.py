@@ -77,6 +77,6 @@ def main() -> None:
     application.exec()
     if client := sys.modules.get("kernels.opencl.client"):
         client.WORKER.close()
-    if reaper := sys.modules.get("kernels.reaper"):
+    if reaper := sys.modules.get("kernels.runtime.reaper"):
         reaper.reap()
     _quit(2 if failures else 0, "\n".join(failures))

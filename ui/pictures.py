@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 from ui import system
 
 if TYPE_CHECKING:

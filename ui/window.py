@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QAbstractItemView, QApplication, QMainWindow, QTab
 
 from explorer.session.document import Document
 from explorer.session.workspace import Workspace
-from ir.source import Problem
+from ir.text.source import Problem
 from ui import dialogs, look
 from ui.docks import Docks
 from ui.graph.breadcrumbs import Breadcrumbs

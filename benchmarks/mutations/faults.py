@@ -47,7 +47,7 @@ WINDOWS = r"\w*(?:strides?|dilations?|padding|paddings|_factor)|stride_\w|ksize|
 
 
 @dataclass(frozen=True)
-class Site:
+class LoweringContext:
     """An op in its program, with the edits that the kinds of fault are made of. Each edit gives the whole new text."""
 
     lines: list[str]
@@ -103,7 +103,7 @@ class Site:
         return self.with_attributes(*match.span(), syntax.write_dense(array, match[2]))
 
 
-Fault = Callable[[Site], Iterator[str]]
+Fault = Callable[[LoweringContext], Iterator[str]]
 FAULTS: dict[str, Fault] = {}
 
 
@@ -117,7 +117,7 @@ def mutants(kind: str, text: str, random: Random) -> Iterator[str]:
     lines = text.splitlines()
     ops = syntax.read_ops(lines)
     for op in random.sample(ops, len(ops)):
-        site = Site(lines, ops, op, random)
+        site = LoweringContext(lines, ops, op, random)
         if op.name.startswith(("builtin.", "func.func")) or site.counts_iterations() != (kind == "loop-bound"):
             continue
         # A sort is undefined unless its comparator stays a strict order.
@@ -131,13 +131,13 @@ def _others(word: str, groups: str) -> list[str]:
     return [other for group in groups.split(";") if word in group.split() for other in group.split() if other != word]
 
 
-def _words_swapped(site: Site, groups: str) -> Iterator[str]:
+def _words_swapped(site: LoweringContext, groups: str) -> Iterator[str]:
     for word in re.finditer(r"\w+", site.op.attributes):
         for other in _others(word[0], groups):
             yield site.with_attributes(*word.span(), other)
 
 
-def _renamed(site: Site, groups: str) -> Iterator[str]:
+def _renamed(site: LoweringContext, groups: str) -> Iterator[str]:
     for other in _others(site.mnemonic, groups):
         yield site.replaced(site.op.name, f"{site.dialect}.{other}")
 
@@ -146,7 +146,7 @@ def _unary(result: str, name: str, operand: str, takes: str, gives: str) -> str:
     return f'{result} = "{name}"({operand}) : ({takes}) -> {gives}'
 
 
-def _numbers_edited(site: Site, names: str) -> Iterator[str]:
+def _numbers_edited(site: LoweringContext, names: str) -> Iterator[str]:
     """Moves one number of an attribute by one, exchanges two, or moves one unit from a number to another."""
     pattern = rf"\b(?:{names}) = (?:array<i64:|dense<|#stablehlo.conv<)?(-?\d+ :|\[[^]]*\]|[^<>=]*)"
     for match in re.finditer(pattern, site.op.attributes):
@@ -160,12 +160,12 @@ def _numbers_edited(site: Site, names: str) -> Iterator[str]:
 
 
 @fault
-def op_swapped(site: Site) -> Iterator[str]:
+def op_swapped(site: LoweringContext) -> Iterator[str]:
     yield from _renamed(site, CONFUSED.get(site.dialect, ""))
 
 
 @fault
-def operands_swapped(site: Site) -> Iterator[str]:
+def operands_swapped(site: LoweringContext) -> Iterator[str]:
     operands, types = site.op.operands, site.op.operand_types
     if site.mnemonic not in ("add", "multiply", "maximum", "minimum", "and", "or", "xor", "AddV2", "Mul", "AddN"):
         for i, j in combinations(range(len(operands)), 2):
@@ -174,7 +174,7 @@ def operands_swapped(site: Site) -> Iterator[str]:
 
 
 @fault
-def wrong_operand(site: Site) -> Iterator[str]:
+def wrong_operand(site: LoweringContext) -> Iterator[str]:
     nearby = [op for op in site.ops if 0 <= site.op.first - op.first < 12]
     for index, wanted in enumerate(site.op.operand_types):
         for op in nearby:
@@ -184,7 +184,7 @@ def wrong_operand(site: Site) -> Iterator[str]:
 
 
 @fault
-def op_dropped(site: Site) -> Iterator[str]:
+def op_dropped(site: LoweringContext) -> Iterator[str]:
     op = site.op
     above, below = site.lines[: op.first], site.lines[op.last + 1 :]
     if site.mnemonic.startswith(("Assign", "ResourceScatter")):
@@ -197,7 +197,7 @@ def op_dropped(site: Site) -> Iterator[str]:
 
 
 @fault
-def op_inserted(site: Site) -> Iterator[str]:
+def op_inserted(site: LoweringContext) -> Iterator[str]:
     if site.dialect not in INSERTED:
         return
     for index, (operand, tensor) in enumerate(zip(site.op.operands, site.op.operand_types, strict=True)):
@@ -206,20 +206,20 @@ def op_inserted(site: Site) -> Iterator[str]:
 
 
 @fault
-def compare_direction(site: Site) -> Iterator[str]:
+def compare_direction(site: LoweringContext) -> Iterator[str]:
     if not site.is_inside("stablehlo.sort") or "direction LT" in site.op.attributes:
         yield from _words_swapped(site, DIRECTIONS)
         yield from _renamed(site, DIRECTIONS)
 
 
 @fault
-def compare_strictness(site: Site) -> Iterator[str]:
+def compare_strictness(site: LoweringContext) -> Iterator[str]:
     yield from _words_swapped(site, STRICTNESS)
     yield from _renamed(site, STRICTNESS)
 
 
 @fault
-def constant_off_slightly(site: Site) -> Iterator[str]:
+def constant_off_slightly(site: LoweringContext) -> Iterator[str]:
     value = site.constant()
     if value is not None and syntax.is_inexact(value.dtype) and value.any():
         yield site.with_constant(value * site.random.choice([0.99, 1.01, 1.05]))
@@ -228,7 +228,7 @@ def constant_off_slightly(site: Site) -> Iterator[str]:
 
 
 @fault
-def constant_off_by_one(site: Site) -> Iterator[str]:
+def constant_off_by_one(site: LoweringContext) -> Iterator[str]:
     value = site.constant()
     if value is not None and value.dtype != np.bool_:
         yield site.with_constant(value + np.ones_like(value))
@@ -236,14 +236,14 @@ def constant_off_by_one(site: Site) -> Iterator[str]:
 
 
 @fault
-def constant_sign(site: Site) -> Iterator[str]:
+def constant_sign(site: LoweringContext) -> Iterator[str]:
     value = site.constant()
     if value is not None and value.dtype != np.bool_ and value.any():
         yield site.with_constant(-value)
 
 
 @fault
-def constant_element(site: Site) -> Iterator[str]:
+def constant_element(site: LoweringContext) -> Iterator[str]:
     value = site.constant()
     if value is not None and value.size > 1:
         index = site.random.randrange(value.size)
@@ -253,7 +253,7 @@ def constant_element(site: Site) -> Iterator[str]:
 
 
 @fault
-def constant_reordered(site: Site) -> Iterator[str]:
+def constant_reordered(site: LoweringContext) -> Iterator[str]:
     value = site.constant()
     if value is not None and (value != value.flat[0]).any():
         yield site.with_constant(np.flip(value))
@@ -261,7 +261,7 @@ def constant_reordered(site: Site) -> Iterator[str]:
 
 
 @fault
-def reduction_init(site: Site) -> Iterator[str]:
+def reduction_init(site: LoweringContext) -> Iterator[str]:
     if site.mnemonic in ("reduce", "reduce_window", "select_and_scatter"):
         tensor = site.op.operand_types[-1]
         if dtype := syntax.DTYPES.get(syntax.element_of(tensor)):
@@ -272,17 +272,17 @@ def reduction_init(site: Site) -> Iterator[str]:
 
 
 @fault
-def axis(site: Site) -> Iterator[str]:
+def axis(site: LoweringContext) -> Iterator[str]:
     yield from _numbers_edited(site, rf"(?!window_dimensions)(?:{AXES})")
 
 
 @fault
-def window(site: Site) -> Iterator[str]:
+def window(site: LoweringContext) -> Iterator[str]:
     yield from _numbers_edited(site, WINDOWS)
 
 
 @fault
-def slice_or_pad_offset(site: Site) -> Iterator[str]:
+def slice_or_pad_offset(site: LoweringContext) -> Iterator[str]:
     """Moves both ends of a slice or a padding, so that its size stays the same."""
     ends = list(
         re.finditer(r"(?:(?:start|limit)_indices|edge_padding_(?:low|high)) = array<i64: ([^>]*)>", site.op.attributes)
@@ -299,12 +299,12 @@ def slice_or_pad_offset(site: Site) -> Iterator[str]:
 
 
 @fault
-def other_number(site: Site) -> Iterator[str]:
+def other_number(site: LoweringContext) -> Iterator[str]:
     yield from _numbers_edited(site, r"\w+_mask|\w+_bits|depth_radius|block_size")
 
 
 @fault
-def signedness(site: Site) -> Iterator[str]:
+def signedness(site: LoweringContext) -> Iterator[str]:
     yield from _renamed(site, "shift_right_logical shift_right_arithmetic")
     op = site.op
     if site.dialect != "stablehlo" or site.mnemonic not in SIGN_SENSITIVE:
@@ -328,7 +328,7 @@ def signedness(site: Site) -> Iterator[str]:
 
 
 @fault
-def narrowing(site: Site) -> Iterator[str]:
+def narrowing(site: LoweringContext) -> Iterator[str]:
     """Sends an operand through a narrower integer. A narrower float would only add rounding."""
     narrower = {"i64": "i32", "i32": "i16", "i16": "i8", "ui64": "ui32", "ui32": "ui16", "ui16": "ui8", "f32": "i32"}
     cast = {"stablehlo": "stablehlo.convert", "tf": "tf.Cast", "tfl": "tfl.cast"}.get(site.dialect)
@@ -340,14 +340,14 @@ def narrowing(site: Site) -> Iterator[str]:
 
 
 @fault
-def loop_bound(site: Site) -> Iterator[str]:
+def loop_bound(site: LoweringContext) -> Iterator[str]:
     yield from compare_strictness(site)
     if any(user.name == "stablehlo.compare" for user in site.users()):
         yield from constant_off_by_one(site)
 
 
 @fault
-def arms_swapped(site: Site) -> Iterator[str]:
+def arms_swapped(site: LoweringContext) -> Iterator[str]:
     op = site.op
     if site.mnemonic in ("select", "select_v2", "Select", "SelectV2"):
         yield site.with_operands({1: op.operands[2], 2: op.operands[1]})
@@ -362,17 +362,17 @@ def arms_swapped(site: Site) -> Iterator[str]:
 
 
 @fault
-def flag_flipped(site: Site) -> Iterator[str]:
+def flag_flipped(site: LoweringContext) -> Iterator[str]:
     for flag in re.finditer(r"\b([a-zA-Z]\w*) = (true|false)", site.op.attributes):
         if flag[1] not in PROMISES:
             yield site.with_attributes(*flag.span(2), "false" if flag[2] == "true" else "true")
 
 
 @fault
-def mode_swapped(site: Site) -> Iterator[str]:
+def mode_swapped(site: LoweringContext) -> Iterator[str]:
     yield from _words_swapped(site, MODES)
 
 
 @fault
-def fused_activation(site: Site) -> Iterator[str]:
+def fused_activation(site: LoweringContext) -> Iterator[str]:
     yield from _words_swapped(site, ACTIVATIONS)

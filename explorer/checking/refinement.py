@@ -14,7 +14,7 @@ from explorer.checking.tracing.paths import Path, Subject
 from explorer.checking.verdict import Check, Example, worst
 from explorer.formatting import counted
 from ir.core import Value
-from kernels.tensor import Array, describe
+from kernels.primitives.tensor import Array, describe
 
 _EDGE = "differs only on NaN, infinity, signed zero, overflow or where the original is undefined"
 _MOST_FORCED = 48  # branches that no input took

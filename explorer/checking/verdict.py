@@ -12,7 +12,7 @@ from ir.core import Value
 from ir.mlir.names import USE
 
 if TYPE_CHECKING:
-    from kernels.tensor import Array
+    from kernels.primitives.tensor import Array
 
 SEVERITY = ("differs", "unchecked", "edge", "same")
 

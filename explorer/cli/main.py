@@ -18,7 +18,7 @@ from explorer.cli.output import BAD_INPUT, escaped_output, print_ir, print_json,
 from ir.files.modules import Modules
 from ir.files.writing import spare_inputs
 from ir.module import Module
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 app = typer.Typer(
     help="Read, draw, rewrite and run MLIR and GraphDef. Exits 0 if fine, 1 on a difference, 2 on bad input or a fault "

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 import kernels.ops  # noqa: F401  (fills the registry)
-from kernels.registry import DEFINITIONS
+from kernels.definitions.registry import DEFINITIONS
 
 _HEAD = """# Ops that run
 

@@ -9,14 +9,14 @@ from typing import Any
 from explorer.cli.checks import check_data, check_lines, exit_status, totals, totals_line
 from explorer.cli.output import FINE, print_ir, print_json, table_lines, working
 from explorer.formatting import bindings_text, counted, duration_text, op_label
-from explorer.rewriting.housekeeping import HOUSEKEEPING
+from explorer.rewriting.folding_and_dce import HOUSEKEEPING
 from explorer.rewriting.lit_test import save_lit_test
 from explorer.rewriting.trace import Attempt, Step, Trace
 from ir.core import Op
 from ir.module import Module
 from ir.rewriting.patterns import NoMatch
 from ir.rewriting.rules import Rule
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from explorer.running.result import Result, Timing
 from explorer.timing import words
 from explorer.timing.export import record
 from ir.module import Module
-from ir.source import Problem
+from ir.text.source import Problem
 from kernels.devices import REFERENCE, driver_advice
-from kernels.execution import Roofline
-from kernels.preview import Preview
+from kernels.runtime.execution import Roofline
+from kernels.runtime.preview import Preview
 
 
 def measured(program: Program, repeats: int | None, explains_fallback: bool = False) -> Result:

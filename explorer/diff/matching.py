@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import zip_longest
 
 from explorer.graph.stubs import drawn_value, is_leaf, is_wrapped_op, sole_op
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.module import Module
 
@@ -75,7 +75,7 @@ def _of_value(value: object) -> Hashable:
     if isinstance(value, list):
         return tuple(map(_of_value, value))
     if hasattr(value, "tobytes"):
-        from ir.dense import digest
+        from ir.builtin.dense import digest
 
         return digest(value)  # type: ignore[arg-type]
     return repr(value)

@@ -4,7 +4,7 @@ from explorer.diff.changes import Diff
 from explorer.graph.stubs import is_wrapped_op
 from ir.core import Block, Op, Value
 from ir.module import Module, clone_tree
-from ir.terms import quote
+from ir.text.terms import quote
 
 
 class Overlay:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from explorer.graph.groups import Item
 from explorer.graph.outline import Outline
 from ir.core import Op
-from ir.explanations import explain
+from ir.dialects.explanations import explain
 
 MOST_COLOURS = 7  # any further values share the last colour
 OTHER = "other"

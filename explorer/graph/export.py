@@ -11,7 +11,7 @@ from explorer.graph.painting import Dashes, Decor, curves, paint
 from explorer.graph.scene import Rect, Scene
 from explorer.graph.theme import LIGHT
 from ir.files.writing import spare_inputs, write_whole
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 

@@ -8,9 +8,9 @@ from explorer.formatting import counted, shortened, type_text
 from explorer.graph.groups import Group, Item
 from explorer.graph.outline import Outline
 from explorer.graph.stubs import small_literal, sole_op
+from ir.analysis.subgraph import is_terminator
 from ir.core import Op, Value
 from ir.dialects.signatures import is_constant, is_input
-from kernels.subgraph import is_terminator
 
 TITLE_SIZE, LINE_SIZE = 13.0, 11.0
 TITLE_HEIGHT, LINE_HEIGHT, MARGIN = 26.0, 16.0, 10.0

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.graph.groups import Item
 from explorer.graph.stubs import drawn_value, is_wrapped_op
+from ir.analysis.ordering import topological_sort
+from ir.analysis.subgraph import is_control, is_terminator, is_wrapper
 from ir.core import Block, Op, Value
-from ir.ordering import sources_first
-from kernels.subgraph import is_control, is_terminator, is_wrapper
 
 if TYPE_CHECKING:
     from explorer.graph.outline import Outline
@@ -89,10 +89,10 @@ class Flow:
         return [source for source in sources if (source, item) not in self._awaited] if self._awaited else sources
 
     def producers(self, items: Iterable[Item]) -> list[Item]:
-        return sources_first(items, lambda item: self._sources.get(item, ()))
+        return topological_sort(items, lambda item: self._sources.get(item, ()))
 
     def users(self, items: Iterable[Item]) -> list[Item]:
-        return sources_first(items, lambda item: self._targets.get(item, ()))
+        return topological_sort(items, lambda item: self._targets.get(item, ()))
 
     def neighbours(self, items: Iterable[Item]) -> list[Item]:
         items = list(items)

@@ -12,8 +12,8 @@ from explorer.graph.excerpt import Excerpt
 from explorer.graph.groups import Group, Grouper, Item, Key
 from explorer.graph.links import Flow, links_of
 from explorer.graph.stubs import Stubs, drawn_value, is_wrapped_op
-from ir import lit
 from ir.core import Op, Value
+from ir.mlir import lit
 from ir.module import Module, collector_paused
 
 

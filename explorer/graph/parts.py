@@ -6,9 +6,9 @@ from itertools import accumulate, groupby, pairwise
 
 from explorer.formatting import shortened
 from explorer.graph.groups import Group, Item
+from ir.analysis.ordering import topological_sort
+from ir.analysis.subgraph import is_terminator
 from ir.core import Op
-from ir.ordering import sources_first
-from kernels.subgraph import is_terminator
 
 MOST_CHILDREN = 300
 _PART_SIZE = 80
@@ -49,7 +49,7 @@ def in_order_of_need(children: list[Item], sources: Sources) -> list[Item]:
     fed = {source for feeders in sources.values() for source in feeders}
     places = {child: place for place, child in enumerate(children)}
     ends = [child for child in children if child not in fed]
-    return sources_first(ends + children, lambda child: sorted(sources.get(child, ()), key=places.__getitem__)[::-1])
+    return topological_sort(ends + children, lambda child: sorted(sources.get(child, ()), key=places.__getitem__)[::-1])
 
 
 def crossing_counts(children: list[Item], sources: Sources) -> list[int]:

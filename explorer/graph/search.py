@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from explorer.graph.outline import Outline
 from ir.core import Op
-from ir.explanations import explain
+from ir.dialects.explanations import explain
 
 _TERM = re.compile(r'(?:(op|name|type|shape|attr):)?(?:"([^"]*)"|(\S+))')
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection
 
 from explorer.formatting import shortened, type_text
-from ir.attributes import Attribute
+from ir.analysis.subgraph import is_control, is_terminator, is_wrapper, origin
+from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.dialects.signatures import is_constant, is_input
 from ir.module import Module
-from kernels.subgraph import is_control, is_terminator, is_wrapper, origin
 
 _MANY_ARGUMENTS = 8
 _LONGEST_LITERAL = 120

@@ -11,7 +11,7 @@ import platformdirs
 from explorer.notebook.cells import Json
 from ir.files.decoding import read_source
 from ir.files.writing import write_whole
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 
 def read(path: Path) -> Json:

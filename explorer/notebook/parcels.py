@@ -17,12 +17,12 @@ from explorer.rewriting.packs import PACKS
 from ir.core import Op
 from ir.files.modules import read_module
 from ir.module import Module
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Trace
     from explorer.running.result import Result
-    from kernels.preview import Preview
+    from kernels.runtime.preview import Preview
 
 MARK = "ir-explorer:"  # of the window's requests, and of the questions that a cell puts to it
 MORE = "+"  # It starts each piece of an answer but the last, and is the question that asks for the next.
@@ -103,7 +103,7 @@ def label(name: str) -> str:
 
 def _of_result(result: Result, selection: Collection[Op]) -> Parcel:
     """Ops go by their places in a walk of the module, and the outputs only as previews."""
-    from kernels.preview import Preview
+    from kernels.runtime.preview import Preview
 
     places = {op: number for number, op in enumerate(result.module.walk())}
     if any(timing.op not in places for timing in result.timings):
@@ -131,7 +131,7 @@ def _of_result(result: Result, selection: Collection[Op]) -> Parcel:
 def result_of(run: Parcel, module: Module) -> Result:
     from explorer.running.result import Costs, Result, Timing
     from kernels.devices import Device
-    from kernels.execution import Roofline
+    from kernels.runtime.execution import Roofline
 
     ops, (name, kind, platform, limits) = list(module.walk()), run["device"]
     device = Device(name, kind, platform, limits=limits and Roofline(*limits))
@@ -160,7 +160,7 @@ def _preview_of(data: Parcel) -> Preview:
     import ml_dtypes  # noqa: F401  (gives NumPy the names of the narrow types)
     import numpy as np
 
-    from kernels.preview import Preview
+    from kernels.runtime.preview import Preview
 
     dtype, (shape, content) = np.dtype(data["dtype"]), data["corner"]
     corner = np.frombuffer(b64decode(content), dtype).reshape(shape)

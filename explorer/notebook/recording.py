@@ -12,7 +12,7 @@ from explorer.session.document import Document
 from explorer.session.runs import Runs
 from ir.core import Op
 from ir.files.decoding import read_source
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 
 def cells_for(

@@ -14,7 +14,7 @@ from explorer.notebook.jupyter.executor import Executor
 from explorer.session.events import Event, Lane, Post
 from ir.files.stamps import Stamp, stamp_of
 from ir.files.writing import spare_inputs, write_whole
-from ir.source import Problem
+from ir.text.source import Problem
 
 if TYPE_CHECKING:
     from explorer.session.workspace import Workspace

@@ -14,7 +14,7 @@ from explorer.rewriting.packs import PACKS
 from explorer.session.document import Document
 from ir.files.modules import Modules
 from ir.files.splitting import Part
-from ir.source import Source
+from ir.text.source import Source
 
 if TYPE_CHECKING:
     from explorer.running.result import Result

@@ -12,14 +12,14 @@ from explorer.checking.verdict import Example
 from explorer.rewriting.packs import PACKS
 from explorer.rewriting.trace import Step, Trace
 from explorer.running.reproducer import as_function
-from ir.attributes import Attribute
+from ir.analysis.subgraph import Subgraph, free_values
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type, element_of
 from ir.core import Value
 from ir.files.stamps import stamp_of
 from ir.files.writing import spare_inputs, write_whole
-from ir.source import InputError, Problem
-from ir.types import Type, element_of
-from kernels.subgraph import Subgraph, free_values
-from kernels.tensor import Array
+from ir.text.source import InputError, Problem
+from kernels.primitives.tensor import Array
 
 
 def save_lit_test(

@@ -14,7 +14,7 @@ from ir.drr.loader import read_rules
 from ir.files.decoding import read_source
 from ir.rewriting.python import located, place_of_line
 from ir.rewriting.rules import Rule
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 Origin = str | Path | Rule | Source  # a Source is TableGen
 

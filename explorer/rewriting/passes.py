@@ -15,7 +15,7 @@ from explorer.rewriting.pipeline import INPUT, run_pipeline
 from ir.files.modules import Modules, read_module
 from ir.files.writing import spare_inputs, write_whole
 from ir.module import Module
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 _HOW_TO_START = "dump with --mlir-print-ir-before-all as well, or give the input with --pipeline"
 _START = Check("unchecked", "it shows the IR that the passes start from")

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from ir.analysis.symbols import mentioned_symbols, renamed, symbol_of
 from ir.core import Op
 from ir.module import Module, is_function_with_body
-from ir.symbols import mentioned_symbols, renamed, symbol_of
-from ir.terms import STRING, unquote
+from ir.text.terms import STRING, unquote
 
 _ALIAS = re.compile(r"^([#!][\w$.-]+) = (.*)$", re.MULTILINE)
 _STRING_OR_ALIAS = re.compile(rf"{STRING}|[#!][\w$.-]+")

@@ -13,8 +13,8 @@ from ir.files.decoding import normalized
 from ir.files.modules import Modules
 from ir.files.splitting import Part, dumps_in
 from ir.module import Module
-from ir.source import InputError, Problem, Source
-from kernels import reaper
+from ir.text.source import InputError, Problem, Source
+from kernels.runtime import reaper
 
 INPUT = "The input"
 _DUMPING = ["--mlir-disable-threading", "--mlir-print-ir-before-all", "--mlir-print-ir-after-all", "-o", os.devnull]

@@ -17,15 +17,15 @@ from explorer.checking.subjects.step import StepChecker
 from explorer.checking.verdict import NOT_ASKED, Check
 from explorer.formatting import op_label
 from explorer.naming import Key, keys_of, select
-from explorer.rewriting.housekeeping import HOUSEKEEPING
+from explorer.rewriting.folding_and_dce import HOUSEKEEPING
 from ir.core import Op
 from ir.module import Module, collector_paused
-from ir.rewriting.agenda import Tally, in_order_of_trial
 from ir.rewriting.driver import Driver, Rewrite
 from ir.rewriting.patterns import NoMatch
 from ir.rewriting.rules import Match, Rule
-from ir.source import InputError, Problem
-from kernels.infer import infer
+from ir.rewriting.worklist import Tally, in_order_of_trial
+from ir.text.source import InputError, Problem
+from kernels.lowering.type_inference import infer
 
 
 @dataclass(eq=False, slots=True)
@@ -96,8 +96,8 @@ class Trace:
         is_canonicalization = any(Path(rule.place.source.name).stem == "canonicalize" for rule in self.rules)
         self.top_down = is_canonicalization if top_down is None else top_down
         self._driver, self._checker = Driver(module, infer, self.top_down), StepChecker()
-        self._agenda = self._driver.agenda
-        self._agenda.use(self.rules)
+        self._worklist = self._driver.worklist
+        self._worklist.use(self.rules)
         self.missed: dict[Rule, dict[Op, None]] = {}  # where the structure of a rule that is left out has matched
         self._final: list[Step | None] = []  # the steps after which nothing matches, which takes a whole pass to know
 
@@ -107,7 +107,7 @@ class Trace:
 
     @property
     def tallies(self) -> dict[Rule, Tally]:
-        return self._agenda.tallies
+        return self._worklist.tallies
 
     def __repr__(self) -> str:
         return f"<trace of {self.module!r}, at step {self.position} of {len(self.steps)}>"
@@ -122,10 +122,10 @@ class Trace:
 
     def matches(self) -> Iterator[Match]:
         """Every match there is now, the next to fire first."""
-        return self._agenda.matches() if self._next() else iter(())
+        return self._worklist.matches() if self._next() else iter(())
 
     def match_counts(self) -> Counter[Rule]:
-        return +self._agenda.counts if next(self.matches(), None) else Counter()
+        return +self._worklist.counts if next(self.matches(), None) else Counter()
 
     # Moving
 
@@ -221,7 +221,7 @@ class Trace:
     def disable(self, names: Iterable[str]) -> None:
         """Switch off just these rules. Any steps ahead were taken under other rules, so they are left as a branch."""
         self.disabled = frozenset(self.rule_named(name).name for name in names)
-        self._agenda.use(rule for rule in self.rules if rule.name not in self.disabled)
+        self._worklist.use(rule for rule in self.rules if rule.name not in self.disabled)
         self._final = []
         self._branch()
 
@@ -248,7 +248,7 @@ class Trace:
     def _next(self) -> Match | None:
         if self._final and self.last in self._final:
             return None
-        if not (match := self._agenda.next()):
+        if not (match := self._worklist.next()):
             self._final.append(self.last)
         return match
 

@@ -9,9 +9,9 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 
 from ir.files.writing import write_whole
-from ir.source import InputError, Problem
-from kernels.scalars import convert, working_type
-from kernels.tensor import Array
+from ir.text.source import InputError, Problem
+from kernels.primitives.scalars import convert, working_type
+from kernels.primitives.tensor import Array
 
 
 def load_named(path: str | Path) -> dict[str, Array]:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ir.dialects.signatures import is_constant
-from kernels import reference
-from kernels.graph import Graph, Node, Stage
-from kernels.primitives import MOVES
-from kernels.scalars import kind_of
-from kernels.tensor import Array
-from kernels.tracer import Origin
+from kernels.lowering.tracer import Origin
+from kernels.primitives.builders import MOVES
+from kernels.primitives.graph import Graph, Node, Stage
+from kernels.primitives.scalars import kind_of
+from kernels.primitives.tensor import Array
+from kernels.reference import interpreter
 
 # An element's blame is the number of a culprit. Within an op, `_MADE + n` says that the op itself made the element,
 # from an infinity of culprit n or, with 0, from finite numbers. Where several meet, the least is the earliest.
@@ -51,12 +51,12 @@ class Blamer:
                 blames[k] = blame
             elif (bad := _not_finite(array)).any():
                 blames[k] = np.where(bad, self._added(Culprit(None, f"the input {name}", is_source=True)), FINITE)
-        last_use = reference.last_uses(graph)
+        last_use = interpreter.last_uses(graph)
         fixed: set[int] = set()
         for number, stage in enumerate(graph.stages):
             for k in (k for k in stage.nodes if k not in values):
                 operands = [values[operand] for operand in nodes[k].operands]
-                values[k] = reference.compute(nodes[k], operands)
+                values[k] = interpreter.compute(nodes[k], operands)
                 if fixed.issuperset(nodes[k].operands):
                     fixed.add(k)
                 is_decided_by_nan = not _is_inexact(values[k]) and not blames.keys().isdisjoint(nodes[k].operands)
@@ -73,7 +73,7 @@ class Blamer:
                 if k in blames and k in stage.nodes:
                     blame = _through_bits(graph, stage, k, values, blames)
                     blames[k] = self._settled(blame, origins[number], k in fixed)
-            for k in reference.touched(graph, stage):
+            for k in interpreter.touched(graph, stage):
                 if last_use[k] == number:
                     values.pop(k, None)
                     blames.pop(k, None)
@@ -125,7 +125,7 @@ def _not_finite(x: Array) -> Array:
 def _blamed(node: Node, operands: list[Array], blames: list[Array], value: Array) -> Array:
     if node.primitive in (*MOVES, "take"):
         moved = [blames[0], operands[1]] if node.primitive == "take" else blames
-        return reference.compute(node._replace(dtype=_BLAME), [np.array(x, order="C") for x in moved])
+        return interpreter.compute(node._replace(dtype=_BLAME), [np.array(x, order="C") for x in moved])
     if node.primitive == "map" and node.params == "select":
         picked = np.where(operands[0], blames[1], blames[2])
         return picked if _is_inexact(value) else np.minimum(picked, blames[0])
@@ -164,7 +164,7 @@ def _gathered(node: Node, operands: list[Array], blames: list[Array]) -> Array:
 def _through_bits(graph: Graph, stage: Stage, result: int, values: dict[int, Array], blames: dict[int, Array]) -> Array:
     """A definition may hand on a NaN as an integer, or answer one with a constant. The op has not made that NaN."""
     blame = blames[result]
-    for k in reference.touched(graph, stage):
+    for k in interpreter.touched(graph, stage):
         if k in blames and (k not in stage.nodes or graph.nodes[k].primitive == "input"):
             if graph.nodes[k].shape not in ((), blame.shape):
                 continue

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from explorer.formatting import counted, listed
 from explorer.running.lowering import Lowered
+from ir.analysis.ordering import topological_sort
 from ir.core import Value
 from ir.dialects.signatures import is_constant
 from ir.module import Module
-from ir.ordering import sources_first
-from ir.source import Problem
-from kernels.graph import Graph
-from kernels.tensor import Array, Tensor
-from kernels.tracer import Origin
+from ir.text.source import Problem
+from kernels.lowering.tracer import Origin
+from kernels.primitives.graph import Graph
+from kernels.primitives.tensor import Array, Tensor
 
 _FRAMEWORKS = {"tf": "TensorFlow", "tfl": "LiteRT"}
 
@@ -34,7 +34,7 @@ def refusals(
             if by_node[condition]:
                 when = "".join(f", in iteration {number} of {loop.name}" for loop, number in at.iterations[::-1])
                 message = f"{reason}{when}, which {_FRAMEWORKS[at.op.dialect]} refuses"
-                if suspects.isdisjoint(sources_first([condition], lambda k: graph.nodes[k].operands)):
+                if suspects.isdisjoint(topological_sort([condition], lambda k: graph.nodes[k].operands)):
                     raise module.error(at.op, message)
                 advice = "generated inputs may be the cause, and the results after it mean nothing"
                 yield replace(module.error(at.op, f"{message}; {advice}").problem, severity="warning")

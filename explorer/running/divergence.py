@@ -10,7 +10,7 @@ from explorer.formatting import counted, element_text
 from explorer.running.program import Program
 from ir.core import Op
 from kernels.devices import Device
-from kernels.tensor import Array, DType, facts, first_place, is_float
+from kernels.primitives.tensor import Array, DType, facts, first_place, is_float
 
 MODEL_SLACK = 16  # rounding grows through a whole model far beyond what it does in one rewrite step
 _MOST_KEPT = 1 << 26  # elements at a time; a larger program is run several times

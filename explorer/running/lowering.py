@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from explorer.running.reach import reached, replica_count
 from explorer.running.saved_weights import saved_weights
-from ir.calls import library_function
+from ir.analysis.calls import library_function
+from ir.analysis.reachability import reached, replica_count
+from ir.analysis.subgraph import Subgraph, loose_ends, passed_for, uses
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
-from ir.source import InputError, Problem
-from kernels.graph import Graph
-from kernels.inputs import Feeder
-from kernels.knowing import NeedsValues
-from kernels.subgraph import Subgraph, loose_ends, passed_for, uses
-from kernels.tensor import Array, ShapeError, Tensor, Unsupported
-from kernels.tracer import Execute, LoweringError, Origin, Tracer, why_not
+from ir.text.source import InputError, Problem
+from kernels.lowering.tracer import Execute, LoweringError, Origin, Tracer, why_not
+from kernels.primitives.graph import Graph
+from kernels.primitives.tensor import Array, ShapeError, Tensor, Unsupported
+from kernels.reference.concretize import NeedsValues
+from kernels.runtime.inputs import Feeder
 
 
 class Lowered:

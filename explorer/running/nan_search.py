@@ -11,10 +11,10 @@ from explorer.running.blame import FINITE, Blamer, Culprit, is_nan
 from explorer.running.lowering import Lowered
 from ir.core import Op, Value
 from ir.module import Module
-from ir.source import Problem
-from kernels.graph import Graph
-from kernels.tensor import Array, Tensor
-from kernels.tracer import Origin
+from ir.text.source import Problem
+from kernels.lowering.tracer import Origin
+from kernels.primitives.graph import Graph
+from kernels.primitives.tensor import Array, Tensor
 
 
 class NanFinding(NamedTuple):

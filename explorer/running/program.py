@@ -23,15 +23,15 @@ from explorer.running.result import Piece, Result, Run
 from explorer.running.targets import Entry, Inputs, input_names, selected, typed_inputs
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 from kernels import devices
 from kernels.devices import Device
-from kernels.execution import Executable
-from kernels.graph import Graph
-from kernels.inputs import Domain, domains, generate
-from kernels.preview import Preview
-from kernels.tensor import Array, Tensor
-from kernels.tracer import Origin
+from kernels.lowering.tracer import Origin
+from kernels.primitives.graph import Graph
+from kernels.primitives.tensor import Array, Tensor
+from kernels.runtime.execution import Executable
+from kernels.runtime.inputs import Domain, domains, generate
+from kernels.runtime.preview import Preview
 
 _ENOUGH = ((3, 1.0), (9, 0.15), (199, 0.0))  # `measure` stops at so many runs, once so many seconds have passed
 

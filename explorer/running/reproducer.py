@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from explorer.running.array_files import save_named
-from ir.attributes import Attribute
-from ir.calls import callees
+from ir.analysis.calls import callees
+from ir.analysis.subgraph import Subgraph, free_values, origin, passed_for
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type, element_of
 from ir.core import Op, Value
 from ir.files.writing import write_whole
 from ir.mlir.generic import GenericPrinter
 from ir.module import Module, clone_tree
-from ir.types import Type, element_of
-from kernels.subgraph import Subgraph, free_values, origin, passed_for
-from kernels.tensor import Array
+from kernels.primitives.tensor import Array
 
 _GRAPH_ONLY = ("Switch", "_SwitchN", "Merge", "Enter", "Exit", "LoopCond", "ControlTrigger")
 

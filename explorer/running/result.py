@@ -15,16 +15,16 @@ from explorer.timing.comparison import Comparison
 from explorer.timing.words import caveats, total_text
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
-from ir.source import Problem
+from ir.text.source import Problem
 from kernels.devices import Device
-from kernels.execution import Execution, StageFacts
-from kernels.preview import Preview
-from kernels.tensor import Array
-from kernels.tracer import Origin
+from kernels.lowering.tracer import Origin
+from kernels.primitives.tensor import Array
+from kernels.runtime.execution import Execution, StageFacts
+from kernels.runtime.preview import Preview
 
 _PLACES = ("view", "device", "host")  # an op that ran in several is reported in the last
 
-Site = tuple[Op, tuple[Op, ...]]  # an op under its callers
+LoweringContext = tuple[Op, tuple[Op, ...]]  # an op under its callers
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ class Run(NamedTuple):
     pieces: list[Piece]
     seconds: float
 
-    def turns(self) -> dict[Site, list[tuple[Piece, int]]]:
-        found: dict[Site, list[tuple[Piece, int]]] = {}
+    def turns(self) -> dict[LoweringContext, list[tuple[Piece, int]]]:
+        found: dict[LoweringContext, list[tuple[Piece, int]]] = {}
         for piece in self.pieces:
             for stage, (at, facts) in enumerate(zip(piece.origins, piece.facts, strict=False)):
                 if facts.where != "fused":
@@ -106,7 +106,7 @@ class Result:
         runs = [run.turns() for run in self.runs]
         return [_timing(site, [turns[site] for turns in runs if site in turns], self._scope(site)) for site in runs[-1]]
 
-    def _scope(self, site: Site) -> str:
+    def _scope(self, site: LoweringContext) -> str:
         paths = (self.module.syntax.scope_path(op) for op in (*site[1], site[0]) if not op.label)
         scopes = (part for path in paths for part in path.split("/")[:-1] if not part.startswith("jit("))
         return "/".join(dict.fromkeys(scopes))
@@ -171,7 +171,7 @@ class Result:
             )
 
 
-def _timing(site: Site, runs: list[list[tuple[Piece, int]]], scope: str) -> Timing:
+def _timing(site: LoweringContext, runs: list[list[tuple[Piece, int]]], scope: str) -> Timing:
     samples = [sum(piece.execution.spans.get(stage, (0, 0))[1] for piece, stage in turns) for turns in runs]
     low, _, high = statistics.quantiles(samples, method="inclusive") if len(samples) > 1 else (0, 0, 0)
     facts = [piece.facts[stage] for piece, stage in runs[-1]]

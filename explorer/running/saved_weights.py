@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from explorer.running.feeders import first_calls
+from ir.analysis.callers import first_calls
+from ir.analysis.subgraph import Subgraph, feeding, free_values
 from ir.core import Op, Value
 from ir.module import Module
-from kernels.inputs import stated_type
-from kernels.subgraph import Subgraph, feeding, free_values
-from kernels.tensor import Array
+from kernels.primitives.tensor import Array
+from kernels.runtime.inputs import stated_type
 
 # This finds the node in either of the two collections that can name a main op, in text and in binary.
 _MAIN_OP = re.compile(

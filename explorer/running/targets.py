@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from explorer.running.array_files import read_input
-from explorer.running.feeders import function_of, through_callers
-from explorer.running.reach import replica_count
+from ir.analysis import subgraph
+from ir.analysis.callers import function_of, through_callers
+from ir.analysis.graph_results import graph_results
+from ir.analysis.reachability import replica_count
+from ir.analysis.subgraph import Subgraph
 from ir.core import Block, Op, Value
 from ir.dialects.signatures import is_input
 from ir.module import Module
-from ir.source import InputError, Problem
-from kernels import subgraph
-from kernels.guards import graph_results
-from kernels.inputs import stated_type
-from kernels.scalars import kind_of
-from kernels.subgraph import Subgraph
-from kernels.tensor import Array, describe
+from ir.text.source import InputError, Problem
+from kernels.primitives.scalars import kind_of
+from kernels.primitives.tensor import Array, describe
+from kernels.runtime.inputs import stated_type
 
 Inputs = Sequence[Any] | Mapping[str, Any] | None
 

@@ -10,7 +10,7 @@ from explorer.session.document import Document
 from explorer.session.passes import Passes
 from ir.files.modules import read_module
 from ir.module import Module
-from ir.source import Source
+from ir.text.source import Source
 
 if TYPE_CHECKING:
     from explorer.rewriting.passes import Pass

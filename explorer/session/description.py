@@ -12,10 +12,10 @@ from explorer.graph.stubs import drawn_value
 from explorer.session.document import Document
 from explorer.timing.words import description
 from ir.core import Op, Value
-from ir.explanations import explain, explain_type
+from ir.dialects.explanations import explain, explain_type
 
 if TYPE_CHECKING:
-    from kernels.preview import Preview
+    from kernels.runtime.preview import Preview
 
 _MOST_ROWS = 40
 

@@ -30,7 +30,7 @@ from explorer.session.stepping import Stepping
 from explorer.session.text import PartialText, Text
 from ir.core import Op
 from ir.module import Module
-from ir.source import Source
+from ir.text.source import Source
 
 if TYPE_CHECKING:
     from explorer.diff.overlay import Overlay

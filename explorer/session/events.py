@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from explorer.session.interrupting import Cancelled, Interrupter
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 T = TypeVar("T")
 Post = Callable[[Callable[[], None]], None]  # has a function called on the views' thread

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from explorer.session.progress import MOST_MATCHES
 from ir.core import Op
 from ir.rewriting.patterns import NoMatch
-from ir.source import Place
+from ir.text.source import Place
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Attempt, Trace

@@ -10,7 +10,7 @@ from pygments.token import Comment, Keyword, Name, Number, String, Text
 from pygments.util import ClassNotFound
 
 from ir.mlir.names import USE
-from ir.terms import STRING, SYMBOL
+from ir.text.terms import STRING, SYMBOL
 
 _NUMBER = r"-?(?:0x[0-9a-fA-F]+|\d+\.?\d*(?:[eE][-+]?\d+)?)"
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from explorer.graph import search
 from explorer.graph.groups import Group, Item
 from explorer.graph.links import Flow
-from ir.calls import callees
+from ir.analysis.calls import callees
 from ir.core import Op
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ir.files.modules import Modules
 from ir.files.text_file import TextFile, suffix_of
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 
 class Conflict(InputError):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from explorer.session.events import Events, Lane
 from ir.files.modules import Modules
 from ir.module import Module
-from ir.source import Problem
+from ir.text.source import Problem
 
 if TYPE_CHECKING:
     from explorer.rewriting.passes import Pass, Timeline

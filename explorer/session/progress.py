@@ -9,12 +9,12 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from explorer.formatting import counted
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Step, Trace
-    from ir.rewriting.agenda import Tally
     from ir.rewriting.rules import Match, Rule
+    from ir.rewriting.worklist import Tally
 
 MOST_MATCHES = 200  # listed at once; a rule's own, or an op's, can be asked for
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import explorer
 from ir.files.stamps import Stamp, stamp_of
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 if TYPE_CHECKING:
     from explorer.session.document import Document

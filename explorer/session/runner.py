@@ -13,7 +13,7 @@ from explorer.session.events import Events, Lane, Post
 from explorer.session.runs import Request
 from ir.core import Op
 from ir.files.writing import spare_inputs
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 if TYPE_CHECKING:
     from explorer.running.divergence import Divergence
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from explorer.running.nan_search import NanFinding
     from explorer.running.program import Program
     from explorer.running.result import Result
+    from ir.analysis.subgraph import Subgraph
     from kernels.devices import Device
-    from kernels.execution import Roofline
-    from kernels.subgraph import Subgraph
-    from kernels.tensor import Array
+    from kernels.primitives.tensor import Array
+    from kernels.runtime.execution import Roofline
 
 T = TypeVar("T")
 _MEASURING = "Measuring the device"
@@ -73,7 +73,7 @@ class Runner:
 
         def find() -> dict[str, str]:
             from explorer.running.targets import input_names
-            from kernels.inputs import stated_type
+            from kernels.runtime.inputs import stated_type
 
             names = input_names(document.module, chosen())
             values = sorted(names, key=lambda value: (0, "") if value.producer else (len(value.name), value.name))

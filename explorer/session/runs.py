@@ -12,7 +12,7 @@ from ir.core import Op
 if TYPE_CHECKING:
     from explorer.running.program import Program
     from explorer.running.result import Result
-    from kernels.tensor import Array
+    from kernels.primitives.tensor import Array
 
 
 class Timed(NamedTuple):

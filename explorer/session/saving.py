@@ -11,7 +11,7 @@ from explorer.graph.outline import Outline
 from explorer.graph.scene import Rect, Scene
 from explorer.session.document import Document
 from explorer.session.origin import Conflict
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 if TYPE_CHECKING:
     from explorer.session.workspace import Workspace

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from explorer.session.progress import Progress
 from ir.core import Op
 from ir.module import Module
-from ir.source import InputError
+from ir.text.source import InputError
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Move, Trace

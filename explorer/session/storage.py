@@ -11,7 +11,7 @@ from ir.files.modules import Modules, read_module
 from ir.files.stamps import stamp_of
 from ir.files.text_file import TextFile, has_binary_name, suffix_of
 from ir.module import Module
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 
 class Storage:

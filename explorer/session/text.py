@@ -7,8 +7,8 @@ from itertools import accumulate, islice
 from explorer.graph.stubs import is_leaf
 from explorer.session.folds import BREAKS, LONGEST_LINE, Folds
 from ir.core import Op
-from ir.listing import Listing, text_of
 from ir.module import Module
+from ir.printing.listing import Listing, text_of
 
 
 class Text:

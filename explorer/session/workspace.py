@@ -15,7 +15,7 @@ from explorer.session.runner import Runner
 from explorer.session.storage import Storage
 from ir.files.decoding import normalized
 from ir.files.modules import Modules
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 _MOST_RECENT = 10
 

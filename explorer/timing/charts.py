@@ -17,7 +17,7 @@ from explorer.timing.words import name_text, op_text, roofline_text
 if TYPE_CHECKING:
     from explorer.running.result import Timing
     from ir.core import Op
-    from kernels.execution import Roofline
+    from kernels.runtime.execution import Roofline
 
 ROW, LABELS = 18, 190  # pixels: the height of a bar, and the width of the names beside the bars
 _TEXT, _AXIS = 11, 20

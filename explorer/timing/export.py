@@ -15,7 +15,7 @@ from explorer.graph.theme import LIGHT
 from explorer.timing.charts import ROW, Chart
 from explorer.timing.words import total_text
 from ir.files.writing import write_whole
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 if TYPE_CHECKING:
     from explorer.running.result import Result, Timing

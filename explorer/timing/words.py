@@ -8,7 +8,7 @@ from explorer.formatting import counted, duration_text, listed, op_label, result
 
 if TYPE_CHECKING:
     from explorer.running.result import Result, Timing
-    from kernels.execution import Roofline
+    from kernels.runtime.execution import Roofline
 
 
 def giga(rate: float) -> str:

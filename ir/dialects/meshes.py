@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ir.core import Op
-from ir.terms import STRING, SYMBOL, TermScanner, unquote
+from ir.text.terms import STRING, SYMBOL, TermScanner, unquote
 
 MOST_DEVICES = 4096
 _AXIS = re.compile(rf"({STRING})\s*(?:,\s*size\s*)?=\s*(\d+)")

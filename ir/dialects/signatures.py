@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
 from ir.core import Op
 
 T = TypeVar("T")

@@ -11,9 +11,9 @@ from typing import Any
 from ir.drr.faults import StandInFault, TooManyCalls, UnboundPlaceholder, Unmet
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper, item_at
 from ir.rewriting.python import CRASHES
-from ir.scanner import Scanner
-from ir.source import InputError, Source
-from ir.terms import STRING, unquote
+from ir.text.scanner import Scanner
+from ir.text.source import InputError, Source
+from ir.text.terms import STRING, unquote
 
 Placeholders = dict[str, Any]  # by name without the dollar: "0", "_self", "_builder"
 _Node = Callable[[Placeholders], Any]

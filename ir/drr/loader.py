@@ -16,9 +16,9 @@ from ir.rewriting.builder import Builder
 from ir.rewriting.patterns import Bindings, Found, NoMatch
 from ir.rewriting.rules import Condition, Rule
 from ir.rewriting.survey import Survey
-from ir.source import Source
 from ir.tablegen.records import Argument, Dag, Program, Record, Scope, unfolded_size
 from ir.tablegen.statements import evaluate
+from ir.text.source import Source
 
 MAX_PATTERN_SIZE = 10_000  # ops and arguments
 _STEPS_PER_PART = 10

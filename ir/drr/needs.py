@@ -10,8 +10,8 @@ from ir.drr.faults import StandInFault, TooManyCalls, UnboundPlaceholder
 from ir.drr.helpers.tables import Helper, plain
 from ir.rewriting.builder import Builder
 from ir.rewriting.python import New, located, place_of_line
-from ir.source import InputError, Place
 from ir.tablegen.records import Program, Record
+from ir.text.source import InputError, Place
 
 Code = Callable[[Placeholders], Any]
 

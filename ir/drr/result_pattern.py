@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects.signatures import Signature
 from ir.drr.faults import Unmet
@@ -14,10 +15,9 @@ from ir.drr.source_pattern import is_directive, operator_of, require_arity
 from ir.drr.vocabulary import constant_attribute, op_signature
 from ir.rewriting.builder import Builder
 from ir.rewriting.patterns import Bindings
-from ir.source import Place
 from ir.tablegen.records import Argument, Dag, Record
-from ir.terms import quote
-from ir.types import Type
+from ir.text.source import Place
+from ir.text.terms import quote
 
 # The last argument is the result types that the op must have, if it replaces the root.
 Make = Callable[[Bindings, Builder, Sequence[Type] | None], Any]
@@ -137,14 +137,14 @@ class ResultCompiler:
             if part.value is None:
                 self.require_bound(part)
 
-        def spell(bindings: Bindings) -> str:
+        def type_text(bindings: Bindings) -> str:
             items = (bindings.get(part.name) for part in parts if part.value is None)
             holders = [(item.producer or item) if isinstance(item, Value) else item for item in items]
             inner = [quote(part.value) for part in parts if isinstance(part.value, str)]
             inner += dict.fromkeys(h.location[4:-1] for h in holders if isinstance(h, Op | Value) and h.location)
             return f"loc({inner[0]})" if len(inner) == 1 else f"loc(fused[{', '.join(inner)}])" if inner else ""
 
-        return spell
+        return type_text
 
     def _op(self, dag: Dag, signature: Signature, arguments: list[Argument]) -> Make:
         stated = [

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.dialects.signatures import Signature
 from ir.drr.cpp import WHILE_MATCHING

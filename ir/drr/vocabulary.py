@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
 from ir.dialects import signatures
 from ir.dialects.signatures import Signature
 from ir.drr.cpp import WHILE_MATCHING, Placeholders

@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 
 from ir.graphdef.binary import graph_text, hlo_module
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 MAX_BYTES = 2 << 30  # protobuf's own limit
 _BINARY = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")

@@ -2,7 +2,7 @@
 
 import re
 
-from ir.terms import STRING, SYMBOL
+from ir.text.terms import STRING, SYMBOL
 
 # One line or, since they are most of a dump, a run of the lines that define values.
 _LINES = re.compile(r"(?:[ \t]*+%[^\n]*+\n)++|[^\n]*+\n")

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ir.files.decoding import read_source
-from ir.source import InputError
-from ir.terms import STRING, SYMBOL, unquote
+from ir.text.source import InputError
+from ir.text.terms import STRING, SYMBOL, unquote
 
 _COUNTS = re.compile(r"(?:\d+_)*")
 _DEFINITION = re.compile(rf"^[ \t]*[\w.]+ (?:\w+ )?({SYMBOL})|sym_name = ({STRING})|^[ \t]+module\b", re.MULTILINE)

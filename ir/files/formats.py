@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ir.graphdef.reader import read_graphdef
 from ir.mlir.reader import read_mlir
 from ir.module import Module
-from ir.source import Source
+from ir.text.source import Source
 
 _GRAPHDEF_FIELDS = "node|library|versions?|debug_info|graph_def|meta_graphs|meta_info_def|saved_model_schema_version"
 _GRAPHDEF = re.compile(rf"\s*+(?:#[^\n]*+\s*+)*+(?:{_GRAPHDEF_FIELDS})\s*[:{{<\[]")

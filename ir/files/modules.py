@@ -11,7 +11,7 @@ from ir.files.formats import SUFFIXES, format_of
 from ir.files.splitting import PART_MARKER, Part, dumps_in, parts_in
 from ir.files.stamps import Stamp, stamp_of
 from ir.module import Module
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 
 def read_module(source: Source, salvage: bool = False) -> Module:

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ir.files.dumps import ir_in
-from ir.source import Source
-from ir.terms import STRING
+from ir.text.source import Source
+from ir.text.terms import STRING
 
 PART_MARKER = "// -----"
 _PART_MARKER = re.compile(rf"{PART_MARKER}(?<![^\n]{PART_MARKER})[ \t]*$", re.MULTILINE)

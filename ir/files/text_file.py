@@ -10,7 +10,7 @@ from ir.files.modules import Modules
 from ir.files.splicing import spliced
 from ir.files.splitting import Part, dumps_in
 from ir.files.writing import write_whole
-from ir.source import Source
+from ir.text.source import Source
 
 _BINARY_SUFFIXES = (".pb", ".meta", ".mlirbc", ".bc", ".tflite", ".onnx", ".zip", ".xz", ".zst", ".bz2")
 

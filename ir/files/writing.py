@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ir.files.stamps import stamp_of
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

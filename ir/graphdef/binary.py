@@ -4,10 +4,10 @@ import re
 import struct
 from collections.abc import Iterator
 
-from ir import wire
 from ir.graphdef.textproto import Text
 from ir.graphdef.values import data_type_numbered
-from ir.scanner import MAX_NESTING
+from ir.protos import wire
+from ir.text.scanner import MAX_NESTING
 
 # Each message's fields, as number:name:type. A type of one letter is a fixed-width one, as `struct` names it.
 _SCHEMA = {
@@ -143,8 +143,8 @@ def _scalars(value: int | memoryview, type: str) -> list[str]:
     """One number, a packed list of them, or a string."""
     if type in ("int", "uint", "bool", "type"):
         numbers = wire.varints(value) if isinstance(value, memoryview) else [value]
-        spell = {"int": str, "uint": lambda n: str(n % 2**64), "bool": lambda n: str(bool(n)).lower()}
-        return list(map(spell.get(type, data_type_numbered), numbers))
+        printers = {"int": str, "uint": lambda n: str(n % 2**64), "bool": lambda n: str(bool(n)).lower()}
+        return list(map(printers.get(type, data_type_numbered), numbers))
     if isinstance(value, int) or type in _FIELDS or (type != "text" and len(value) % struct.calcsize(type)):
         raise ValueError("a field has the wrong wire type")
     if type == "text":

@@ -9,10 +9,10 @@ import google_crc32c
 import numpy as np
 from numpy.typing import NDArray
 
-from ir import wire
+from ir.builtin.types import Type
 from ir.graphdef.values import element_named
-from ir.source import InputError, Problem
-from ir.types import Type
+from ir.protos import wire
+from ir.text.source import InputError, Problem
 
 _CHUNK = 1 << 22
 _FOOTER, _MAGIC = 48, bytes.fromhex("57fb808b247547db")

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Shape, Type
 from ir.core import Block, Op, Value
 from ir.dialects import signatures
 from ir.dialects.signatures import Port
 from ir.graphdef.syntax import GraphDefSyntax, result_names
 from ir.graphdef.textproto import Message, Text, TextProtoReader
 from ir.graphdef.values import UNKNOWN_ELEMENT, NodeAttribute, element_named, integer, shape_in
-from ir.limits import MAX_RESULTS, ResultBudget
 from ir.module import Module, collector_paused
-from ir.source import InputError, Problem, Source
-from ir.types import Shape, Type
+from ir.text.limits import MAX_RESULTS, ResultBudget
+from ir.text.source import InputError, Problem, Source
 
 _UNTYPED = Type.tensor(None, UNKNOWN_ELEMENT)
 _GRAPH_FIELDS = ("node", "library", "versions", "version", "debug_info")

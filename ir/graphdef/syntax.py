@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
-from ir.attributes import Attribute
+from ir.analysis.ordering import topological_sort
+from ir.builtin.attributes import Attribute
 from ir.core import Block, Op, Value
 from ir.dialects import signatures
 from ir.dialects.signatures import Port
@@ -13,9 +14,8 @@ from ir.graphdef.textproto import Message, Text, TextProtoReader
 from ir.graphdef.values import attr_value, data_type_of, shape_message
 from ir.mlir.generic import GenericPrinter
 from ir.module import Module, Taken, spare_name
-from ir.ordering import sources_first
-from ir.source import Source
-from ir.terms import quote
+from ir.text.source import Source
+from ir.text.terms import quote
 
 
 def result_names(label: str, ports: Iterable[tuple[str, int]], in_function: bool) -> Iterator[str]:
@@ -40,16 +40,16 @@ class GraphDefSyntax:
     def _written_names(self) -> set[str]:
         return set(re.findall(r"""name:?\s*["']([^"'\n]*)""", self._source.text))
 
-    def spell(self, op: Op, indent: str) -> str:
+    def print_op(self, op: Op, indent: str) -> str:
         inputs = [value.name for value in op.operands] + [f"^{label}" for label in op.controls]
         node = Message(name=[Text.of(op.label)], op=[Text.of(op.name[3:])], input=[Text.of(name) for name in inputs])
         if device := op.get("device"):
             node["device"] = [Text.of(device)]
         values = _derived_attributes(op) | {k: attr_value(v) for k, v in op.attributes.items() if k != "device"}
         node["attr"] = [Message(key=[Text.of(name)], value=[values[name]]) for name in sorted(values)]
-        return f"{'node_def' if _in_function(op) else 'node'} {{{node.spell(indent + '  ')}\n{indent}}}"
+        return f"{'node_def' if _in_function(op) else 'node'} {{{node.to_text(indent + '  ')}\n{indent}}}"
 
-    def respell(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
+    def reprint_operands(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
         fields = self._reader.read(op.start, op.end)
         if op.name == "func.return":
             texts = [text for entry in fields.messages("ret") for text in entry.texts("value")]
@@ -59,7 +59,7 @@ class GraphDefSyntax:
         named = ((text, renamed.get(str(text).removesuffix(":0"))) for text in texts)
         return [(text.start, text.end, Text.of(name).spelling) for text, name in named if name and name != str(text)]
 
-    def spell_generic(self, module: Module) -> str:
+    def print_generic(self, module: Module) -> str:
         twin = module.clone()
         for holder in [op for op in twin.walk() if op.regions]:
             _make_valid_mlir(holder.body)
@@ -95,7 +95,7 @@ def _make_valid_mlir(block: Block) -> None:
         for absent in (value for value in op.operands if not (value.producer or value.block)):
             absent.producer = Op("builtin.unrealized_conversion_cast")
             absent.producer.results.append(absent)
-    for op in sources_first(ops, lambda op: (value.producer for value in op.operands if value.producer)):
+    for op in topological_sort(ops, lambda op: (value.producer for value in op.operands if value.producer)):
         block.append(op)
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ir import wire
+from ir.builtin.types import Type, element_of
 from ir.graphdef.textproto import Message, Text
 from ir.graphdef.values import data_type_of, element_named, integer, real, shape_in, shape_message, truth
-from ir.types import Type, element_of
+from ir.protos import wire
 
 _MOST_REPEATS = 1 << 28
 _INTEGER_FIELDS = ("int_val", "int64_val", "uint32_val", "uint64_val")

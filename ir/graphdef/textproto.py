@@ -6,8 +6,8 @@ import codecs
 import re
 from typing import Any
 
-from ir.scanner import Scanner
-from ir.source import InputError, Source
+from ir.text.scanner import Scanner
+from ir.text.source import InputError, Source
 
 _FIELD = re.compile(r"(\w+|\[[\w./]+\])")
 _PLAIN_FIELD = re.compile(r'(\w++): (?:"([^"\\\n]{0,999}+)"|([-\w.+]++))\s++(?=[\w}])')
@@ -97,13 +97,13 @@ class Message(dict[str, list[Any]]):
                 raise ValueError(f"expected {what} for the field '{field}'")
         return values
 
-    def spell(self, indent: str) -> str:
+    def to_text(self, indent: str) -> str:
         """The fields, each on a line that a newline starts."""
         lines = []
         for field, values in self.items():
             for value in values:
                 if isinstance(value, Message):
-                    lines.append(f"\n{indent}{field} {{{value.spell(indent + '  ')}\n{indent}}}")
+                    lines.append(f"\n{indent}{field} {{{value.to_text(indent + '  ')}\n{indent}}}")
                 else:
                     lines.append(f"\n{indent}{field}: {value.spelling if isinstance(value, Text) else value}")
         return "".join(lines)

@@ -8,9 +8,9 @@ from array import array
 from functools import cached_property
 from typing import Any
 
-from ir.attributes import Attribute, Symbol, spell
+from ir.builtin.attributes import Attribute, Symbol, print_attribute
+from ir.builtin.types import Shape, Type
 from ir.graphdef.textproto import Message, Text
-from ir.types import Shape, Type
 
 # In the order of their numbers, from 1.
 ELEMENTS = {
@@ -119,7 +119,7 @@ class NodeAttribute(Attribute):
             return "unit"
         if self.type.element not in ("!tf_type.variant", "!tf_type.resource"):
             return f"dense_resource<__elided__> : {self.type}"
-        fields = " ".join(line.strip() for line in self.message.message("tensor").spell("").split("\n")[1:])
+        fields = " ".join(line.strip() for line in self.message.message("tensor").to_text("").split("\n")[1:])
         return f'#tf_type<tensor_proto : "0x{f"tftensor${fields}".encode().hex().upper()}"> : {self.type}'
 
     @property
@@ -138,7 +138,7 @@ class NodeAttribute(Attribute):
 def _spell(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(str(item) if type(item) is int else _spell(item) for item in value)}]"
-    return value if isinstance(value, str) and _SHAPE.fullmatch(value) else spell(value)
+    return value if isinstance(value, str) and _SHAPE.fullmatch(value) else print_attribute(value)
 
 
 def _decoded(message: Message) -> Any:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ir.terms import STRING, SYMBOL, quote, unquote
+from ir.text.terms import STRING, SYMBOL, quote, unquote
 
 DYNAMIC = str(-(2**63))  # in a list of sizes, stands for the next operand
 _LIST = r"\[([-\d\s,]*)\]"
@@ -26,7 +26,7 @@ def _items(listed: str) -> list[str]:
     return re.findall(r"[-\w]+", listed)
 
 
-def spell_integers(items: list[str], dialect: str, element: str = "i64") -> str:
+def print_integers(items: list[str], dialect: str, element: str = "i64") -> str:
     """mhlo keeps as a tensor what StableHLO keeps as an array."""
     joined = ", ".join(items)
     if dialect == "mhlo":
@@ -36,13 +36,13 @@ def spell_integers(items: list[str], dialect: str, element: str = "i64") -> str:
 
 def integers(keyword: str, name: str) -> Clause:
     return _clause(
-        rf"\b{keyword}\s*=\s*{_LIST}", lambda found, dialect, _: {name: spell_integers(_items(found[1]), dialect)}
+        rf"\b{keyword}\s*=\s*{_LIST}", lambda found, dialect, _: {name: print_integers(_items(found[1]), dialect)}
     )
 
 
 def extents(name: str) -> Clause:
     def attributes(found: re.Match[str], *_: str) -> dict[str, str]:
-        return {name: spell_integers(_items(found[1]), "mhlo", "index")}
+        return {name: print_integers(_items(found[1]), "mhlo", "index")}
 
     return _clause(_LIST, attributes)
 
@@ -82,9 +82,9 @@ def mixed_lists(*names: str, lead: str = "", fixed_operands: int = 0) -> Clause:
     def attributes(found: re.Match[str], *_: str) -> dict[str, str]:
         lists = [[item.strip() for item in listed.split(",") if item.strip()] for listed in found.groups()]
         static = ([DYNAMIC if item.startswith("%") else item for item in items] for items in lists)
-        spelled = {f"static_{name}": spell_integers(items, "") for name, items in zip(names, static, strict=True)}
+        spelled = {f"static_{name}": print_integers(items, "") for name, items in zip(names, static, strict=True)}
         sizes = ["1"] * fixed_operands + [str(sum(item.startswith("%") for item in items)) for items in lists]
-        return spelled | ({"operandSegmentSizes": spell_integers(sizes, "", "i32")} if fixed_operands else {})
+        return spelled | ({"operandSegmentSizes": print_integers(sizes, "", "i32")} if fixed_operands else {})
 
     return _clause(
         (lead and rf"{lead}\s*+") + r"\s*+".join(rf"(?:\b{name}\s*+)?\[([^][]*+)\]" for name in names), attributes
@@ -166,7 +166,7 @@ def slice_ranges() -> Clause:
     def attributes(found: re.Match[str], dialect: str, _: str) -> dict[str, str]:
         ranges = [[*_items(span), "1", "1"] for span in found[1].split(",") if span.strip()]
         names = ("start_indices", "limit_indices", "strides")
-        return {name: spell_integers([span[k] for span in ranges], dialect) for k, name in enumerate(names)}
+        return {name: print_integers([span[k] for span in ranges], dialect) for k, name in enumerate(names)}
 
     return _clause(r"\[((?:\s*+-?\d++\s*+:\s*+-?\d++\s*+(?::\s*+-?\d++\s*+)?+,?)*+)\s*+\]", attributes)
 
@@ -205,9 +205,9 @@ def window() -> Clause:
                 spelled["padding"] = f"dense<{listed if items else ''}> : tensor<{len(items) // 2}x2xi64>"
             elif field == "reverse":
                 truths = ["true" if item in ("1", "true") else "false" for item in items]
-                spelled["window_reversal"] = spell_integers(truths, dialect, "i1")
+                spelled["window_reversal"] = print_integers(truths, dialect, "i1")
             else:
-                spelled[_WINDOW_FIELDS.get(field, field)] = spell_integers(items, dialect)
+                spelled[_WINDOW_FIELDS.get(field, field)] = print_integers(items, dialect)
         return spelled
 
     return _clause(r"\bwindow\s*=\s*\{([^{}]*)\}", attributes)

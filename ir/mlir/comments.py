@@ -2,7 +2,7 @@
 
 import re
 
-from ir.terms import STRING
+from ir.text.terms import STRING
 
 
 def _angled(levels: int) -> str:

@@ -6,14 +6,14 @@ import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
 from ir.mlir import formats
 from ir.mlir.names import NAME, USE
 from ir.mlir.structured.pieces import close_regions
-from ir.source import InputError
-from ir.terms import CLOSERS, STRING, SYMBOL, on_one_line, unquote
-from ir.types import UNKNOWN, Type
+from ir.text.source import InputError
+from ir.text.terms import CLOSERS, STRING, SYMBOL, on_one_line, unquote
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Generic, TypeVar
 
+from ir.builtin.types import CONTROL, UNKNOWN, Type
 from ir.core import Op
 from ir.mlir import clauses
 from ir.mlir.clauses import Clause, enum, integer, integers, literal, symbol, text
 from ir.mlir.names import USE
-from ir.source import InputError
-from ir.terms import TermScanner
-from ir.types import CONTROL, UNKNOWN, Type
+from ir.text.source import InputError
+from ir.text.terms import TermScanner
 
 T = TypeVar("T")
 _PUNCTUATION = re.compile(rf"(?:{USE}|[\s,()\[\]])*+")

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable
 from itertools import count
 
-from ir.attributes import spell_dictionary
+from ir.builtin.attributes import print_dictionary
+from ir.builtin.types import UNKNOWN
 from ir.core import Block, Op, Region, Value
 from ir.mlir.names import USE
-from ir.terms import quote
-from ir.types import UNKNOWN
+from ir.text.terms import quote
 
 WHOLE_PROPERTIES = "<properties>"  # the name under which an op keeps properties that are no dictionary
 _LEGAL_NAME = re.compile(USE, re.ASCII)
@@ -30,11 +30,11 @@ class GenericPrinter:
         if op.successors:
             text += f"[{', '.join(op.successors)}]"
         if properties := {name: value.text for name, value in op.attributes.items() if value.is_property}:
-            text += f" <{properties.get(WHOLE_PROPERTIES) or spell_dictionary(properties)}>"
+            text += f" <{properties.get(WHOLE_PROPERTIES) or print_dictionary(properties)}>"
         if op.regions:
             text += f" ({', '.join(self._region(region, indent) for region in op.regions)})"
         if attributes := {name: value.text for name, value in op.attributes.items() if not value.is_property}:
-            text += f" {spell_dictionary(attributes)}"
+            text += f" {print_dictionary(attributes)}"
         results = _types(op.results)
         is_bare = len(op.results) == 1 and not results.startswith("(")
         text += f" : ({_types(op.operands)}) -> {results if is_bare else f'({results})'}"

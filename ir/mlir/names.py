@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ir.builtin.types import UNKNOWN
 from ir.core import Value
-from ir.source import InputError, Source
-from ir.types import UNKNOWN
+from ir.text.source import InputError, Source
 
 NAME = r"%[\w$.-]++"
 USE = rf"{NAME}(?:#\d++)?+"

@@ -6,18 +6,18 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import UNKNOWN, Type
 from ir.core import Block, Op, Region, Value
-from ir.limits import ResultBudget
 from ir.mlir import custom, structured
 from ir.mlir.comments import without_comments
 from ir.mlir.generic import WHOLE_PROPERTIES
 from ir.mlir.names import NAME, USE, Names
 from ir.mlir.syntax import MlirSyntax
 from ir.module import Module, collector_paused
-from ir.source import InputError, Problem, Source
-from ir.terms import STRING, TermScanner, unquote
-from ir.types import UNKNOWN, Type
+from ir.text.limits import ResultBudget
+from ir.text.source import InputError, Problem, Source
+from ir.text.terms import STRING, TermScanner, unquote
 
 MAX_ALIAS_EXPANSION = 1 << 28  # characters, over the whole file
 _MOST_MISMATCHES = 10  # that are reported of one op

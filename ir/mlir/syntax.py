@@ -9,8 +9,8 @@ from ir.core import Op, Value
 from ir.mlir.generic import GenericPrinter
 from ir.mlir.names import NAME, USE
 from ir.module import Module, Taken, spare_name
-from ir.source import Source
-from ir.terms import STRING, unquote
+from ir.text.source import Source
+from ir.text.terms import STRING, unquote
 
 _STRING_OR_USE = re.compile(rf"{STRING}|//[^\n]*|{USE}")
 _NAMED = re.compile(rf"({STRING})(?!\s*:)|(#\w+)")
@@ -35,10 +35,10 @@ class MlirSyntax:
     def _written_names(self) -> set[str]:
         return set(re.findall(NAME, self._source.text))
 
-    def spell(self, op: Op, indent: str) -> str:
+    def print_op(self, op: Op, indent: str) -> str:
         return GenericPrinter(self._source.text, self._written_names).op(op, indent)
 
-    def respell(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
+    def reprint_operands(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
         pairs = list(zip(before, op.operands, strict=True))
         if not op.is_opaque and any(old.type != new.type or not new.name for old, new in pairs):
             return None
@@ -49,13 +49,13 @@ class MlirSyntax:
         uses = _STRING_OR_USE.finditer(text, start, end)
         return [(*use.span(), renamed[name]) for use in uses if (name := use[0].removesuffix("#0")) in renamed]
 
-    def spell_generic(self, module: Module) -> str:
+    def print_generic(self, module: Module) -> str:
         if module.is_edited and any(op.is_opaque for op in module.walk()):
             from ir.mlir.reader import read_mlir  # which is built on this module
 
             return read_mlir(Source(module.to_text())).to_text(generic=True)  # opaque ops print from their source
         metadata = self.metadata and f"{self.metadata}\n"
-        return f"{''.join(self.aliases)}{self.spell(module.op, '')}\n{metadata}"
+        return f"{''.join(self.aliases)}{self.print_op(module.op, '')}\n{metadata}"
 
     def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
         # A replacement takes over the old name, which keeps the text of its users as it is.

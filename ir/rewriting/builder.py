@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Block, Op, Value
 from ir.dialects.signatures import is_droppable
 from ir.module import Taken, clone_tree
 from ir.rewriting.edit import Edit
 from ir.rewriting.survey import Survey
-from ir.types import Type
 
 Infer = Callable[[Op], list[Type]]
 

@@ -8,11 +8,11 @@ from time import perf_counter
 
 from ir.core import Op, Value
 from ir.module import Module, Taken
-from ir.rewriting.agenda import Agenda
 from ir.rewriting.builder import Builder, Infer
 from ir.rewriting.edit import Edit
 from ir.rewriting.rules import Match
 from ir.rewriting.survey import Survey
+from ir.rewriting.worklist import Worklist
 
 _PATIENCE = 100  # rewrites of what was itself rewritten, with no other op drawn in
 
@@ -36,7 +36,7 @@ class Rewrite:
 class Driver:
     def __init__(self, module: Module, infer: Infer, top_down: bool) -> None:
         self.survey = Survey(module)
-        self.agenda = Agenda(self.survey, top_down)
+        self.worklist = Worklist(self.survey, top_down)
         self.makers: dict[Op, Rewrite] = {}
         self._infer, self._taken = infer, Taken()
 
@@ -57,7 +57,7 @@ class Driver:
         if edit.added:
             self.makers.update(dict.fromkeys(_with_contents(edit.added), rewrite))
         self._follow(rewrite, edit.erased, edit.added)
-        tally = self.agenda.tallies[rule]
+        tally = self.worklist.tallies[rule]
         tally.hits += 1
         tally.seconds += perf_counter() - start
         return rewrite
@@ -83,7 +83,7 @@ class Driver:
         values = [value for op in gone + come for value in op.operands]
         values += [value for news in rewrite.replaced.values() for value in news if value]
         # A condition may count a value's uses, so the producers of what came or went have changed too.
-        self.agenda.follow(gone, come, changed + [op for value in values if (op := value.producer) and op.is_live])
+        self.worklist.follow(gone, come, changed + [op for value in values if (op := value.producer) and op.is_live])
 
 
 def _with_contents(ops: list[Op]) -> list[Op]:

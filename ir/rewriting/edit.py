@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.module import Module
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ir.analysis.equivalence import are_equal_constants
 from ir.core import Op, Value
 from ir.dialects import signatures
 from ir.dialects.signatures import Port, Signature
-from ir.rewriting.likeness import are_equal_constants
-from ir.source import Place
+from ir.text.source import Place
 
 Bindings = dict[str, Any]  # a name stands for a value, a list of values, an attribute or an op
 

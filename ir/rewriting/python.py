@@ -7,15 +7,15 @@ from contextlib import AbstractContextManager
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Block, Op, Value
 from ir.dialects.signatures import Port, constant_name
 from ir.rewriting.builder import Builder
 from ir.rewriting.patterns import Found, Leaf, NoMatch, OpPattern, Pattern
 from ir.rewriting.rules import Rule
 from ir.rewriting.survey import Survey
-from ir.source import InputError, Place, Source
-from ir.types import Type
+from ir.text.source import InputError, Place, Source
 
 # What a bug raises. Anything else, such as a cancellation, passes through our own code.
 CRASHES = (
@@ -200,7 +200,7 @@ def rule(pattern: OpPattern, benefit: int = 0) -> Callable[[Callable[..., Any]],
             except ValueError as error:
                 raise _fault(function, str(error), place) from None
 
-        return Rule(function.__name__, place, pattern, build, [decide], pattern.size + benefit, looks_afar=True)
+        return Rule(function.__name__, place, pattern, build, [decide], pattern.size + benefit, is_non_local=True)
 
     return compile
 

@@ -10,7 +10,7 @@ from ir.core import Op, Value
 from ir.rewriting.builder import Builder
 from ir.rewriting.patterns import Found, NoMatch, OpPattern, match
 from ir.rewriting.survey import Survey
-from ir.source import Place
+from ir.text.source import Place
 
 Condition = Callable[[Found, Survey], NoMatch | None]
 
@@ -25,7 +25,7 @@ class Rule:
     benefit: int = 0
     missing: Sequence[str] = ()  # the helpers that it needs and we lack; the tests that call them are left out
     fits_any_shape: bool = False  # whether it matches, and builds the same ops, whatever the operands' sizes
-    looks_afar: bool = False  # whether it may depend on ops outside its pattern
+    is_non_local: bool = False  # whether it may depend on ops outside its pattern
     result_place: Place | None = None  # of the part that builds
     record: str = ""  # its name in TableGen, which settles a tie of benefits
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from ir.analysis.equivalence import is_stated_constant, own_key
 from ir.core import Block, Op, Value
 from ir.module import Module
-from ir.rewriting.likeness import is_stated_constant, own_key
 
 T = TypeVar("T")
 _START = attrgetter("start")

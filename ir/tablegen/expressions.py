@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ir.scanner import Scanner
-from ir.source import Place
 from ir.tablegen.operators import OPERATORS, as_text, steps_to_copy, steps_to_read
 from ir.tablegen.records import SCOPE_STEPS, Argument, Dag, Expression, Record, Scope, undefined
-from ir.terms import STRING
+from ir.text.scanner import Scanner
+from ir.text.source import Place
+from ir.text.terms import STRING
 
 IDENTIFIER = re.compile(r"\d*[A-Za-z_]\w*")
 _INTEGER = re.compile(r"[-+]?(?:0x[0-9a-fA-F]{1,16}|0b[01]{1,64}|\d{1,20})(?!\w)")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from ir.source import Place
+from ir.text.source import Place
 
 # A step is about one value evaluated. Work is counted, and not timed, so that a file loads on every machine or on none.
 BASE_STEPS = 600_000

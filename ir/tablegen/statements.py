@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 from ir.files.decoding import read_source
-from ir.source import InputError, Place, Source
 from ir.tablegen.expressions import IDENTIFIER, Arguments, ExpressionReader, constant
 from ir.tablegen.operators import as_text
 from ir.tablegen.records import (
@@ -19,6 +18,7 @@ from ir.tablegen.records import (
     Template,
     undefined,
 )
+from ir.text.source import InputError, Place, Source
 
 _DIRECTIVE = re.compile(r"#(ifdef|ifndef|define|else|endif)\b[ \t]*(\w*)")
 _CONDITIONAL = re.compile(r"^[ \t]*#(ifdef|ifndef|else|endif)\b", re.MULTILINE)

@@ -6,17 +6,26 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from kernels import primitives
-from kernels.knowing import known
-from kernels.primitives import Combiner, Padding, apply, broadcast_in_dim, constant, reshape, restride, row_major
-from kernels.scalars import working_type
-from kernels.tensor import I64, DType, Operand, Shape, ShapeError, Tensor, is_float, is_integer, limits
+from kernels.primitives import builders
+from kernels.primitives.builders import (
+    Combiner,
+    Padding,
+    apply,
+    broadcast_in_dim,
+    constant,
+    reshape,
+    restride,
+    row_major,
+)
+from kernels.primitives.scalars import working_type
+from kernels.primitives.tensor import I64, DType, Operand, Shape, ShapeError, Tensor, is_float, is_integer, limits
+from kernels.reference.concretize import concretize
 
 _LONGEST_RUN = 2048  # elements that one accumulator takes in a row; more would lose accuracy and parallelism
 
 
 def integers(x: Tensor) -> list[int]:
-    return [int(item) for item in known(x).reshape(-1)]
+    return [int(item) for item in concretize(x).reshape(-1)]
 
 
 def integer(x: Tensor) -> int:
@@ -33,7 +42,7 @@ def broadcast_shapes(*shapes: Sequence[int]) -> Shape:
 
 
 def axis_in(axis: int | Tensor, rank: int) -> int:
-    number = integer(primitives.as_index(axis, rank)) if isinstance(axis, Tensor) else axis
+    number = integer(builders.as_index(axis, rank)) if isinstance(axis, Tensor) else axis
     if not -rank <= number < rank:
         raise ShapeError(f"there is no axis {number} at rank {rank}")
     return number % rank
@@ -44,8 +53,8 @@ def convert(x: Tensor, dtype: DType) -> Tensor:
     if x.dtype == dtype:
         return x
     if dtype.kind == "c":
-        return primitives.join_parts(*(convert(part, np.finfo(dtype).dtype) for part in primitives.parts(x)))
-    return convert(primitives.parts(x)[0], dtype) if x.dtype.kind == "c" else apply("convert", x, dtype=dtype)
+        return builders.join_parts(*(convert(part, np.finfo(dtype).dtype) for part in builders.parts(x)))
+    return convert(builders.parts(x)[0], dtype) if x.dtype.kind == "c" else apply("convert", x, dtype=dtype)
 
 
 def widened(x: Tensor) -> Tensor:
@@ -62,12 +71,12 @@ def clamp(x: Tensor, low: Operand, high: Operand) -> Tensor:
 
 
 def full(shape: Sequence[int], value: float, dtype: DType) -> Tensor:
-    return primitives.broadcast_to(constant(value, dtype), shape)
+    return builders.broadcast_to(constant(value, dtype), shape)
 
 
 def iota(shape: Sequence[int], axis: int, dtype: DType) -> Tensor:
     axis = axis_in(axis, len(shape))
-    return broadcast_in_dim(primitives.arange(shape[axis], dtype), shape, [axis])
+    return broadcast_in_dim(builders.arange(shape[axis], dtype), shape, [axis])
 
 
 def transpose(x: Tensor, order: Sequence[int]) -> Tensor:
@@ -112,7 +121,7 @@ def reduce(xs: Sequence[Tensor], initials: Sequence[Tensor], axes: Sequence[int]
     xs = [transpose(x, [*kept, *sorted(axes)]) for x in xs]
     shape, count = xs[0].shape, len(kept)
     if math.prod(shape[count:]) <= _LONGEST_RUN:
-        return primitives.reduce(xs, initials, len(axes), combine)
+        return builders.reduce(xs, initials, len(axes), combine)
     # One axis is cut into runs. Each starts from the initial value, which StableHLO allows.
     cut = max(axis for axis in range(count, len(shape)) if math.prod(shape[axis:]) > _LONGEST_RUN // 2)
     most = _LONGEST_RUN // 2 // math.prod(shape[cut + 1 :])
@@ -121,12 +130,9 @@ def reduce(xs: Sequence[Tensor], initials: Sequence[Tensor], axes: Sequence[int]
     sizes = (*shape[:cut], -(-shape[cut] // run), run, *shape[cut + 1 :])
     order = [*range(count, cut + 1), *range(count), *range(cut + 1, len(sizes))]  # results stay the innermost
     runs = [
-        transpose(reshape(primitives.pad(x, fill, paddings), sizes), order)
-        for x, fill in zip(xs, initials, strict=True)
+        transpose(reshape(builders.pad(x, fill, paddings), sizes), order) for x, fill in zip(xs, initials, strict=True)
     ]
-    return reduce(
-        primitives.reduce(runs, initials, len(shape) - cut, combine), initials, range(cut + 1 - count), combine
-    )
+    return reduce(builders.reduce(runs, initials, len(shape) - cut, combine), initials, range(cut + 1 - count), combine)
 
 
 def identity_of(function: str, dtype: DType) -> Tensor:
@@ -148,7 +154,7 @@ def move_axis(x: Tensor, axis: int, to: int) -> Tensor:
 
 
 def stack(xs: Sequence[Tensor], axis: int) -> Tensor:
-    return primitives.concatenate([expand(x, axis) for x in xs], axis)
+    return builders.concatenate([expand(x, axis) for x in xs], axis)
 
 
 def split(x: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
@@ -164,7 +170,7 @@ def unstack(x: Tensor, axis: int) -> list[Tensor]:
 def fitted(x: Tensor, axis: int, length: int) -> Tensor:
     """Cut short along an axis, or padded with zeros."""
     paddings = [Padding(0, length - size if k == axis else 0) for k, size in enumerate(x.shape)]
-    return primitives.pad(x, constant(0, x.dtype), paddings)
+    return builders.pad(x, constant(0, x.dtype), paddings)
 
 
 def average(x: Tensor, axes: Sequence[int], keep_dims: bool = False) -> Tensor:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from kernels.algebra.arrays import convert, expand, fold, iota, stack, unstack, where
-from kernels.primitives import apply, broadcast_to, constant, join_parts, parts, reshape
-from kernels.tensor import BOOL, DType, Tensor, bit_width, facts, is_signed
+from kernels.primitives.builders import apply, broadcast_to, constant, join_parts, parts, reshape
+from kernels.primitives.tensor import BOOL, DType, Tensor, bit_width, facts, is_signed
 
 
 def _unsigned(bits: int) -> DType:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 
-from kernels.primitives import apply, join_parts, parts
-from kernels.tensor import Tensor
+from kernels.primitives.builders import apply, join_parts, parts
+from kernels.primitives.tensor import Tensor
 
 
 def _f(function: str, *operands: Tensor | float) -> Tensor:

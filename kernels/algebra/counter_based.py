@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from kernels.algebra.arrays import convert, fitted, stack, unstack
-from kernels.primitives import apply, arange, keep, reshape
-from kernels.tensor import Shape, Tensor
+from kernels.primitives.builders import apply, arange, materialize, reshape
+from kernels.primitives.tensor import Shape, Tensor
 
 _U32, _U64 = np.dtype("u4"), np.dtype("u8")
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
@@ -31,7 +31,7 @@ def _threefry_2x32(key: Tensor, counters: Tensor) -> list[Tensor]:
             a = a + b
             b = a ^ (apply("shift_left", b, distance) | apply("shift_right_logical", b, 32 - distance))
         a, b = a + keys[injection % 3], b + keys[(injection + 1) % 3] + injection
-    return [keep(a), keep(b)]
+    return [materialize(a), materialize(b)]
 
 
 def _philox_4x32(key: Tensor, low: Tensor, high: Tensor) -> list[Tensor]:
@@ -42,7 +42,7 @@ def _philox_4x32(key: Tensor, low: Tensor, high: Tensor) -> list[Tensor]:
         c_low, c_high = _words(convert(c, _U64) * 0xCD9E8D57)
         a, b, c, d = c_high ^ b ^ first, c_low, a_high ^ d ^ second, a_low
         first, second = first + 0x9E3779B9, second + 0xBB67AE85
-    return [keep(word) for word in (a, b, c, d)]
+    return [materialize(word) for word in (a, b, c, d)]
 
 
 def threefry(state: Tensor, shape: Shape, is_wide: bool) -> list[Tensor]:

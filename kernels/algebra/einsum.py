@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from kernels.algebra.arrays import fold, iota, where
 from kernels.algebra.products import contract
-from kernels.primitives import broadcast_in_dim, broadcast_to, restride, row_major
-from kernels.tensor import I64, ShapeError, Tensor
+from kernels.primitives.builders import broadcast_in_dim, broadcast_to, restride, row_major
+from kernels.primitives.tensor import I64, ShapeError, Tensor
 
 _Labelled = tuple[Tensor, str]
 

@@ -9,8 +9,8 @@ from kernels.algebra.arrays import convert, fitted, move_axis, sliced_along
 from kernels.algebra.complex import conjugate
 from kernels.algebra.linear import swapped
 from kernels.algebra.products import contract
-from kernels.primitives import concatenate, constant, parts, reshape
-from kernels.tensor import Tensor
+from kernels.primitives.builders import concatenate, constant, parts, reshape
+from kernels.primitives.tensor import Tensor
 
 _LONGEST_DIRECT_TRANSFORM = 256
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from kernels.algebra.arrays import expand, fold, full, where
 from kernels.algebra.special import BERNOULLI
-from kernels.primitives import apply, constant, keep, step_number
-from kernels.tensor import Tensor
+from kernels.primitives.builders import apply, constant, materialize, step_number
+from kernels.primitives.tensor import Tensor
 
 _LARGE = 20
 _TERMS, _TERMS_PER_ROUND = 96, 4
@@ -45,12 +45,12 @@ def _deviance(a: Tensor, x: Tensor, gap: Tensor) -> Tensor:
 
 def _nested(step: Callable[[Tensor, Tensor], Tensor], like: Tensor, count: int = _TERMS) -> Tensor:
     """Gives step(1, step(2, ... step(count, 0))), in rounds that share one kernel."""
-    total = keep(full(like.shape, 0, like.dtype))
+    total = materialize(full(like.shape, 0, like.dtype))
     for last in range(count, 0, -_TERMS_PER_ROUND):
         number = step_number(last, like.dtype)
         for back in range(_TERMS_PER_ROUND):
             total = step(number - back, total)
-        total = keep(total)
+        total = materialize(total)
     return total
 
 
@@ -60,13 +60,13 @@ def _tail_integral(fall: Callable[[Tensor], Tensor], slope: Tensor, curvature: T
     `fall` is given points along a new first axis.
     """
     width = _DEPTH / (slope / 2 + apply("hypot", slope / 2, apply("sqrt", curvature) * math.sqrt(_DEPTH / 2)))
-    width = keep(expand(width, 0))
+    width = materialize(expand(width, 0))
     # The parabola is only an estimate. Beyond its end, the fall grows at least in proportion.
-    width = keep(width * apply("maximum", _DEPTH / fall(width), 1))
+    width = materialize(width * apply("maximum", _DEPTH / fall(width), 1))
     shape = (_NODES, *[1] * slope.rank)
     nodes, weights = (part.reshape(shape) for part in np.polynomial.legendre.leggauss(_NODES))
     heights = apply("exp", -fall(width * constant((nodes + 1) / 2, slope.dtype)))
-    return fold("add", keep(heights * width * constant(weights / 2, slope.dtype)), [0])
+    return fold("add", materialize(heights * width * constant(weights / 2, slope.dtype)), [0])
 
 
 def _upper_gamma_near_zero(a: Tensor, x: Tensor) -> Tensor:
@@ -75,14 +75,14 @@ def _upper_gamma_near_zero(a: Tensor, x: Tensor) -> Tensor:
     log_factorial = where(a < 2e-4, taylor, apply("lgamma", 1 + a) * (a / ((1 + a) - 1)))
     log_front = a * apply("log", x) - log_factorial
     series = _nested(lambda k, rest: (rest + 1 / (a + k)) * x / -k, log_front, count=24)
-    return keep(-apply("expm1", log_front) - apply("exp", log_front) * a * series)
+    return materialize(-apply("expm1", log_front) - apply("exp", log_front) * a * series)
 
 
 def gamma(a: Tensor, x: Tensor, upper: bool) -> Tensor:
     """Works out the smaller tail, and takes the other from it. The values at the edges are TensorFlow's."""
     gap, is_large = x - a, a > _LARGE
     is_below = where(is_large, x < a, x < a + 1)
-    front = keep(apply("exp", -_deviance(a, x, gap) - _stirling_error(a)) * apply("sqrt", a / (2 * math.pi)))
+    front = materialize(apply("exp", -_deviance(a, x, gap) - _stirling_error(a)) * apply("sqrt", a / (2 * math.pi)))
     series = 1 + _nested(lambda k, rest: (1 + rest) * x / (a + k), gap)
     fraction = gap + 1 + _nested(lambda k, rest: k * (a - k) / (gap + (2 * k + 1) + rest), gap)
     # The variable of the integral is the distance from log(x).
@@ -102,12 +102,12 @@ def beta(a: Tensor, b: Tensor, x: Tensor) -> Tensor:
     total, is_large = a + b, apply("minimum", a, b) > _LARGE
     gap = a * (1 - x) - b * x
     is_mirrored = where(is_large, gap < 0, gap < 2 * x - 1)
-    p, q = keep(where(is_mirrored, b, a)), keep(where(is_mirrored, a, b))
-    z, y = keep(where(is_mirrored, 1 - x, x)), keep(where(is_mirrored, x, 1 - x))
-    slope = keep(where(is_mirrored, -gap, gap))
+    p, q = materialize(where(is_mirrored, b, a)), materialize(where(is_mirrored, a, b))
+    z, y = materialize(where(is_mirrored, 1 - x, x)), materialize(where(is_mirrored, x, 1 - x))
+    slope = materialize(where(is_mirrored, -gap, gap))
     deviance = _deviance(p, total * z, -slope) + _deviance(q, total * y, slope)
     error = _stirling_error(total) - _stirling_error(p) - _stirling_error(q)
-    front = keep(apply("exp", error - deviance) * apply("sqrt", p / total) * apply("sqrt", q / (2 * math.pi)))
+    front = materialize(apply("exp", error - deviance) * apply("sqrt", p / total) * apply("sqrt", q / (2 * math.pi)))
 
     def level(k: Tensor, rest: Tensor) -> Tensor:
         """This is DiDonato and Morris's continued fraction, which loses nothing when one parameter is far larger."""

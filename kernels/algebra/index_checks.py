@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from kernels.algebra.arrays import clamp, convert, fold, full, sliced_along, transpose
 from kernels.algebra.indexing import Addressing, scatter, window_starts
-from kernels.primitives import constant, reshape
-from kernels.tensor import BOOL, I32, I64, Tensor
-from kernels.undefined import trap_where
+from kernels.primitives.builders import constant, reshape
+from kernels.primitives.tensor import BOOL, I32, I64, Tensor
+from kernels.primitives.undefined import trap_where
 
 
 def is_outside(indices: Tensor, bounds: int | Sequence[int]) -> Tensor:

@@ -5,8 +5,18 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kernels.algebra.arrays import clamp, convert, expand, full, iota, sliced, sliced_along, squeeze, transpose, where
-from kernels.primitives import Combiner, arange, as_index, broadcast_in_dim, broadcast_to, put, reshape, row_major, take
-from kernels.tensor import BOOL, I64, Shape, ShapeError, Tensor, limits
+from kernels.primitives.builders import (
+    Combiner,
+    arange,
+    as_index,
+    broadcast_in_dim,
+    broadcast_to,
+    put,
+    reshape,
+    row_major,
+    take,
+)
+from kernels.primitives.tensor import BOOL, I64, Shape, ShapeError, Tensor, limits
 
 
 class Addressing(NamedTuple):

@@ -20,9 +20,18 @@ from kernels.algebra.arrays import (
 )
 from kernels.algebra.complex import conjugate
 from kernels.algebra.indexing import gather_along
-from kernels.primitives import apply, broadcast_to, concatenate, constant, keep, parts, reshape, step_numbers
-from kernels.tensor import I64, ShapeError, Tensor
-from kernels.undefined import poison_where
+from kernels.primitives.builders import (
+    apply,
+    broadcast_to,
+    concatenate,
+    constant,
+    materialize,
+    parts,
+    reshape,
+    step_numbers,
+)
+from kernels.primitives.tensor import I64, ShapeError, Tensor
+from kernels.primitives.undefined import poison_where
 
 _SWEEPS = 5  # of Jacobi's method, and one more for each doubling of the size
 
@@ -65,7 +74,9 @@ def solve_triangular(a: Tensor, b: Tensor, lower: bool, unit_diagonal: bool = Fa
     for number in range(size) if lower else reversed(range(size)):
         (k,) = step_numbers(number)
         solved = _row(x, k) if unit_diagonal else _row(x, k) / _row(_column(a, k), k)
-        x = keep(where(row.equals(k), solved, where(row > k if lower else row < k, x - _column(a, k) * solved, x)))
+        x = materialize(
+            where(row.equals(k), solved, where(row > k if lower else row < k, x - _column(a, k) * solved, x))
+        )
     if unit_diagonal:
         return x
     return poison_where(lambda: _has_zero_diagonal(a), x, "a triangular solve is given a singular matrix")
@@ -82,7 +93,7 @@ def cholesky(a: Tensor) -> Tensor:
     for number in range(_size_of(a)):
         (k,) = step_numbers(number)
         scaled = _column(a, k) / apply("sqrt", _row(_column(a, k), k))
-        a = keep(where(column.equals(k), scaled, where(column > k, a - scaled * adjoint(scaled), a)))
+        a = materialize(where(column.equals(k), scaled, where(column > k, a - scaled * adjoint(scaled), a)))
     return where(row >= column, a, 0)
 
 
@@ -96,8 +107,10 @@ def eliminate(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
         best = reshape(position_of_extreme(sizes, a.rank - 2, is_max=True), determinant.shape)
         pivot_row = fold("add", where(row.equals(best), both, 0), [a.rank - 2], keep_dims=True)
         pivot, both = _column(pivot_row, k), where(row.equals(best), _row(both, k), both)
-        determinant = keep(where(determinant.equals(0), 0, where(best.equals(k), determinant, -determinant) * pivot))
-        both = keep(where(row.equals(k), pivot_row / pivot, both - _column(both, k) * (pivot_row / pivot)))
+        determinant = materialize(
+            where(determinant.equals(0), 0, where(best.equals(k), determinant, -determinant) * pivot)
+        )
+        both = materialize(where(row.equals(k), pivot_row / pivot, both - _column(both, k) * (pivot_row / pivot)))
     return gather_along(both, constant(np.arange(size, both.shape[-1])), a.rank - 1), reshape(determinant, a.shape[:-2])
 
 
@@ -111,13 +124,13 @@ def lu(a: Tensor) -> tuple[Tensor, Tensor]:
         real, imaginary = parts(_column(a, k))
         sizes = where(row >= k, apply("abs", real) + apply("abs", imaginary), -1)
         best = apply("maximum", position_of_extreme(sizes, a.rank - 2, is_max=True), k)
-        pivot_row = keep(gather_along(a, best, a.rank - 2, a.rank - 2))
+        pivot_row = materialize(gather_along(a, best, a.rank - 2, a.rank - 2))
         best = expand(best, a.rank - 2)
         a = where(row.equals(k), pivot_row, where(row.equals(best), _row(a, k), a))
         pivot = _column(pivot_row, k)
         factors = _column(a, k) / where(pivot.equals(0), 1, pivot)
-        a = keep(where((row > k) & (column >= k), where(column > k, a - factors * pivot_row, factors), a))
-        pivots = keep(where(iota([count], 0, I64).equals(k), best, pivots))
+        a = materialize(where((row > k) & (column >= k), where(column > k, a - factors * pivot_row, factors), a))
+        pivots = materialize(where(iota([count], 0, I64).equals(k), best, pivots))
     return a, reshape(pivots, (*a.shape[:-2], count))
 
 
@@ -131,11 +144,11 @@ def reflectors(a: Tensor) -> list[Tensor]:
         x, head = where(row > k, _column(a, k), 0), _row(_column(a, k), k)
         rest = apply("sqrt", fold("add", x * x, down, keep_dims=True))
         diagonal = where(rest.equals(0), head, -apply("copysign", apply("hypot", head, rest), head))
-        scale = keep(where(rest.equals(0), 0, (diagonal - head) / diagonal))
-        v = keep(where(row.equals(k), 1, where(rest.equals(0), 0, x / (head - diagonal))))
+        scale = materialize(where(rest.equals(0), 0, (diagonal - head) / diagonal))
+        v = materialize(where(row.equals(k), 1, where(rest.equals(0), 0, x / (head - diagonal))))
         reflected = a - scale * v * fold("add", v * a, down, keep_dims=True)
-        a = keep(where(column < k, a, where(column.equals(k) & (row > k), v, reflected)))
-        scales = keep(where(iota([count], 0, I64).equals(k), scale, scales))
+        a = materialize(where(column < k, a, where(column.equals(k) & (row > k), v, reflected)))
+        scales = materialize(where(iota([count], 0, I64).equals(k), scale, scales))
     return [a, reshape(scales, (*a.shape[:-2], count))]
 
 
@@ -146,7 +159,7 @@ def product_of_reflectors(packed: Tensor, scales: Tensor) -> Tensor:
         (k,) = step_numbers(number)
         v = where(row > k, _column(packed, k), convert(row.equals(k), q.dtype))
         scale = _column(expand(scales, q.rank - 2), k)
-        q = keep(q - scale * v * fold("add", v * q, [q.rank - 2], keep_dims=True))
+        q = materialize(q - scale * v * fold("add", v * q, [q.rank - 2], keep_dims=True))
     return q
 
 
@@ -168,14 +181,14 @@ def orthogonalize(a: Tensor) -> tuple[Tensor, Tensor]:
     for number in range(width * (_SWEEPS + width.bit_length()) if width > 1 else 0):
         (k,) = step_numbers(number % width + width)
         partner = apply("remainder", k - column, width)
-        other = keep(gather_along(both, partner, a.rank - 1))
+        other = materialize(gather_along(both, partner, a.rank - 1))
         ours, theirs = fitted(both, a.rank - 2, height), fitted(other, a.rank - 2, height)
         overlap, gap = (
             fold("add", terms, down, keep_dims=True) for terms in (ours * theirs, theirs * theirs - ours * ours)
         )
         side = where(gap.equals(0), convert(column < partner, a.dtype) - 0.5, gap)
         tangent = 2 * overlap / apply("copysign", apply("abs", gap) + apply("hypot", gap, 2 * overlap), side)
-        tangent = keep(where(overlap.equals(0) | partner.equals(column), 0, tangent))
-        both = keep((both - tangent * other) * apply("rsqrt", 1 + tangent * tangent))
+        tangent = materialize(where(overlap.equals(0) | partner.equals(column), 0, tangent))
+        both = materialize((both - tangent * other) * apply("rsqrt", 1 + tangent * tangent))
     turned, rotation = split(both, a.rank - 2, [height, width])
     return turned, rotation

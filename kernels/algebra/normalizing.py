@@ -1,8 +1,8 @@
 """Batch normalization. Statistics, scales and offsets are vectors along one axis."""
 
 from kernels.algebra.arrays import average, axis_in, convert, fold, widened
-from kernels.primitives import apply, broadcast_in_dim
-from kernels.tensor import ShapeError, Tensor
+from kernels.primitives.builders import apply, broadcast_in_dim
+from kernels.primitives.tensor import ShapeError, Tensor
 
 
 def others(x: Tensor, axis: int) -> list[int]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kernels.algebra.arrays import convert, fold, full, identity_of, reduce, reverse, transpose, where, widened
 from kernels.algebra.indexing import numbered, put_back
-from kernels.primitives import (
+from kernels.primitives.builders import (
     Combiner,
     Padding,
     broadcast_to,
@@ -18,7 +18,7 @@ from kernels.primitives import (
     restride,
     row_major,
 )
-from kernels.tensor import F32, I64, DType, ShapeError, Tensor
+from kernels.primitives.tensor import F32, I64, DType, ShapeError, Tensor
 
 Axes = Sequence[int]
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ir.quantization import Quantization
-from ir.types import Type
+from ir.builtin.quantization import Quantization
+from ir.builtin.types import Type
 from kernels.algebra.arrays import clamp, convert, where
-from kernels.items import Item
-from kernels.primitives import apply, broadcast_in_dim, constant
-from kernels.tensor import I64, Array, DType, Tensor, Unsupported, is_float
+from kernels.definitions.values import TracedValue
+from kernels.primitives.builders import apply, broadcast_in_dim, constant
+from kernels.primitives.tensor import I64, Array, DType, Tensor, Unsupported, is_float
 
 
 def _along(numbers: Sequence[float], like: Tensor, scheme: Quantization, dtype: DType) -> Tensor:
@@ -24,7 +24,7 @@ def _dtype(element: str) -> DType:
     return dtype
 
 
-def expressed(item: Item, type: Type) -> Item:
+def expressed(item: TracedValue, type: Type) -> TracedValue:
     if not (scheme := type.quantization) or not isinstance(item, Tensor):
         return item
     real = _dtype(scheme.expressed)
@@ -32,7 +32,7 @@ def expressed(item: Item, type: Type) -> Item:
     return convert(steps, real) * _along(scheme.scales, item, scheme, real)
 
 
-def stored(item: Item, type: Type, dialect: str) -> Item:
+def stored(item: TracedValue, type: Type, dialect: str) -> TracedValue:
     """StableHLO rounds ties to even and LiteRT away from zero. NaN is stored as 0."""
     if not (scheme := type.quantization) or not isinstance(item, Tensor) or not is_float(item.dtype):
         return item

@@ -2,11 +2,11 @@
 
 import math
 
-from ir.types import Type
+from ir.builtin.types import Type
 from kernels.algebra.arrays import convert, full, where, widened
 from kernels.algebra.bits import next_after, reduce_precision
-from kernels.primitives import apply
-from kernels.tensor import F32, DType, Tensor, Unsupported, is_float, limits
+from kernels.primitives.builders import apply
+from kernels.primitives.tensor import F32, DType, Tensor, Unsupported, is_float, limits
 
 MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")  # in the order of arith's enum
 

@@ -19,14 +19,13 @@ from kernels.algebra.arrays import (
 )
 from kernels.algebra.bits import total_order_key
 from kernels.algebra.indexing import gather_along
-from kernels.knowing import known
-from kernels.primitives import (
+from kernels.primitives.builders import (
     Combiner,
     Padding,
     apply,
     arange,
     constant,
-    keep,
+    materialize,
     on_elements,
     pad,
     put,
@@ -34,7 +33,8 @@ from kernels.primitives import (
     step_numbers,
     take,
 )
-from kernels.tensor import I64, ShapeError, Tensor, is_float
+from kernels.primitives.tensor import I64, ShapeError, Tensor, is_float
+from kernels.reference.concretize import concretize
 
 
 def shifted(x: Tensor, axis: int, distance: int, fill: Tensor) -> Tensor:
@@ -51,7 +51,7 @@ def running(
     for round in range(max(x.shape[axis] - 1, 0).bit_length()):
         combined = combine(shifted(total, axis, direction << round, identity), total)
         assert isinstance(combined, Tensor)
-        total = keep(combined)
+        total = materialize(combined)
     return total
 
 
@@ -65,12 +65,12 @@ def running_total(function: str, x: Tensor, axis: int, exclusive: bool = False, 
 
 def sort(xs: Sequence[Tensor], axis: int, precedes: Combiner) -> list[Tensor]:
     """Stable, by a bitonic network over positions. `precedes` takes two elements of each tensor in turn."""
-    xs = [keep(move_axis(x, axis, x.rank - 1)) for x in xs]
+    xs = [materialize(move_axis(x, axis, x.rank - 1)) for x in xs]
     *batch, length = xs[0].shape
     levels = max(length - 1, 0).bit_length() if xs[0].size else 0
     rows, padded = xs[0].size // max(length, 1), 1 << levels
     row, place = iota((rows, padded), 0, I64), iota((rows, padded), 1, I64)
-    order = keep(place)
+    order = materialize(place)
     for level in range(1, levels + 1):
         for distance in reversed(range(level)):
             run, gap = step_numbers(1 << level, 1 << distance)
@@ -79,7 +79,7 @@ def sort(xs: Sequence[Tensor], axis: int, precedes: Combiner) -> list[Tensor]:
             pairs = [take(x, row * length + apply("minimum", at, length - 1)) for x in xs for at in (second, first)]
             is_reversed = on_elements(precedes, pairs) & (second < length)  # padding stays last
             wants_least = (place & gap).equals(0).equals((place & run).equals(0))
-            order = keep(where(wants_least.equals(is_reversed), second, first))
+            order = materialize(where(wants_least.equals(is_reversed), second, first))
     if not levels:
         return [move_axis(x, x.rank - 1, axis) for x in xs]
     offsets = reshape(sliced_along(row * length + order, 1, range(length)), (*batch, length))
@@ -118,7 +118,7 @@ def top_k(x: Tensor, k: int, largest: bool = True) -> list[Tensor]:
 def positions_of(mask: Tensor) -> Tensor:
     """Where a vector is true. How many there are must be known on the host."""
     counts = convert(mask, I64)
-    total = int(known(fold("add", counts, [0])))
+    total = int(concretize(fold("add", counts, [0])))
     slots = where(mask, running_total("add", counts, 0, exclusive=True), -1)
     return (
         put(full([total], 0, I64), expand(slots, 0), expand(arange(mask.size, I64), 0), lambda old, new: new)

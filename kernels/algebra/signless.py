@@ -4,8 +4,8 @@ import numpy as np
 
 from kernels.algebra.arrays import convert
 from kernels.algebra.bits import from_bits, multiply_high, to_bits
-from kernels.primitives import apply
-from kernels.tensor import BOOL, I64, DType, ShapeError, Tensor, bit_width, is_integer, is_signed
+from kernels.primitives.builders import apply
+from kernels.primitives.tensor import BOOL, I64, DType, ShapeError, Tensor, bit_width, is_integer, is_signed
 
 _I8, _U64 = np.dtype("i1"), np.dtype("u8")
 

@@ -3,8 +3,8 @@
 import math
 
 from kernels.algebra.arrays import where
-from kernels.primitives import apply, constant, keep
-from kernels.tensor import Operand, Tensor
+from kernels.primitives.builders import apply, constant, materialize
+from kernels.primitives.tensor import Operand, Tensor
 
 BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)  # B2, B4, ...
 _SHIFT = 10  # steps of a recurrence, after which an asymptotic series is exact to f64
@@ -40,7 +40,7 @@ def _zeta_of_positive(x: Tensor, q: Tensor, unit: Operand) -> Tensor:
     for k in reversed(range(1, 2 * _SHIFT)):
         total = total + apply("power", (q + k) / unit, -x)
     first = apply("power", q / unit, -x)
-    return keep(where(first.equals(math.inf), first, first + total))
+    return materialize(where(first.equals(math.inf), first, first + total))
 
 
 def zeta(x: Tensor, q: Tensor, unit: Operand = 1) -> Tensor:

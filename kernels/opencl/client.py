@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ir.source import InputError, Problem
-from kernels import reaper
+from ir.text.source import InputError, Problem
+from kernels.runtime import reaper
 
 
 class DeviceError(InputError):

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from kernels.graph import Graph, Node
 from kernels.opencl.code.loops.product import Form
 from kernels.opencl.code.target import Target
-from kernels.primitives import row_major
+from kernels.primitives.builders import row_major
+from kernels.primitives.graph import Graph, Node
 
 _ANCHORS = ("matmul", "reduce")  # whose kernel can go on to the element-wise work on their results
 _OWN_KERNEL = ("concatenate", "keep", "put", *_ANCHORS)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pyopencl as cl
 
-from kernels.tensor import Array
+from kernels.primitives.tensor import Array
 
 
 def pin(memory: Array, queue: cl.CommandQueue, owner: object) -> None:

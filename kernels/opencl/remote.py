@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from kernels.execution import Execution, StageFacts
-from kernels.graph import Graph
 from kernels.opencl import shared
 from kernels.opencl.client import WORKER
 from kernels.opencl.shared import Block
-from kernels.tensor import Array
+from kernels.primitives.graph import Graph
+from kernels.primitives.tensor import Array
+from kernels.runtime.execution import Execution, StageFacts
 
 _MOST_LENT = 4  # blocks of outputs that results hold at once; past that, outputs are copied
 _keys = itertools.count()

@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from kernels import reference
-from kernels.execution import Execution
-from kernels.graph import Graph, flatten
 from kernels.opencl import shared
-from kernels.opencl.accounts import Accounts
 from kernels.opencl.code.loops.tensor_cores import MMA_TYPES, PTX
 from kernels.opencl.code.target import Code, Target
+from kernels.opencl.device_context import DeviceContext
 from kernels.opencl.memory import slots_for
 from kernels.opencl.pinning import pin
 from kernels.opencl.schedule import Schedule, Work
 from kernels.opencl.shared import Address
-from kernels.opencl.station import Station
-from kernels.preview import Preview
-from kernels.primitives import matmul, placeholder
-from kernels.tensor import Array
+from kernels.opencl.time_attribution import TimeAttribution
+from kernels.primitives.builders import matmul, placeholder
+from kernels.primitives.graph import Graph, flatten
+from kernels.primitives.tensor import Array
+from kernels.reference import interpreter
+from kernels.runtime.execution import Execution
+from kernels.runtime.preview import Preview
 
 _START, _END = cl.profiling_info.START, cl.profiling_info.END
 
@@ -31,7 +31,7 @@ _START, _END = cl.profiling_info.START, cl.profiling_info.END
 class DeviceProgram:
     def __init__(
         self,
-        station: Station,
+        station: DeviceContext,
         graph: Graph,
         inputs: Sequence[Array | Address],
         fuse: bool,
@@ -40,7 +40,7 @@ class DeviceProgram:
         start, self._station, self._graph = time.perf_counter(), station, graph
         schedule, self._kernels = _built(station, graph, target or _target_for(station, graph), fuse)
         self._schedule = schedule
-        self._accounts = Accounts(schedule)
+        self._accounts = TimeAttribution(schedule)
         self.facts = self._accounts.facts
         slots, sizes = slots_for(schedule)
         spare = list(map(station.buffer, sizes))
@@ -132,7 +132,7 @@ class DeviceProgram:
         values = {k: self._read(k) for k in operands.difference(work.host_nodes)}
         start = time.perf_counter()
         for position in work.host_nodes:
-            values[position] = reference.compute(nodes[position], [values[k] for k in nodes[position].operands])
+            values[position] = interpreter.compute(nodes[position], [values[k] for k in nodes[position].operands])
         seconds = time.perf_counter() - start
         for position in work.writes:
             if values[position].size:
@@ -140,7 +140,7 @@ class DeviceProgram:
         return seconds
 
 
-def _built(station: Station, graph: Graph, target: Target, fuse: bool) -> tuple[Schedule, dict[Code, cl.Kernel]]:
+def _built(station: DeviceContext, graph: Graph, target: Target, fuse: bool) -> tuple[Schedule, dict[Code, cl.Kernel]]:
     """Schedules a graph and builds its kernels, with smaller work groups if one of them cannot run as it is."""
     while True:
         schedule = Schedule(graph, target, fuse)
@@ -157,13 +157,13 @@ def _times(event: Any) -> tuple[int, int]:
     return event.get_profiling_info(_START), event.get_profiling_info(_END)
 
 
-def _target_for(station: Station, graph: Graph) -> Target:
+def _target_for(station: DeviceContext, graph: Graph) -> Target:
     wants_cores = any(node.primitive == "matmul" and node.dtype.name in MMA_TYPES for node in graph.nodes)
     return _with_tensor_cores(station) if wants_cores and "NVIDIA" in station.device.vendor else station.target
 
 
 @cache
-def _with_tensor_cores(station: Station) -> Target:
+def _with_tensor_cores(station: DeviceContext) -> Target:
     """If the driver takes their instruction, and a product comes out right."""
     target = station.target._replace(tensor_cores=PTX)
     arrays = list(np.random.default_rng(0).integers(-3, 4, (2, 1, 64, 64)).astype(np.float16))

@@ -7,7 +7,6 @@ from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
-from kernels.graph import Graph, Stage
 from kernels.opencl.code import loops
 from kernels.opencl.code.group import cut_out
 from kernels.opencl.code.loops.tiling import best_parts, problem_of
@@ -15,6 +14,7 @@ from kernels.opencl.code.storage import STORAGE
 from kernels.opencl.code.target import Code, Target
 from kernels.opencl.fusion import buffered, turn_products
 from kernels.opencl.splitting import split_product
+from kernels.primitives.graph import Graph, Stage
 
 _GIVEN = ("constant", "input", "number")
 _VIEWS = ("index", "reshape")

@@ -13,9 +13,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from kernels import reaper
-from kernels.graph import Node
-from kernels.tensor import Array
+from kernels.primitives.graph import Node
+from kernels.primitives.tensor import Array
+from kernels.runtime import reaper
 
 SMALL = 1 << 16  # bytes, below which arrays are quicker to send through the pipe
 _ALIGNMENT = 256  # which lets a driver use the memory as it is

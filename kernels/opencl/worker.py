@@ -7,11 +7,11 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from kernels.execution import Execution, Roofline, StageFacts
-from kernels.graph import Graph
 from kernels.opencl import drivers
 from kernels.opencl.shared import Address
-from kernels.tensor import Array
+from kernels.primitives.graph import Graph
+from kernels.primitives.tensor import Array
+from kernels.runtime.execution import Execution, Roofline, StageFacts
 
 
 class Service:
@@ -37,8 +37,8 @@ class Service:
         self, key: int, device: int, graph: Graph, inputs: Sequence[Array | Address], fuse: bool = False
     ) -> tuple[list[StageFacts], float, float]:
         """What each stage is, and the seconds of building and of placing the inputs."""
+        from kernels.opencl.device_context import station
         from kernels.opencl.runtime import DeviceProgram
-        from kernels.opencl.station import station
 
         program = self._programs[key] = DeviceProgram(station(device), graph, inputs, fuse)
         return program.facts, program.build_seconds, program.transfer_seconds
@@ -47,7 +47,7 @@ class Service:
         return self._programs[key].run(previews, set(kept), into)
 
     def roofline(self, device: int) -> Roofline:
-        from kernels.opencl.station import station
+        from kernels.opencl.device_context import station
 
         return station(device).roofline
 

@@ -7,12 +7,12 @@ from kernels.algebra.arrays import axis_in, broadcast_shapes, convert, full, int
 from kernels.algebra.index_checks import trap_outside
 from kernels.algebra.indexing import gather_along
 from kernels.algebra.signless import signed
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
 from kernels.ops.elementwise import compare, is_nan, truncate_divide
-from kernels.primitives import apply, broadcast_to, constant, reshape
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import I64, ShapeError, Tensor
-from kernels.undefined import poison_where
+from kernels.primitives.builders import apply, broadcast_to, constant, reshape
+from kernels.primitives.tensor import I64, ShapeError, Tensor
+from kernels.primitives.undefined import poison_where
 
 _FLOAT_PREDICATES = ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"]
 _FLOAT_PREDICATES += ["ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"]
@@ -28,16 +28,16 @@ def compare_floats(a: Tensor, b: Tensor, *, predicate: int | str) -> Tensor:
 
 
 @lowers("arith.truncf")
-def truncate_float(x: Tensor, *, site: Site, roundingmode: int = 0) -> Tensor:
-    result = rounding.narrowed(x, site.dtype(), rounding.MODES[roundingmode])
+def truncate_float(x: Tensor, *, context: LoweringContext, roundingmode: int = 0) -> Tensor:
+    result = rounding.narrowed(x, context.dtype(), rounding.MODES[roundingmode])
     if result.dtype.name == "float8_e8m0fnu":
         return poison_where(lambda: x <= 0, result, "f8E8M0FNU has no zero and no sign")
     return result
 
 
 @lowers("arith.maxnumf arith.minnumf")
-def extreme_number(a: Tensor, b: Tensor, *, site: Site) -> Tensor:
-    function = "maximum" if site.kind == "maxnumf" else "minimum"
+def extreme_number(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
+    function = "maximum" if context.kind == "maxnumf" else "minimum"
     return where(is_nan(a), b, where(is_nan(b), a, apply(function, a, b)))
 
 
@@ -53,13 +53,13 @@ lowers("tensor.dim")(lambda x, axis: constant(x.shape[axis_in(axis, x.rank)], I6
 
 
 @lowers("tensor.from_elements")
-def from_elements(*elements: Tensor, site: Site) -> Tensor:
-    return reshape(stack(elements, 0), site.shape())
+def from_elements(*elements: Tensor, context: LoweringContext) -> Tensor:
+    return reshape(stack(elements, 0), context.shape())
 
 
 @lowers("tensor.splat")
-def splat(element: Tensor, *, site: Site) -> Tensor:
-    return broadcast_to(element, site.shape())
+def splat(element: Tensor, *, context: LoweringContext) -> Tensor:
+    return broadcast_to(element, context.shape())
 
 
 @lowers("tensor.extract")
@@ -73,6 +73,6 @@ def extract(x: Tensor, *position: Tensor) -> Tensor:
 
 
 @lowers("ub.poison")
-def poison(*, site: Site) -> Tensor:
+def poison(*, context: LoweringContext) -> Tensor:
     """A run gives zeros, as poison may stand for any value."""
-    return poison_where(lambda: constant(True), full(site.shape(), 0, site.dtype()), "it comes from ub.poison")
+    return poison_where(lambda: constant(True), full(context.shape(), 0, context.dtype()), "it comes from ub.poison")

@@ -1,31 +1,31 @@
 """Ops that stop the program unless a condition holds."""
 
 from kernels.algebra.arrays import fold
-from kernels.items import Item
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.definitions.values import TracedValue
 from kernels.ops.elementwise import is_finite
-from kernels.primitives import constant
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import Tensor
+from kernels.primitives.builders import constant
+from kernels.primitives.tensor import Tensor
 
 
 @lowers("tf.Assert cf.assert")
-def assert_true(condition: Tensor, *_: Item, site: Site) -> None:
-    site.require(fold("and", condition, range(condition.rank)), "its condition is false on these inputs")
+def assert_true(condition: Tensor, *_: TracedValue, context: LoweringContext) -> None:
+    context.require(fold("and", condition, range(condition.rank)), "its condition is false on these inputs")
 
 
 @lowers("tf.CheckNumerics tf.CheckNumericsV2")
-def check_numerics(x: Tensor, *, site: Site) -> Tensor:
-    site.require(fold("and", is_finite(x), range(x.rank)), "its operand holds a NaN or an infinity")
+def check_numerics(x: Tensor, *, context: LoweringContext) -> Tensor:
+    context.require(fold("and", is_finite(x), range(x.rank)), "its operand holds a NaN or an infinity")
     return x
 
 
 @lowers("tf.EnsureShape")
-def ensure_shape(x: Tensor, *, site: Site) -> Tensor:
+def ensure_shape(x: Tensor, *, context: LoweringContext) -> Tensor:
     """The attribute is `#tf_type.shape<2x?>`, with `*` for any rank."""
-    stated = site.op.attributes["shape"].text.partition("<")[2].removesuffix(">").replace(" ", "")
+    stated = context.op.attributes["shape"].text.partition("<")[2].removesuffix(">").replace(" ", "")
     sizes = stated.split("x") if stated else []
     fits = len(sizes) == x.rank and all(size in ("?", "-1", str(n)) for size, n in zip(sizes, x.shape, strict=True))
     if stated != "*" and not fits:
-        site.require(constant(False), f"its operand {x} does not have the shape [{', '.join(sizes)}]")
+        context.require(constant(False), f"its operand {x} does not have the shape [{', '.join(sizes)}]")
     return x

@@ -6,14 +6,14 @@ from typing import Any
 
 from kernels.algebra import linear, sequences
 from kernels.algebra.arrays import convert, fitted, fold, full, integer, where
-from kernels.items import Item
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import DEFINITIONS, lowers
+from kernels.definitions.values import TracedValue
 from kernels.ops import hlo, hlo_math, tf_matrices
 from kernels.ops.elementwise import is_nan
-from kernels.registry import DEFINITIONS, lowers
-from kernels.site import Site
-from kernels.tensor import I32, ShapeError, Tensor, Unsupported
+from kernels.primitives.tensor import I32, ShapeError, Tensor, Unsupported
 
-Target = Callable[..., list[Tensor]]  # It takes the site, and then the operands.
+Target = Callable[..., list[Tensor]]  # It takes the context, and then the operands.
 _TARGETS: dict[str, Target] = {}
 _ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement", "MoveToHost", "MoveToDevice")
 _ON_ELEMENTS = {
@@ -26,7 +26,7 @@ _TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
 
 
 @lowers("hlo.custom_call", on_bits=True, reads=None)
-def custom_call(*operands: Item, site: Site, call_target_name: str) -> Sequence[Item]:
+def custom_call(*operands: TracedValue, context: LoweringContext, call_target_name: str) -> Sequence[TracedValue]:
     if call_target_name in _ANNOTATIONS:
         return list(operands)
     if call_target_name in _ON_ELEMENTS:
@@ -35,52 +35,52 @@ def custom_call(*operands: Item, site: Site, call_target_name: str) -> Sequence[
     target = _TARGETS.get(re.sub(r"^lapack_[sdcz](\w+)_ffi$", r"lapack_\1", call_target_name))
     if target is None:
         raise Unsupported(f"@{call_target_name} is code outside the module")
-    return target(site, *operands)
+    return target(context, *operands)
 
 
 def _target(name: str) -> Callable[[Target], Target]:
     return lambda function: _TARGETS.setdefault(name, function)
 
 
-def _setting(site: Site, name: str, default: Any = None) -> Any:
-    holders = (site.op.get(holder) for holder in ("mhlo.attributes", "mhlo.backend_config", "backend_config"))
+def _setting(context: LoweringContext, name: str, default: Any = None) -> Any:
+    holders = (context.op.get(holder) for holder in ("mhlo.attributes", "mhlo.backend_config", "backend_config"))
     value = next((holder[name] for holder in holders if isinstance(holder, dict) and name in holder), default)
     if value is None:
         raise ShapeError(f"it lacks the setting '{name}'")
     return value
 
 
-def _letter(site: Site, name: str) -> str:
+def _letter(context: LoweringContext, name: str) -> str:
     """LAPACK's options are letters, which are written as their codes."""
-    return chr(_setting(site, name))
+    return chr(_setting(context, name))
 
 
 @_target("mhlo.topk")
-def _top_k(site: Site, x: Tensor) -> list[Tensor]:
-    return hlo.top_k(x, k=_setting(site, "k"), largest=_setting(site, "largest", True))
+def _top_k(context: LoweringContext, x: Tensor) -> list[Tensor]:
+    return hlo.top_k(x, k=_setting(context, "k"), largest=_setting(context, "largest", True))
 
 
 @_target("stablehlo.dynamic_top_k")
-def _dynamic_top_k(site: Site, x: Tensor, k: Tensor) -> list[Tensor]:
+def _dynamic_top_k(context: LoweringContext, x: Tensor, k: Tensor) -> list[Tensor]:
     return hlo.top_k(x, k=integer(k))
 
 
 @_target("stablehlo.dynamic_reduce_window")
-def _dynamic_reduce_window(site: Site, x: Tensor, initial: Tensor, *how: Tensor) -> list[Tensor]:
+def _dynamic_reduce_window(context: LoweringContext, x: Tensor, initial: Tensor, *how: Tensor) -> list[Tensor]:
     if len(how) != 5:
         raise Unsupported("we can reduce only one tensor over a dynamic window")
-    (reducer,) = site.op.get("called_computations")
-    return hlo_math.xla_reduce_window(x, initial, *how, site=site, computation=reducer)
+    (reducer,) = context.op.get("called_computations")
+    return hlo_math.xla_reduce_window(x, initial, *how, context=context, computation=reducer)
 
 
 @_target("ApproxTopK")
-def _approximate_top_k(site: Site, *operands: Tensor) -> list[Tensor]:
+def _approximate_top_k(context: LoweringContext, *operands: Tensor) -> list[Tensor]:
     """It is exact, as on XLA's CPU. The second half of the operands are initial values, which a sort does not need."""
-    if not _setting(site, "aggregate_to_topk", True):
+    if not _setting(context, "aggregate_to_topk", True):
         raise Unsupported("without aggregate_to_topk, the candidates that it gives depend on the device")
-    axis, (comparator,) = _setting(site, "reduction_dim"), site.op.get("called_computations")
-    ordered = sequences.sort(operands[: len(operands) // 2], axis, site.function(comparator))
-    return [fitted(x, axis, _setting(site, "top_k")) for x in ordered]
+    axis, (comparator,) = _setting(context, "reduction_dim"), context.op.get("called_computations")
+    ordered = sequences.sort(operands[: len(operands) // 2], axis, context.function(comparator))
+    return [fitted(x, axis, _setting(context, "top_k")) for x in ordered]
 
 
 def _status(failed: Tensor) -> Tensor:
@@ -92,53 +92,53 @@ def _status(failed: Tensor) -> Tensor:
 
 
 @_target("lapack_potrf")
-def _cholesky(site: Site, a: Tensor) -> list[Tensor]:
+def _cholesky(context: LoweringContext, a: Tensor) -> list[Tensor]:
     """The other triangle is left as it was."""
-    is_lower = _letter(site, "uplo") == "L"
+    is_lower = _letter(context, "uplo") == "L"
     factor = hlo_math.cholesky(a, lower=is_lower)
     row, column = linear.rows_and_columns(a.shape)
     return [where(row >= column if is_lower else row <= column, factor, a), _status(is_nan(factor))]
 
 
 @_target("lapack_trsm")
-def _triangular_solve(site: Site, a: Tensor, b: Tensor, scale: Tensor | None = None) -> list[Tensor]:
+def _triangular_solve(context: LoweringContext, a: Tensor, b: Tensor, scale: Tensor | None = None) -> list[Tensor]:
     solution = hlo_math.triangular_solve(
         a,
         b * scale if scale else b,
-        left_side=_letter(site, "side") == "L",
-        lower=_letter(site, "uplo") == "L",
-        unit_diagonal=_letter(site, "diag") == "U",
-        transpose_a=_TRANSPOSES[_letter(site, "trans_x")],
+        left_side=_letter(context, "side") == "L",
+        lower=_letter(context, "uplo") == "L",
+        unit_diagonal=_letter(context, "diag") == "U",
+        transpose_a=_TRANSPOSES[_letter(context, "trans_x")],
     )
     return [solution]
 
 
 @_target("lapack_getrf")
-def _lu(site: Site, a: Tensor) -> list[Tensor]:
+def _lu(context: LoweringContext, a: Tensor) -> list[Tensor]:
     factors, pivots = linear.lu(a)
     return [factors, convert(pivots + 1, I32), _status(factors.equals(0))]
 
 
 @_target("lapack_geqrf")
-def _reflectors(site: Site, a: Tensor) -> list[Tensor]:
+def _reflectors(context: LoweringContext, a: Tensor) -> list[Tensor]:
     return linear.reflectors(tf_matrices.real_matrix(a))
 
 
 @_target("lapack_orgqr")
-def _product_of_reflectors(site: Site, packed: Tensor, scales: Tensor) -> list[Tensor]:
+def _product_of_reflectors(context: LoweringContext, packed: Tensor, scales: Tensor) -> list[Tensor]:
     return [linear.product_of_reflectors(packed, scales)]
 
 
 @_target("lapack_syevd")
-def _eigen(site: Site, a: Tensor) -> list[Tensor]:
-    values, vectors = tf_matrices.eigen(a if _letter(site, "uplo") == "L" else linear.swapped(a))
+def _eigen(context: LoweringContext, a: Tensor) -> list[Tensor]:
+    values, vectors = tf_matrices.eigen(a if _letter(context, "uplo") == "L" else linear.swapped(a))
     return [vectors, values, full(a.shape[:-2], 0, I32)]
 
 
 @_target("lapack_gesdd")
-def _singular(site: Site, a: Tensor) -> list[Tensor]:
+def _singular(context: LoweringContext, a: Tensor) -> list[Tensor]:
     """The first result is LAPACK's scratch space, as are the vectors in mode N."""
-    mode = _letter(site, "mode")
+    mode = _letter(context, "mode")
     if mode not in "ASN":
         raise Unsupported(f"we do not implement its mode {mode}")
     values, left, right = tf_matrices.singular(a, full_matrices=mode != "S")

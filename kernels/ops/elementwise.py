@@ -7,13 +7,13 @@ from dataclasses import replace
 from kernels.algebra import bits, incomplete, signless, special
 from kernels.algebra.arrays import clamp, convert, full, where, widened
 from kernels.algebra.complex import asin_acos_kernel, conjugate, magnitude
-from kernels.items import Item, TensorList
-from kernels.primitives import apply, join_parts, parts, reshape
-from kernels.registry import lowers
-from kernels.scalars import kind_of
-from kernels.site import Site
-from kernels.tensor import BOOL, ShapeError, Tensor, bit_width, facts, is_float, is_integer, is_signed
-from kernels.undefined import trap_where
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.definitions.values import TensorList, TracedValue
+from kernels.primitives.builders import apply, join_parts, parts, reshape
+from kernels.primitives.scalars import kind_of
+from kernels.primitives.tensor import BOOL, ShapeError, Tensor, bit_width, facts, is_float, is_integer, is_signed
+from kernels.primitives.undefined import trap_where
 
 _UNARY = {
     "abs": "hlo.abs tf.Abs math.absf tfl.abs tf.ComplexAbs tfl.complex_abs",
@@ -164,21 +164,21 @@ def select(condition: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
 
 @lowers("hlo.convert hlo.uniform_quantize hlo.uniform_dequantize tf.Cast tfl.cast tfl.quantize tfl.dequantize")
 @lowers("arith.extf quant.qcast quant.dcast")
-def cast(x: Item, *, site: Site, Truncate: bool = False) -> Item:
+def cast(x: TracedValue, *, context: LoweringContext, Truncate: bool = False) -> TracedValue:
     if not isinstance(x, Tensor):  # a handle or a list, of which only the stated type changes
         return x
-    if Truncate and is_float(x.dtype) and is_float(site.dtype()):
-        dropped = max(facts(x.dtype).nmant - facts(site.dtype()).nmant, 0)
+    if Truncate and is_float(x.dtype) and is_float(context.dtype()):
+        dropped = max(facts(x.dtype).nmant - facts(context.dtype()).nmant, 0)
         kept = bits.to_bits(x) & (1 << bit_width(x.dtype)) - (1 << dropped)
         x = where(is_nan(x), x, bits.from_bits(kept, x.dtype))
-    if site.dtype() == BOOL and x.dtype.kind == "c" and site.op.dialect in ("tf", "tfl"):
+    if context.dtype() == BOOL and x.dtype.kind == "c" and context.op.dialect in ("tf", "tfl"):
         return ~parts(x)[0].equals(0)
-    return convert(x, site.dtype())
+    return convert(x, context.dtype())
 
 
 @lowers("hlo.bitcast_convert tf.Bitcast tfl.bitcast arith.bitcast quant.scast", on_bits=True)
-def bitcast(x: Tensor, *, site: Site) -> Tensor:
-    return bits.bitcast(x, site.op.results[0].type.dtype or site.dtype())
+def bitcast(x: Tensor, *, context: LoweringContext) -> Tensor:
+    return bits.bitcast(x, context.op.results[0].type.dtype or context.dtype())
 
 
 @lowers("hlo.reduce_precision")
@@ -207,8 +207,8 @@ lowers("chlo.is_neg_inf")(lambda x: widened(x).equals(-math.inf))
 
 
 @lowers("tf.PopulationCount")
-def population_count(x: Tensor, *, site: Site) -> Tensor:
-    return convert(apply("popcount", x), site.dtype())
+def population_count(x: Tensor, *, context: LoweringContext) -> Tensor:
+    return convert(apply("popcount", x), context.dtype())
 
 
 @lowers("tf.ApproximateEqual")
@@ -217,8 +217,8 @@ def is_close(x: Tensor, y: Tensor, *, tolerance: float = 1e-5) -> Tensor:
 
 
 @lowers("chlo.constant_like")
-def constant_like(x: Tensor, *, site: Site, value: float) -> Tensor:
-    return full(x.shape, value, site.dtype())
+def constant_like(x: Tensor, *, context: LoweringContext, value: float) -> Tensor:
+    return full(x.shape, value, context.dtype())
 
 
 @lowers("hlo.clamp")
@@ -257,8 +257,8 @@ def squared_difference(x: Tensor, y: Tensor) -> Tensor:
 
 
 @lowers("tf.Reciprocal tf.Inv")
-def reciprocal(x: Tensor, *, site: Site) -> Tensor:
-    trap_zero_divisor(x, x, site)
+def reciprocal(x: Tensor, *, context: LoweringContext) -> Tensor:
+    trap_zero_divisor(x, x, context)
     return 1 / x
 
 
@@ -306,26 +306,26 @@ _DIVISIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 }
 
 
-def trap_zero_divisor(divisor: Tensor, result: Tensor, site: Site) -> None:
+def trap_zero_divisor(divisor: Tensor, result: Tensor, context: LoweringContext) -> None:
     """TensorFlow and LiteRT fail on an integer division by zero, to which StableHLO gives a value."""
     if is_integer(divisor.dtype) and result.size:
-        trap_where(lambda: divisor.equals(0), f"{site.op.name} divides an integer by zero")
-    elif site.op.name == "tfl.floor_div" and result.size:  # It alone refuses a float zero too.
+        trap_where(lambda: divisor.equals(0), f"{context.op.name} divides an integer by zero")
+    elif context.op.name == "tfl.floor_div" and result.size:  # It alone refuses a float zero too.
         trap_where(lambda: divisor.equals(0), "tfl.floor_div divides by zero")
 
 
 @lowers(*_DIVISIONS)
-def checked_division(x: Tensor, y: Tensor, *, site: Site) -> Tensor:
-    result = _DIVISIONS[site.op.name](x, y)
-    trap_zero_divisor(y, result, site)
+def checked_division(x: Tensor, y: Tensor, *, context: LoweringContext) -> Tensor:
+    result = _DIVISIONS[context.op.name](x, y)
+    trap_zero_divisor(y, result, context)
     return result
 
 
 @lowers("tf.Pow tfl.pow")
-def checked_power(x: Tensor, y: Tensor, *, site: Site) -> Tensor:
+def checked_power(x: Tensor, y: Tensor, *, context: LoweringContext) -> Tensor:
     result = apply("power", x, y)
     if is_signed(y.dtype) and result.size:
-        trap_where(lambda: y < 0, f"{site.op.name} raises an integer to a negative power")
+        trap_where(lambda: y < 0, f"{context.op.name} raises an integer to a negative power")
     return result
 
 
@@ -366,7 +366,7 @@ def right_shift(x: Tensor, y: Tensor) -> Tensor:
 
 
 @lowers("tf.AddN tf.AccumulateNV2 tfl.add_n")
-def add_all(first: Tensor | TensorList, *rest: Item) -> Item:
+def add_all(first: Tensor | TensorList, *rest: TracedValue) -> TracedValue:
     if isinstance(first, TensorList):  # An element that was never written counts as zeros.
         columns = zip(first.elements, *(other.elements for other in rest), strict=True)
         written = (list(filter(None, column)) for column in columns)
@@ -377,7 +377,7 @@ def add_all(first: Tensor | TensorList, *rest: Item) -> Item:
 
 
 @lowers("tf.ZerosLike tfl.zeros_like")
-def zeros_like(x: Tensor | TensorList) -> Item:
+def zeros_like(x: Tensor | TensorList) -> TracedValue:
     if isinstance(x, TensorList):
         return replace(x, elements=[element and zeros_like(element) for element in x.elements])
     return full(x.shape, 0, x.dtype)

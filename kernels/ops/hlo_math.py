@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ir.explanations import dimension_numbers
-from ir.types import Type
+from ir.builtin.types import Type
+from ir.dialects.explanations import dimension_numbers
 from kernels.algebra import arrays, linear, normalizing, sequences
 from kernels.algebra.arrays import convert, transpose
 from kernels.algebra.einsum import einsum
 from kernels.algebra.fourier import transform
 from kernels.algebra.products import Window, contract, convolve, select_and_scatter, windows
 from kernels.algebra.rounding import as_components
-from kernels.knowing import known
-from kernels.primitives import Combiner, Padding, broadcast_in_dim, constant, on_elements, reshape
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import ShapeError, Tensor, Unsupported
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives.builders import Combiner, Padding, broadcast_in_dim, constant, on_elements, reshape
+from kernels.primitives.tensor import ShapeError, Tensor, Unsupported
+from kernels.reference.concretize import concretize
 
 Ints = Sequence[int]
 # vhlo spells each field of a structured attribute as an attribute of the op.
@@ -47,42 +47,42 @@ def _paddings(padding: Any, dilations: list[int]) -> list[Padding]:
     return [Padding(low, high, dilation - 1) for (low, high), dilation in zip(pairs, dilations, strict=True)]
 
 
-def _as_result(site: Site, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+def _as_result(context: LoweringContext, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     """In the element type of the op's result, which may be wider."""
-    dtype = site.dtype(default=a.dtype)
+    dtype = context.dtype(default=a.dtype)
     return convert(a, dtype), convert(b, dtype)
 
 
-def _reduced(operands: Sequence[Tensor], site: Site) -> tuple[list[Tensor], list[Tensor]]:
+def _reduced(operands: Sequence[Tensor], context: LoweringContext) -> tuple[list[Tensor], list[Tensor]]:
     """A reduction's inputs and initial values, in the types that its body accumulates in."""
     count = len(operands) // 2
-    converted = [convert(x, site.dtype(k % count, x.dtype)) for k, x in enumerate(operands)]
+    converted = [convert(x, context.dtype(k % count, x.dtype)) for k, x in enumerate(operands)]
     return converted[:count], converted[count:]
 
 
 @lowers("hlo.reduce")
-def reduce(*operands: Tensor, site: Site, dimensions: Ints) -> list[Tensor]:
-    return arrays.reduce(*_reduced(operands, site), list(dimensions), site.combiner())
+def reduce(*operands: Tensor, context: LoweringContext, dimensions: Ints) -> list[Tensor]:
+    return arrays.reduce(*_reduced(operands, context), list(dimensions), context.combiner())
 
 
 @lowers("hlo.reduce_window")
 def reduce_window(
     *operands: Tensor,
-    site: Site,
+    context: LoweringContext,
     window_dimensions: Ints,
     window_strides: Ints | None = None,
     base_dilations: Ints | None = None,
     window_dilations: Ints | None = None,
     padding: Any = None,
 ) -> list[Tensor]:
-    xs, initials = _reduced(operands, site)
+    xs, initials = _reduced(operands, context)
     rank = xs[0].rank
     columns = (_each(given, rank) for given in (window_dimensions, window_strides, window_dilations))
     slides = list(map(Window, *columns, _paddings(padding, _each(base_dilations, rank))))
-    if len(xs) == 1 and (total := _as_running_total(xs[0], initials[0], slides, site.combiner())):
+    if len(xs) == 1 and (total := _as_running_total(xs[0], initials[0], slides, context.combiner())):
         return [total]
     patches = [windows(x, initial, slides) for x, initial in zip(xs, initials, strict=True)]
-    return arrays.reduce(patches, initials, range(rank, 2 * rank), site.combiner())
+    return arrays.reduce(patches, initials, range(rank, 2 * rank), context.combiner())
 
 
 def _as_running_total(x: Tensor, initial: Tensor, slides: list[Window], body: Combiner) -> Tensor | None:
@@ -96,7 +96,7 @@ def _as_running_total(x: Tensor, initial: Tensor, slides: list[Window], body: Co
 
     (axis, slide), n = sliding[0], x.shape[sliding[0][0]]
     forward, backward = Window(n, padding=Padding(n - 1, 0)), Window(n, padding=Padding(0, n - 1))
-    if slide not in (forward, backward) or n <= 256 or known(combine(initial, initial)) != known(initial):
+    if slide not in (forward, backward) or n <= 256 or concretize(combine(initial, initial)) != concretize(initial):
         return None
     return combine(sequences.running(combine, x, axis, initial, reverse=slide == backward), initial)
 
@@ -107,7 +107,7 @@ def select_then_scatter(
     source: Tensor,
     initial: Tensor,
     *,
-    site: Site,
+    context: LoweringContext,
     window_dimensions: Ints | None = None,
     window_strides: Ints | None = None,
     padding: Any = None,
@@ -116,8 +116,8 @@ def select_then_scatter(
     slides = list(
         map(Window, _each(window_dimensions, x.rank), _each(window_strides, x.rank), ones, _paddings(padding, ones))
     )
-    source, initial = _as_result(site, source, initial)
-    return select_and_scatter(x, source, initial, slides, site.combiner(0), site.combiner(1))
+    source, initial = _as_result(context, source, initial)
+    return select_and_scatter(x, source, initial, slides, context.combiner(0), context.combiner(1))
 
 
 def _contraction(numbers: dict[str, Ints]) -> list[tuple[Ints, Ints]]:
@@ -127,24 +127,24 @@ def _contraction(numbers: dict[str, Ints]) -> list[tuple[Ints, Ints]]:
 
 
 @lowers("hlo.dot_general", reads=f"dot_dimension_numbers {_DOT_FIELDS} algorithm {_ALGORITHM_FIELDS}")
-def dot_general(a: Tensor, b: Tensor, *, site: Site) -> Tensor:
+def dot_general(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
     """An algorithm rounds the operands to its precisions, and sums their products in its accumulation type."""
-    axes = _contraction(site.fields("dot_dimension_numbers"))
-    algorithm = site.fields("algorithm")
+    axes = _contraction(context.fields("dot_dimension_numbers"))
+    algorithm = context.fields("algorithm")
     accumulator = algorithm.get("accumulation_type")
     if accumulator is None or "none" in str(accumulator):
-        return contract(*_as_result(site, a, b), *axes)
+        return contract(*_as_result(context, a, b), *axes)
     if not isinstance(accumulator, Type) or accumulator.dtype is None or "c" in (a.dtype.kind, b.dtype.kind):
         raise Unsupported(f"its algorithm cannot sum the products of {a} and {b} in {accumulator}")
     left = as_components(a, algorithm["lhs_precision_type"], algorithm["lhs_component_count"])
     right = as_components(b, algorithm["rhs_precision_type"], algorithm["rhs_component_count"])
     total = contract(convert(left, accumulator.dtype), convert(right, accumulator.dtype), *axes)
-    return convert(total, site.dtype(default=a.dtype))
+    return convert(total, context.dtype(default=a.dtype))
 
 
 @lowers("hlo.dot")
-def dot(a: Tensor, b: Tensor, *, site: Site) -> Tensor:
-    return contract(*_as_result(site, a, b), ([a.rank - 1], [0]))
+def dot(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
+    return contract(*_as_result(context, a, b), ([a.rank - 1], [0]))
 
 
 @lowers("hlo.einsum hlo.unary_einsum")
@@ -152,12 +152,12 @@ def hlo_einsum(*operands: Tensor, einsum_config: str) -> Tensor:
     return einsum(einsum_config, operands)
 
 
-def _layouts(site: Site) -> list[list[str]]:
+def _layouts(context: LoweringContext) -> list[list[str]]:
     """The names of the axes of a convolution's input, kernel and output."""
-    is_tf = site.op.dialect == "tf"
-    if not is_tf and isinstance(text := site.op.get("dimension_numbers"), str):
+    is_tf = context.op.dialect == "tf"
+    if not is_tf and isinstance(text := context.op.get("dimension_numbers"), str):
         return [re.findall(r"\w+", layout) for layout in re.findall(r"\[(.*?)\]", text)]
-    numbers: dict[str, Any] = dimension_numbers(site.op) if is_tf else site.fields("dimension_numbers")
+    numbers: dict[str, Any] = dimension_numbers(context.op) if is_tf else context.fields("dimension_numbers")
     layouts = []
     plain, kernel = {"b": "batch", "f": "feature"}, {"i": "input_feature", "o": "output_feature"}
     for side, roles in (("input", plain), ("kernel", kernel), ("output", plain)):
@@ -173,7 +173,7 @@ def convolution(
     kernel: Tensor,
     amounts: Tensor | None = None,
     *,
-    site: Site,
+    context: LoweringContext,
     window_strides: Ints | None = None,
     padding: Any = None,
     lhs_dilation: Ints | None = None,
@@ -182,20 +182,20 @@ def convolution(
     feature_group_count: int = 1,
     batch_group_count: int = 1,
 ) -> Tensor:
-    layouts, count = _layouts(site), x.rank - 2
+    layouts, count = _layouts(context), x.rank - 2
     if len(layouts) != 3:
         raise ShapeError("its dimension numbers do not give three layouts")
     if any(len(layout) != x.rank for layout in layouts):
         raise ShapeError(f"its dimension numbers do not have the rank of {x}")
     space = [str(axis) for axis in range(count)]
-    x, kernel = _as_result(site, x, kernel)
+    x, kernel = _as_result(context, x, kernel)
     x = transpose(x, [layouts[0].index(name) for name in ("b", *space, "f")])
     kernel = transpose(kernel, [layouts[1].index(name) for name in (*space, "i", "o")])
     kernel = arrays.reverse(kernel, [axis for axis, flag in enumerate(_each(window_reversal, count, 0)) if flag])
     if batch_group_count > 1:  # groups of the batch act as groups of the features
         grouped = reshape(x, (batch_group_count, x.shape[0] // batch_group_count, *x.shape[1:]))
         x = reshape(arrays.move_axis(grouped, 0, count + 1), (*grouped.shape[1:-1], batch_group_count * x.shape[-1]))
-    paddings = _paddings(known(amounts).reshape(-1, 2) if amounts else padding, _each(lhs_dilation, count))
+    paddings = _paddings(concretize(amounts).reshape(-1, 2) if amounts else padding, _each(lhs_dilation, count))
     slides = list(map(Window, kernel.shape, _each(window_strides, count), _each(rhs_dilation, count), paddings))
     result = convolve(x, kernel, slides, feature_group_count * batch_group_count)
     return transpose(result, [("b", *space, "f").index(name) for name in layouts[2]])
@@ -248,12 +248,12 @@ def batch_norm_gradients(
 
 
 @lowers("chlo.ragged_dot mhlo.ragged_dot", reads="ragged_dot_dimension_numbers")
-def ragged_dot(a: Tensor, b: Tensor, sizes: Tensor, *, site: Site) -> Tensor:
+def ragged_dot(a: Tensor, b: Tensor, sizes: Tensor, *, context: LoweringContext) -> Tensor:
     """One product for each group, with the rest of the ragged axis of `a` masked out."""
-    numbers = site.fields("ragged_dot_dimension_numbers")
+    numbers = context.fields("ragged_dot_dimension_numbers")
     (ragged,), grouped = numbers["lhs_ragged_dimensions"], numbers.get("rhs_group_dimensions", [])
     summed, batch = _contraction(numbers)
-    a, b = _as_result(site, a, b)
+    a, b = _as_result(context, a, b)
     if ragged in batch[0]:
         return contract(a, b, summed, batch)
     outer = [*batch[0], *(k for k in range(ragged) if k not in batch[0] and (k in summed[0]) == (ragged in summed[0]))]
@@ -263,38 +263,46 @@ def ragged_dot(a: Tensor, b: Tensor, sizes: Tensor, *, site: Site) -> Tensor:
         own = arrays.sliced_along(b, grouped[0], range(group, group + 1)) if grouped else b
         products.append(contract(arrays.where((start <= place) & (place < end), a, 0), own, summed, batch))
         start = end
-    return reshape(sum(products[1:], products[0]), site.shape()) if grouped else arrays.stack(products, 0)
+    return reshape(sum(products[1:], products[0]), context.shape()) if grouped else arrays.stack(products, 0)
 
 
 @lowers("tf.XlaDot tf.XlaDotV2", reads="dimension_numbers")
-def xla_dot(a: Tensor, b: Tensor, *, site: Site) -> Tensor:
-    numbers: dict[str, Any] = dimension_numbers(site.op)
-    return contract(*_as_result(site, a, b), *_contraction(numbers))
+def xla_dot(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
+    numbers: dict[str, Any] = dimension_numbers(context.op)
+    return contract(*_as_result(context, a, b), *_contraction(numbers))
 
 
 @lowers("tf.XlaReduce tf.XlaVariadicReduce tf.XlaVariadicReduceV2")
-def xla_reduce(*operands: Tensor, site: Site, dimensions_to_reduce: Ints, reducer: str) -> list[Tensor]:
-    return arrays.reduce(*_reduced(operands, site), list(dimensions_to_reduce), site.function(reducer))
+def xla_reduce(*operands: Tensor, context: LoweringContext, dimensions_to_reduce: Ints, reducer: str) -> list[Tensor]:
+    return arrays.reduce(*_reduced(operands, context), list(dimensions_to_reduce), context.function(reducer))
 
 
 @lowers("tf.XlaReduceWindow")
-def xla_reduce_window(x: Tensor, initial: Tensor, *how: Tensor, site: Site, computation: str) -> list[Tensor]:
-    sizes, strides, base_dilations, dilations, padding = (known(part).tolist() for part in how)
+def xla_reduce_window(
+    x: Tensor, initial: Tensor, *how: Tensor, context: LoweringContext, computation: str
+) -> list[Tensor]:
+    sizes, strides, base_dilations, dilations, padding = (concretize(part).tolist() for part in how)
     patches = windows(x, initial, list(map(Window, sizes, strides, dilations, _paddings(padding, base_dilations))))
-    return arrays.reduce([patches], [initial], range(x.rank, 2 * x.rank), site.function(computation))
+    return arrays.reduce([patches], [initial], range(x.rank, 2 * x.rank), context.function(computation))
 
 
 @lowers("tf.XlaConv tf.XlaConvV2", reads="dimension_numbers")
 def xla_convolution(
-    x: Tensor, kernel: Tensor, strides: Tensor, padding: Tensor, *rest: Tensor, site: Site, batch_group_count: int = 1
+    x: Tensor,
+    kernel: Tensor,
+    strides: Tensor,
+    padding: Tensor,
+    *rest: Tensor,
+    context: LoweringContext,
+    batch_group_count: int = 1,
 ) -> Tensor:
-    base, dilations, groups = (known(part).tolist() for part in rest)
+    base, dilations, groups = (concretize(part).tolist() for part in rest)
     return convolution(
         x,
         kernel,
         padding,
-        site=site,
-        window_strides=known(strides).tolist(),
+        context=context,
+        window_strides=concretize(strides).tolist(),
         lhs_dilation=base,
         rhs_dilation=dilations,
         feature_group_count=groups,

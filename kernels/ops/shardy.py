@@ -2,12 +2,12 @@
 
 from ir.dialects.meshes import Sharding, axis_names, shardings
 from kernels.algebra.arrays import split
-from kernels.items import Item, Replicated
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.definitions.values import Replicated, TracedValue
 from kernels.ops.collectives import copies_of, partitioned
-from kernels.primitives import concatenate
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import ShapeError, Tensor, Unsupported
+from kernels.primitives.builders import concatenate
+from kernels.primitives.tensor import ShapeError, Tensor, Unsupported
 
 
 def _groups_by_dimension(x: Tensor, sharding: Sharding, manual: list[str]) -> dict[int, list[list[int]]]:
@@ -40,27 +40,27 @@ def _from_shards(copies: list[Tensor], sharding: Sharding, manual: list[str]) ->
 
 
 @lowers("sdy.manual_computation", raw=True, reads="in_shardings out_shardings manual_axes")
-def manual_computation(*operands: Item, site: Site) -> list[Item]:
+def manual_computation(*operands: TracedValue, context: LoweringContext) -> list[TracedValue]:
     """Along an axis that is not manual, each device holds the whole of a tensor and repeats the work."""
-    inputs, outputs = shardings(site.op, "in_shardings"), shardings(site.op, "out_shardings")
-    manual = axis_names(site.op.attributes["manual_axes"].text)
+    inputs, outputs = shardings(context.op, "in_shardings"), shardings(context.op, "out_shardings")
+    manual = axis_names(context.op.attributes["manual_axes"].text)
     if not manual:
-        return site.region(0, operands)
+        return context.region(0, operands)
     count = max((sharding.mesh.devices.size for sharding in (*inputs, *outputs)), default=1)
-    is_nested = site.tracer.replicas > 1
+    is_nested = context.tracer.replicas > 1
 
-    def spread(item: Item, sharding: Sharding) -> Item:
+    def spread(item: TracedValue, sharding: Sharding) -> TracedValue:
         if item is None:  # A token is not sharded.
             return None
-        shards = _to_shards(copies_of(item, site), sharding, manual)
+        shards = _to_shards(copies_of(item, context), sharding, manual)
         return Replicated(tuple(shards)) if len(set(shards)) > 1 else shards[0]
 
-    def collect(item: Item, sharding: Sharding) -> Item:
+    def collect(item: TracedValue, sharding: Sharding) -> TracedValue:
         if item is None:
             return None
-        wholes = _from_shards(copies_of(item, site), sharding, manual)
+        wholes = _from_shards(copies_of(item, context), sharding, manual)
         return Replicated(tuple(wholes)) if is_nested else wholes[sharding.mesh.devices.flat[0]]
 
-    with partitioned(site, count):
-        results = site.region(0, [spread(*pair) for pair in zip(operands, inputs, strict=True)])
+    with partitioned(context, count):
+        results = context.region(0, [spread(*pair) for pair in zip(operands, inputs, strict=True)])
         return [collect(*pair) for pair in zip(results, outputs, strict=True)]

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kernels import primitives
 from kernels.algebra import arrays
 from kernels.algebra.arrays import axis_in, convert, expand, full, integers, sliced, where
 from kernels.algebra.complex import conjugate
 from kernels.algebra.indexing import numbered, put_back
 from kernels.algebra.sequences import pick
-from kernels.knowing import known
-from kernels.primitives import Padding, broadcast_to, concatenate, constant, reshape
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import I32, ShapeError, Tensor
-from kernels.undefined import poison_where
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives import builders
+from kernels.primitives.builders import Padding, broadcast_to, concatenate, constant, reshape
+from kernels.primitives.tensor import I32, ShapeError, Tensor
+from kernels.primitives.undefined import poison_where
+from kernels.reference.concretize import concretize
 
 MASKS = "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask"
 
@@ -28,13 +28,13 @@ def _with_rest(sizes: list[int], rest: int) -> list[int]:
 
 
 @lowers("tf.Shape tfl.shape")
-def shape_of(x: Tensor, *, site: Site) -> Tensor:
-    return constant(x.shape, site.dtype(default=I32))
+def shape_of(x: Tensor, *, context: LoweringContext) -> Tensor:
+    return constant(x.shape, context.dtype(default=I32))
 
 
 @lowers("tf.Size")
-def size_of(x: Tensor, *, site: Site) -> Tensor:
-    return constant(x.size, site.dtype(default=I32))
+def size_of(x: Tensor, *, context: LoweringContext) -> Tensor:
+    return constant(x.size, context.dtype(default=I32))
 
 
 @lowers("tf.Rank tfl.rank")
@@ -49,10 +49,10 @@ def fill(shape: Tensor, value: Tensor) -> Tensor:
 
 @lowers("tf.Range tfl.range")
 def tf_range(start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
-    first, last, step = (known(bound).item() for bound in (start, limit, delta))
+    first, last, step = (concretize(bound).item() for bound in (start, limit, delta))
     if step == 0 or not 0 <= (last - first) / step < math.inf:
         raise ShapeError(f"there is no range from {first} to {last} in steps of {step}")
-    return reshape(start, ()) + primitives.arange(math.ceil((last - first) / step), start.dtype) * reshape(delta, ())
+    return reshape(start, ()) + builders.arange(math.ceil((last - first) / step), start.dtype) * reshape(delta, ())
 
 
 @lowers("tf.Reshape tfl.reshape hlo.dynamic_reshape tensor.reshape")
@@ -87,13 +87,13 @@ def tile(x: Tensor, multiples: Tensor) -> Tensor:
     if multiples.size != x.rank:
         raise ShapeError(f"{x} cannot be tiled by {multiples}")
     pairs = list(zip(integers(multiples), x.shape, strict=True))
-    spread = primitives.broadcast_in_dim(x, [size for pair in pairs for size in pair], range(1, 2 * x.rank, 2))
+    spread = builders.broadcast_in_dim(x, [size for pair in pairs for size in pair], range(1, 2 * x.rank, 2))
     return reshape(spread, [times * size for times, size in pairs])
 
 
 @lowers("tf.ReverseV2 tfl.reverse_v2")
 def reverse(x: Tensor, axes: Tensor) -> Tensor:
-    return arrays.reverse(x, [axis_in(axis, x.rank) for axis in integers(primitives.as_index(axes, x.rank))])
+    return arrays.reverse(x, [axis_in(axis, x.rank) for axis in integers(builders.as_index(axes, x.rank))])
 
 
 @lowers("tf.ConcatV2")
@@ -117,8 +117,8 @@ def unpack(x: Tensor, *, axis: int = 0) -> list[Tensor]:
 
 
 @lowers("tf.Split tfl.split")
-def split(axis: Tensor, x: Tensor, *, site: Site) -> list[Tensor]:
-    along, count = axis_in(axis, x.rank), site.op.get("num_split", len(site.op.results))
+def split(axis: Tensor, x: Tensor, *, context: LoweringContext) -> list[Tensor]:
+    along, count = axis_in(axis, x.rank), context.op.get("num_split", len(context.op.results))
     return arrays.split(x, along, [x.shape[along] // max(count, 1)] * count)
 
 
@@ -139,10 +139,10 @@ def tf_slice(x: Tensor, begin: Tensor, size: Tensor) -> Tensor:
 
 @lowers("tf.StridedSlice tfl.strided_slice", reads=MASKS)
 def strided_slice(
-    x: Tensor, begin: Tensor, end: Tensor, strides: Tensor, *, site: Site, offset: bool = False
+    x: Tensor, begin: Tensor, end: Tensor, strides: Tensor, *, context: LoweringContext, offset: bool = False
 ) -> Tensor:
     begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask = (
-        site.op.get(name, 0) for name in MASKS.split()
+        context.op.get(name, 0) for name in MASKS.split()
     )
     end = begin + end if offset else end
     index: list[object] = []
@@ -151,28 +151,28 @@ def strided_slice(
         is_range = not (ellipsis_mask | new_axis_mask) & bit
         if is_range and (step == 0 or (step < 0 and shrink_axis_mask & bit)):
             raise ShapeError(f"slice {k} cannot have a stride of {step}")
-        if begin_mask & bit and site.op.dialect == "tfl":  # TensorFlow ignores this mask on an axis that it shrinks.
+        if begin_mask & bit and context.op.dialect == "tfl":  # TensorFlow ignores this mask on an axis that it shrinks.
             start = 0
         span = slice(None if begin_mask & bit else start, None if end_mask & bit else stop, step)
         index.append(
             ... if ellipsis_mask & bit else None if new_axis_mask & bit else start if shrink_axis_mask & bit else span
         )
     # NumPy's basic indexing is the same, so let it work out the view, of one byte that stands for all of `x`.
-    steps = primitives.row_major(x.shape)
+    steps = builders.row_major(x.shape)
     whole = np.lib.stride_tricks.as_strided(np.zeros(1, np.uint8), x.shape, steps, writeable=False)
     try:
         view = whole[(*index, ...) if ... not in index else tuple(index)]  # type: ignore[arg-type]
     except IndexError as error:
         raise ShapeError(f"{x} cannot be sliced so: {error}") from None
-    return primitives.restride(x, view.shape, view.strides, view.ctypes.data - whole.ctypes.data)
+    return builders.restride(x, view.shape, view.strides, view.ctypes.data - whole.ctypes.data)
 
 
 @lowers("tf.Pad tf.PadV2 tfl.pad tfl.padv2")
 def pad(x: Tensor, amounts: Tensor, value: Tensor | None = None) -> Tensor:
-    paddings = [Padding(low, high) for low, high in known(amounts).tolist()]
-    if (known(amounts) < 0).any():
-        raise ShapeError(f"the paddings {known(amounts).tolist()} must not be negative")
-    return primitives.pad(x, reshape(value, ()) if value else constant(0, x.dtype), paddings)
+    paddings = [Padding(low, high) for low, high in concretize(amounts).tolist()]
+    if (concretize(amounts) < 0).any():
+        raise ShapeError(f"the paddings {concretize(amounts).tolist()} must not be negative")
+    return builders.pad(x, reshape(value, ()) if value else constant(0, x.dtype), paddings)
 
 
 @lowers("tf.Select tfl.select")
@@ -180,17 +180,17 @@ def select(condition: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
     """Unlike `SelectV2`, a vector of conditions picks whole rows."""
     if chosen.shape != other.shape or condition.shape not in ((), chosen.shape[:1], chosen.shape):
         raise ShapeError(f"{condition} cannot select between {chosen} and {other}")
-    return where(primitives.broadcast_in_dim(condition, chosen.shape, range(condition.rank)), chosen, other)
+    return where(builders.broadcast_in_dim(condition, chosen.shape, range(condition.rank)), chosen, other)
 
 
 @lowers("tf.ShapeN")
-def shapes_of(*xs: Tensor, site: Site) -> list[Tensor]:
-    return [shape_of(x, site=site) for x in xs]
+def shapes_of(*xs: Tensor, context: LoweringContext) -> list[Tensor]:
+    return [shape_of(x, context=context) for x in xs]
 
 
 @lowers("tf.Empty")
-def empty(shape: Tensor, *, site: Site, init: bool = False) -> Tensor:
-    zeros = full(integers(shape), 0, site.dtype())
+def empty(shape: Tensor, *, context: LoweringContext, init: bool = False) -> Tensor:
+    zeros = full(integers(shape), 0, context.dtype())
     return zeros if init else poison_where(lambda: constant(True), zeros, "tf.Empty leaves it unset without init")
 
 
@@ -200,9 +200,9 @@ def evenly_spaced(start: Tensor, stop: Tensor, count: Tensor) -> Tensor:
     if size < 1:
         raise ShapeError(f"it cannot space {size} numbers")
     if size == 1:
-        return primitives.reshape(start, [1])
-    steps = start + primitives.arange(size - 1, start.dtype) * ((stop - start) / (size - 1))
-    return primitives.concatenate([steps, primitives.reshape(stop, [1])], 0)
+        return builders.reshape(start, [1])
+    steps = start + builders.arange(size - 1, start.dtype) * ((stop - start) / (size - 1))
+    return builders.concatenate([steps, builders.reshape(stop, [1])], 0)
 
 
 @lowers("tf.BroadcastArgs tfl.broadcast_args")
@@ -231,7 +231,7 @@ def conjugate_transpose(x: Tensor, order: Tensor) -> Tensor:
 
 @lowers("tf.Reverse")
 def reverse_by_flags(x: Tensor, flags: Tensor) -> Tensor:
-    return arrays.reverse(x, np.flatnonzero(known(flags)).tolist())
+    return arrays.reverse(x, np.flatnonzero(concretize(flags)).tolist())
 
 
 @lowers("tf.Roll")
@@ -247,25 +247,25 @@ def roll(x: Tensor, shifts: Tensor, axes: Tensor) -> Tensor:
 
 @lowers("tf.StridedSliceGrad", reads=MASKS)
 def strided_slice_gradient(
-    shape: Tensor, begin: Tensor, end: Tensor, strides: Tensor, gradient: Tensor, *, site: Site
+    shape: Tensor, begin: Tensor, end: Tensor, strides: Tensor, gradient: Tensor, *, context: LoweringContext
 ) -> Tensor:
     zeros = full(integers(shape), 0, gradient.dtype)
-    if (wanted := strided_slice(zeros, begin, end, strides, site=site).shape) != gradient.shape:
+    if (wanted := strided_slice(zeros, begin, end, strides, context=context).shape) != gradient.shape:
         raise ShapeError(f"the gradient must have shape {list(wanted)}, but is {gradient}")
-    return update_strided_slice(zeros, begin, end, strides, gradient, site=site)
+    return update_strided_slice(zeros, begin, end, strides, gradient, context=context)
 
 
 @lowers("tf.TensorStridedSliceUpdate", reads=MASKS)
 def update_strided_slice(
-    x: Tensor, begin: Tensor, end: Tensor, strides: Tensor, update: Tensor, *, site: Site
+    x: Tensor, begin: Tensor, end: Tensor, strides: Tensor, update: Tensor, *, context: LoweringContext
 ) -> Tensor:
-    offsets = strided_slice(numbered(x.shape), begin, end, strides, site=site)
+    offsets = strided_slice(numbered(x.shape), begin, end, strides, context=context)
     return put_back(x, offsets, update, lambda old, new: new, offsets.size)
 
 
 @lowers("tf.MirrorPad tfl.mirror_pad")
 def mirror_pad(x: Tensor, amounts: Tensor, *, mode: str) -> Tensor:
-    for axis, pair in enumerate(known(amounts).tolist()):
+    for axis, pair in enumerate(concretize(amounts).tolist()):
         most = x.shape[axis] - ("REFLECT" in mode)
         if min(pair) < 0 or max(pair) > most:
             raise ShapeError(f"axis {axis} of {x} cannot be mirrored by {pair}")
@@ -276,14 +276,14 @@ def mirror_pad(x: Tensor, amounts: Tensor, *, mode: str) -> Tensor:
 
 @lowers("tf.MirrorPadGrad")
 def mirror_pad_gradient(gradient: Tensor, amounts: Tensor, *, mode: str) -> Tensor:
-    shape = (gradient.shape - known(amounts).sum(1)).tolist()
+    shape = (gradient.shape - concretize(amounts).sum(1)).tolist()
     return put_back(full(shape, 0, gradient.dtype), mirror_pad(numbered(shape), amounts, mode=mode), gradient)
 
 
 @lowers("tf.DataFormatDimMap")
 def map_axes(axes: Tensor, *, src_format: str = "NHWC", dst_format: str = "NCHW") -> Tensor:
     table = constant([dst_format.index(letter) for letter in src_format] * 2, axes.dtype)
-    return primitives.take(table, convert(axes + len(src_format), np.dtype("i8")))
+    return builders.take(table, convert(axes + len(src_format), np.dtype("i8")))
 
 
 @lowers("tf.DataFormatVecPermute")

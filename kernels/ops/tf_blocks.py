@@ -9,19 +9,19 @@ from kernels.algebra.arrays import (
     move_axis,
     transpose,
 )
-from kernels.knowing import known
-from kernels.primitives import Padding, constant, pad, reshape
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import ShapeError, Tensor
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives.builders import Padding, constant, pad, reshape
+from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.reference.concretize import concretize
 
 
 @lowers("tf.SpaceToDepth tf.DepthToSpace tfl.space_to_depth tfl.depth_to_space")
-def trade_with_depth(x: Tensor, *, site: Site, block_size: int, data_format: str = "NHWC") -> Tensor:
+def trade_with_depth(x: Tensor, *, context: LoweringContext, block_size: int, data_format: str = "NHWC") -> Tensor:
     channels, n = 1 if data_format == "NCHW" else 3, block_size
     x = move_axis(x, channels, 3)
     batch, height, width, depth = x.shape
-    is_to_depth = site.kind.lower().startswith("space")
+    is_to_depth = context.kind.lower().startswith("space")
     if n < 1 or (height % n or width % n if is_to_depth else depth % (n * n)):
         raise ShapeError(f"{x} cannot be cut into blocks of {n}")
     if is_to_depth:
@@ -32,9 +32,9 @@ def trade_with_depth(x: Tensor, *, site: Site, block_size: int, data_format: str
 
 
 def _margins(x: Tensor, amounts: Tensor, sign: int) -> Tensor:
-    if (known(amounts) < 0).any():
-        raise ShapeError(f"the margins {known(amounts).tolist()} must not be negative")
-    paddings = [Padding(0, 0), *(Padding(*pair) for pair in (sign * known(amounts)).tolist())]
+    if (concretize(amounts) < 0).any():
+        raise ShapeError(f"the margins {concretize(amounts).tolist()} must not be negative")
+    paddings = [Padding(0, 0), *(Padding(*pair) for pair in (sign * concretize(amounts)).tolist())]
     return pad(x, constant(0, x.dtype), paddings + [Padding(0, 0)] * (x.rank - len(paddings)))
 
 

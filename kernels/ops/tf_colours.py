@@ -10,10 +10,10 @@ from kernels.algebra.arrays import (
     unstack,
     where,
 )
-from kernels.primitives import apply, constant
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import F32, Tensor
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives.builders import apply, constant
+from kernels.primitives.tensor import F32, Tensor
 
 
 @lowers("tf.RGBToHSV")
@@ -37,9 +37,9 @@ lowers("tf.HSVToRGB")(lambda image: _to_rgb(*unstack(image, image.rank - 1)))
 
 
 @lowers("tf.AdjustHue tf.AdjustSaturation")
-def adjust_colour(image: Tensor, amount: Tensor, *, site: Site) -> Tensor:
+def adjust_colour(image: Tensor, amount: Tensor, *, context: LoweringContext) -> Tensor:
     hue, saturation, value = unstack(to_hsv(convert(image, F32)), image.rank - 1)
-    if site.kind == "AdjustHue":
+    if context.kind == "AdjustHue":
         # The least and greatest channels stay, even where they are negative and so have no saturation.
         least = fold("minimum", convert(image, F32), [image.rank - 1], keep_dims=True)
         one = constant(1, F32)

@@ -18,29 +18,38 @@ from kernels.algebra.arrays import (
 from kernels.algebra.index_checks import trap_outside
 from kernels.algebra.indexing import gather_along, numbered, put_back
 from kernels.algebra.sequences import pick
-from kernels.knowing import known
-from kernels.primitives import apply, arange, broadcast_in_dim, broadcast_to, concatenate, constant, keep, reshape
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import F32, I32, I64, Array, ShapeError, Tensor
-from kernels.undefined import trap_where
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives.builders import (
+    apply,
+    arange,
+    broadcast_in_dim,
+    broadcast_to,
+    concatenate,
+    constant,
+    materialize,
+    reshape,
+)
+from kernels.primitives.tensor import F32, I32, I64, Array, ShapeError, Tensor
+from kernels.primitives.undefined import trap_where
+from kernels.reference.concretize import concretize
 
 _GRID = "align_corners half_pixel_centers"
 Taps = list[tuple[Array, Array]]  # positions along the input, and their weights, for each position along the output
 
 
-def _taps(site: Site, old: int, new: int) -> Taps:
+def _taps(context: LoweringContext, old: int, new: int) -> Taps:
     """In f32, as TensorFlow has it: the nearest neighbour depends on the rounding."""
     if min(old, new) < 1:
         raise ShapeError(f"an axis of {old} cannot be resized to {new}")
-    corners, centres = site.op.get("align_corners", False), site.op.get("half_pixel_centers", False)
+    corners, centres = context.op.get("align_corners", False), context.op.get("half_pixel_centers", False)
     scale = np.float32(old - 1) / np.float32(new - 1) if corners and new > 1 else np.float32(old) / np.float32(new)
     at = (np.arange(new, dtype=F32) + np.float32(0.5 * centres)) * scale
-    if "nearest" in site.kind.lower():
+    if "nearest" in context.kind.lower():
         return [(np.minimum(np.floor(at + np.float32(0.5 * corners)), old - 1), np.ones(new))]
     at -= np.float32(0.5 * centres)
     low = np.floor(at)
-    if "Bicubic" not in site.kind:
+    if "Bicubic" not in context.kind:
         return [(np.maximum(low, 0), 1 - (at - low)), (np.minimum(np.ceil(at), old - 1), at - low)]
     places, a = low + np.arange(-1, 3)[:, None], -0.5 if centres else -0.75
     d = np.abs(low + np.rint((at - low) * 1024) / 1024 - places)  # TensorFlow reads the weights from a table
@@ -57,25 +66,25 @@ def _weighted(x: Tensor, axis: int, weights: Array) -> Tensor:
     "tf.ResizeBilinear tf.ResizeBicubic tf.ResizeNearestNeighbor tfl.resize_bilinear tfl.resize_nearest_neighbor",
     reads=_GRID,
 )
-def resize(x: Tensor, size: Tensor, *, site: Site) -> Tensor:
-    x = x if "nearest" in site.kind.lower() else convert(x, F32)
+def resize(x: Tensor, size: Tensor, *, context: LoweringContext) -> Tensor:
+    x = x if "nearest" in context.kind.lower() else convert(x, F32)
     for axis, new in enumerate(integers(size), 1):
-        terms = [_weighted(pick(x, axis, at), axis, weights) for at, weights in _taps(site, x.shape[axis], new)]
+        terms = [_weighted(pick(x, axis, at), axis, weights) for at, weights in _taps(context, x.shape[axis], new)]
         x = sum(terms[1:], terms[0])
-    return convert(x, site.dtype(default=x.dtype))
+    return convert(x, context.dtype(default=x.dtype))
 
 
 @lowers("tf.ResizeBilinearGrad tf.ResizeBicubicGrad tf.ResizeNearestNeighborGrad", reads=_GRID)
-def resize_gradient(flow: Tensor, original: Tensor, *, site: Site) -> Tensor:
+def resize_gradient(flow: Tensor, original: Tensor, *, context: LoweringContext) -> Tensor:
     for axis, old in enumerate(original.shape[1:3] if original.rank == 4 else integers(original), 1):
         front = move_axis(flow, axis, 0)
         total = full((old, *front.shape[1:]), 0, flow.dtype)
-        for at, weights in _taps(site, old, front.shape[0]):
+        for at, weights in _taps(context, old, front.shape[0]):
             total = put_back(
                 total, pick(numbered(total.shape), 0, at), _weighted(front, 0, weights), lanes=total.size // old
             )
         flow = move_axis(total, 0, axis)
-    return convert(flow, site.dtype(default=flow.dtype))
+    return convert(flow, context.dtype(default=flow.dtype))
 
 
 @lowers("tf.CropAndResize")
@@ -121,23 +130,23 @@ def best_boxes(
     least: Tensor | None = None,
     sigma: Tensor | None = None,
     *,
-    site: Site,
+    context: LoweringContext,
 ) -> list[Tensor]:
     """Each round takes the best box left, and strikes out those that overlap it too much.
 
     With a positive `sigma`, the scores of the others decay with their overlap.
     """
-    is_litert = site.op.dialect == "tfl"
+    is_litert = context.op.dialect == "tfl"
     if not is_litert:
-        trap_where(lambda: (overlap < 0) | (overlap > 1), f"{site.op.name} is given an iou_threshold outside [0, 1]")
+        trap_where(lambda: (overlap < 0) | (overlap > 1), f"{context.op.name} is given an iou_threshold outside [0, 1]")
     first, second = split(boxes, 1, [2, 2])
     low, high, place = apply("minimum", first, second), apply("maximum", first, second), arange(scores.size, I64)
     areas, (count,) = fold("multiply", high - low, [1]), integers(most)
     left, picks = scores > (least or -math.inf), [full([0], 0, I64)]
     picked_scores = [full([0], 0, scores.dtype)]
-    is_soft = sigma is not None and known(sigma) > 0
+    is_soft = sigma is not None and concretize(sigma) > 0
     if is_soft:  # The kernels decay a score only when its turn comes, which is too late for one that grows.
-        site.require(~fold("or", left & (scores < 0), [0]), "we cannot decay negative scores as its kernel does")
+        context.require(~fold("or", left & (scores < 0), [0]), "we cannot decay negative scores as its kernel does")
     for _ in range(min(count, scores.size)):
         best = position_of_extreme(where(left, scores, -math.inf), 0, is_max=True)
         picks.append(reshape(where(fold("or", left, [0]), best, -1), [1]))
@@ -148,16 +157,16 @@ def best_boxes(
         # LiteRT strikes out a box that is on the threshold too, and the best box only by its overlap with itself.
         struck = share >= overlap if is_litert else (share > overlap) | place.equals(best)
         if is_soft and sigma and least:
-            scores = keep(scores * apply("exp", -0.5 / sigma * share * share))
+            scores = materialize(scores * apply("exp", -0.5 / sigma * share * share))
             struck = (struck if is_litert else place.equals(best)) | (scores <= least)
-        left = keep(left & ~struck)
+        left = materialize(left & ~struck)
     if is_litert and count > scores.size > 0:  # A box that is still left was the last pick, and is picked for ever.
         picks.append(broadcast_to(where(fold("or", left, [0]), picks[-1], -1), [count - scores.size]))
         picked_scores.append(broadcast_to(picked_scores[-1], [count - scores.size]))
     found = concatenate(picks, 0)
     total = fold("add", convert(found >= 0, I32), [0])
-    length = count if site.op.get("pad_to_max_output_size", site.op.dialect == "tfl") else integers(total)[0]
+    length = count if context.op.get("pad_to_max_output_size", context.op.dialect == "tfl") else integers(total)[0]
     indices = fitted(convert(apply("maximum", found, 0), I32), 0, length)
     if sigma:
         return [indices, fitted(where(found >= 0, concatenate(picked_scores, 0), 0), 0, length), total]
-    return [indices, total] if site.kind.endswith("4") else [indices]
+    return [indices, total] if context.kind.endswith("4") else [indices]

@@ -5,8 +5,10 @@ from kernels.algebra.arrays import axis_in, convert, expand, fold, full, integer
 from kernels.algebra.index_checks import neighbours, trap_outside, vector_is_outside
 from kernels.algebra.indexing import Addressing, gather_along, numbered
 from kernels.algebra.sequences import positions_of
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
 from kernels.ops.elementwise import floor_modulo
-from kernels.primitives import (
+from kernels.primitives.builders import (
     apply,
     arange,
     as_index,
@@ -18,10 +20,8 @@ from kernels.primitives import (
     row_major,
     take,
 )
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import I64, ShapeError, Tensor
-from kernels.undefined import trap_where
+from kernels.primitives.tensor import I64, ShapeError, Tensor
+from kernels.primitives.undefined import trap_where
 
 COMBINERS = {
     "Update": "",
@@ -35,17 +35,19 @@ COMBINERS = {
 
 
 @lowers("tf.Gather tf.GatherV2")
-def gather(x: Tensor, indices: Tensor, axis: Tensor | int | None = None, *, site: Site, batch_dims: int = 0) -> Tensor:
+def gather(
+    x: Tensor, indices: Tensor, axis: Tensor | int | None = None, *, context: LoweringContext, batch_dims: int = 0
+) -> Tensor:
     batch_rank = batch_dims + indices.rank if batch_dims < 0 else batch_dims
     along = axis_in(batch_rank if axis is None else axis, x.rank)
     result = gather_along(x, indices, along, batch_rank)
     if result.size:
-        trap_outside(indices, x.shape[along], site.op.name)
+        trap_outside(indices, x.shape[along], context.op.name)
     return result
 
 
-def _ignores_bad_indices(site: Site) -> bool:
-    return bool(site.op.get("bad_indices_policy") == "IGNORE")
+def _ignores_bad_indices(context: LoweringContext) -> bool:
+    return bool(context.op.get("bad_indices_policy") == "IGNORE")
 
 
 def _by_leading_axes(x: Tensor, indices: Tensor) -> Addressing:
@@ -56,13 +58,13 @@ def _by_leading_axes(x: Tensor, indices: Tensor) -> Addressing:
 
 
 @lowers("tf.GatherNd tfl.gather_nd", reads="bad_indices_policy")
-def gather_nd(x: Tensor, indices: Tensor, *, site: Site) -> Tensor:
+def gather_nd(x: Tensor, indices: Tensor, *, context: LoweringContext) -> Tensor:
     how = _by_leading_axes(x, indices)
     result = indexing.gather(x, indices, [1 if k in how.indexed_axes else n for k, n in enumerate(x.shape)], how)
-    if _ignores_bad_indices(site):
+    if _ignores_bad_indices(context):
         is_bad = vector_is_outside(indices, x.shape)
         return where(broadcast_in_dim(is_bad, result.shape, range(is_bad.rank)), 0, result)
-    trap_outside(indices, x.shape[: indices.shape[-1]], site.op.name)
+    trap_outside(indices, x.shape[: indices.shape[-1]], context.op.name)
     return result
 
 
@@ -76,11 +78,11 @@ def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, kind: str) -> Tensor
     return indexing.scatter(x, indices, updates, how, lambda old, new: apply(function, old, new) if function else new)
 
 
-def checked_scatter(x: Tensor, indices: Tensor, updates: Tensor, kind: str, site: Site) -> Tensor:
+def checked_scatter(x: Tensor, indices: Tensor, updates: Tensor, kind: str, context: LoweringContext) -> Tensor:
     """Fails on an index out of range, as TensorFlow does on the CPU. `scatter_nd` drops that update."""
     result = scatter_nd(x, indices, updates, kind)
-    if not _ignores_bad_indices(site):
-        trap_outside(indices, x.shape[: indices.shape[-1]], site.op.name)
+    if not _ignores_bad_indices(context):
+        trap_outside(indices, x.shape[: indices.shape[-1]], context.op.name)
     return result
 
 
@@ -89,13 +91,13 @@ def scatter_rows(x: Tensor, indices: Tensor, updates: Tensor, kind: str) -> Tens
 
 
 @lowers(*(f"tf.TensorScatter{kind}" for kind in ("Update", "Add", "Sub", "Min", "Max")), reads="bad_indices_policy")
-def tensor_scatter(x: Tensor, indices: Tensor, updates: Tensor, *, site: Site) -> Tensor:
-    return checked_scatter(x, indices, updates, site.op.name.removeprefix("tf.TensorScatter"), site)
+def tensor_scatter(x: Tensor, indices: Tensor, updates: Tensor, *, context: LoweringContext) -> Tensor:
+    return checked_scatter(x, indices, updates, context.op.name.removeprefix("tf.TensorScatter"), context)
 
 
 @lowers("tf.ScatterNd tfl.scatter_nd", reads="bad_indices_policy")
-def scatter_into_zeros(indices: Tensor, updates: Tensor, shape: Tensor, *, site: Site) -> Tensor:
-    return checked_scatter(full(integers(shape), 0, updates.dtype), indices, updates, "Add", site)
+def scatter_into_zeros(indices: Tensor, updates: Tensor, shape: Tensor, *, context: LoweringContext) -> Tensor:
+    return checked_scatter(full(integers(shape), 0, updates.dtype), indices, updates, "Add", context)
 
 
 @lowers("tf.OneHot tfl.one_hot")
@@ -106,24 +108,30 @@ def one_hot(indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: in
 
 
 @lowers("tf.InplaceUpdate tf.InplaceAdd tf.InplaceSub")
-def change_rows(x: Tensor, rows: Tensor, updates: Tensor, *, site: Site) -> Tensor:
+def change_rows(x: Tensor, rows: Tensor, updates: Tensor, *, context: LoweringContext) -> Tensor:
     """A row's number wraps around."""
     rows = floor_modulo(as_index(rows, x.shape[0]), constant(x.shape[0], rows.dtype))
-    return scatter_rows(x, rows, updates, site.kind.removeprefix("Inplace"))
+    return scatter_rows(x, rows, updates, context.kind.removeprefix("Inplace"))
 
 
 @lowers("tf.SparseToDense tfl.sparse_to_dense")
 def to_dense(
-    indices: Tensor, shape: Tensor, values: Tensor, default: Tensor, *, site: Site, validate_indices: bool = True
+    indices: Tensor,
+    shape: Tensor,
+    values: Tensor,
+    default: Tensor,
+    *,
+    context: LoweringContext,
+    validate_indices: bool = True,
 ) -> Tensor:
     vectors, blank = reshape(indices, (*indices.shape, 1, 1)[:2]), broadcast_to(default, integers(shape))
-    result = checked_scatter(blank, vectors, broadcast_to(values, vectors.shape[:1]), "Update", site)
+    result = checked_scatter(blank, vectors, broadcast_to(values, vectors.shape[:1]), "Update", context)
 
     def is_out_of_order() -> Tensor:
         before, after = neighbours(fold("add", convert(vectors, I64) * constant(row_major(blank.shape), I64), [1]))
         return after <= before
 
-    if validate_indices and site.op.dialect == "tf":
+    if validate_indices and context.op.dialect == "tf":
         trap_where(is_out_of_order, "tf.SparseToDense is given unsorted or repeated indices with validate_indices")
     return result
 
@@ -155,9 +163,9 @@ def count_of_ids(ids: Tensor) -> int:
 
 
 @lowers("tf.DynamicPartition")
-def partition(x: Tensor, ids: Tensor, *, site: Site) -> list[Tensor]:
-    count = site.op.get("num_partitions", len(site.op.results))
-    trap_outside(ids, count, site.op.name)
+def partition(x: Tensor, ids: Tensor, *, context: LoweringContext) -> list[Tensor]:
+    count = context.op.get("num_partitions", len(context.op.results))
+    trap_outside(ids, count, context.op.name)
     rows, ids = reshape(x, (ids.size, *x.shape[ids.rank :])), reshape(as_index(ids, count), [ids.size])
     return [gather_along(rows, positions_of(ids.equals(k)), 0) for k in range(count)]
 
@@ -170,11 +178,13 @@ def true_positions(x: Tensor) -> Tensor:
 
 
 @lowers("tf.ReverseSequence tfl.reverse_sequence")
-def reverse_sequences(x: Tensor, lengths: Tensor, *, site: Site, seq_dim: int, batch_dim: int = 0) -> Tensor:
+def reverse_sequences(
+    x: Tensor, lengths: Tensor, *, context: LoweringContext, seq_dim: int, batch_dim: int = 0
+) -> Tensor:
     along, across = axis_in(seq_dim, x.rank), axis_in(batch_dim, x.rank)
     if along == across or lengths.shape != (x.shape[across],):
         raise ShapeError(f"{lengths} cannot be the lengths along axis {seq_dim} of {x}")
-    trap_outside(lengths, x.shape[seq_dim] + 1, site.op.name)
+    trap_outside(lengths, x.shape[seq_dim] + 1, context.op.name)
     lengths = broadcast_in_dim(convert(as_index(lengths, x.shape[seq_dim] + 1), I64), x.shape, [batch_dim])
     place = iota(x.shape, seq_dim, I64)
     moves = where(place < lengths, lengths - 1 - 2 * place, 0)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kernels.algebra.arrays import full, integers, split, stack, unstack
-from kernels.items import Item, TensorList
-from kernels.primitives import concatenate, constant
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import F32, I32, I64, Shape, ShapeError, Tensor
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.definitions.values import TensorList, TracedValue
+from kernels.primitives.builders import concatenate, constant
+from kernels.primitives.tensor import F32, I32, I64, Shape, ShapeError, Tensor
 
 
 @dataclass(eq=False)
@@ -27,21 +27,25 @@ def _full_shape(sizes: Any) -> Shape | None:
     return tuple(sizes) if isinstance(sizes, Sequence) and all(isinstance(n, int) and n >= 0 for n in sizes) else None
 
 
-def _blank(items: TensorList, site: Site, shape: Tensor | None) -> Tensor:
+def _blank(items: TensorList, context: LoweringContext, shape: Tensor | None) -> Tensor:
     """What an element that was never written reads as."""
     if written := next(filter(None, items.elements), None):
         return full(written.shape, 0, written.dtype)
-    stated = site.op.results[0].type.shape if site.kind.startswith(("TensorArrayRead", "TensorListGetItem")) else None
-    for sizes in (items.shape, _full_shape(shape), _full_shape(site.op.get("element_shape")), _full_shape(stated)):
+    stated = (
+        context.op.results[0].type.shape if context.kind.startswith(("TensorArrayRead", "TensorListGetItem")) else None
+    )
+    for sizes in (items.shape, _full_shape(shape), _full_shape(context.op.get("element_shape")), _full_shape(stated)):
         if sizes is not None:
-            return full(sizes, 0, site.dtype(len(site.op.results) - 1 if "Pop" in site.kind else 0))
+            return full(sizes, 0, context.dtype(len(context.op.results) - 1 if "Pop" in context.kind else 0))
     raise ShapeError("nothing gives the shape of the list's elements")
 
 
-def _read(items: TensorList, positions: Sequence[int], site: Site, shape: Tensor | None = None) -> list[Tensor]:
+def _read(
+    items: TensorList, positions: Sequence[int], context: LoweringContext, shape: Tensor | None = None
+) -> list[Tensor]:
     if outside := [k for k in positions if k not in range(len(items.elements))]:
         raise ShapeError(f"a list of {len(items.elements)} has no element {outside[0]}")
-    return [items.elements[k] or _blank(items, site, shape) for k in positions]
+    return [items.elements[k] or _blank(items, context, shape) for k in positions]
 
 
 def _write(items: TensorList, positions: Sequence[int], values: Sequence[Tensor], grows: bool) -> TensorList:
@@ -59,8 +63,8 @@ def _copy(items: TensorList) -> TensorList:
 
 
 @lowers("tf.TensorListReserve tf.EmptyTensorList")
-def reserve(shape: Tensor, count: Tensor, *, site: Site) -> TensorList:
-    return TensorList([None] * (integers(count)[0] if "Reserve" in site.kind else 0), _full_shape(shape))
+def reserve(shape: Tensor, count: Tensor, *, context: LoweringContext) -> TensorList:
+    return TensorList([None] * (integers(count)[0] if "Reserve" in context.kind else 0), _full_shape(shape))
 
 
 @lowers("tf.TensorListFromTensor")
@@ -96,8 +100,8 @@ def push(items: TensorList, value: Tensor) -> TensorList:
 
 
 @lowers("tf.TensorListPopBack")
-def pop(items: TensorList, shape: Tensor, *, site: Site) -> list[Item]:
-    return [replace(items, elements=items.elements[:-1]), *_read(items, [len(items.elements) - 1], site, shape)]
+def pop(items: TensorList, shape: Tensor, *, context: LoweringContext) -> list[TracedValue]:
+    return [replace(items, elements=items.elements[:-1]), *_read(items, [len(items.elements) - 1], context, shape)]
 
 
 @lowers("tf.TensorListResize")
@@ -112,38 +116,38 @@ def length(items: TensorList, _: Tensor | None = None) -> Tensor:
 
 
 @lowers("tf.TensorListElementShape")
-def element_shape(items: TensorList, *, site: Site) -> Tensor:
-    return constant(_blank(items, site, None).shape, site.dtype())
+def element_shape(items: TensorList, *, context: LoweringContext) -> Tensor:
+    return constant(_blank(items, context, None).shape, context.dtype())
 
 
 @lowers("tf.TensorListGetItem tf.TensorArrayReadV3")
-def get_item(items: TensorList, position: Tensor, shape: Tensor, *, site: Site) -> list[Tensor]:
-    return _read(items, integers(position), site, shape if "List" in site.kind else None)
+def get_item(items: TensorList, position: Tensor, shape: Tensor, *, context: LoweringContext) -> list[Tensor]:
+    return _read(items, integers(position), context, shape if "List" in context.kind else None)
 
 
 @lowers("tf.TensorListGather tf.TensorArrayGatherV3", reads="element_shape")
-def gather(items: TensorList, positions: Tensor, shape: Tensor, *, site: Site) -> Tensor:
-    if rows := get_item(items, positions, shape, site=site):
+def gather(items: TensorList, positions: Tensor, shape: Tensor, *, context: LoweringContext) -> Tensor:
+    if rows := get_item(items, positions, shape, context=context):
         return stack(rows, 0)
-    blank = _blank(items, site, shape if "List" in site.kind else None)
+    blank = _blank(items, context, shape if "List" in context.kind else None)
     return full((0, *blank.shape), 0, blank.dtype)
 
 
 @lowers("tf.TensorListStack")
-def stacked(items: TensorList, shape: Tensor, *, site: Site, num_elements: int = -1) -> Tensor:
+def stacked(items: TensorList, shape: Tensor, *, context: LoweringContext, num_elements: int = -1) -> Tensor:
     if num_elements not in (-1, len(items.elements)):
         raise ShapeError(f"its list has {len(items.elements)} elements, but num_elements is {num_elements}")
-    return gather(items, constant(range(len(items.elements)), I32), shape, site=site)
+    return gather(items, constant(range(len(items.elements)), I32), shape, context=context)
 
 
 @lowers("tf.TensorListConcat tf.TensorListConcatV2 tf.TensorArrayConcatV3", reads="element_shape")
-def joined(items: TensorList, *_: Tensor, site: Site) -> list[Tensor]:
-    parts = _read(items, range(len(items.elements)), site)
+def joined(items: TensorList, *_: Tensor, context: LoweringContext) -> list[Tensor]:
+    parts = _read(items, range(len(items.elements)), context)
     return [concatenate(parts, 0), constant([part.shape[0] for part in parts], I64)]
 
 
 @lowers("tf.TensorArrayV3")
-def array(count: Tensor, *, element_shape: Any = None, dynamic_size: bool = False) -> list[Item]:
+def array(count: Tensor, *, element_shape: Any = None, dynamic_size: bool = False) -> list[TracedValue]:
     """Its second result is a flow: a number that only orders the array's ops."""
     return [_Array([None] * integers(count)[0], _full_shape(element_shape), dynamic_size), constant(0, F32)]
 
@@ -161,7 +165,7 @@ def write_pieces(items: TensorList, x: Tensor, lengths: Tensor, flow: Tensor) ->
 
 
 @lowers("tf.TensorArrayGradV3")
-def gradient_array(items: _Array, flow: Tensor, *, source: str) -> list[Item]:
+def gradient_array(items: _Array, flow: Tensor, *, source: str) -> list[TracedValue]:
     shape = next((element.shape for element in items.elements if element), items.shape)
     return [items.gradients.setdefault(source, _Gradients([None] * len(items.elements), shape, grows=False)), flow]
 
@@ -179,12 +183,12 @@ def push_in_place(items: TensorList, value: Tensor) -> Tensor:
 
 
 @lowers("tf.StackPopV2")
-def pop_in_place(items: TensorList) -> Item:
+def pop_in_place(items: TensorList) -> TracedValue:
     if not items.elements:
         raise ShapeError("its stack is empty")
     return items.elements.pop()
 
 
 @lowers("tf.TensorArrayCloseV3 tf.StackCloseV2")
-def close(_: Item) -> None:
+def close(_: TracedValue) -> None:
     return None

@@ -9,11 +9,11 @@ from kernels.algebra.arrays import average, axis_in, convert, expand, fold, full
 from kernels.algebra.complex import conjugate
 from kernels.algebra.index_checks import trap_outside
 from kernels.algebra.indexing import gather_along, put_back
-from kernels.primitives import apply, arange, as_index, constant, reshape
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import I32, I64, ShapeError, Tensor, is_float, is_integer
-from kernels.undefined import poison_where
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives.builders import apply, arange, as_index, constant, reshape
+from kernels.primitives.tensor import I32, I64, ShapeError, Tensor, is_float, is_integer
+from kernels.primitives.undefined import poison_where
 
 _FOLDS = {
     "tf.Sum": "add",
@@ -31,27 +31,27 @@ _FOLDS = {
 }
 
 
-def _axes(x: Tensor, axes: Tensor, site: Site) -> list[int]:
-    if not x.rank and site.op.dialect == "tfl":  # LiteRT reduces a scalar along any axes.
+def _axes(x: Tensor, axes: Tensor, context: LoweringContext) -> list[int]:
+    if not x.rank and context.op.dialect == "tfl":  # LiteRT reduces a scalar along any axes.
         return []
     return sorted({axis_in(axis, x.rank) for axis in integers(as_index(axes, x.rank))})
 
 
 @lowers(*_FOLDS)
-def reduction(x: Tensor, axes: Tensor, *, site: Site, keep_dims: bool = False) -> Tensor:
-    return fold(_FOLDS[site.op.name], x, _axes(x, axes, site), keep_dims)
+def reduction(x: Tensor, axes: Tensor, *, context: LoweringContext, keep_dims: bool = False) -> Tensor:
+    return fold(_FOLDS[context.op.name], x, _axes(x, axes, context), keep_dims)
 
 
 @lowers("tf.Mean")
-def mean(x: Tensor, axes: Tensor, *, site: Site, keep_dims: bool = False) -> Tensor:
+def mean(x: Tensor, axes: Tensor, *, context: LoweringContext, keep_dims: bool = False) -> Tensor:
     if not x.size and not is_float(x.dtype):  # Only a float's mean of nothing is NaN.
-        return fold("add", x, _axes(x, axes, site), keep_dims)
-    return average(x, _axes(x, axes, site), keep_dims)
+        return fold("add", x, _axes(x, axes, context), keep_dims)
+    return average(x, _axes(x, axes, context), keep_dims)
 
 
 @lowers("tf.EuclideanNorm")
-def norm(x: Tensor, axes: Tensor, *, site: Site, keep_dims: bool = False) -> Tensor:
-    squares = fold("add", x * conjugate(x), _axes(x, axes, site), keep_dims)
+def norm(x: Tensor, axes: Tensor, *, context: LoweringContext, keep_dims: bool = False) -> Tensor:
+    squares = fold("add", x * conjugate(x), _axes(x, axes, context), keep_dims)
     if is_integer(x.dtype):  # The sum wraps, and its root is rounded down.
         return convert(apply("sqrt", convert(squares, np.dtype("f8"))), x.dtype)
     return apply("sqrt", squares)
@@ -63,17 +63,19 @@ def l2_loss(x: Tensor) -> Tensor:
 
 
 @lowers("tf.ArgMax tf.ArgMin tfl.arg_max tfl.arg_min")
-def position_of_extreme(x: Tensor, axis: Tensor, *, site: Site) -> Tensor:
+def position_of_extreme(x: Tensor, axis: Tensor, *, context: LoweringContext) -> Tensor:
     along = axis_in(axis, x.rank)
     if not x.shape[along]:
         raise ShapeError(f"axis {along} of {x} is empty")
-    positions = arrays.position_of_extreme(x, along, site.kind.lower().endswith("max"))
-    return convert(positions, site.dtype(default=I64))
+    positions = arrays.position_of_extreme(x, along, context.kind.lower().endswith("max"))
+    return convert(positions, context.dtype(default=I64))
 
 
 @lowers("tf.Cumsum tf.Cumprod tfl.cumsum")
-def running_total(x: Tensor, axis: Tensor, *, site: Site, exclusive: bool = False, reverse: bool = False) -> Tensor:
-    function = "multiply" if site.kind == "Cumprod" else "add"
+def running_total(
+    x: Tensor, axis: Tensor, *, context: LoweringContext, exclusive: bool = False, reverse: bool = False
+) -> Tensor:
+    function = "multiply" if context.kind == "Cumprod" else "add"
     return sequences.running_total(function, x, axis_in(axis, x.rank), exclusive, reverse)
 
 
@@ -86,12 +88,16 @@ def running_log_sum(x: Tensor, axis: Tensor, *, exclusive: bool = False, reverse
 
 
 @lowers("tf.TopKV2 tf.TopK tfl.topk_v2")
-def top_k(x: Tensor, count: Tensor | None = None, *, site: Site, k: int = 0, sorted: bool = True) -> list[Tensor]:
+def top_k(
+    x: Tensor, count: Tensor | None = None, *, context: LoweringContext, k: int = 0, sorted: bool = True
+) -> list[Tensor]:
     values, positions = sequences.top_k(x, arrays.integer(count) if count else k)
-    results = [values, convert(positions, site.dtype(1, I32))]
+    results = [values, convert(positions, context.dtype(1, I32))]
     if sorted or values.shape[-1] < 2:
         return results
-    return [poison_where(lambda: constant(True), each, f"{site.op.name} gives them in any order") for each in results]
+    return [
+        poison_where(lambda: constant(True), each, f"{context.op.name} gives them in any order") for each in results
+    ]
 
 
 @lowers("tf.InTopKV2 tf.InTopK")
@@ -103,8 +109,8 @@ def is_in_top_k(scores: Tensor, targets: Tensor, count: Tensor | None = None, *,
 
 
 @lowers("tf.LowerBound tf.UpperBound")
-def search(rows: Tensor, values: Tensor, *, site: Site) -> Tensor:
-    return convert(sequences.count_below(rows, values, site.kind == "UpperBound"), site.dtype(default=I32))
+def search(rows: Tensor, values: Tensor, *, context: LoweringContext) -> Tensor:
+    return convert(sequences.count_below(rows, values, context.kind == "UpperBound"), context.dtype(default=I32))
 
 
 @lowers("tf.Bucketize tfl.bucketize")
@@ -116,7 +122,7 @@ def bucketize(x: Tensor, *, boundaries: Sequence[float]) -> Tensor:
 
 
 @lowers("tf.Unique tf.UniqueWithCounts tfl.unique")
-def unique(x: Tensor, *, site: Site) -> list[Tensor]:
+def unique(x: Tensor, *, context: LoweringContext) -> list[Tensor]:
     """In order of first appearance. Sorting is stable, so each run of equal values starts with the first of them."""
     place = arange(x.size, I64)
     values, sources = sequences.sort([x, place], 0, lambda a, b, *_: (a < b) | (a.equals(a) & ~b.equals(b)))
@@ -126,14 +132,14 @@ def unique(x: Tensor, *, site: Site) -> list[Tensor]:
     kept = sequences.positions_of(first.equals(place))
     ids = gather_along(sequences.running_total("add", convert(first.equals(place), I64), 0, exclusive=True), first, 0)
     counts = put_back(full(kept.shape, 0, I64), ids, constant(1, I64))
-    results = [gather_along(x, kept, 0), *(convert(part, site.dtype(1, I32)) for part in (ids, counts))]
-    return results if site.kind.endswith("Counts") else results[:2]
+    results = [gather_along(x, kept, 0), *(convert(part, context.dtype(1, I32)) for part in (ids, counts))]
+    return results if context.kind.endswith("Counts") else results[:2]
 
 
 @lowers("tf.ListDiff")
-def difference(x: Tensor, removed: Tensor, *, site: Site) -> list[Tensor]:
+def difference(x: Tensor, removed: Tensor, *, context: LoweringContext) -> list[Tensor]:
     kept = sequences.positions_of(~fold("or", expand(x, 1).equals(removed), [1]))
-    return [gather_along(x, kept, 0), convert(kept, site.dtype(1, I32))]
+    return [gather_along(x, kept, 0), convert(kept, context.dtype(1, I32))]
 
 
 @lowers("tf.ApproxTopK")

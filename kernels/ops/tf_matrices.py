@@ -24,34 +24,36 @@ from kernels.algebra.indexing import gather_along
 from kernels.algebra.linear import rows_and_columns
 from kernels.algebra.products import contract
 from kernels.algebra.sequences import pick, sort
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
 from kernels.ops.elementwise import sign
-from kernels.primitives import apply, broadcast_to, constant, reshape
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import F32, I64, Array, ShapeError, Tensor, Unsupported
-from kernels.undefined import trap_where
+from kernels.primitives.builders import apply, broadcast_to, constant, reshape
+from kernels.primitives.tensor import F32, I64, Array, ShapeError, Tensor, Unsupported
+from kernels.primitives.undefined import trap_where
 
 
 @lowers("tf.MatMul tf.SparseMatMul")
-def matmul(a: Tensor, b: Tensor, *, site: Site, transpose_a: bool = False, transpose_b: bool = False) -> Tensor:
+def matmul(
+    a: Tensor, b: Tensor, *, context: LoweringContext, transpose_a: bool = False, transpose_b: bool = False
+) -> Tensor:
     if (a.rank, b.rank) != (2, 2):
         raise ShapeError(f"expected two matrices, found {a} and {b}")
-    a, b = (convert(x, F32) for x in (a, b)) if site.kind == "SparseMatMul" else (a, b)
+    a, b = (convert(x, F32) for x in (a, b)) if context.kind == "SparseMatMul" else (a, b)
     return contract(a, b, ([0 if transpose_a else 1], [1 if transpose_b else 0]))
 
 
 @lowers("tf.BatchMatMul tf.BatchMatMulV2 tf.BatchMatMulV3 tfl.batch_matmul")
-def batch_matmul(a: Tensor, b: Tensor, *, site: Site, adj_x: bool = False, adj_y: bool = False) -> Tensor:
+def batch_matmul(a: Tensor, b: Tensor, *, context: LoweringContext, adj_x: bool = False, adj_y: bool = False) -> Tensor:
     a, b = conjugate(a) if adj_x else a, conjugate(b) if adj_y else b
-    dtype, batch = site.dtype(default=a.dtype), broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    dtype, batch = context.dtype(default=a.dtype), broadcast_shapes(a.shape[:-2], b.shape[:-2])
     a, b = (broadcast_to(convert(x, dtype), (*batch, *x.shape[-2:])) for x in (a, b))
     axes = range(len(batch))
     return contract(a, b, ([len(batch) + (not adj_x)], [len(batch) + adj_y]), (axes, axes))
 
 
 @lowers("tf.Einsum tf.XlaEinsum")
-def tf_einsum(*operands: Tensor, site: Site, equation: str) -> Tensor:
-    return einsum(equation, operands, stretches=site.kind == "XlaEinsum")
+def tf_einsum(*operands: Tensor, context: LoweringContext, equation: str) -> Tensor:
+    return einsum(equation, operands, stretches=context.kind == "XlaEinsum")
 
 
 @lowers("tf.Cross")
@@ -70,13 +72,15 @@ def band(x: Tensor, below: Tensor, above: Tensor) -> Tensor:
 class _Diagonals:
     """Where each element of some diagonals lies, in a matrix and in the rows that hold the diagonals packed."""
 
-    def __init__(self, height: int, width: int, offsets: Tensor | None, site: Site) -> None:
+    def __init__(self, height: int, width: int, offsets: Tensor | None, context: LoweringContext) -> None:
         low, high = (integers(offsets) * 2)[:2] if offsets else (0, 0)
         if low > high or any(k and not -height < k < width for k in (low, high)):
             raise ShapeError(f"a matrix of {height} by {width} has no diagonals from {low} to {high}")
         length = min(height + min(high, 0), width - max(low, 0))
         self.shape = (length,) if low == high else (high - low + 1, length)
-        upper, lower = (site.op.get("align", "RIGHT_LEFT") if site.kind.endswith("V3") else "LEFT_LEFT").split("_")
+        upper, lower = (context.op.get("align", "RIGHT_LEFT") if context.kind.endswith("V3") else "LEFT_LEFT").split(
+            "_"
+        )
         row, column = np.indices((height, width))
         offset = column - row
         spare = length - np.minimum(height + np.minimum(offset, 0), width - np.maximum(offset, 0))
@@ -93,15 +97,15 @@ def _placed(x: Tensor, rank: int, places: Array, rest: Tensor) -> Tensor:
 
 
 @lowers("tf.MatrixSetDiag tf.MatrixSetDiagV2 tf.MatrixSetDiagV3 tfl.matrix_set_diag", reads="align")
-def set_diagonals(x: Tensor, diagonals: Tensor, offsets: Tensor | None = None, *, site: Site) -> Tensor:
-    how = _Diagonals(x.shape[-2], x.shape[-1], offsets, site)
+def set_diagonals(x: Tensor, diagonals: Tensor, offsets: Tensor | None = None, *, context: LoweringContext) -> Tensor:
+    how = _Diagonals(x.shape[-2], x.shape[-1], offsets, context)
     if diagonals.shape != (wanted := (*x.shape[:-2], *how.shape)):
         raise ShapeError(f"the diagonals must have shape {list(wanted)}, but are {diagonals}")
     return _placed(diagonals, len(how.shape), how.places, x)
 
 
 @lowers("tf.MatrixDiag tf.MatrixDiagV2 tf.MatrixDiagV3 tfl.matrix_diag", reads="align")
-def from_diagonals(diagonals: Tensor, *rest: Tensor, site: Site) -> Tensor:
+def from_diagonals(diagonals: Tensor, *rest: Tensor, context: LoweringContext) -> Tensor:
     offsets, rows, columns, fill = rest or (*(constant(n) for n in (0, -1, -1)), constant(0, diagonals.dtype))
     (low, high), (height,), (width,) = (integers(offsets) * 2)[:2], integers(rows), integers(columns)
     least = diagonals.shape[-1] - min(high, 0), diagonals.shape[-1] + max(low, 0)
@@ -109,12 +113,14 @@ def from_diagonals(diagonals: Tensor, *rest: Tensor, site: Site) -> Tensor:
         height = width = max(least)
     shape = (least[0] if height < 0 else height, least[1] if width < 0 else width)
     blank = broadcast_to(fill, (*diagonals.shape[: -1 if low == high else -2], *shape))
-    return set_diagonals(blank, diagonals, offsets, site=site)
+    return set_diagonals(blank, diagonals, offsets, context=context)
 
 
 @lowers("tf.MatrixDiagPart tf.MatrixDiagPartV2 tf.MatrixDiagPartV3", reads="align")
-def diagonals_of(x: Tensor, offsets: Tensor | None = None, fill: Tensor | None = None, *, site: Site) -> Tensor:
-    how = _Diagonals(x.shape[-2], x.shape[-1], offsets, site)
+def diagonals_of(
+    x: Tensor, offsets: Tensor | None = None, fill: Tensor | None = None, *, context: LoweringContext
+) -> Tensor:
+    how = _Diagonals(x.shape[-2], x.shape[-1], offsets, context)
     sources = np.full(how.shape, -1)
     sources.flat[how.places[how.places >= 0]] = np.flatnonzero(how.places >= 0)
     return _placed(x, 2, sources, fill or constant(0, x.dtype))
@@ -206,8 +212,8 @@ def qr(a: Tensor, *, full_matrices: bool = False) -> list[Tensor]:
 
 
 @lowers(*(f"tf.{kind}{rank}" for kind in ("FFT", "IFFT", "RFFT", "IRFFT") for rank in ("", "2D", "3D")), "tfl.rfft2d")
-def fft(x: Tensor, lengths: Tensor | None = None, *, site: Site) -> Tensor:
-    kind, _, rank = site.kind.upper().partition("FFT")
+def fft(x: Tensor, lengths: Tensor | None = None, *, context: LoweringContext) -> Tensor:
+    kind, _, rank = context.kind.upper().partition("FFT")
     sizes = integers(lengths) if lengths else x.shape[-int(rank[:1] or 1) :]
     if min(sizes) < 0:
         raise ShapeError(f"{x} has no transform of lengths {list(sizes)}")

@@ -7,10 +7,10 @@ from kernels.algebra.arrays import broadcast_shapes, clamp, convert, expand, fol
 from kernels.algebra.complex import conjugate
 from kernels.algebra.index_checks import trap_outside
 from kernels.algebra.products import Window, pool
-from kernels.primitives import Padding, apply, as_index, broadcast_in_dim, broadcast_to
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import F32, I64, ShapeError, Tensor
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives.builders import Padding, apply, as_index, broadcast_in_dim, broadcast_to
+from kernels.primitives.tensor import F32, I64, ShapeError, Tensor
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 _GRADIENTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
@@ -127,9 +127,9 @@ def bias_gradient(flow: Tensor, *, data_format: str = "NHWC") -> Tensor:
     return fold("add", flow, normalizing.others(flow, _channel_axis(flow, data_format)))
 
 
-def _with_reserves(results: list[Tensor], site: Site) -> list[Tensor]:
+def _with_reserves(results: list[Tensor], context: LoweringContext) -> list[Tensor]:
     """The last results are scratch space, whose contents TensorFlow leaves open."""
-    types = [value.type for value in site.op.results[len(results) :]]
+    types = [value.type for value in context.op.results[len(results) :]]
     return results + [full([size or 0 for size in type.shape or ()], 0, type.dtype or F32) for type in types]
 
 
@@ -141,7 +141,7 @@ def batch_norm(
     mean: Tensor,
     variance: Tensor,
     *,
-    site: Site,
+    context: LoweringContext,
     epsilon: float = 1e-4,
     data_format: str = "NHWC",
     is_training: bool = True,
@@ -154,7 +154,7 @@ def batch_norm(
         running = used[0], used[1] * (count / max(count - 1, 1))
         if share != 1:
             running = mean * (1 - share) + running[0] * share, variance * (1 - share) + running[1] * share
-    return _with_reserves([normalizing.normalize(x, scale, offset, *used, epsilon, axis), *running, *used], site)
+    return _with_reserves([normalizing.normalize(x, scale, offset, *used, epsilon, axis), *running, *used], context)
 
 
 @lowers("tf.BatchNormWithGlobalNormalization")
@@ -180,13 +180,13 @@ def batch_norm_gradients(
     mean: Tensor,
     variance: Tensor,
     *_: Tensor,
-    site: Site,
+    context: LoweringContext,
     epsilon: float = 1e-4,
     data_format: str = "NHWC",
     is_training: bool = True,
 ) -> list[Tensor]:
     axis = _channel_axis(x, data_format)
-    return _with_reserves(normalizing.gradients(x, scale, mean, variance, flow, epsilon, axis, is_training), site)
+    return _with_reserves(normalizing.gradients(x, scale, mean, variance, flow, epsilon, axis, is_training), context)
 
 
 def _nearby_sums(x: Tensor, radius: int) -> Tensor:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from kernels.items import Item, Variable
+from kernels.definitions.registry import F, lowers
+from kernels.definitions.values import TracedValue, Variable
 from kernels.ops.elementwise import clip, sign
-from kernels.primitives import apply, constant
-from kernels.registry import F, lowers
-from kernels.tensor import Operand, ShapeError, Tensor
+from kernels.primitives.builders import apply, constant
+from kernels.primitives.tensor import Operand, ShapeError, Tensor
 
 
 def _optimizer(names: str) -> Callable[[F], F]:
@@ -19,7 +19,7 @@ def _optimizer(names: str) -> Callable[[F], F]:
 
     def register(update: F) -> F:
         @wraps(update)
-        def on_copies(*operands: Item, **attributes: Any) -> None:
+        def on_copies(*operands: TracedValue, **attributes: Any) -> None:
             copies = [Variable(item.read) if isinstance(item, Variable) else item for item in operands]
             update(*copies, **attributes)
             last = {item: copy for item, copy in zip(operands, copies, strict=True) if isinstance(item, Variable)}

@@ -2,18 +2,18 @@
 
 from kernels.algebra.arrays import clamp, convert, fold, integers, where
 from kernels.algebra.normalizing import others
-from kernels.primitives import apply, broadcast_in_dim, constant
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import F32, ShapeError, Tensor, limits
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives.builders import apply, broadcast_in_dim, constant
+from kernels.primitives.tensor import F32, ShapeError, Tensor, limits
 
 _LEVELS = "min max narrow_range num_bits"
 _FORMS = ("tf.FakeQuantWithMinMaxArgs", "tf.FakeQuantWithMinMaxVars", "tf.FakeQuantWithMinMaxVarsPerChannel")
 
 
-def _levels(site: Site, x: Tensor, bounds: tuple[Tensor, ...]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def _levels(context: LoweringContext, x: Tensor, bounds: tuple[Tensor, ...]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The range, moved so that zero is one of its levels, the distance between levels, and its inverse."""
-    get = site.op.get
+    get = context.op.get
     low, high = bounds or (constant(get("min", -6), x.dtype), constant(get("max", 6), x.dtype))
     first, last = int(get("narrow_range", False)), (1 << get("num_bits", 8)) - 1
     step = (high - low) / (last - first)
@@ -22,13 +22,13 @@ def _levels(site: Site, x: Tensor, bounds: tuple[Tensor, ...]) -> tuple[Tensor, 
 
 
 @lowers(*_FORMS, "tfl.fake_quant", reads=_LEVELS)
-def fake_quantize(x: Tensor, *bounds: Tensor, site: Site) -> Tensor:
+def fake_quantize(x: Tensor, *bounds: Tensor, context: LoweringContext) -> Tensor:
     """The kernels scale in different ways, which decides the level of a value that lies half way between two."""
-    low, high, step, inverse = _levels(site, x, bounds)
+    low, high, step, inverse = _levels(context, x, bounds)
     shifted = clamp(x, low, high) - low
-    if site.op.dialect == "tfl":
+    if context.op.dialect == "tfl":
         value = apply("floor", shifted * (1 / step) + 0.5) * step + low
-    elif site.kind.endswith("Vars"):
+    elif context.kind.endswith("Vars"):
         value = apply("floor", shifted / step + 0.5) * step + low
     else:
         zero = apply("floor", 0.5 - low * inverse)
@@ -37,8 +37,8 @@ def fake_quantize(x: Tensor, *bounds: Tensor, site: Site) -> Tensor:
 
 
 @lowers(*(f"{form}Gradient" for form in _FORMS), reads=_LEVELS)
-def fake_quantize_gradients(flow: Tensor, x: Tensor, *bounds: Tensor, site: Site) -> list[Tensor]:
-    low, high, step, _ = _levels(site, x, bounds)
+def fake_quantize_gradients(flow: Tensor, x: Tensor, *bounds: Tensor, context: LoweringContext) -> list[Tensor]:
+    low, high, step, _ = _levels(context, x, bounds)
     below, above = (x < low) & ~step.equals(0), (x > high) & ~step.equals(0)
     of_bounds = [fold("add", where(side, flow, 0), range(x.rank - low.rank)) for side in (below, above)]
     return [where(below | above, 0, flow), *of_bounds[: len(bounds)]]
@@ -51,14 +51,14 @@ def quantize_and_dequantize(
     high: Tensor,
     bits: Tensor | None = None,
     *,
-    site: Site,
+    context: LoweringContext,
     num_bits: int = 8,
     signed_input: bool = True,
     narrow_range: bool = False,
     round_mode: str = "HALF_TO_EVEN",
     axis: int = -1,
 ) -> Tensor:
-    width, is_given = integers(bits)[0] if bits else num_bits, site.op.get("range_given", bits is not None)
+    width, is_given = integers(bits)[0] if bits else num_bits, context.op.get("range_given", bits is not None)
     if not 0 < width < 63:
         raise ShapeError(f"it cannot quantize to {width} bits")
     first, last = (narrow_range - (1 << width - 1), (1 << width - 1) - 1) if signed_input else (0, (1 << width) - 1)
@@ -80,7 +80,7 @@ def dequantize(
     low: Tensor,
     high: Tensor,
     *,
-    site: Site,
+    context: LoweringContext,
     mode: str = "MIN_COMBINED",
     narrow_range: bool = False,
     axis: int = -1,
@@ -92,9 +92,9 @@ def dequantize(
     if mode == "SCALED":
         return convert(
             stored * (apply("maximum", low / (first + narrow_range), high / last) if first else high / last),
-            site.dtype(),
+            context.dtype(),
         )
     step = (high - low) / (last - first)
     return convert(
-        (stored - first) * step + (apply("round", low / step) * step if mode == "MIN_FIRST" else low), site.dtype()
+        (stored - first) * step + (apply("round", low / step) * step if mode == "MIN_FIRST" else low), context.dtype()
     )

@@ -3,12 +3,12 @@
 from kernels.algebra.arrays import convert, full, integer, integers, iota, stack, where
 from kernels.algebra.index_checks import descends, neighbours, trap_outside
 from kernels.algebra.indexing import gather_along
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
 from kernels.ops.tf_indexing import count_of_ids, scatter_nd, scatter_rows
-from kernels.primitives import apply, broadcast_in_dim, broadcast_to, concatenate, constant, reshape
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import I64, ShapeError, Tensor, finite_limits
-from kernels.undefined import trap_where
+from kernels.primitives.builders import apply, broadcast_in_dim, broadcast_to, concatenate, constant, reshape
+from kernels.primitives.tensor import I64, ShapeError, Tensor, finite_limits
+from kernels.primitives.undefined import trap_where
 
 _KINDS = ("Sum", "Prod", "Min", "Max")
 
@@ -28,56 +28,60 @@ def _sizes(ids: Tensor, like: Tensor) -> Tensor:
     return broadcast_in_dim(convert(sizes, like.dtype), like.shape, [0])
 
 
-def _trap_unless_sorted(ids: Tensor, count: int, site: Site) -> None:
-    trap_outside(ids, count, site.op.name)
-    trap_where(lambda: descends([ids]), f"{site.op.name} is given unsorted segment ids")
+def _trap_unless_sorted(ids: Tensor, count: int, context: LoweringContext) -> None:
+    trap_outside(ids, count, context.op.name)
+    trap_where(lambda: descends([ids]), f"{context.op.name} is given unsorted segment ids")
 
     def skips_an_id() -> Tensor:
         before, after = neighbours(concatenate([constant([-1], ids.dtype), ids], 0))
         return after - before > 1
 
-    if site.op.dialect == "tfl":  # Unlike TensorFlow, LiteRT has no empty segments.
-        trap_where(skips_an_id, f"{site.op.name} is given segment ids that skip a number")
+    if context.op.dialect == "tfl":  # Unlike TensorFlow, LiteRT has no empty segments.
+        trap_where(skips_an_id, f"{context.op.name} is given segment ids that skip a number")
 
 
-def _kind(site: Site) -> str:
+def _kind(context: LoweringContext) -> str:
     return next(
-        kind for kind in (*_KINDS, "Mean", "SqrtN") if f"segment{kind.lower()}" in site.kind.lower().replace("_", "")
+        kind for kind in (*_KINDS, "Mean", "SqrtN") if f"segment{kind.lower()}" in context.kind.lower().replace("_", "")
     )
 
 
 @lowers(*(f"tf.UnsortedSegment{kind} tf.Segment{kind}V2 tfl.unsorted_segment_{kind.lower()}" for kind in _KINDS))
-def counted_segments(x: Tensor, ids: Tensor, count: Tensor, *, site: Site) -> Tensor:
+def counted_segments(x: Tensor, ids: Tensor, count: Tensor, *, context: LoweringContext) -> Tensor:
     """An unsorted op drops the rows whose ids are negative."""
     size = integer(count)
-    if "unsorted" in site.kind.lower():
-        trap_where(lambda: convert(ids, I64) >= size, f"{site.op.name} is given a segment id out of range")
+    if "unsorted" in context.kind.lower():
+        trap_where(lambda: convert(ids, I64) >= size, f"{context.op.name} is given a segment id out of range")
     else:
-        _trap_unless_sorted(ids, size, site)
-    return _combined(_kind(site), x, ids, size)
+        _trap_unless_sorted(ids, size, context)
+    return _combined(_kind(context), x, ids, size)
 
 
 @lowers(*(f"tf.Segment{kind}" for kind in (*_KINDS, "Mean")), "tfl.segment_sum")
-def segments(x: Tensor, ids: Tensor, *, site: Site) -> Tensor:
-    kind, count = _kind(site), count_of_ids(ids)
-    _trap_unless_sorted(ids, count, site)
+def segments(x: Tensor, ids: Tensor, *, context: LoweringContext) -> Tensor:
+    kind, count = _kind(context), count_of_ids(ids)
+    _trap_unless_sorted(ids, count, context)
     total = _combined(kind, x, ids, count)
     return where(_sizes(ids, total).equals(0), 0, total) if kind in ("Min", "Max") else total
 
 
 @lowers(*(f"tf.SparseSegment{kind} tf.SparseSegment{kind}WithNumSegments" for kind in ("Sum", "Mean", "SqrtN")))
-def sparse_segments(x: Tensor, rows: Tensor, ids: Tensor, count: Tensor | None = None, *, site: Site) -> Tensor:
+def sparse_segments(
+    x: Tensor, rows: Tensor, ids: Tensor, count: Tensor | None = None, *, context: LoweringContext
+) -> Tensor:
     size = integers(count)[0] if count else count_of_ids(ids)
-    _trap_unless_sorted(ids, size, site)
-    trap_outside(rows, x.shape[0], site.op.name)
-    return _combined(_kind(site), gather_along(x, rows, 0), ids, size)
+    _trap_unless_sorted(ids, size, context)
+    trap_outside(rows, x.shape[0], context.op.name)
+    return _combined(_kind(context), gather_along(x, rows, 0), ids, size)
 
 
 @lowers("tf.Bincount tf.DenseBincount")
-def bin_counts(ids: Tensor, count: Tensor, weights: Tensor, *, site: Site, binary_output: bool = False) -> Tensor:
-    trap_where(lambda: ids < 0, f"{site.op.name} is given a negative number")
-    is_batched = site.kind == "DenseBincount" and ids.rank == 2
-    if weights.size and weights.shape != ids.shape and site.kind == "DenseBincount":
+def bin_counts(
+    ids: Tensor, count: Tensor, weights: Tensor, *, context: LoweringContext, binary_output: bool = False
+) -> Tensor:
+    trap_where(lambda: ids < 0, f"{context.op.name} is given a negative number")
+    is_batched = context.kind == "DenseBincount" and ids.rank == 2
+    if weights.size and weights.shape != ids.shape and context.kind == "DenseBincount":
         raise ShapeError(f"the weights {weights} are not like {ids}")
     rows = ids if is_batched else reshape(ids, (1, ids.size))
     is_weighted = weights.size and not binary_output

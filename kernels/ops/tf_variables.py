@@ -1,15 +1,15 @@
 """TensorFlow's resource variables."""
 
-from ir.types import Type
+from ir.builtin.types import Type
 from kernels.algebra.arrays import expand
-from kernels.items import Variable
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.definitions.values import Variable
 from kernels.ops.elementwise import trap_zero_divisor
 from kernels.ops.tf_arrays import MASKS, update_strided_slice
 from kernels.ops.tf_indexing import COMBINERS, checked_scatter, gather
-from kernels.primitives import apply, constant
-from kernels.registry import lowers
-from kernels.site import Site
-from kernels.tensor import ShapeError, Tensor
+from kernels.primitives.builders import apply, constant
+from kernels.primitives.tensor import ShapeError, Tensor
 
 _ROWS = 8  # of a variable that nothing gives a shape but the rows scattered into it
 
@@ -23,8 +23,8 @@ def local_variable() -> Variable:
 
 
 @lowers("tf.ReadVariableOp tfl.read_variable")
-def read(variable: Variable, *, site: Site) -> Tensor:
-    return variable.read(site.op.results[0].type)
+def read(variable: Variable, *, context: LoweringContext) -> Tensor:
+    return variable.read(context.op.results[0].type)
 
 
 @lowers("tf.AssignVariableOp tfl.assign_variable")
@@ -35,43 +35,47 @@ def assign(variable: Variable, value: Tensor, *, validate_shape: bool = False) -
 
 
 @lowers("tf.AssignAddVariableOp tf.AssignSubVariableOp")
-def assign_change(variable: Variable, change: Tensor, *, site: Site) -> None:
+def assign_change(variable: Variable, change: Tensor, *, context: LoweringContext) -> None:
     value = variable.read_like(change.shape, change.dtype)
     if value.shape != change.shape:
         raise ShapeError(f"a variable of {value} cannot be changed by {change}")
-    variable.write(apply("add" if "Add" in site.op.name else "subtract", value, change))
+    variable.write(apply("add" if "Add" in context.op.name else "subtract", value, change))
 
 
 @lowers("tf.ResourceGather")
-def resource_gather(variable: Variable, indices: Tensor, *, site: Site, batch_dims: int = 0) -> Tensor:
-    row = site.shape()[indices.rank :] if site.op.results[0].type.is_static else ()
-    return gather(variable.read_like((_ROWS, *row), site.dtype()), indices, site=site, batch_dims=batch_dims)
+def resource_gather(variable: Variable, indices: Tensor, *, context: LoweringContext, batch_dims: int = 0) -> Tensor:
+    row = context.shape()[indices.rank :] if context.op.results[0].type.is_static else ()
+    return gather(variable.read_like((_ROWS, *row), context.dtype()), indices, context=context, batch_dims=batch_dims)
 
 
 @lowers(*(f"tf.ResourceScatter{kind}" for kind in COMBINERS))
-def resource_scatter(variable: Variable, indices: Tensor, updates: Tensor, *, site: Site) -> None:
+def resource_scatter(variable: Variable, indices: Tensor, updates: Tensor, *, context: LoweringContext) -> None:
     value = variable.read_like((_ROWS, *updates.shape[indices.rank :]), updates.dtype)
-    kind = site.op.name.removeprefix("tf.ResourceScatter")
+    kind = context.op.name.removeprefix("tf.ResourceScatter")
     if kind == "Div":
-        trap_zero_divisor(updates, indices, site)
-    variable.write(checked_scatter(value, expand(indices, indices.rank), updates, kind, site))
+        trap_zero_divisor(updates, indices, context)
+    variable.write(checked_scatter(value, expand(indices, indices.rank), updates, kind, context))
 
 
 @lowers(*(f"tf.ResourceScatterNd{kind}" for kind in ("Update", "Add", "Sub", "Min", "Max")), reads="bad_indices_policy")
-def resource_scatter_nd(variable: Variable, indices: Tensor, updates: Tensor, *, site: Site) -> None:
+def resource_scatter_nd(variable: Variable, indices: Tensor, updates: Tensor, *, context: LoweringContext) -> None:
     value = variable.read_like((*[_ROWS] * indices.shape[-1], *updates.shape[indices.rank - 1 :]), updates.dtype)
-    variable.write(checked_scatter(value, indices, updates, site.op.name.removeprefix("tf.ResourceScatterNd"), site))
+    variable.write(
+        checked_scatter(value, indices, updates, context.op.name.removeprefix("tf.ResourceScatterNd"), context)
+    )
 
 
 @lowers("tf.VariableShape")
-def variable_shape(variable: Variable, *, site: Site) -> Tensor:
-    return constant(variable.read(Type.tensor(None, "f32")).shape, site.dtype())
+def variable_shape(variable: Variable, *, context: LoweringContext) -> Tensor:
+    return constant(variable.read(Type.tensor(None, "f32")).shape, context.dtype())
 
 
 @lowers("tf.ResourceStridedSliceAssign", reads=MASKS)
 def assign_slice(
-    variable: Variable, begin: Tensor, end: Tensor, strides: Tensor, update: Tensor, *, site: Site
+    variable: Variable, begin: Tensor, end: Tensor, strides: Tensor, update: Tensor, *, context: LoweringContext
 ) -> None:
     variable.write(
-        update_strided_slice(variable.read_like(update.shape, update.dtype), begin, end, strides, update, site=site)
+        update_strided_slice(
+            variable.read_like(update.shape, update.dtype), begin, end, strides, update, context=context
+        )
     )

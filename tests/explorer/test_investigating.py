@@ -9,7 +9,7 @@ import explorer
 from explorer.cli.main import app
 from explorer.running.array_files import load_named, read_input
 from explorer.running.divergence import first_divergence
-from kernels import scalars
+from kernels.primitives import scalars
 
 LINES = "a: 3xf32", "n = tf.Neg(a) : 3xf32", "s = tf.Sqrt(n) : 3xf32", "r = tf.Exp(s) : 3xf32"
 

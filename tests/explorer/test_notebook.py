@@ -18,7 +18,7 @@ from explorer.notebook.book import Book
 from explorer.notebook.cells import MOST_PRINTED, Cell
 from explorer.notebook.jupyter.server import kernels_at
 from explorer.notebook.kernel import displays, magics
-from ir.source import Source
+from ir.text.source import Source
 
 FOREIGN = {
     "nbformat": 4,

@@ -9,7 +9,7 @@ import explorer
 from explorer import InputError
 from explorer.diff.changes import Diff
 from explorer.rewriting.pipeline import offered_command, run_pipeline
-from ir.source import Source
+from ir.text.source import Source
 
 MAIN = """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   %0 = call @helper(%x) : (tensor<4xf32>) -> tensor<4xf32>

@@ -6,7 +6,7 @@ import explorer
 import samples
 from explorer import InputError
 from ir.drr.loader import read_rules
-from ir.source import Source
+from ir.text.source import Source
 
 
 @pytest.mark.parametrize(

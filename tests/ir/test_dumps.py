@@ -8,7 +8,7 @@ import pytest
 import explorer
 from explorer import InputError
 from ir.files.modules import Modules
-from ir.source import Source
+from ir.text.source import Source
 
 HEADER = "// -----// IR Dump After CSE (cse) //----- //\n"
 BODY = """#map = [

@@ -7,12 +7,12 @@ import pytest
 import explorer
 import samples
 from explorer import InputError
-from ir import lit
-from ir.explanations import explain, explain_type
+from ir.builtin.types import Type
+from ir.dialects.explanations import explain, explain_type
 from ir.files import decoding
 from ir.files.modules import read_module
-from ir.source import Source
-from ir.types import Type
+from ir.mlir import lit
+from ir.text.source import Source
 
 LOG = """I0000 starting up
 // -----// IR Dump After CSE (cse) //----- //

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import explorer
-from ir.attributes import Attribute
-from ir.types import NUMPY_NAMES, Type
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import NUMPY_NAMES, Type
 
 SMALL = [element for element, name in NUMPY_NAMES.items() if "float" in name and element not in ("f32", "f64")]
 

@@ -2,7 +2,7 @@ import pytest
 
 import explorer
 from explorer import InputError
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
 from ir.drr.cpp import WHILE_MATCHING, compile_snippet
 from ir.drr.faults import Unmet
 from ir.drr.helpers.tables import FUNCTIONS

@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 from ir.files.modules import read_module
-from ir.source import Source
+from ir.text.source import Source
 
 
 def field(number, *content):

@@ -1,9 +1,9 @@
 import pytest
 
 from explorer import InputError
-from ir.source import Source
 from ir.tablegen.records import Program, Scope
 from ir.tablegen.statements import evaluate
+from ir.text.source import Source
 
 
 def defs(text, name="<text>"):

@@ -9,14 +9,14 @@ from unittest import mock
 
 import numpy as np
 
-from kernels import primitives
 from kernels.algebra import arrays, indexing, products
 from kernels.algebra.products import Window
-from kernels.graph import flatten
 from kernels.opencl.code import loops
 from kernels.opencl.code.loops import matmul_gpu, tiling
-from kernels.primitives import Padding, placeholder
-from kernels.reference import ReferenceProgram
+from kernels.primitives import builders
+from kernels.primitives.builders import Padding, placeholder
+from kernels.primitives.graph import flatten
+from kernels.reference.interpreter import ReferenceProgram
 
 # NVIDIA's mma.m16n8k16 and ldmatrix, from their documented layout of fragments. The warps of a group meet in local memory.
 EMULATED_MMA = """\
@@ -76,7 +76,7 @@ class Cases:
         product = products.contract(a, self.pick(b, -b), ([2], [1]), ([0], [0]))
         product = self.pick(product, product, arrays.transpose(product, [0, 2, 1]))
         bias = self.tensor(product.shape[2], dtype=dtype)
-        return self.pick(product, primitives.apply("maximum", product + bias, 0))
+        return self.pick(product, builders.apply("maximum", product + bias, 0))
 
     def convolution(self):
         groups, depth, features = self.pick((1, 3, 16), (1, 16, 20), (2, 4, 8), (20, 1, 20))
@@ -103,8 +103,8 @@ class Cases:
         return self.pick(
             arrays.transpose(x, [0, 2, 1]) + 1,
             indexing.gather_along(x, rows, self.pick(1, 2)),
-            primitives.pad(x, primitives.constant(7, x.dtype), paddings),
-            primitives.concatenate([x, -x], self.pick(1, 2)),
+            builders.pad(x, builders.constant(7, x.dtype), paddings),
+            builders.concatenate([x, -x], self.pick(1, 2)),
         )
 
     def check(self, load, outputs):
@@ -125,7 +125,7 @@ def check_each_tiling(load, target):
         cases = Cases(each.rows + each.depth, ())
         # The first product is moved in vectors, and the second ends inside its block on every side.
         shapes = [(each.rows, each.depth + 4, each.columns), (each.rows - 1, 3, each.columns - 3)]
-        outputs = [primitives.matmul(cases.tensor(1, m, k), cases.tensor(1, k, n)) for m, k, n in shapes]
+        outputs = [builders.matmul(cases.tensor(1, m, k), cases.tensor(1, k, n)) for m, k, n in shapes]
         loops.write.cache_clear()
         with mock.patch.object(matmul_gpu, "best_tiling", return_value=each) as choice:
             cases.check(lambda *job: load(*job, True, target), outputs)
@@ -138,8 +138,8 @@ if __name__ == "__main__":
     drivers.offer_cpu_runtime()
     import ml_dtypes
 
+    from kernels.opencl.device_context import station
     from kernels.opencl.runtime import DeviceProgram
-    from kernels.opencl.station import station
 
     place = station(next(k for k, device in enumerate(drivers.all_devices()) if sys.argv[1] in device.name))
     target = place.target._replace(is_cpu=False, lanes=4, units=1, tensor_cores=EMULATED_MMA)
@@ -150,7 +150,7 @@ if __name__ == "__main__":
     source += narrow.check(lambda *job: DeviceProgram(place, *job, True, target), outputs)
     # These operands are loaded eight elements at a time.
     wide = Cases(0, ())
-    outputs = [primitives.matmul(wide.tensor(1, 24, 40, dtype="float16"), wide.tensor(1, 40, 16, dtype="float16"))]
+    outputs = [builders.matmul(wide.tensor(1, 24, 40, dtype="float16"), wide.tensor(1, 40, 16, dtype="float16"))]
     assert "ushort8" in wide.check(lambda *job: DeviceProgram(place, *job, True, target), outputs)
     check_each_tiling(partial(DeviceProgram, place), target)
     print(*(word for word in ("MMA(f16", "MMA(bf16", "gap /= 2", "get_local_id(1)") if word in source), sep=", ")

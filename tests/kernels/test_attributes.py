@@ -5,8 +5,8 @@ import pytest
 
 import explorer
 from ir.dialects import signatures
-from ir.source import InputError
-from kernels.registry import DEFINITIONS
+from ir.text.source import InputError
+from kernels.definitions.registry import DEFINITIONS
 
 PAIR = np.array([1, -2], np.float32)
 

@@ -37,7 +37,7 @@ def test_loop_whose_turns_depend_on_its_input(each_device, x, expected):
 
 
 def test_endless_loop_ends_in_a_located_message(monkeypatch):
-    monkeypatch.setattr(control, "MOST_TURNS", 20)
+    monkeypatch.setattr(control, "MOST_ITERATIONS", 20)
     with pytest.raises(explorer.InputError, match=r":3:3: .*still looping"):
         explorer.run(explorer.parse(DOUBLING), [0, 1], device="reference")
 

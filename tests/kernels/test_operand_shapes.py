@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from kernels import operand_shapes
-from kernels.primitives import constant, placeholder
-from kernels.registry import DEFINITIONS
-from kernels.tensor import F32, I32
-from kernels.tracer import LoweringError, Tracer
+from kernels.definitions import operand_shapes
+from kernels.definitions.registry import DEFINITIONS
+from kernels.lowering.tracer import LoweringError, Tracer
+from kernels.primitives.builders import constant, placeholder
+from kernels.primitives.tensor import F32, I32
 
 
 def lowered(function, op, *operands):

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from kernels import devices, primitives
+from kernels import devices
 from kernels.algebra import arrays
 from kernels.algebra.products import contract
-from kernels.graph import flatten
-from kernels.primitives import Padding, constant, placeholder
+from kernels.primitives import builders
+from kernels.primitives.builders import Padding, constant, placeholder
+from kernels.primitives.graph import flatten
 
 
 def run(device, build, *arrays):
@@ -21,21 +22,21 @@ def random_views(chance, tensor, array):
             tensor, array = arrays.transpose(tensor, order), array.transpose(order)
         elif kind == 1:
             rows = chance.choice([n for n in range(1, array.size + 1) if array.size % n == 0])
-            tensor, array = primitives.reshape(tensor, (rows, array.size // rows)), array.reshape(rows, -1)
+            tensor, array = builders.reshape(tensor, (rows, array.size // rows)), array.reshape(rows, -1)
         elif kind == 2:
             span = range(array.shape[axis])[chance.integers(array.shape[axis]) :: chance.choice([-2, -1, 1, 2])]
             tensor, array = arrays.sliced_along(tensor, axis, span), array.take(span, axis)
         elif kind == 3:
             tensor, array = (
-                primitives.broadcast_to(tensor, (2, *array.shape)),
+                builders.broadcast_to(tensor, (2, *array.shape)),
                 np.broadcast_to(array, (2, *array.shape)),
             )
         elif kind == 4:
             widths = chance.integers(3, size=(array.ndim, 2)).tolist()
-            tensor = primitives.pad(tensor, constant(-1, array.dtype), [Padding(*pair) for pair in widths])
+            tensor = builders.pad(tensor, constant(-1, array.dtype), [Padding(*pair) for pair in widths])
             array = np.pad(array, widths, constant_values=-1)
         else:
-            tensor, array = primitives.concatenate([tensor, -tensor], axis), np.concatenate([array, -array], axis)
+            tensor, array = builders.concatenate([tensor, -tensor], axis), np.concatenate([array, -array], axis)
     return tensor, array
 
 
@@ -69,8 +70,8 @@ def test_long_sum_stays_accurate(each_device):
 def test_offsets_outside_a_buffer_touch_nothing(each_device):
     def build(x, offsets):
         return [
-            primitives.take(x, offsets),
-            primitives.put(x, offsets, arrays.full((4, 1), 10, x.dtype), lambda a, b: a + b),
+            builders.take(x, offsets),
+            builders.put(x, offsets, arrays.full((4, 1), 10, x.dtype), lambda a, b: a + b),
         ]
 
     taken, put = run(each_device, build, np.arange(3, dtype=np.int32), np.array([[-(2**40)], [1], [2**40], [1]]))

@@ -4,11 +4,11 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from kernels import scalars
 from kernels.devices import REFERENCE
-from kernels.graph import flatten
-from kernels.primitives import apply, placeholder
-from kernels.tensor import is_float, limits
+from kernels.primitives import scalars
+from kernels.primitives.builders import apply, placeholder
+from kernels.primitives.graph import flatten
+from kernels.primitives.tensor import is_float, limits
 
 DTYPES = [
     np.dtype(t)

@@ -10,13 +10,14 @@ import numpy as np
 import pytest
 
 import explorer
-from kernels import devices, primitives
+from kernels import devices
 from kernels.algebra import arrays
-from kernels.graph import flatten
 from kernels.opencl.client import WORKER
 from kernels.opencl.code.target import Target
 from kernels.opencl.schedule import Schedule
-from kernels.tensor import Tensor
+from kernels.primitives import builders
+from kernels.primitives.graph import flatten
+from kernels.primitives.tensor import Tensor
 
 SCRIPT = Path(__file__).with_name("schedule_cases.py")
 Cases = runpy.run_path(str(SCRIPT))["Cases"]
@@ -67,8 +68,9 @@ def test_work_groups_follow_a_kernels_own_limit(device):
 import runpy
 from kernels.opencl import drivers
 drivers.offer_cpu_runtime()
-from kernels.opencl import runtime, station
-place = station.station({device.number})
+from kernels.opencl import runtime
+from kernels.opencl import device_context
+place = device_context.station({device.number})
 place.largest_group = lambda kernel: 48
 cases = runpy.run_path({str(SCRIPT)!r})["Cases"](0, (70,))
 target = place.target._replace(is_cpu=False, lanes=4)
@@ -82,7 +84,7 @@ print(cases.check(lambda *job: runtime.DeviceProgram(place, *job, True, target),
 def test_a_kernel_takes_no_more_buffers_than_the_device_allows(device):
     cases = Cases(0, ())
     parts = [sum((cases.tensor(4) for _ in range(4)), cases.tensor(4)) for _ in range(30)]
-    joined = primitives.concatenate([primitives.reshape(part, [1, 4]) for part in parts], 0)
+    joined = builders.concatenate([builders.reshape(part, [1, 4]) for part in parts], 0)
     for most in (40, 128):
         schedule = Schedule(flatten(cases.inputs, [joined]), Target(False, 4, 1, most_buffers=most), fuse=True)
         assert max(len(launch.reads) + 1 for work in schedule.work for launch in work.launches) <= most
@@ -95,7 +97,7 @@ def test_long_sums_with_few_results_are_shared_among_work_groups(device, schedul
     cases = Cases(0, ())
     types = {"float32": 6000, "float16": 4099, "float64": 2501}
     pairs = [(cases.tensor(1, 9, k, dtype=type), cases.tensor(1, k, 12, dtype=type)) for type, k in types.items()]
-    first, second, third = (primitives.matmul(*pair) for pair in pairs)
+    first, second, third = (builders.matmul(*pair) for pair in pairs)
     outputs = [arrays.transpose(first, [0, 2, 1]) + 1, second, third * third]
     graph = flatten(cases.inputs, outputs)
     schedule = Schedule(graph, Target(False, 4, 100), fuse)
@@ -106,7 +108,7 @@ def test_long_sums_with_few_results_are_shared_among_work_groups(device, schedul
 @pytest.mark.parametrize("schedules", ["gpu"], indirect=True)
 def test_a_reduction_that_is_shared_keeps_its_order_and_counts_its_initial_value_once(device, schedules):
     cases = Cases(0, ())
-    x, five = cases.tensor(3, 1001, dtype="int32"), primitives.constant(5, np.dtype("int32"))
+    x, five = cases.tensor(3, 1001, dtype="int32"), builders.constant(5, np.dtype("int32"))
     last_nonzero = arrays.reduce([x], [five], [1], lambda a, b: arrays.where(b.equals(0), a, b))
     outputs = [*last_nonzero, *arrays.reduce([x], [five], [1], Tensor.__add__), arrays.position_of_extreme(x, 1, True)]
     assert cases.check(device.load, outputs).count("gap *= 2") == 3
@@ -114,7 +116,7 @@ def test_a_reduction_that_is_shared_keeps_its_order_and_counts_its_initial_value
 
 @pytest.mark.parametrize(("is_cpu", "size", "launches"), [(False, 1000, 2), (False, 1 << 20, 3), (True, 1000, 3)])
 def test_a_gpu_computes_a_small_value_twice_to_spare_a_launch(is_cpu, size, launches):
-    x = primitives.placeholder([size], np.dtype("float32"))
+    x = builders.placeholder([size], np.dtype("float32"))
     shared = x * x
     schedule = Schedule(flatten([x], [shared + 1, shared - 1]), Target(is_cpu, 4, 1), fuse=True)
     assert sum(len(work.launches) for work in schedule.work) == launches

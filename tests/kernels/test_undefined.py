@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import explorer
-from kernels import reference
-from kernels.graph import flatten
-from kernels.primitives import constant
-from kernels.tracer import Tracer
-from kernels.undefined import collecting
+from kernels.lowering.tracer import Tracer
+from kernels.primitives.builders import constant
+from kernels.primitives.graph import flatten
+from kernels.primitives.undefined import collecting
+from kernels.reference import interpreter
 
 
 def outcome(text, types, *arrays):
@@ -24,7 +24,7 @@ def outcome(text, types, *arrays):
     with collecting(traps):
         tracer.run(ops)
     graph = flatten([], [tracer.item(ops[-1].results[-1]), *(trap.condition for trap in traps)])
-    values = reference.evaluate(graph, [])
+    values = interpreter.evaluate(graph, [])
     result, *conditions = (values[k] for k in graph.outputs)
     poison = np.zeros(result.shape, bool)
     for node in graph.nodes:

@@ -91,12 +91,14 @@ def test_outputs_in_shared_memory_belong_to_their_result(device, function):
 def test_outputs_of_a_device_with_its_own_memory_are_pinned_from_the_second_run(device):
     script = f"""
 import numpy as np
-from kernels.graph import flatten
+from kernels.primitives.graph import flatten
 from kernels.opencl import drivers, shared
-from kernels.primitives import placeholder
+from kernels.primitives.builders import placeholder
 drivers.offer_cpu_runtime()
-from kernels.opencl import pinning, runtime, station
-place = station.station({device.number})
+from kernels.opencl import pinning
+from kernels.opencl import runtime
+from kernels.opencl import device_context
+place = device_context.station({device.number})
 place.shares_memory = False
 unpin, pinning._unpin = pinning._unpin, lambda *held: print("unpinned", unpin(*held))
 x, block = placeholder([1 << 16], np.dtype("int32")), shared.Block.create(1 << 18, is_writable=True)
@@ -168,10 +170,11 @@ import numpy as np, explorer
 from explorer.running import lowering, targets
 from kernels.opencl import drivers
 drivers.offer_cpu_runtime()
-from kernels.opencl import runtime, station
+from kernels.opencl import runtime
+from kernels.opencl import device_context
 module = explorer.load("f.mlir")[0]
 graph = lowering.Lowered(module, targets.Entry(module, "main").subgraph(None, ())).graph
-place = station.station({device.number})
+place = device_context.station({device.number})
 program = runtime.DeviceProgram(place, graph, [np.float32([0, -1])], False, place.target._replace(has_float64=False))
 print(*(stage.where for stage in program.facts), *program.run().outputs[0].round(3))
 """

@@ -16,7 +16,7 @@ from explorer.session.workspace import Workspace
 from ui import look
 
 if TYPE_CHECKING:
-    from kernels.preview import Preview
+    from kernels.runtime.preview import Preview
 
 
 class InspectorPanel(QTextBrowser):

@@ -17,8 +17,8 @@ from ui.panels.table import Column, Table
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Attempt
-    from ir.rewriting.agenda import Tally
     from ir.rewriting.rules import Match, Rule
+    from ir.rewriting.worklist import Tally
 
 
 def op_text(op: Op) -> str:

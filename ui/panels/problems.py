@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QPlainTextEdit, QSplitter
 
 from explorer.session.workspace import Workspace
-from ir.source import Problem
+from ir.text.source import Problem
 from ui import look
 from ui.panels.table import Column, Table
 

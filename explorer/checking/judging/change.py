@@ -7,9 +7,9 @@ from heapq import heappop, heappush
 
 from explorer.checking.tracing.numbering import COMMUTATIVE, Numbering
 from explorer.checking.tracing.paths import NEW, OLD, Path
-from kernels.execution import flops_of
-from kernels.primitives import MOVES
-from kernels.scalars import kind_of
+from kernels.primitives.builders import MOVES
+from kernels.primitives.scalars import kind_of
+from kernels.runtime.execution import flops_of
 
 Twins = tuple[int, int]  # a node of the old side, and its counterpart
 

@@ -10,7 +10,7 @@ from explorer.checking.judging import taint
 from explorer.checking.judging.rounding import Rounding
 from explorer.checking.tracing.paths import NEW, OLD
 from explorer.checking.tracing.trial import Trial
-from kernels.tensor import Array
+from kernels.primitives.tensor import Array
 
 # Where the original has one of these, the replacement may do as it likes.
 EXCUSES = taint.POISON | taint.UNDEFINED | taint.WRAPPED | taint.NOT_FINITE | taint.MINUS_ZERO

@@ -10,7 +10,7 @@ from explorer.checking.judging.rounding import unit, widened
 from explorer.checking.judging.values import finding_at
 from explorer.checking.tracing.paths import Observation
 from explorer.checking.tracing.trial import Trial
-from kernels.tensor import Array, Shape, first_place
+from kernels.primitives.tensor import Array, Shape, first_place
 
 _LOST = 0.1  # of a value, for its accuracy to count as lost
 _FEWEST_TRIALS = 3

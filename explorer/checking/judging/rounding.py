@@ -10,10 +10,10 @@ import numpy as np
 from explorer.checking.judging.change import Change
 from explorer.checking.tracing.paths import NEW, OLD
 from explorer.checking.tracing.trial import Trial
-from kernels import reference
-from kernels.graph import Node
-from kernels.scalars import convert, kind_of
-from kernels.tensor import F32, Array, DType, facts
+from kernels.primitives.graph import Node
+from kernels.primitives.scalars import convert, kind_of
+from kernels.primitives.tensor import F32, Array, DType, facts
+from kernels.reference import interpreter
 
 F64, C128 = np.dtype(np.float64), np.dtype(np.complex128)
 _EXACT = frozenset(
@@ -146,9 +146,9 @@ class Rounding:
                     value = trial[k]
                 elif k in self._as_written:
                     narrowed = [convert(x, nodes[j].dtype) for x, j in zip(operands, node.operands, strict=True)]
-                    value = reference.compute(node, narrowed)
+                    value = interpreter.compute(node, narrowed)
                 else:
-                    value = reference.compute(self._wide[k], noise.terms(node, operands) if noise else operands)
+                    value = interpreter.compute(self._wide[k], noise.terms(node, operands) if noise else operands)
                 values[k] = widened(np.asarray(value))
                 if noise and k in self._nudges:
                     side = (k in self.change.old) + 2 * (k in self.change.new)

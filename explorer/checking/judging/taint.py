@@ -8,10 +8,10 @@ import numpy as np
 from explorer.checking.judging.change import Change
 from explorer.checking.judging.rounding import CAN_OVERFLOW, F64, unit, widened
 from explorer.checking.tracing.trial import Trial
-from kernels import reference
-from kernels.graph import Node
-from kernels.primitives import MOVES
-from kernels.tensor import Array, DType, facts, is_integer, is_signed, limits
+from kernels.primitives.builders import MOVES
+from kernels.primitives.graph import Node
+from kernels.primitives.tensor import Array, DType, facts, is_integer, is_signed, limits
+from kernels.reference import interpreter
 
 POISON = 1
 UNDEFINED = 2  # The specification leaves the result open, as for an integer divided by zero.
@@ -59,9 +59,9 @@ class Taint:
             return np.zeros((), _FLAGS)
         flags, trial = [np.ascontiguousarray(self[k]).reshape(self[k].shape) for k in node.operands], self._trial
         if node.primitive in MOVES:
-            return reference.compute(node._replace(dtype=_FLAGS), flags)
+            return interpreter.compute(node._replace(dtype=_FLAGS), flags)
         if node.primitive == "take":
-            return reference.compute(node._replace(dtype=_FLAGS), [flags[0], trial[node.operands[1]]]) | flags[1]
+            return interpreter.compute(node._replace(dtype=_FLAGS), [flags[0], trial[node.operands[1]]]) | flags[1]
         if node.primitive == "poison":
             return flags[0]
         if node.primitive == "map" and node.params == "select":
@@ -142,7 +142,7 @@ def _wraps(node: Node, operands: list[Array], value: Array) -> Array:
     elif node.primitive != "matmul" and node.params not in _CAN_WRAP:
         return np.zeros((), bool)
     reals = [x if node.primitive == "put" and at == 1 else x.astype(F64) for at, x in enumerate(operands)]
-    unwrapped = reference.compute(_real(node), reals)
+    unwrapped = interpreter.compute(_real(node), reals)
     return ~(np.abs(unwrapped - value.astype(F64)) < _span(node.dtype) / 2)
 
 

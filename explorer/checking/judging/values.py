@@ -9,7 +9,7 @@ from explorer.checking.judging.evidence import EXCUSES, Evidence, Finding
 from explorer.checking.judging.rounding import F64, half_ulp, is_narrow, unit, widened
 from explorer.checking.tracing.paths import NEW, OLD, Observation
 from explorer.formatting import element_text
-from kernels.tensor import Array, facts, first_place
+from kernels.primitives.tensor import Array, facts, first_place
 
 _ORDINARY = 100  # the largest size of an ordinary number
 

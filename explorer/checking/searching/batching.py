@@ -5,9 +5,9 @@ import math
 from explorer.checking.judging.judge import Judge
 from explorer.checking.tracing.paths import NEW, OLD, Path
 from kernels.algebra.arrays import clamp, fold, iota
-from kernels.graph import Node
-from kernels.primitives import Padding, Strides, broadcast_in_dim, broadcast_to, reshape, take
-from kernels.tensor import I64, Tensor
+from kernels.primitives.builders import Padding, Strides, broadcast_in_dim, broadcast_to, reshape, take
+from kernels.primitives.graph import Node
+from kernels.primitives.tensor import I64, Tensor
 
 _ELEMENTS = 4096  # in the largest value of a batch
 _FEWEST_ROWS, _MOST_ROWS = 8, 2048

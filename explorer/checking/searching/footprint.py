@@ -9,8 +9,8 @@ from explorer.checking.judging.judge import Judge
 from explorer.checking.searching.steering import Steering, unmoved
 from explorer.checking.tracing.paths import NEW, OLD
 from explorer.checking.tracing.trial import Trial
-from kernels.primitives import MOVES
-from kernels.tensor import Array
+from kernels.primitives.builders import MOVES
+from kernels.primitives.tensor import Array
 
 _LARGEST = 1 << 22  # elements of a change
 _SPIKE = 100

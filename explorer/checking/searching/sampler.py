@@ -9,10 +9,10 @@ import numpy as np
 from explorer.checking.searching.styles import STYLES, TRAINED, Style, drawn
 from explorer.checking.tracing.paths import Paths
 from explorer.checking.tracing.trial import Trial
-from kernels.graph import Graph
-from kernels.inputs import Domain, domains
-from kernels.scalars import kind_of
-from kernels.tensor import Array, Shape, is_integer
+from kernels.primitives.graph import Graph
+from kernels.primitives.scalars import kind_of
+from kernels.primitives.tensor import Array, Shape, is_integer
+from kernels.runtime.inputs import Domain, domains
 
 _MANY_INPUTS = 6  # With more, it is taken for a model, which a wild value in each input would only saturate.
 _MOST_PINNED = 16  # elements of an input that is a shape, an axis or a count

@@ -18,7 +18,7 @@ from explorer.checking.tracing.inputs import Sizes
 from explorer.checking.tracing.paths import OLD, Path, Paths, Subject
 from explorer.checking.tracing.trial import Trial
 from explorer.checking.verdict import SEVERITY
-from kernels.tensor import limits
+from kernels.primitives.tensor import limits
 
 MAX_ELEMENTS = 1 << 29  # over all the values of a run
 _FEWEST_TRIALS = 8  # of fresh styles, whatever they cost

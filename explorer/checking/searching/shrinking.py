@@ -7,7 +7,7 @@ import numpy as np
 from explorer.checking.searching.coverage import Coverage
 from explorer.checking.searching.search import Search, Witness
 from explorer.checking.tracing.trial import Trial
-from kernels.tensor import Array, is_float
+from kernels.primitives.tensor import Array, is_float
 
 _MOST_ATTEMPTS = 400
 _SECONDS = 0.15  # of plain runs, over all attempts

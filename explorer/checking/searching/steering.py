@@ -11,11 +11,11 @@ from explorer.checking.judging.rounding import F64, unit
 from explorer.checking.searching.sampler import Sampler
 from explorer.checking.searching.styles import finite, in_type
 from explorer.checking.tracing.trial import Trial
-from kernels import reference
-from kernels.graph import Node
-from kernels.primitives import MOVES
-from kernels.scalars import convert
-from kernels.tensor import BOOL, I64, Array, bit_width, is_integer, limits
+from kernels.primitives.builders import MOVES
+from kernels.primitives.graph import Node
+from kernels.primitives.scalars import convert
+from kernels.primitives.tensor import BOOL, I64, Array, bit_width, is_integer, limits
+from kernels.reference import interpreter
 
 Wish = tuple[int, Array, Array]  # a node, the values wanted of it, and where they are wanted
 _COMPARISONS = ("equal", "less", "less_equal", "maximum", "minimum")
@@ -270,7 +270,7 @@ def unmoved(trial: Trial, node: Node, wanted: Array, where: Array) -> Iterator[W
         for k, start in zip(movers, starts, strict=False)
     ]
     offsets += [trial[k] for k in node.operands[len(movers) :]]
-    sources = reference.compute(node._replace(dtype=I64), offsets)[where]
+    sources = interpreter.compute(node._replace(dtype=I64), offsets)[where]
     values, is_wanted = np.zeros(starts[-1], wanted.dtype), np.zeros(starts[-1], bool)
     values[sources], is_wanted[sources] = wanted[where], True
     for k, start in zip(movers, starts, strict=False):

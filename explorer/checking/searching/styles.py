@@ -7,9 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernels.inputs import Domain, generate
-from kernels.scalars import convert
-from kernels.tensor import Array, DType, Shape, bit_width, facts, finite_limits, is_integer, is_signed, limits
+from kernels.primitives.scalars import convert
+from kernels.primitives.tensor import (
+    Array,
+    DType,
+    Shape,
+    bit_width,
+    facts,
+    finite_limits,
+    is_integer,
+    is_signed,
+    limits,
+)
+from kernels.runtime.inputs import Domain, generate
 
 _LONGEST_DRAW = 262_139  # A larger input repeats so many numbers. It is prime, so that no two rows are alike.
 

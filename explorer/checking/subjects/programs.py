@@ -10,16 +10,16 @@ from explorer.checking.subjects.elided import ElidedConstants
 from explorer.checking.tracing.observer import Observer
 from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check, crashed
-from explorer.running.reach import reached, replica_count
 from explorer.running.targets import entry_block
+from ir.analysis import subgraph
+from ir.analysis.equivalence import own_key
+from ir.analysis.reachability import reached, replica_count
 from ir.core import Op, Value
 from ir.dialects.signatures import is_input, is_variable_handle
 from ir.module import Module
-from ir.rewriting.likeness import own_key
-from ir.source import InputError
-from kernels import subgraph
-from kernels.items import Item
-from kernels.tensor import Unsupported
+from ir.text.source import InputError
+from kernels.definitions.values import TracedValue
+from kernels.primitives.tensor import Unsupported
 
 _EFFORT = 2.0
 
@@ -80,7 +80,7 @@ class _Version:
         self.roles |= roles
         self.given = frozenset(roles)
 
-    def run(self, observer: Observer) -> list[tuple[Value, Item]]:
+    def run(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
         if not self.returns:
             observer.run(subgraph.in_order(set(self._ops), self._ops))
             return [(value, observer.item(value)) for value in self.outputs]

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from ir.calls import callees
+from ir.analysis import subgraph
+from ir.analysis.calls import callees
 from ir.core import Block, Op
 from ir.dialects.signatures import find, is_pure, is_variable_handle
-from kernels import subgraph
 
 
 def between(ops: Iterable[Op]) -> Callable[[], list[Op]]:

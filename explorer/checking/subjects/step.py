@@ -9,18 +9,18 @@ from explorer.checking.subjects.state import between
 from explorer.checking.tracing.observer import Observer
 from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check, crashed
-from explorer.checking.verifier import flaw_of
-from explorer.running.reach import reached, replica_count
-from ir.calls import callees
+from ir.analysis import subgraph
+from ir.analysis.calls import callees
+from ir.analysis.equivalence import structure
+from ir.analysis.reachability import reached, replica_count
 from ir.core import Op, Value
 from ir.dialects.signatures import is_droppable, is_input, is_pure, is_variable_handle
 from ir.module import Module
 from ir.rewriting.driver import Rewrite
-from ir.rewriting.likeness import structure
-from kernels import subgraph
-from kernels.items import Item
-from kernels.tensor import Tensor, Unsupported
-from kernels.tracer import is_elided
+from ir.rewriting.verifier import verify
+from kernels.definitions.values import TracedValue
+from kernels.lowering.tracer import is_elided
+from kernels.primitives.tensor import Tensor, Unsupported
 
 _EFFORT = 0.25
 _FURTHEST = 4  # ops above its pattern that a rule is taken to have looked through
@@ -42,7 +42,7 @@ class StepChecker:
             return crashed(error)
 
     def _checked(self, rewrite: Rewrite) -> Check:
-        if flaw := flaw_of(rewrite):
+        if flaw := verify(rewrite):
             return Check("differs", f"the IR is no longer well formed: {flaw}")
         if ending := next((op for op in rewrite.replaced if subgraph.is_terminator(op) or op.successors), None):
             return Check("unchecked", f"it replaces {ending.name}, which ends a block and has no values to compare")
@@ -129,7 +129,7 @@ class _Fragment:
         self._typed, self._in_place = typed, in_place
         self.reached: Sequence[Op] = [op for op, _ in reached(ops, functions)]
 
-    def run(self, observer: Observer) -> list[tuple[Value, Item]]:
+    def run(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
         with self._in_place():
             observer.run(self._ops)
             outputs = [(value, observer.item(value)) for value in self._outputs]

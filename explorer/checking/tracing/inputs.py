@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ir.builtin.types import Shape as OpenShape
+from ir.builtin.types import Type
 from ir.core import Value
-from ir.types import Shape as OpenShape
-from ir.types import Type
-from kernels.inputs import input_type
-from kernels.tensor import DType, Shape, Tensor, Unsupported
+from kernels.primitives.tensor import DType, Shape, Tensor, Unsupported
+from kernels.runtime.inputs import input_type
 
 _TOKEN = np.dtype(np.uint64)
 

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Hashable, Iterable
 from hashlib import blake2b
+from typing import Any
 
 import numpy as np
 
-from ir.dense import is_splat
-from ir.ordering import sources_first
-from kernels import reference
-from kernels.graph import Node
-from kernels.primitives import MOVES, Combination, Strides, row_major
-from kernels.tensor import Array, Shape, Tensor
+from ir.analysis.ordering import topological_sort
+from ir.builtin.dense import is_splat
+from kernels.primitives.builders import MOVES, Combination, Strides, row_major
+from kernels.primitives.graph import Node
+from kernels.primitives.tensor import Array, Shape, Tensor
+from kernels.reference import interpreter
 
 COMMUTATIVE = frozenset(["add", "and", "equal", "maximum", "minimum", "multiply", "or", "xor"])
 _MOST_FOLDED = 4096  # elements of a value that follows from constants, for it to be known by its bits
@@ -30,11 +31,17 @@ class Numbering:
 
     def number(self, tensor: Tensor, seen: dict[Tensor, int]) -> int:
         """`seen` holds the tensors of one tracing, so that each is numbered once."""
-        for part in sources_first([tensor], lambda part: () if part in seen else part.operands):
+        for part in topological_sort([tensor], lambda part: () if part in seen else part.operands):
             if part not in seen:
                 operands = tuple([seen[operand] for operand in part.operands])
                 seen[part] = self._simplified(Node(part.primitive, operands, part.params, part.shape, part.dtype))
         return seen[tensor]
+
+    def role_of(self, input_number: int) -> Any:
+        return self.nodes[input_number].params
+
+    def inputs_behind(self, number: int) -> list[int]:
+        return [k for k in self.behind([number]) if self.nodes[k].primitive == "input"]
 
     def behind(self, roots: Iterable[int]) -> set[int]:
         """The roots, and all that they are made from."""
@@ -94,7 +101,7 @@ class Numbering:
             known = [value for k in node.operands if (value := self.fixed[k]) is not None]
             value = None
             if math.prod(node.shape) <= _MOST_FOLDED and len(known) == len(node.operands):
-                value = reference.compute(node, known)
+                value = interpreter.compute(node, known)
                 twin = self._numbers.setdefault((node.shape, node.dtype, value.tobytes()), number)
                 if twin != number:
                     return self._folded(twin)

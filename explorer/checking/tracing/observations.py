@@ -8,9 +8,9 @@ from explorer.checking.tracing.opaque import is_effect_free
 from ir.core import Value
 from kernels.algebra import quantized
 from kernels.algebra.arrays import full
-from kernels.items import Dead, Item, Replicated, TensorList, Variable
-from kernels.tensor import Tensor, Unsupported
-from kernels.tracer import as_tensors
+from kernels.definitions.values import Dead, Replicated, TensorList, TracedValue, Variable
+from kernels.lowering.tracer import as_tensors
+from kernels.primitives.tensor import Tensor, Unsupported
 
 
 class Mismatch(Exception):
@@ -25,7 +25,7 @@ class Pair(NamedTuple):
 
 
 def paired(
-    old: Observer, new: Observer, olds: Sequence[tuple[Value, Item]], news: Sequence[tuple[Value, Item]]
+    old: Observer, new: Observer, olds: Sequence[tuple[Value, TracedValue]], news: Sequence[tuple[Value, TracedValue]]
 ) -> list[Pair]:
     if len(olds) != len(news) or any(
         a.type.container != b.type.container for (a, _), (b, _) in zip(olds, news, strict=True)
@@ -91,7 +91,7 @@ def _of_variables(old: Observer, new: Observer) -> Iterator[Pair]:
             yield from _of_values((value, before), (value, after))
 
 
-def _of_values(old: tuple[Value, Item], new: tuple[Value, Item]) -> Iterator[Pair]:
+def _of_values(old: tuple[Value, TracedValue], new: tuple[Value, TracedValue]) -> Iterator[Pair]:
     (value, before), (twin, after) = old, new
     if isinstance(before, Dead) != isinstance(after, Dead):
         raise Mismatch(f"{value.name} is computed only {'after' if isinstance(before, Dead) else 'before'} the change")
@@ -112,7 +112,7 @@ def _of_values(old: tuple[Value, Item], new: tuple[Value, Item]) -> Iterator[Pai
             yield Pair(value.name, a, b)
 
 
-def _tensors(item: Item) -> Sequence[Tensor | None]:
+def _tensors(item: TracedValue) -> Sequence[Tensor | None]:
     if isinstance(item, tuple):
         return [tensor for member in item for tensor in _tensors(member)]
     if isinstance(item, Handle):

@@ -7,18 +7,18 @@ from typing import NamedTuple, Protocol
 
 from explorer.checking.tracing import opaque
 from explorer.checking.tracing.inputs import Inputs, SharedName
+from ir.analysis import subgraph
+from ir.analysis.equivalence import own_key
+from ir.analysis.ordering import topological_sort
+from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
 from ir.module import Module
-from ir.ordering import sources_first
-from ir.rewriting.likeness import own_key
-from ir.types import UNKNOWN, Type
-from kernels import subgraph
-from kernels.flags import flags_of
-from kernels.items import Item, Variable
-from kernels.registry import definition_of
-from kernels.tensor import Array, Tensor, Unsupported
-from kernels.tracer import Tracer
-from kernels.undefined import Trap, collecting
+from kernels.definitions.flags import flags_of
+from kernels.definitions.registry import definition_of
+from kernels.definitions.values import TracedValue, Variable
+from kernels.lowering.tracer import Tracer
+from kernels.primitives.tensor import Array, Tensor, Unsupported
+from kernels.primitives.undefined import Trap, collecting
 
 _MOST_OPS = 300_000  # lowered on one side, with its loops unrolled
 _MOST_AXES = 24
@@ -34,7 +34,7 @@ class Side(Protocol):
     is_whole: bool  # whether its ops are held to their stated types as they are lowered
     given: frozenset[Op]  # ops whose results are inputs
 
-    def run(self, observer: "Observer") -> list[tuple[Value, Item]]:
+    def run(self, observer: "Observer") -> list[tuple[Value, TracedValue]]:
         """Lowers its ops, and gives the values that are compared."""
 
     def role(self, value: Value) -> Hashable:
@@ -70,8 +70,8 @@ class Effect(NamedTuple):
     key: Hashable
     reason: str
     is_visible: bool
-    operands: list[tuple[Value, Item]]
-    state: dict[Hashable, tuple[Value, Item]]  # what has been written to the variables that it may find by name
+    operands: list[tuple[Value, TracedValue]]
+    state: dict[Hashable, tuple[Value, TracedValue]]  # what has been written to the variables that it may find by name
 
 
 class Stopped(Exception):
@@ -96,13 +96,13 @@ class Observer(Tracer):
         self.asked_for_values = False
         self._occurrences = Counter[Hashable]()
         self._last_outside: tuple[Hashable, str] | None = None  # the last op that may use any variable, and its reason
-        self._pure_results: dict[Hashable, list[Item]] = {}
+        self._pure_results: dict[Hashable, list[TracedValue]] = {}
 
     @property
     def lowered(self) -> int:
         return self._lowered
 
-    def observe(self) -> list[tuple[Value, Item]]:
+    def observe(self) -> list[tuple[Value, TracedValue]]:
         with collecting(self.traps):
             return self.side.run(self)
 
@@ -136,7 +136,7 @@ class Observer(Tracer):
     def _fed(self, value: Value, hint: Type) -> Tensor:
         return self.inputs.tensor(self.side.role(value), value, hint)
 
-    def _input(self, value: Value) -> Item:
+    def _input(self, value: Value) -> TracedValue:
         if value.type.is_resource:
             return self.variable(self.side.role(value), value)
         if _is_handle(value.type):
@@ -153,7 +153,7 @@ class Observer(Tracer):
         if any(isinstance(item := self._items[value], Tensor) and item.rank > _MOST_AXES for value in made):
             raise TooLong(f"{op.name} gives a tensor of more than {_MOST_AXES} axes, which is the limit")
 
-    def _results(self, op: Op, values: list[Value], operands: list[Item]) -> list[Item]:
+    def _results(self, op: Op, values: list[Value], operands: list[TracedValue]) -> list[TracedValue]:
         lowered = self._lowered
         try:
             if any(isinstance(item, Handle) for item in operands) and not _hands_on(op):
@@ -168,11 +168,11 @@ class Observer(Tracer):
             if not {"contract", "fast"}.isdisjoint(flags_of(op, "fastmath")):
                 self.contractible.append(result)
             elif op.get("roundingmode"):
-                made = sources_first([result], lambda x: () if x is operands[0] else x.operands)
+                made = topological_sort([result], lambda x: () if x is operands[0] else x.operands)
                 self.exact += [x for x in made if x is not operands[0]]
         return results
 
-    def _passed_over(self, op: Op, reason: str) -> list[Item]:
+    def _passed_over(self, op: Op, reason: str) -> list[TracedValue]:
         """An op that cannot run is taken as a function that we know nothing of, so it blocks only its own changes."""
         operands = [(value, self.item(value)) for value in subgraph.uses(op) if not subgraph.is_control(value)]
         roles = {variable: role for role, (_, variable) in self.variables.items()}
@@ -216,7 +216,7 @@ class Observer(Tracer):
         (key, reason), (value, variable) = self._last_outside, self.variables[role]
         self._clobber(variable, (key, role), value, reason)
 
-    def _unknown(self, role: Hashable, value: Value, reason: str) -> Item:
+    def _unknown(self, role: Hashable, value: Value, reason: str) -> TracedValue:
         if value.type.is_resource:
             return self.variable(role, value, reason)
         if value.type.dtype is None or _is_handle(value.type):

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Hashable
 
-from ir.calls import callees
+from ir.analysis.calls import callees
+from ir.analysis.equivalence import structure
+from ir.analysis.symbols import mentioned_symbols, symbol_of
 from ir.core import Op
 from ir.dialects.signatures import find, is_pure
 from ir.module import Module
-from ir.rewriting.likeness import structure
-from ir.symbols import mentioned_symbols, symbol_of
 
 _LOCAL_NAME = re.compile(r"[%^][\w$.-]+")
 _LOCATION = re.compile(r"\bloc\(.*\)")

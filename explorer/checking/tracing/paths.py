@@ -13,15 +13,15 @@ from explorer.checking.tracing.observations import Mismatch, Pair, paired, paire
 from explorer.checking.tracing.observer import Observer, Side, Stopped, TooLong, has_like
 from explorer.checking.tracing.opaque import is_ordered
 from explorer.checking.tracing.trial import Trial
+from ir.analysis.equivalence import structure
+from ir.analysis.subgraph import constants_behind
 from ir.core import Op, Value
-from ir.rewriting.likeness import structure
-from kernels.items import Item
-from kernels.subgraph import constants_behind
-from kernels.tensor import Array, ShapeError, Tensor, Unsupported, is_integer
-from kernels.tracer import LoweringError, way_of
+from kernels.definitions.values import TracedValue
+from kernels.lowering.tracer import LoweringError, way_of
+from kernels.primitives.tensor import Array, ShapeError, Tensor, Unsupported, is_integer
 
 OLD, NEW = 0, 1
-_FEWEST_TURNS, _MOST_TURNS = 40, 2100  # that a loop may take where the inputs decide; its constants set the limit
+_FEWEST_TURNS, _MOST_ITERATIONS = 40, 2100  # that a loop may take where the inputs decide; its constants set the limit
 _LOOPS = ("while", "While", "WhileRegion", ".for", "Switch")
 _BARRIERS = ("cf.assert", "tf.Assert")  # the assertions that no other effect may be moved across
 _LARGEST_SIZE = 1 << 16  # that an input may ask for
@@ -110,7 +110,7 @@ class Paths:
         self.subject, self.numbering, self.inputs = subject, Numbering(), Inputs(sizes, subject.replicas)
         self.deciding: set[int] = set()  # the inputs that decide a shape, or how long a loop is
         self.traced = 0  # the work of all the tracing, in tensors; an op takes as long as four
-        self.patience = max([_FEWEST_TURNS, *(n + 3 for n in subject.counts.stated if n < _MOST_TURNS)])
+        self.patience = max([_FEWEST_TURNS, *(n + 3 for n in subject.counts.stated if n < _MOST_ITERATIONS)])
         self.has_cut_loop = False  # whether some input would have run a loop of the original for longer than that
         self._tree: dict[Hashable, _Fork | Path] = {}
 
@@ -118,7 +118,7 @@ class Paths:
         self.patience, self._tree = count, {}
 
     def input_at(self, number: int) -> Input:
-        return self.inputs.by_role[self.numbering.nodes[number].params]
+        return self.inputs.by_role[self.numbering.role_of(number)]
 
     def key_of(self, decision: Decision) -> Hashable:
         """Forcing a key to some way forces each side's branch on that condition."""
@@ -219,7 +219,7 @@ class _Tracing:
             pairs += paired(old, new, olds, news)
         path.observations = [Observation(name, self.number(a), self.number(b), doubt) for name, a, b, doubt in pairs]
 
-    def _observed(self, observer: Observer) -> list[tuple[Value, Item]]:
+    def _observed(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
         try:
             return observer.observe()
         except Stopped as stop:
@@ -280,4 +280,4 @@ class _Tracing:
 
     def _note_deciding(self, node: int) -> None:
         numbering = self._paths.numbering
-        self._paths.deciding.update(k for k in numbering.behind([node]) if numbering.nodes[k].primitive == "input")
+        self._paths.deciding.update(numbering.inputs_behind(node))

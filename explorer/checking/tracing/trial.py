@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 
 from explorer.checking.tracing.numbering import Numbering
-from ir.ordering import sources_first
-from kernels import reference
-from kernels.tensor import Array
+from ir.analysis.ordering import topological_sort
+from kernels.primitives.tensor import Array
+from kernels.reference import interpreter
 
 
 class Trial:
@@ -29,7 +29,7 @@ class Trial:
         values, nodes, fixed = self._values, self._numbering.nodes, self._numbering.fixed
         if number in values:
             return values[number]
-        for k in sources_first(
+        for k in topological_sort(
             [number], lambda k: () if k in values or fixed.get(k) is not None else nodes[k].operands
         ):
             if k in values:
@@ -39,7 +39,7 @@ class Trial:
             elif (known := fixed.get(k)) is not None:
                 values[k] = known
             else:
-                values[k] = reference.compute(nodes[k], [values[operand] for operand in nodes[k].operands])
+                values[k] = interpreter.compute(nodes[k], [values[operand] for operand in nodes[k].operands])
                 if k in fixed:
                     fixed[k] = values[k]
         return values[number]

@@ -5,7 +5,7 @@ import random
 from bisect import bisect_right
 
 from explorer.graph.layout.cells import Cell, Layers
-from ir.ordering import sources_first
+from ir.analysis.ordering import topological_sort
 
 _OUT_OF_ORDER = 0.125  # the cost of operands that arrive out of order, against 1 for a crossing
 _EFFORT = 80_000  # cells times sweeps; a small graph gets several fresh starts
@@ -45,7 +45,7 @@ def _start_depth_first(layers: Layers, side: str, chance: random.Random | None) 
         return chance.sample(found, len(found)) if chance else found
 
     cells = (cell for layer in (layers if side == "below" else reversed(layers)) for cell in layer)
-    places = {cell: place for place, cell in enumerate(sources_first(cells, neighbours))}
+    places = {cell: place for place, cell in enumerate(topological_sort(cells, neighbours))}
     for layer in layers:
         layer.sort(key=places.__getitem__)
         _settle(layer)

@@ -18,7 +18,7 @@ from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from explorer.notebook.cells import Json
 from explorer.notebook.jupyter.places import Place
-from kernels import reaper
+from kernels.runtime import reaper
 
 _CHANNELS = ("iopub", "shell", "stdin")
 

@@ -19,7 +19,7 @@ from tornado.websocket import WebSocketClientConnection, WebSocketClosedError, w
 from explorer.notebook.cells import Json
 from explorer.notebook.jupyter.places import Place
 from explorer.notebook.parcels import PIECE
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 _MOST_SENT, _MOST_RECEIVED = 10 << 20, 1 << 32  # bytes of one message; the first is a Jupyter server's default limit
 _TOO_BIG = 1009  # the code with which a WebSocket is closed for that

@@ -89,14 +89,14 @@ def _step(trace: Trace, number: int, step: Step) -> Iterator[str]:
 def _lines_of(op: Op, module: Module) -> list[str]:
     is_as_written = op.is_written and op not in module.written_operands and op not in module.written_attributes
     first, _, rest = (
-        module.source.text[op.start : op.end] if is_as_written else module.syntax.spell(op, "")
+        module.source.text[op.start : op.end] if is_as_written else module.syntax.print_op(op, "")
     ).partition("\n")
     lines = [first, *dedent(rest[:10_000]).splitlines()]
     return [shortened(line, 240) for line in lines[:_MOST_LINES]] + ["…"] * (len(lines) > _MOST_LINES)
 
 
 def of_result(result: Result) -> dict[str, str]:
-    from kernels.preview import Preview
+    from kernels.runtime.preview import Preview
 
     canvas, top = SvgCanvas(), 24 + ROW * min(_MOST_ROWS, sum(bool(timing.seconds) for timing in result.timings))
     canvas.text(shortened(total_text(result), 95), 4, _WIDTH, 10, 12, LIGHT.ink, "bold")

@@ -12,7 +12,7 @@ from explorer import command_words
 from ir.files.decoding import normalized
 from ir.files.formats import FORMATS
 from ir.files.modules import read_module
-from ir.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem, Source
 
 # By name, so that nothing is imported until such a value is shown.
 _SHOWN = {

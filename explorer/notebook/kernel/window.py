@@ -10,7 +10,7 @@ from explorer.naming import select
 from explorer.notebook import parcels
 from ir.core import Op
 from ir.module import Module
-from ir.source import InputError, Problem
+from ir.text.source import InputError, Problem
 
 
 class CurrentStep(NamedTuple):

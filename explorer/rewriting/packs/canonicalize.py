@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from explorer.rewriting.housekeeping import erase_dead_op
+from explorer.rewriting.folding_and_dce import erase_dead_op
 from explorer.rewriting.packs.parts import folds
 from explorer.rewriting.packs.parts.common import axes_attribute, hlo, known, require_no_refs
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
-from ir.attributes import Attribute
+from ir.analysis.equivalence import is_stated_constant, own_key, structure
+from ir.builtin.attributes import Attribute
 from ir.dialects.signatures import constant_name, is_constant, is_pure
 from ir.rewriting.builder import is_known_by_name
-from ir.rewriting.likeness import is_stated_constant, own_key, structure
 
 __all__ = ["erase_dead_op"]
 

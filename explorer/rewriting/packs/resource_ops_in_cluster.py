@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from explorer.rewriting.packs import resource_ops
 from explorer.rules import NoMatch, Op, Survey
-from explorer.running.reach import reached
+from ir.analysis.reachability import reached
 from ir.rewriting.patterns import Found
 from ir.rewriting.rules import Rule
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from explorer.rewriting.packs.parts.common import axes_attribute, constant, has_varying_scales, hlo, require_no_refs
 from explorer.rules import New, NoMatch, Op, Type, Value, op, require, rule
-from ir.dense import is_splat
+from ir.builtin.dense import is_splat
 
 _TRANSPOSES = f"tf.Transpose tfl.transpose {hlo('transpose')}"
 _TF = (

@@ -21,7 +21,7 @@ from explorer.rewriting.packs.parts.common import (
 )
 from explorer.rewriting.packs.parts.list_history import history_of
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
 
 _MARK = "tf.TensorListFromTensor"
 _KNOWN = op(_MARK, "buffer", "stated")

@@ -8,7 +8,7 @@ from typing import Any
 
 from explorer.rewriting.packs.parts.common import bodies, hlo, yielded
 from explorer.rules import New, Op, Survey, Type, op, require, rule
-from ir.attributes import Attribute, Symbol
+from ir.builtin.attributes import Attribute, Symbol
 
 _OF_RESULTS = ("Tout", "output_shapes", "_output_shapes")  # attributes with an item for each result
 _WITH_REGIONS = f"tf.IfRegion tf.CaseRegion tfl.if scf.if {hlo('if case')}"

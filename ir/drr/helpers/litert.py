@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import dropwhile, zip_longest
 from typing import Any
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Value
 from ir.dialects.signatures import is_constant
 from ir.drr.helpers.tables import (
@@ -28,7 +29,6 @@ from ir.drr.helpers.tables import (
 )
 from ir.drr.helpers.tensorflow import cast
 from ir.rewriting.builder import Builder
-from ir.types import Type
 
 _ARITHMETIC = ("tfl.add", "tfl.sub", "tfl.mul", "tfl.div")
 

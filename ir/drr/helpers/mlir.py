@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ir.attributes import Attribute, spell_float
+from ir.builtin.attributes import Attribute, print_float
+from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects import signatures
 from ir.drr.faults import Unmet
@@ -31,7 +32,6 @@ from ir.drr.helpers.tables import (
 )
 from ir.mlir.structured.pieces import integer_array
 from ir.rewriting.builder import Builder
-from ir.types import Type
 
 Test = Callable[[Any], bool]
 _FLOAT, _INTEGER = re.compile(r"[bt]?f\d\w*"), re.compile(r"[su]?i\d+")
@@ -269,7 +269,7 @@ METHODS.update(
 METHODS.update(
     getBoolAttr=lambda builder, value: Attribute.of(bool(value)),
     getDenseI64ArrayAttr=lambda builder, values: integer_array(values),
-    getF32FloatAttr=lambda builder, value: Attribute(f"{spell_float(value)} : f32"),
+    getF32FloatAttr=lambda builder, value: Attribute(f"{print_float(value)} : f32"),
     getI32IntegerAttr=lambda builder, value: Attribute(f"{int(value)} : i32"),
     getI32Type=lambda builder: Type.of("i32"),
     getI64IntegerAttr=lambda builder, value: Attribute.of(int(value)),

@@ -4,7 +4,7 @@ import math
 from importlib import import_module
 from typing import Any
 
-from ir.attributes import Attribute, spell_float
+from ir.builtin.attributes import Attribute, print_float
 from ir.core import Op, Value
 from ir.drr.faults import Unmet
 from ir.drr.helpers.tables import FUNCTIONS, as_value, dense, item_at, named, numbers, type_of
@@ -27,7 +27,7 @@ def _bare(scalar: Attribute, element: str) -> Attribute:
     """A tensor's one element, as an attribute by itself."""
     if element.startswith("complex<"):
         number, part = complex(scalar.value), element.removeprefix("complex<").removesuffix(">")
-        parts = ", ".join(spell_float(value, "f64") for value in (number.real, number.imag))
+        parts = ", ".join(print_float(value, "f64") for value in (number.real, number.imag))
         return Attribute(f"#complex.number<:{part} {parts}> : {element}")
     literal = scalar.text.partition(" : ")[0].removeprefix("dense<").removesuffix(">")
     return Attribute(literal if element == "i1" else f"{literal} : {element}")

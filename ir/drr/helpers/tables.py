@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects.signatures import is_constant
 from ir.drr.faults import Unmet
-from ir.types import Type
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")

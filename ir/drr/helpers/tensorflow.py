@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.drr.faults import Unmet
 from ir.drr.helpers.tables import (
@@ -19,7 +20,6 @@ from ir.drr.helpers.tables import (
     type_of,
 )
 from ir.rewriting.builder import Builder
-from ir.types import Type
 
 
 def copier(is_copied: Callable[[str], bool]) -> Helper:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.mlir.structured.pieces import (
     INTEGER,
@@ -14,7 +15,6 @@ from ir.mlir.structured.pieces import (
     reads,
     segment_sizes,
 )
-from ir.types import Type
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader

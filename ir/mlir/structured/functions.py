@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ir.attributes import Attribute, spell_dictionary
+from ir.builtin.attributes import Attribute, print_dictionary
+from ir.builtin.types import TFG_CONTROL, Type
 from ir.core import Op, Value
 from ir.mlir.structured.pieces import (
     reads,
     trailing_attributes,
 )
-from ir.terms import SYMBOL, quote, unquote
-from ir.types import TFG_CONTROL, Type
+from ir.text.terms import SYMBOL, quote, unquote
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader
@@ -92,7 +92,7 @@ def _header(reader: Reader) -> tuple[str, list[Parameter], list[Parameter]]:
 
 def _parameter(reader: Reader) -> Parameter:
     value = reader.argument() if reader.at("%") else Value(reader.type())
-    notes = spell_dictionary(reader.entries()) if reader.take("{") else "{}"
+    notes = print_dictionary(reader.entries()) if reader.take("{") else "{}"
     value.location = reader.location() or value.location
     return value, notes
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
-from ir.mlir.clauses import spell_integers
+from ir.mlir.clauses import print_integers
 from ir.mlir.structured.pieces import (
     INTEGER,
     bindings,
@@ -19,7 +20,6 @@ from ir.mlir.structured.pieces import (
     trailing_attributes,
     typed,
 )
-from ir.types import UNKNOWN, Type
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader
@@ -42,7 +42,7 @@ def _reduce(reader: Reader, op: Op) -> list[Type]:
     for token in ("across", "dimensions", "=", "["):
         reader.expect(token)
     dimensions = [reader.require(INTEGER, "a dimension")[0] for _ in reader.items("]")]
-    op.attributes = {"dimensions": Attribute(spell_integers(dimensions, op.dialect))} | reader.dictionary()
+    op.attributes = {"dimensions": Attribute(print_integers(dimensions, op.dialect))} | reader.dictionary()
     reader.expect(":", "':' and the op's type")
     operand_types, result_types = reader.function_type()
     reader.check_operand_types(op, operand_types)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.mlir.clauses import DYNAMIC
 from ir.mlir.structured.pieces import (
@@ -21,7 +22,6 @@ from ir.mlir.structured.pieces import (
     trailing_attributes,
     typed,
 )
-from ir.types import Type
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
-from ir.mlir.clauses import spell_integers
-from ir.types import UNKNOWN, Type
+from ir.mlir.clauses import print_integers
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader
@@ -70,7 +70,7 @@ def trailing_attributes(reader: Reader) -> dict[str, Attribute]:
 
 
 def integer_array(numbers: Iterable[int | str], element: str = "i64") -> Attribute:
-    return Attribute(spell_integers(list(map(str, numbers)), "", element))
+    return Attribute(print_integers(list(map(str, numbers)), "", element))
 
 
 def segment_sizes(*sizes: int) -> dict[str, Attribute]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Op
 from ir.mlir.structured.pieces import operand_list, reads
-from ir.terms import STRING, SYMBOL, unquote
-from ir.types import Type
+from ir.text.terms import STRING, SYMBOL, unquote
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader

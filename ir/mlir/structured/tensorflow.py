@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ir.builtin.types import CONTROL, Type
 from ir.core import Op, Value
 from ir.mlir.structured.pieces import (
     close_regions,
@@ -14,7 +15,6 @@ from ir.mlir.structured.pieces import (
     segment_sizes,
     yielded_types,
 )
-from ir.types import CONTROL, Type
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader

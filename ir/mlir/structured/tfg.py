@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from ir.attributes import Attribute, spell_dictionary
+from ir.builtin.attributes import Attribute, print_dictionary
+from ir.builtin.types import TFG_CONTROL, Type
 from ir.core import Op, Value
 from ir.mlir.structured.pieces import (
     INTEGER,
@@ -16,8 +17,7 @@ from ir.mlir.structured.pieces import (
     segment_sizes,
     trailing_attributes,
 )
-from ir.terms import STRING
-from ir.types import TFG_CONTROL, Type
+from ir.text.terms import STRING
 
 if TYPE_CHECKING:
     from ir.mlir.reader import Reader
@@ -71,7 +71,7 @@ def _return(reader: Reader, op: Op) -> list[Type]:
     if reader.take("["):
         for _ in reader.items("]"):
             operands.append(reader.operand())
-            notes.append(spell_dictionary(reader.entries() if reader.take("{") else {}))
+            notes.append(print_dictionary(reader.entries() if reader.take("{") else {}))
     op.set_operands(operands)
     op.attributes = {"control_ret_attrs": reader.attribute(f"[{', '.join(notes)}]")} | reader.dictionary()
     colon_types(reader)

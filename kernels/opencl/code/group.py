@@ -4,7 +4,7 @@ import math
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from kernels.graph import Node
+from kernels.primitives.graph import Node
 
 Group = tuple[Node, ...]  # inputs stand for buffers, and the last node is the result
 

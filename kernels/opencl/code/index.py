@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kernels.primitives import row_major
-from kernels.tensor import Shape
+from kernels.primitives.builders import row_major
+from kernels.primitives.tensor import Shape
 
 LANE = "lane"  # the variable that counts the elements of a vector
 

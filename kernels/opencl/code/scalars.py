@@ -1,8 +1,8 @@
 """The scalar functions in OpenCL C."""
 
 from kernels.opencl.code.storage import INTEGERS, STORAGE, c_type, loaded, rounded, stored
-from kernels.scalars import kind_of
-from kernels.tensor import DType, bit_width, is_float, is_signed, limits
+from kernels.primitives.scalars import kind_of
+from kernels.primitives.tensor import DType, bit_width, is_float, is_signed, limits
 
 _ANY = {
     "equal": "{0} == {1}",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.tensor import Array, DType, bit_width, is_float, is_integer, is_signed
+from kernels.primitives.tensor import Array, DType, bit_width, is_float, is_integer, is_signed
 
 INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 # Exponent bits, mantissa bits, bias, and how the top codes are used: see `from_small` below.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from kernels.tensor import Shape
+from kernels.primitives.tensor import Shape
 
 
 class Target(NamedTuple):

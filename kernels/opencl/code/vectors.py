@@ -9,14 +9,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from kernels.graph import Node
 from kernels.opencl.code import storage
 from kernels.opencl.code.group import Body, Group
 from kernels.opencl.code.index import LANE, Index
 from kernels.opencl.code.scalars import TEMPLATES
 from kernels.opencl.code.storage import STORAGE, c_type
 from kernels.opencl.code.writer import KernelWriter
-from kernels.tensor import DType, is_integer
+from kernels.primitives.graph import Node
+from kernels.primitives.tensor import DType, is_integer
 
 # A truth is a mask of all ones, as comparisons give it.
 _ELEMENTS = {

@@ -7,12 +7,12 @@ from itertools import accumulate
 
 import numpy as np
 
-from kernels.graph import Node
 from kernels.opencl.code import scalars, storage
 from kernels.opencl.code.group import Body, Group
 from kernels.opencl.code.index import LANE, Index
 from kernels.opencl.code.storage import STORAGE, c_type
-from kernels.tensor import I32
+from kernels.primitives.graph import Node
+from kernels.primitives.tensor import I32
 
 
 class KernelWriter:

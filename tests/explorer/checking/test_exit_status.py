@@ -5,7 +5,7 @@ import pytest
 from explorer.checking import refinement
 from explorer.cli import rewrite_report
 from explorer.cli.main import main
-from kernels import registry
+from kernels.definitions import registry
 
 NEG = 'func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {\n  %0 = "tf.Neg"(%x) : (tensor<4xf32>) -> tensor<4xf32>\n  return %0 : tensor<4xf32>\n}\n'
 RIGHT = "def R : Pat<(TF_NegOp $x), (TF_SubOp (TF_ZerosLikeOp $x), $x)>;"

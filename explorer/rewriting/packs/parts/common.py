@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, require
-from explorer.running.reach import reached
-from ir.attributes import Attribute
+from ir.analysis.reachability import reached
+from ir.builtin.attributes import Attribute
+from ir.builtin.dense import is_splat
 from ir.core import Block
-from ir.dense import is_splat
 from ir.dialects.signatures import is_constant
 from ir.mlir.structured.pieces import integer_array
 

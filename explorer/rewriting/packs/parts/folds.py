@@ -3,16 +3,16 @@
 from typing import Any
 
 from explorer.rewriting.packs.parts.common import hlo, is_all
-from ir.attributes import Attribute
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects.signatures import asks_a_static_shape, is_constant, is_pure
 from ir.rewriting.builder import is_known_by_name
 from ir.rewriting.patterns import NoMatch
 from ir.rewriting.python import New, require
 from ir.rewriting.survey import Survey
-from ir.types import Type
-from kernels.fold import fold
-from kernels.tensor import Unsupported
+from kernels.lowering.folding import fold
+from kernels.primitives.tensor import Unsupported
 
 COMMUTING = dict.fromkeys(f"tf.Mul arith.mulf arith.muli {hlo('multiply')}".split(), 1)
 COMMUTING |= dict.fromkeys(f"tf.AddV2 arith.addi {hlo('add')}".split(), 0)

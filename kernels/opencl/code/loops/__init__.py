@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from kernels.execution import bytes_of, flops_of
 from kernels.opencl.code.group import Group, anchor_of
 from kernels.opencl.code.loops import elementwise, matmul_cpu, matmul_gpu, reduction, scatter, tensor_cores
 from kernels.opencl.code.loops.product import Form
 from kernels.opencl.code.loops.tiling import problem_of
 from kernels.opencl.code.target import Code, Target
+from kernels.runtime.execution import bytes_of, flops_of
 
 
 @lru_cache(maxsize=4096)

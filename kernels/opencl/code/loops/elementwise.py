@@ -8,7 +8,7 @@ from kernels.opencl.code.loops.sharing import Sweep, ceiling, finished, group_si
 from kernels.opencl.code.storage import c_type
 from kernels.opencl.code.target import Code, Target
 from kernels.opencl.code.vectors import VectorWriter, has_vectors
-from kernels.tensor import Shape
+from kernels.primitives.tensor import Shape
 
 _TILE = 32  # of a transpose on a GPU
 

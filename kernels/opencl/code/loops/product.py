@@ -6,7 +6,7 @@ from kernels.opencl.code.group import Group, anchor_of
 from kernels.opencl.code.index import Index
 from kernels.opencl.code.storage import c_type
 from kernels.opencl.code.vectors import VectorWriter
-from kernels.tensor import is_float, is_integer
+from kernels.primitives.tensor import is_float, is_integer
 
 
 class Form(NamedTuple):

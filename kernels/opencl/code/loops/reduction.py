@@ -11,7 +11,7 @@ from kernels.opencl.code.scalars import TEMPLATES
 from kernels.opencl.code.storage import c_type
 from kernels.opencl.code.target import Code, Target
 from kernels.opencl.code.vectors import VectorWriter, has_vectors, lanes_within
-from kernels.tensor import Shape, is_float
+from kernels.primitives.tensor import Shape, is_float
 
 # The functions whose order of application does not matter, with the number that each ignores.
 _IDENTITIES = {"add": "-0.0f", "multiply": "1.0f", "maximum": "-INFINITY", "minimum": "INFINITY"}

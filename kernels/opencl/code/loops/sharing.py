@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from kernels.opencl.code.index import Index
 from kernels.opencl.code.target import Code, Target
 from kernels.opencl.code.vectors import VectorWriter
-from kernels.tensor import Shape
+from kernels.primitives.tensor import Shape
 
 _GROUP = 256  # work items, on a GPU that allows so many
 _SHARE = 8192  # elements that a CPU's work item goes through

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from kernels.graph import Node
 from kernels.opencl.code.loops.sharing import ceiling
 from kernels.opencl.code.target import Target
-from kernels.tensor import DType, is_float
+from kernels.primitives.graph import Node
+from kernels.primitives.tensor import DType, is_float
 
 MARGIN = 4  # elements after each row of a slab, which put neighbouring rows in different banks
 

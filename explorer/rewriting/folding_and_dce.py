@@ -1,0 +1,61 @@
+"""What MLIR's greedy driver does besides applying patterns: it erases dead ops, and folds.
+
+Here those are rules too, so that each use of them is a step. On an op of the file they come after the user's rules,
+which can then be tried on constants. On an op that a step made, folding constants comes first, as in MLIR.
+"""
+
+from typing import Any
+
+from explorer.rewriting.packs.parts import folds
+from ir.analysis.subgraph import is_terminator
+from ir.core import Op, Value
+from ir.dialects.signatures import is_droppable
+from ir.rewriting.python import New, op, rule
+from ir.rewriting.survey import Survey
+
+_LAST, _FIRST = -1_000_000, 1_000_000  # benefits
+_FOLDING_DIALECTS = ("tf.", "tfl.", "mhlo.", "arith.")  # StableHLO leaves folding to a pass of its own
+
+
+def _is_unused(op: Op) -> bool:
+    """With no terminator, as in a GraphDef or a pasted fragment, what is unused is a result."""
+    if op.is_used or op.label or not (op.block and op.block.last and is_droppable(op)):
+        return False
+    return is_terminator(op.block.last) or bool(op.block.last.successors)
+
+
+def _is_from_the_file_and_on_constants(op: Op) -> bool:
+    return op.name.startswith(_FOLDING_DIALECTS) and op.is_written and not op.label and folds.is_pure_on_constants(op)
+
+
+def _is_new_and_on_constants(op: Op) -> bool:
+    return op.name.startswith(_FOLDING_DIALECTS) and not op.is_written and folds.is_pure_on_constants(op)
+
+
+def _is_new_and_takes_a_constant(op: Op) -> bool:
+    return not op.is_written and folds.has_a_constant_operand(op)
+
+
+@rule(op("*", where=_is_unused), benefit=_LAST)
+def erase_dead_op() -> None:
+    return None
+
+
+@rule(op("*", where=_is_from_the_file_and_on_constants), benefit=_LAST - 1)
+def fold_op(root: Op, new: New, survey: Survey) -> Any:
+    return folds.folded(root, new, survey)
+
+
+@rule(op("*", where=_is_new_and_on_constants), benefit=_FIRST)
+def fold_new_op(root: Op, new: New, survey: Survey) -> Any:
+    return folds.folded(root, new, survey)
+
+
+@rule(op("tf.AddV2 tf.Sub tf.Mul tf.Div tf.RealDiv", where=_is_new_and_takes_a_constant), benefit=_LAST - 1)
+def fold_new_identity(root: Op) -> Value:
+    return folds.without_identity(root)
+
+
+HOUSEKEEPING = [erase_dead_op, fold_op, fold_new_op, fold_new_identity]
+for _rule in HOUSEKEEPING:
+    _rule.is_non_local = False

@@ -1,0 +1,60 @@
+"""The feeders of a function's arguments, which lie in the function that calls it."""
+
+from collections.abc import Collection
+
+from ir.analysis import subgraph
+from ir.analysis.calls import callees, library_function
+from ir.core import Op, Value
+from ir.module import Module, is_function_with_body
+
+_PLAIN_CALLS = ("func.call", "vhlo.call_v1", "tf.LegacyCall", "tf.PartitionedCall", "tf.StatefulPartitionedCall")
+
+
+def function_of(op: Op) -> Op | None:
+    return next(filter(is_function_with_body, (op, *op.ancestors())), None)
+
+
+def through_callers(module: Module, ops: Collection[Op]) -> tuple[list[set[Op]], dict[Value, Value]]:
+    """The ops that compute what is passed to the function of `ops`, the outermost first, and what each argument is.
+
+    A function that is called several times takes the arguments of its first call.
+    """
+    layers: list[set[Op]] = []
+    arguments: dict[Value, Value] = {}
+    wanted = [value for op in ops for value in subgraph.uses(op)]
+    calls, entered = first_calls(module), set[Op]()
+    while function := next((f for f in map(_function_taking, wanted) if f in calls and f not in entered), None):
+        entered.add(function)
+        call, inside = calls[function], set(wanted)
+        operands = [subgraph.origin(value) for value in call.operands if not subgraph.is_control(value)]
+        if len(operands) != len(function.body.arguments):
+            continue
+        passed = {name: value for name, value in zip(function.body.arguments, operands, strict=True) if name in inside}
+        if any(value.type.is_resource for value in passed.values()):  # What wrote to it earlier feeds it too.
+            layer = subgraph.feeding([call]) - {call}
+        else:
+            layer = subgraph.feeding(value.producer for value in passed.values() if value.producer)
+        arguments |= passed
+        layers.insert(0, layer)
+        wanted += [*passed.values(), *(value for op in layer for value in subgraph.uses(op))]
+    return layers, arguments
+
+
+def _function_taking(value: Value) -> Op | None:
+    holder = value.block.region.parent if value.block and not value.producer else None
+    return holder if holder and is_function_with_body(holder) and value.block is holder.body else None
+
+
+def first_calls(module: Module) -> dict[Op, Op]:
+    """The first call of each function. Those in `main`, or in the graph itself, come before the others."""
+    calls = [op for op in module.walk() if op.name in _PLAIN_CALLS or library_function(op)]
+    tables: dict[Op | None, dict[str, Op]] = {}
+    first: dict[Op, Op] = {}
+    for call in sorted(calls, key=lambda call: (f := function_of(call)) is not None and f.get("sym_name") != "main"):
+        caller = function_of(call)
+        table = caller.parent if caller else None
+        functions = tables[table] = tables.get(table) or module.functions(call)
+        for callee in filter(None, map(functions.get, callees(call))):
+            if callee is not caller and callee.get("sym_name") != "main":
+                first.setdefault(callee, call)
+    return first

@@ -1,0 +1,195 @@
+"""Which ops run, and in what order."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ir.analysis.ordering import topological_sort
+from ir.core import Block, Op, Value
+from ir.dialects.signatures import asks_a_static_shape, is_constant, is_input, is_pure, is_variable_handle
+
+# These only wrap their body: running one is running what it holds.
+_WRAPPERS = ("tf_device.cluster", "tf_device.launch", "tf_executor.graph", "tf_executor.island")
+_TERMINATORS = (".return", ".yield", ".Yield", ".fetch", ".return_v1", "scf.condition")
+_NOT_RUN = ("builtin.module", "func.func", "vhlo.func_v1")
+
+
+def is_wrapper(op: Op) -> bool:
+    return op.name in _WRAPPERS and bool(op.regions and op.regions[0].blocks)
+
+
+def is_terminator(op: Op) -> bool:
+    return op.name.endswith(_TERMINATORS)
+
+
+def is_control(value: Value) -> bool:
+    return value.type.element.endswith(".control")
+
+
+def origin(value: Value) -> Value:
+    """The value itself or, if a wrapper yields it, the one inside."""
+    while (op := value.producer) and is_wrapper(op) and op.body.last:
+        yielded = [operand for operand in op.body.last.operands if not is_control(operand)]
+        position = op.results.index(value)
+        if position >= len(yielded) or not is_terminator(op.body.last):
+            break
+        value = yielded[position]
+    return value
+
+
+def unwrapped(ops: Iterable[Op]) -> Iterator[Op]:
+    """The ops that compute, with each wrapper replaced by what it holds."""
+    for op in ops:
+        if is_wrapper(op):
+            yield from unwrapped(op.body)
+        elif not is_terminator(op) and op.name not in _NOT_RUN:
+            yield op
+
+
+def returned_by(block: Block) -> list[Value]:
+    return [origin(value) for value in block.last.operands] if block.last and is_terminator(block.last) else []
+
+
+def home_of(op: Op) -> Block:
+    """The function body, or other block, that an op runs as a part of."""
+    assert op.block
+    return home_of(op.parent) if op.parent and is_wrapper(op.parent) else op.block
+
+
+def uses(op: Op) -> list[Value]:
+    """An op's operands, and what its regions take from outside."""
+    if not op.regions:
+        return [origin(value) for value in op.operands]
+    inner = set(op.walk())
+    used = (origin(value) for member in op.walk() for value in member.operands)
+    return [v for v in used if (v.producer or (v.block.region.parent if v.block else None)) not in inner]
+
+
+def feeding(ops: Iterable[Op], cut: Collection[Value] = ()) -> set[Op]:
+    """`ops` and all that they depend on, stopping at `cut`. An op depends on earlier users of its variables too."""
+    needed = set(ops)
+    pending = list(needed)
+    positions: dict[Op, int] = {}
+    sharers: dict[Value, list[Op]] = {}
+    labelled: dict[tuple[Block | None, str], Op] = {}
+    while pending:
+        op = pending.pop()
+        if op not in positions:
+            for member in unwrapped(home_of(op)):
+                positions[member] = len(positions)
+                labelled[member.block, member.label] = member
+                for variable in filter(_is_variable, uses(member)):
+                    sharers.setdefault(variable, []).append(member)
+        sources = [value.producer for value in uses(op) if value not in cut]
+        sources += [labelled.get((op.block, label)) for label in op.controls] + awaited(op)
+        if op.name.endswith("NextIteration.Source"):
+            sources += op.results[1].users
+        for variable in filter(_is_variable, uses(op)):
+            earlier = [other for other in sharers.get(variable, ()) if positions[other] < positions.get(op, 0)]
+            sources += earlier[-1:] if not op.label else []  # a GraphDef orders them by control inputs alone
+        for source in sources:
+            if source and source not in needed and not is_wrapper(source):
+                needed.add(source)
+                pending.append(source)
+    return needed
+
+
+def is_dead(op: Op) -> bool:
+    """Whether it is pure, and so is all that its results lead to."""
+    seen, pending = {op}, [op]
+    while pending:
+        if not is_pure(each := pending.pop()):
+            return False
+        users = {user for value in each.results for user in value.users} - seen
+        seen |= users
+        pending += users
+    return True
+
+
+def _is_variable(value: Value) -> bool:
+    return value.type.is_resource
+
+
+def constants_behind(values: Iterable[Value]) -> set[Op]:
+    """The ops that make those of `values` that come from constants and static shapes alone."""
+    cones: dict[Op, set[Op]] = {}
+
+    def cone(op: Op | None, depth: int) -> set[Op]:
+        if op is None or depth > 8:  # shapes and broadcasts of constants are shallow
+            return set()
+        if op not in cones:
+            is_fixed = is_constant(op) or (op.operands and not op.regions and is_pure(op))
+            parts = [cone(value.producer, depth + 1) for value in uses(op)] if is_fixed else [set()]
+            cones[op] = {op}.union(*parts) if all(parts) or asks_a_static_shape(op) else set()
+        return cones[op]
+
+    return set().union(*(cone(origin(value).producer, 0) for value in values))
+
+
+def awaited(op: Op) -> list[Op]:
+    """The ops that control operands make it, or the islands around it, wait for."""
+    producers = [value.producer for value in op.operands if value.producer and is_control(value)]
+    outer = awaited(op.parent) if op.parent and op.parent.name == "tf_executor.island" else []
+    return [*outer, *(source for producer in producers for source in [*unwrapped([producer])] or awaited(producer))]
+
+
+class Sources:
+    """Those of `ops` that an op must follow."""
+
+    def __init__(self, ops: Collection[Op]) -> None:
+        self._ops, self._labelled = ops, {op.label: op for op in ops if op.label}
+
+    def __call__(self, op: Op) -> list[Op]:
+        found = [value.producer for value in uses(op)] + [self._labelled.get(label) for label in op.controls]
+        return [source for source in (*found, *awaited(op)) if source and source in self._ops]
+
+
+def in_order(ops: Collection[Op], order: Iterable[Op]) -> list[Op]:
+    """As in `order`, except that an op comes after those it uses. On a cycle, some op must come too early."""
+    return topological_sort((op for op in order if op in ops), Sources(ops))
+
+
+@dataclass(frozen=True)
+class Subgraph:
+    """Any value that `ops` use but do not make is an input. An output that is a variable stands for its last value."""
+
+    ops: list[Op]
+    outputs: list[Value]
+    arguments: Mapping[Value, Value] = field(default_factory=dict)  # of callees, with what their callers pass
+
+
+def changed_variables(ops: Iterable[Op]) -> list[Value]:
+    writers = (op for op in ops if not op.results)
+    return list(dict.fromkeys(value for op in writers for value in uses(op) if _is_variable(value)))
+
+
+def loose_ends(ops: Collection[Op], everything: Iterable[Op], beyond: Iterable[Value] = ()) -> list[Value]:
+    """The results of `ops` that are used elsewhere or nowhere, then the variables that they write."""
+    inside = {value for op in ops for value in uses(op)}
+    outside = {*beyond, *(value for op in everything if op not in ops for value in uses(op))}
+    results = (value for op in ops for value in op.results if value in outside or value not in inside)
+    return [value for value in results if not _is_variable(value) and not is_control(value)] + changed_variables(ops)
+
+
+def sinks(ops: list[Op]) -> list[Value]:
+    """What a graph with no stated results computes: the results of each op that feeds no other, stray inputs aside."""
+    used = {value.producer for op in ops for value in uses(op)}
+    ends = [op for op in ops if op not in used and op.results]
+    computed = [op for op in ends if not is_constant(op) and not is_input(op)]
+    results = (value for op in computed or ends for value in op.results if not _is_variable(value))
+    return [*results, *changed_variables(ops)]
+
+
+def passed_for(value: Value, arguments: Mapping[Value, Value]) -> Value:
+    """The value itself or, for a callee's argument, what is passed for it."""
+    while value in arguments:
+        value = arguments[value]
+    return value
+
+
+def free_values(subgraph: Subgraph) -> list[Value]:
+    """What it uses but does not compute: arguments, placeholders, variables, and the results of ops left out."""
+    computing = (op for op in subgraph.ops if not is_input(op) and not is_variable_handle(op))
+    made = {value for op in computing for value in op.results}
+    used = [*(value for op in subgraph.ops for value in uses(op)), *subgraph.outputs]
+    used = [passed_for(value, subgraph.arguments) for value in used]
+    return [value for value in dict.fromkeys(used) if value not in made and not is_control(value)]

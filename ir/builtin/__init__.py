@@ -1,0 +1,1 @@
+"""Types and attributes, as MLIR's builtin dialect defines them."""

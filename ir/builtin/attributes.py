@@ -1,0 +1,210 @@
+"""Attributes, kept as their MLIR spelling and decoded on first use."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ir.builtin.types import Type
+from ir.text.source import InputError
+from ir.text.terms import TermScanner, quote, unquote
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_INTEGER = re.compile(r"[-+]?\s*(?:\d{1,40}|0x[0-9a-fA-F]{1,32})")
+_FLOAT = re.compile(r"[-+]?\s*\d+\.\d*(?:[eE][-+]?\d+)?")
+_ENUM = re.compile(r"#\w+(?:<\w+ |\.\w+<)\s*([A-Za-z]\w*)\s*>")
+_FIELDS = re.compile(r"#[\w.]+<\s*(?:raw\s+)?(?=\w+\s*=)")
+_VERSIONED = re.compile(r"#vhlo\.(?:tensor|array|integer|float|bool|string|type|dict)_v1<(.*)>")
+_COMPLEX = re.compile(r"#complex\.number<\s*:\s*(\w+)\s+([-+\w.]+)\s*,\s*([-+\w.]+)\s*>")
+_FLOAT_TYPE = re.compile(r"[bt]?f\d\w*")
+# The widths of the exponent and the fraction, for the types that are laid out as IEEE 754 says.
+_LAYOUTS = {
+    "f16": (5, 10),
+    "bf16": (8, 7),
+    "tf32": (8, 10),
+    "f32": (8, 23),
+    "f64": (11, 52),
+    "f80": (15, 64),
+    "f128": (15, 112),
+}
+_KEYWORDS = {"true": True, "false": False, "unit": True}
+
+
+class Symbol(str):
+    """The name in `@name`."""
+
+
+class Attribute:
+    """`value` is plain Python: a number, string, list, dict, `Symbol`, `Type` or NumPy array.
+
+    An enum gives its case's name, and a dialect attribute with named fields gives a dict. Anything else gives its text.
+    """
+
+    def __init__(self, text: str, is_property: bool = False, resources: Mapping[str, str] | None = None) -> None:
+        self._text = text
+        self.is_property = is_property
+        self._resources = {} if resources is None else resources
+
+    @staticmethod
+    def of(value: Any) -> Attribute:
+        return value if isinstance(value, Attribute) else Attribute(print_attribute(value))
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    @property
+    def type(self) -> Type | None:
+        """The type after the colon, as in `dense<1> : tensor<i32>`."""
+        scanner = TermScanner.over(self.text)
+        scanner.term()
+        return Type.of(scanner.term()) if scanner.take(":") else None
+
+    @cached_property
+    def value(self) -> Any:
+        try:
+            return self._decode(self.text)
+        except InputError as error:
+            raise ValueError(error.problem.message) from None
+
+    def summary(self, width: int = 60) -> str:
+        return self.text if len(self.text) <= width else self.text[: width - 1] + "…"
+
+    def _decode(self, text: str) -> Any:
+        scanner = TermScanner.over(wrapped[1] if (wrapped := _VERSIONED.fullmatch(text)) else text)
+        if scanner.take("["):
+            return [self._decode(scanner.attribute_text()) for _ in scanner.items("]")]
+        if closer := "}" if scanner.take("{") else ">" if scanner.match(_FIELDS) else "":
+            entries = scanner.entries(closer, trailing_comma=True)
+            return {name: self._decode(entry) for name, entry in entries.items()}
+        term = scanner.term()
+        stated = Type.of(scanner.term()) if scanner.take(":") else None
+        if term.startswith(("dense", "sparse")) and stated:
+            return self._decode_dense(term, stated)
+        if term.startswith("array<"):
+            element, _, items = term[6:-1].partition(":")
+            return [_decode_term(item.strip(), Type.of(element)) for item in items.split(",") if item.strip()]
+        if number := _COMPLEX.fullmatch(term):
+            return complex(*(_complex_part(part, number[1]) for part in number.group(2, 3)))
+        return _decode_term(term, stated)
+
+    def _decode_dense(self, term: str, type: Type) -> NDArray[Any]:
+        from ir.builtin import dense
+
+        return dense.decode(term, type, self._resources)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Attribute):
+            return False
+        if self.text == other.text:
+            return True
+        try:
+            return self.type == other.type and print_attribute(self.value) == print_attribute(other.value)
+        except ValueError:
+            return False
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+
+def _decode_term(term: str, stated: Type | None) -> Any:
+    if term in _KEYWORDS:
+        return _KEYWORDS[term]
+    if term.startswith('"'):
+        return unquote(term)
+    if term.startswith("@"):
+        return Symbol(unquote(term[1:]) if "::@" not in term else term[1:])
+    if _FLOAT.fullmatch(term):
+        return float(term.replace(" ", ""))
+    if _INTEGER.fullmatch(term):
+        number = int(term.replace(" ", ""), 16 if "x" in term else 10)
+        if "x" in term and stated and _FLOAT_TYPE.fullmatch(stated.element):
+            return _float_of(number, stated.element)
+        return number
+    if enum := _ENUM.fullmatch(term):
+        return enum[1]
+    return Type.of(term) if Type.of(term).is_well_formed else term
+
+
+def _complex_part(text: str, element: str) -> float:
+    """MLIR prints the bits of the part's own type, but parses those of an f64."""
+    if not _INTEGER.fullmatch(text) or "x" not in text:
+        return float(text)
+    return _float_of(int(text, 16), "f64" if len(text) == len("0x") + 16 else element)
+
+
+def _float_of(bits: int, element: str) -> float:
+    if element not in _LAYOUTS:
+        return _small_float(bits, element)
+    exponent_width, fraction_width = _LAYOUTS[element]
+    rest, fraction = divmod(bits, 1 << fraction_width)
+    rest, exponent = divmod(rest, 1 << exponent_width)
+    sign = -1.0 if rest % 2 else 1.0
+    if element == "f80":  # which stores the leading one
+        fraction_width -= 1
+        fraction %= 1 << fraction_width
+    if exponent == (1 << exponent_width) - 1:
+        return math.copysign(math.nan if fraction else math.inf, sign)
+    bias = (1 << (exponent_width - 1)) - 1
+    significand = fraction / (1 << fraction_width) + (1 if exponent else 0)
+    try:
+        return sign * math.ldexp(significand, max(exponent, 1) - bias)
+    except OverflowError:
+        raise ValueError(f"{bits:#x} : {element} is too large for an f64") from None
+
+
+def _small_float(bits: int, element: str) -> float:
+    import numpy as np
+
+    if (dtype := Type.of(element).dtype) is None:
+        raise ValueError(f"the bits of {element} cannot be decoded")
+    return float(np.array(bits % 256, np.uint8).view(dtype))
+
+
+def print_attribute(value: Any) -> str:
+    """The MLIR text of a plain Python value."""
+    match value:
+        case Attribute() | Type():
+            return value.text
+        case bool():
+            return "true" if value else "false"
+        case int():
+            return f"{value} : i64"
+        case float():
+            return f"{print_float(value)} : f32"
+        case complex():
+            parts = ", ".join(print_float(part, "f64") for part in (value.real, value.imag))
+            return f"#complex.number<:f64 {parts}> : complex<f64>"
+        case Symbol():
+            return "@" + print_name(value)
+        case str():
+            return quote(value)
+        case list() | tuple():
+            return f"[{', '.join(str(item) if type(item) is int else print_attribute(item) for item in value)}]"
+        case dict():
+            return print_dictionary({name: print_attribute(item) for name, item in value.items()})
+    from ir.builtin import dense
+
+    return dense.encode(value)
+
+
+def print_float(value: float, element: str = "f32") -> str:
+    """An f32 or an f64. MLIR has no literal for NaN or infinity, so they are given as bits."""
+    if math.isfinite(value):
+        return f"{value:.16e}" if element == "f64" else f"{value:.8e}"
+    return "0x" + struct.pack(">d" if element == "f64" else ">f", value).hex().upper()
+
+
+def print_name(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z_][\w$.]*", name, re.ASCII) else quote(name)
+
+
+def print_dictionary(entries: Mapping[str, str]) -> str:
+    items = (print_name(name) + ("" if text == "unit" else f" = {text}") for name, text in entries.items())
+    return "{" + ", ".join(items) + "}"

@@ -1,0 +1,113 @@
+"""Tensor constants: between `dense<...>` and NumPy arrays."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ir.builtin.types import Type, element_of
+from ir.text.terms import STRING, quote, unquote
+
+_NUMBER = re.compile(r"[^\s,\[\]()]+")
+_LONGEST_LITERAL = 64  # elements; a larger constant is printed as hex
+
+
+class ElidedError(ValueError):
+    """The file names a constant but leaves its values out."""
+
+
+def decode(term: str, type: Type, resources: Mapping[str, str]) -> NDArray[Any]:
+    """A splat is a broadcast view, so it takes no memory whatever its shape."""
+    kind, _, body = term[:-1].partition("<")
+    body = body.strip()
+    if type.shape is None or not type.is_static:
+        raise ValueError(f"a constant needs a static shape, but its type is {type}")
+    shape = tuple(size or 0 for size in type.shape)
+    dtype = type.dtype
+    if type.element.endswith(".string"):
+        flat = np.array([unquote(item) for item in re.findall(STRING, body)], object)
+    elif dtype is None or kind == "sparse":
+        raise ValueError(f"{kind} constants of type {type} cannot be decoded")
+    elif kind == "dense_resource":
+        if unquote(body) not in resources:
+            raise ElidedError(f"the values of {term} are not in the file")
+        flat = np.frombuffer(bytes.fromhex(resources[unquote(body)][2:]), dtype, offset=4)  # past the alignment
+    elif body.startswith('"0x'):
+        flat = _from_bytes(bytes.fromhex(body[3:-1]), dtype, math.prod(shape))
+    else:
+        flat = _from_literals(_NUMBER.findall(body), dtype)
+    if flat.size == 1:
+        return np.broadcast_to(flat.reshape(()), shape)
+    if flat.size != math.prod(shape):
+        raise ValueError(f"{type} has {math.prod(shape)} elements, but the constant has {flat.size}")
+    return flat.reshape(shape)
+
+
+def _from_bytes(data: bytes, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
+    if dtype.kind != "b":
+        return np.frombuffer(data, dtype)
+    octets = np.frombuffer(data, np.uint8)
+    is_packed = len(data) == (count + 7) // 8
+    return (np.unpackbits(octets, count=count, bitorder="little") if is_packed else octets) != 0
+
+
+def _from_literals(items: list[str], dtype: np.dtype[Any]) -> NDArray[Any]:
+    if dtype.kind == "c":
+        return _from_literals(items, np.finfo(dtype).dtype).view(dtype)
+    if "float" not in dtype.name:
+        truths = {"true": 1, "false": 0}
+        numbers = (truths[item] if item in truths else int(item, 16 if "x" in item else 10) for item in items)
+        return np.array([number % 2**64 for number in numbers], np.uint64).view(np.int64).astype(dtype)
+    with np.errstate(over="ignore"):
+        values = np.array([0.0 if "x" in item else float(item) for item in items]).astype(dtype)
+    for position, item in enumerate(items):
+        if "x" in item:  # the bits of the float
+            values.view(f"u{dtype.itemsize}")[position] = int(item, 16) % 256**dtype.itemsize
+    return values
+
+
+def encode(array: NDArray[Any]) -> str:
+    array = np.asarray(array)
+    element = "!tf_type.string" if array.dtype.kind == "O" else element_of(array.dtype)
+    if array.size == 0:
+        body = ""
+    elif is_splat(array):
+        body = _literal(array.flat[0])
+    elif array.size > _LONGEST_LITERAL and array.dtype.kind in "fiuc":
+        body = f'"0x{array.tobytes().hex().upper()}"'
+    else:
+        body = _nested(array)
+    return f"dense<{body}> : {Type.tensor(array.shape, element)}"
+
+
+def digest(array: NDArray[Any]) -> int:
+    """Alike for arrays with the same bits, however they were spelled."""
+    flat = array.flat[:1] if array.size and is_splat(array) else array
+    return hash(tuple(flat.flat) if array.dtype.kind == "O" else flat.tobytes())
+
+
+def is_splat(array: NDArray[Any]) -> bool:
+    if not any(array.strides) or array.size == 1:
+        return True
+    return array.dtype.kind != "O" and array.tobytes() == array.flat[:1].tobytes() * array.size
+
+
+def _nested(array: Any) -> str:
+    return f"[{', '.join(map(_nested, array))}]" if isinstance(array, np.ndarray) else _literal(array)
+
+
+def _literal(scalar: Any) -> str:
+    if isinstance(scalar, str):
+        return quote(scalar)
+    if scalar.dtype.kind == "b":
+        return "true" if scalar else "false"
+    if scalar.dtype.kind == "c":
+        return f"({_literal(scalar.real)}, {_literal(scalar.imag)})"
+    if "float" not in scalar.dtype.name:
+        return str(int(scalar))
+    if not np.isfinite(scalar):
+        return "0x" + np.array(scalar).tobytes()[::-1].hex().upper()
+    return np.format_float_scientific(scalar if scalar.dtype.isbuiltin == 1 else np.float32(scalar), min_digits=1)

@@ -1,0 +1,1 @@
+"""Scripts that derive the tables in `ir/dialects` from upstream's definitions."""

@@ -1,0 +1,40 @@
+"""Whether a step left the IR well formed: its uses, their dominance, and their types."""
+
+from ir.core import Op, Value
+from ir.rewriting.driver import Rewrite
+
+_GRAPH_REGIONS = ("builtin.module", "tfg.graph", "tfg.func")  # in which a use may come before its definition
+
+
+def verify(rewrite: Rewrite) -> str:
+    """Only what the step touched is looked at, so a flaw that the file came with is not held against it."""
+    edit, news = rewrite.edit, [new for _, new in rewrite.pairs]
+    for value in (result for op in edit.erased for result in op.results if result.users):
+        return f"{value.users[0].name} still uses {value.name}, which is erased"
+    made = [(member, value) for op in edit.added if op.is_live for member in op.walk() for value in member.operands]
+    rewired = [
+        (op, value) for op in dict.fromkeys(edit.changed) if op.is_live for value in news if value in op.operands
+    ]
+    inherited = {value for op in rewrite.match.found.ops for value in op.operands if not _dominates(value, op)}
+    for op, value in made + rewired:
+        if value not in inherited and not _dominates(value, op):
+            return f"{op.name} uses {value.name} where that is not defined yet"
+    for old, new in rewrite.pairs:
+        if not old.type.is_compatible(new.type):
+            return f"{old.name} was {old.type} and is now {new.type}"
+    return ""
+
+
+def _dominates(value: Value, user: Op) -> bool:
+    """Between the blocks of one region, any value is taken to."""
+    home = value.producer.block if value.producer else value.block
+    if home is None or user.label:  # an input that names no node, or a node of a GraphDef
+        return True
+    if value.producer and user.is_live and not value.producer.is_live:
+        return False
+    for holder in (user, *user.ancestors()):
+        if holder.block is home and value.producer and home.region.parent.name not in _GRAPH_REGIONS:
+            return value.producer.precedes(holder)
+        if holder.block and holder.block.region is home.region:
+            return True
+    return False

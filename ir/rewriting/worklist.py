@@ -1,0 +1,136 @@
+"""Which rules match where, kept up to date at the cost of each edit and not of the module."""
+
+import re
+from bisect import insort
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from time import perf_counter
+
+from ir.core import Op
+from ir.rewriting.rules import Match, Rule
+from ir.rewriting.survey import Survey
+
+_CROWD = 8  # users of one value, past which a change in their number is left for the last pass to notice
+
+
+@dataclass(slots=True)
+class Tally:
+    tries: int = 0
+    hits: int = 0
+    seconds: float = 0.0
+
+
+def in_order_of_trial(rules: Iterable[Rule]) -> list[Rule]:
+    """By benefit, and then as TableGen sorts its records: by name, with numbers as numbers."""
+    return sorted(rules, key=lambda r: (-r.benefit, re.sub(r"\d+", lambda n: n[0].zfill(12), r.record or r.name)))
+
+
+class Worklist:
+    """The last op of the text comes first or, `top_down`, the first. Among a step's new ops, the last made does.
+
+    That is the order of MLIR's worklist, put so that it follows from the module and not from the way there.
+    """
+
+    def __init__(self, survey: Survey, top_down: bool) -> None:
+        self.tallies: dict[Rule, Tally] = {}
+        self.counts: Counter[Rule] = Counter()  # of the matches, once `matches` has been called
+        self._survey, self._top_down = survey, top_down
+        self._rules: list[Rule] = []
+        self._rules_by_root: dict[str, list[tuple[Rule, Tally]]] = {}
+        self._depth = 0
+        self._serials: dict[Op, int] = {}
+        self._queue: list[Op] = []  # the next to try is last
+        self._matches: dict[Op, Sequence[Match] | None] = {}  # of each op in the queue; None until they are found
+        self._unmatched: set[Op] = set()
+        self._looks_afar = self._may_have_missed = False
+
+    def use(self, rules: Iterable[Rule]) -> None:
+        self._rules = in_order_of_trial(rule for rule in rules if rule.pattern and not rule.missing)
+        self.tallies = {rule: Tally() for rule in self._rules} | self.tallies
+        self._rules_by_root = {}
+        self._depth = max((rule.pattern.depth for rule in self._rules if rule.pattern), default=0)
+        self._looks_afar = any(rule.is_non_local for rule in self._rules)
+        self._start_over()
+
+    def next(self) -> Match | None:
+        while True:
+            while self._queue:
+                op = self._queue[-1]
+                if self._matches[op] != () and (matches := self._try(op, only_first=True)):
+                    return matches[0]
+                self._record(op, ())
+                del self._matches[self._queue.pop()]
+            if not self._may_have_missed:
+                return None
+            self._start_over()  # as MLIR does, until a whole pass changes nothing
+
+    def matches(self) -> Iterator[Match]:
+        """Every match there is now, the next to fire first."""
+        self.next()
+        for op in list(self._unmatched):
+            self._record(op, self._try(op, only_first=False) or ())
+        if len(self._queue) > 2 * self.counts.total() + 64:
+            self._queue = [op for op in self._queue if self._matches[op]]
+            self._matches = {op: self._matches[op] for op in self._queue}
+        return (match for op in reversed(self._queue) for match in self._matches[op] or ())
+
+    def follow(self, gone: Collection[Op], come: Collection[Op], changed: Collection[Op]) -> None:
+        """Try again wherever an edit is in a pattern's sight. `changed` may hold ops whose uses alone have changed."""
+        for op in come:
+            self._serials.setdefault(op, len(self._serials) + 1)
+        nearby = {*come, *changed}
+        frontier = nearby
+        for _ in range(self._depth - 1):
+            crowds = [value.users for op in frontier for value in op.results]
+            frontier = {user for users in crowds if len(users) <= _CROWD for user in users} - nearby
+            self._may_have_missed |= any(len(users) > _CROWD for users in crowds)
+            nearby = nearby | frontier
+        self._may_have_missed |= self._looks_afar
+        for op in gone:
+            if op in self._matches:
+                self._record(op, ())
+        for op in nearby.difference(gone):
+            if op not in self._unmatched:
+                if op not in self._matches:
+                    self._enqueue(op)
+                self._record(op, None)
+
+    def _rank(self, op: Op) -> tuple[int, int]:
+        return -op.start if self._top_down else op.end, self._serials.get(op, 0)
+
+    def _enqueue(self, op: Op) -> None:
+        if not self._queue or self._rank(op) >= self._rank(self._queue[-1]):
+            self._queue.append(op)
+        else:
+            insort(self._queue, op, key=self._rank)
+
+    def _start_over(self) -> None:
+        self._queue = sorted(self._survey.module.walk(), key=self._rank)
+        self._matches, self._unmatched = dict.fromkeys(self._queue), set(self._queue)
+        self.counts, self._may_have_missed = Counter(), False
+
+    def _record(self, op: Op, matches: Sequence[Match] | None) -> None:
+        for match in self._matches.get(op) or ():
+            self.counts[match.rule] -= 1
+        for match in matches or ():
+            self.counts[match.rule] += 1
+        self._matches[op] = matches
+        self._unmatched.add(op) if matches is None else self._unmatched.discard(op)
+
+    def _try(self, op: Op, only_first: bool) -> list[Match]:
+        if (rules := self._rules_by_root.get(op.name)) is None:
+            rules = self._rules_by_root[op.name] = [(r, self.tallies[r]) for r in self._rules if r.admits(op.name)]
+        matches = []
+        for rule, tally in rules:
+            tally.tries += 1
+            if rule.pattern and (test := rule.pattern.test) and not test(op):
+                continue  # sooner than the matcher would, which puts its reason into words
+            start = perf_counter()
+            outcome = rule.match(op, self._survey)
+            tally.seconds += perf_counter() - start
+            if isinstance(outcome, Match):
+                matches.append(outcome)
+                if only_first:
+                    break
+        return matches

@@ -1,0 +1,1 @@
+"""Source text, and the scanning that every reader builds on."""

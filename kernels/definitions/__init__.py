@@ -1,0 +1,1 @@
+"""How an op's lowering is declared, and what it is given when it is called."""

@@ -1,0 +1,1 @@
+"""The few operations that every op lowers to, and the graphs that they form."""

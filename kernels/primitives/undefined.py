@@ -1,0 +1,52 @@
+"""Lets a definition say where its op is undefined. A condition is built only if someone listens for it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from kernels.primitives.builders import broadcast_to
+from kernels.primitives.tensor import Tensor
+
+
+class Trap(NamedTuple):
+    """The program fails, or its whole behaviour is undefined, if any element of `condition` is true."""
+
+    condition: Tensor
+    reason: str
+
+
+Listener = Callable[[Callable[[], Tensor], str], None]  # is given how to build a trap's condition, and its reason
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_marks_poison = ContextVar("marks_poison", default=False)
+
+
+@contextmanager
+def listening(listener: Listener | None, marks_poison: bool = False) -> Iterator[None]:
+    listener_token, poison_token = _listener.set(listener), _marks_poison.set(marks_poison)
+    try:
+        yield
+    finally:
+        _listener.reset(listener_token)
+        _marks_poison.reset(poison_token)
+
+
+def collecting(traps: list[Trap]) -> AbstractContextManager[None]:
+    """Definitions add all their traps to `traps`, and mark their poison."""
+    return listening(lambda condition, reason: traps.append(Trap(condition(), reason)), marks_poison=True)
+
+
+def poison_where(condition: Callable[[], Tensor], x: Tensor, reason: str) -> Tensor:
+    """Gives `x`, whose elements are poison where the condition holds. Poison does harm only if it is observed.
+
+    The reason follows "is poison, as", so it reads like "arith.addi overflows with nsw".
+    """
+    if not _marks_poison.get():
+        return x
+    return Tensor("poison", (x, broadcast_to(condition(), x.shape)), reason, x.shape, x.dtype)
+
+
+def trap_where(condition: Callable[[], Tensor], reason: str) -> None:
+    """Notes a failure that does harm even if nothing uses the op's result. The reason is a clause of its own."""
+    if listener := _listener.get():
+        listener(condition, reason)

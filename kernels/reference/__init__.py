@@ -1,0 +1,1 @@
+"""The NumPy back end, which also evaluates constants while ops are lowered."""

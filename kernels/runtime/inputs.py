@@ -1,0 +1,119 @@
+"""Inputs for a graph: their shapes, the ranges that their uses allow, and seeded values."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ir.builtin.types import Shape as OpenShape
+from ir.builtin.types import Type
+from ir.core import Value
+from kernels.primitives.builders import MOVES, placeholder
+from kernels.primitives.graph import Graph
+from kernels.primitives.scalars import convert
+from kernels.primitives.tensor import BOOL, Array, DType, Shape, Tensor, Unsupported, is_integer
+
+_MOVES = (*MOVES, "poison", "take")
+_NEED_POSITIVE = ("log", "rsqrt", "sqrt")
+_KEEP_POSITIVE = ("add", "convert")
+
+
+class Feeder:
+    """Makes each input once. A size that its type leaves open is `size`, and an unranked input is a vector.
+
+    With several replicas, a first axis holds the input of each.
+    """
+
+    def __init__(self, given: Mapping[Value, Array] = {}, size: int = 2, replicas: int = 1) -> None:
+        self.inputs: dict[Value, Tensor] = {}
+        self._given, self._size, self._replicas = given, size, replicas
+
+    def __call__(self, value: Value, hint: Type) -> Tensor:
+        if value in self.inputs:
+            return self.inputs[value]
+        if (array := self._given.get(value)) is not None:
+            self.inputs[value] = placeholder(array.shape, array.dtype)
+        else:
+            shape, dtype = input_type(value, hint, self._replicas)
+            sizes = [self._size] if shape is None else [self._size if size is None else size for size in shape]
+            self.inputs[value] = placeholder(sizes, dtype)
+        return self.inputs[value]
+
+
+def input_type(value: Value, hint: Type, replicas: int) -> tuple[OpenShape | None, DType]:
+    """As much as the IR says of an input's shape, and its element type."""
+    stated = stated_type(value)
+    dtype = stated.dtype or hint.dtype
+    if dtype is None:
+        raise Unsupported(f"there is no way to make an input of type {hint}")
+    shape = hint.shape if stated.shape is None or (hint.is_static and stated.admits(hint.shape)) else stated.shape
+    if shape is None and value.producer and value.producer.get("shape") == "#tf_type.shape<>":
+        shape = ()  # An old placeholder takes any shape, but its writer may have meant the scalar that it spells.
+    if replicas > 1 and shape is not None and not value.type.is_resource:
+        return (replicas, *shape), dtype
+    return shape, dtype
+
+
+def stated_type(value: Value) -> Type:
+    """The type of an input. A variable's comes from its handle or, failing that, from what reads it."""
+    if not value.type.is_resource:
+        return value.type
+    readers = (user.results[0].type for user in value.users if user.name == "tf.ReadVariableOp" and user.results)
+    types = [type for type in (value.type.subtype, *readers) if type]
+    return max(types, key=lambda type: (type.is_static, type.shape is not None), default=Type.tensor(None, "none"))
+
+
+@dataclass
+class Domain:
+    bounds: Array | None = None  # of an index: each element lies from 0 up to its bound
+    is_positive: bool = False
+    is_divisor: bool = False  # of integers
+
+
+def domains(graph: Graph) -> list[Domain]:
+    """What each input's uses ask of it, found by walking back from them."""
+    found = [Domain() for _ in graph.nodes]
+    for position in reversed(range(len(graph.nodes))):
+        node, domain = graph.nodes[position], found[position]
+        function = node.params if node.primitive == "map" else ""
+        bounds = _tighter(domain.bounds, node.params if node.primitive == "index" else None)
+        is_positive = function in _NEED_POSITIVE or (
+            domain.is_positive and (node.primitive in _MOVES or function in _KEEP_POSITIVE)
+        )
+        divides = function in ("divide", "remainder") and is_integer(node.dtype)
+        hands_on_divisor = domain.is_divisor and (node.primitive in _MOVES or function in ("bitcast", "convert"))
+        for number, operand in enumerate(node.operands):
+            source = graph.nodes[operand]
+            found[operand].is_divisor |= hands_on_divisor or (divides and number == 1)
+            found[operand].is_positive |= is_positive
+            if bounds is not None and is_integer(source.dtype) and (function or node.primitive in _MOVES):
+                if not (node.primitive == "take" and number):
+                    is_aligned = source.shape[-1:] == node.shape[-1:] and node.primitive != "restride"
+                    passed = bounds if is_aligned else bounds.min(initial=2**31)
+                    found[operand].bounds = _tighter(found[operand].bounds, np.asarray(passed))
+    return [found[position] for position in graph.inputs]
+
+
+def _tighter(a: Array | None, b: Array | None) -> Array | None:
+    return a if b is None else b if a is None else np.minimum(a, b)
+
+
+def indices_below(bounds: Array, shape: Shape, dtype: DType, random: np.random.Generator) -> Array:
+    return convert(np.asarray(np.floor(random.random(shape) * bounds)), dtype)
+
+
+def generate(shape: Shape, dtype: DType, domain: Domain, random: np.random.Generator) -> Array:
+    """Values on the scale of trained weights, so that a deep model's results stay finite."""
+    if domain.bounds is not None:
+        return indices_below(domain.bounds, shape, dtype, random)
+    if dtype == BOOL or is_integer(dtype):
+        return np.asarray(random.integers(*((0, 2) if dtype == BOOL else (1, 8)), shape)).astype(dtype)
+    values = np.asarray(random.random(shape, np.float32))
+    if domain.is_positive:
+        values += 0.5
+    else:
+        is_weight = len(shape) > 1 and math.prod(shape) > 256
+        values -= 0.5
+        values *= 2 * math.sqrt(3 / math.prod(shape[:-1])) if is_weight and shape[0] > 1 else 2
+    return values.astype(dtype, copy=False)
