@@ -7,6 +7,8 @@ from typing import Any
 
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
+from ir.dialects.registry import lookup
+from ir.dialects.traits import Trait
 
 
 class Value:
@@ -24,19 +26,28 @@ class Value:
 
     def drop_user(self, op: Op) -> None:
         """A merged constant has thousands of users, and the one that goes is most often the last that came."""
-        self.users.pop() if self.users[-1] is op else self.users.remove(op)
+        if self.users[-1] is op:
+            self.users.pop()
+        else:
+            self.users.remove(op)
 
     def __repr__(self) -> str:
         return f"{self.name}: {self.type}"
 
 
 class Op:
-    """`start` and `end` bound the op's text. One that was implied or made by a rewrite has an empty span."""
+    """An Op is one operation. What kind of op it is, is asked of its `definition` with `has_trait`.
+
+    `preorder` and `postorder` give its place in the module: a walk of the module as it was read counts up on entering
+    and on leaving each op. An op that a rewrite made takes, for both, the postorder of the op that it follows.
+    `start` and `end` bound its source text, and serve only to show, print and point at it.
+    """
 
     __slots__ = (
         "attributes",
         "block",
         "controls",
+        "definition",
         "end",
         "is_opaque",
         "label",
@@ -44,6 +55,8 @@ class Op:
         "name",
         "next",
         "operands",
+        "postorder",
+        "preorder",
         "previous",
         "regions",
         "results",
@@ -55,6 +68,7 @@ class Op:
         self, name: str, operands: Iterable[Value] = (), attributes: Mapping[str, Attribute] = {}, start: int = 0
     ) -> None:
         self.name = name
+        self.definition = lookup(name)
         self.operands = list(operands)
         self.results: list[Value] = []
         self.attributes = attributes  # shared between ops that are spelled alike, so never changed in place
@@ -65,11 +79,15 @@ class Op:
         self.location = ""  # the text of `loc(...)`
         self.is_opaque = False  # in a custom syntax that we know only by its token structure
         self.start = self.end = start
+        self.preorder = self.postorder = 0
         self.block: Block | None = None
         self.previous: Op | None = None
         self.next: Op | None = None
         for operand in self.operands:
             operand.users.append(self)
+
+    def has_trait(self, trait: Trait) -> bool:
+        return trait in self.definition.traits
 
     @property
     def dialect(self) -> str:
@@ -84,8 +102,25 @@ class Op:
         return self.regions[0].blocks[0]
 
     @property
+    def has_body(self) -> bool:
+        return bool(self.regions and self.regions[0].blocks)
+
+    @property
     def is_written(self) -> bool:
+        """Says whether it has text in the source. An op that the text only implies has none."""
         return self.end > self.start
+
+    @property
+    def is_original(self) -> bool:
+        """Says whether it was read with its module, and not made by a rewrite."""
+        return self.postorder > self.preorder
+
+    @property
+    def is_node(self) -> bool:
+        """Says whether it is a node of a dataflow region. The functions and the return that lie there are not."""
+        if self.block is None or not self.block.region.is_dataflow:
+            return False
+        return not self.regions and not self.has_trait(Trait.RETURN_LIKE)
 
     @property
     def is_used(self) -> bool:
@@ -107,13 +142,18 @@ class Op:
         return True
 
     def precedes(self, other: Op) -> bool:
-        """Of two ops in one block. Only those that a rewrite made, or that the text implies, can share a start."""
-        if self.start != other.start:
-            return self.start < other.start
+        """Says whether it comes before another op of its block. Only ops that rewrites made can share a preorder."""
+        if self.preorder != other.preorder:
+            return self.preorder < other.preorder
         earlier = other.previous
-        while earlier and earlier is not self and earlier.start == self.start:
+        while earlier and earlier is not self and earlier.preorder == self.preorder:
             earlier = earlier.previous
         return earlier is self
+
+    def place_after(self, other: Op) -> None:
+        """Gives a new op its place in the module's order and in the source, at the end of another op."""
+        self.preorder = self.postorder = other.postorder
+        self.start = self.end = other.end
 
     def get(self, attribute: str, default: Any = None) -> Any:
         found = self.attributes.get(attribute)
@@ -214,11 +254,18 @@ class Block:
 
 
 class Region:
-    __slots__ = ("blocks", "parent")
+    """A Region is a list of blocks.
+
+    One that `is_dataflow` is a GraphDef's graph or function. Its ops are nodes: they are known by their labels, only
+    edges order them, one whose results are unused is an output, and none holds a region.
+    """
+
+    __slots__ = ("blocks", "is_dataflow", "parent")
 
     def __init__(self, parent: Op) -> None:
         self.parent = parent
         self.blocks: list[Block] = []
+        self.is_dataflow = False
 
     def add_block(self, label: str = "") -> Block:
         self.blocks.append(Block(self, label))

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from ir.builtin.attributes import Attribute
 from ir.core import Block, Op, Value
-from ir.printing.listing import Listing
+from ir.dialects.traits import Trait
 from ir.text.source import InputError, Problem, Source
 
 Taken = Counter[str]  # how many names of each stem rewrites have tried
@@ -20,7 +20,13 @@ Taken = Counter[str]  # how many names of each stem rewrites have tried
 class Syntax(Protocol):
     """What differs between the formats that a module can be read from."""
 
-    name: str
+    name: str  # of its format, its lexer and its kind of notebook cell
+    comment: str  # what starts a comment
+    suffix: str  # of a file that holds its text
+    is_mlir: bool  # whether MLIR's tools read its text as it is
+
+    def print_module(self, module: Module) -> str:
+        """Returns the module's present text, in this format."""
 
     def print_op(self, op: Op, indent: str) -> str:
         """The text of an op that has none of its own."""
@@ -53,6 +59,15 @@ class Module:
     written_operands: dict[Op, list[Value]] = field(default_factory=dict)
     written_attributes: dict[Op, Mapping[str, Attribute]] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if not self.op.is_original:  # A clone's ops keep the order that they had.
+            _number(self.op, 0)
+
+    @property
+    def is_graph(self) -> bool:
+        """Says whether its body is a dataflow graph, whose nodes run as the program."""
+        return any(region.is_dataflow for region in self.op.regions)
+
     @property
     def is_edited(self) -> bool:
         """Every step erases an op."""
@@ -63,16 +78,16 @@ class Module:
 
     def to_text(self, generic: bool = False) -> str:
         with collector_paused():
-            return self.syntax.print_generic(self) if generic else Listing(self).text
+            return self.syntax.print_generic(self) if generic else self.syntax.print_module(self)
 
     def functions(self, user: Op | None = None) -> dict[str, Op]:
         """Every function with a body, by name, through nested modules. Those in the module of `user` come first."""
         found: dict[str, Op] = {}
-        around = (holder for holder in (user.ancestors() if user else ()) if holder.name == "builtin.module")
+        around = (holder for holder in (user.ancestors() if user else ()) if holder.has_trait(Trait.MODULE))
         holders = list(dict.fromkeys([next(around, self.op), self.op]))
         for holder in holders:
             for op in holder.children():
-                if op.name == "builtin.module":
+                if op.has_trait(Trait.MODULE):
                     holders.append(op)
                 elif is_function_with_body(op):
                     found.setdefault(str(op.get("sym_name", "")), op)
@@ -113,11 +128,26 @@ class Module:
             if op.block in blocks:
                 erased.add(ghost := Op(op.name, (), op.attributes, op.start))
                 ghost.end, ghost.block = op.end, blocks[op.block]
+                ghost.preorder, ghost.postorder = op.preorder, op.postorder
         drift = added, erased, written, attributes
         return Module(root, self.source, self.syntax, list(self.problems), self.name, *drift)
 
     def __repr__(self) -> str:
         return f"<module {self.name or self.source.name}>"
+
+
+def _number(op: Op, first: int) -> int:
+    """Numbers an op and all that it holds, counting from `first`. Returns the next free number."""
+    op.preorder = first
+    number = first + 1
+    for child in op.children():
+        if child.regions:
+            number = _number(child, number)
+        else:
+            child.preorder, child.postorder = number, number + 1
+            number += 2
+    op.postorder = number
+    return number + 1
 
 
 def _blocks(op: Op) -> list[Block]:
@@ -143,10 +173,12 @@ def clone_tree(op: Op, ops: dict[Op, Op], values: dict[Value, Value]) -> Op:
     """Operands are left for later, since a graph region may use a value above its definition."""
     new = ops[op] = Op(op.name, (), op.attributes, op.start)
     new.end, new.label, new.location = op.end, op.label, op.location
+    new.definition, new.preorder, new.postorder = op.definition, op.preorder, op.postorder
     new.is_opaque, new.successors, new.controls = op.is_opaque, op.successors, op.controls
     new.results = [_twin(result, values, new) for result in op.results]
     for region in op.regions:
         new_region = new.add_region()
+        new_region.is_dataflow = region.is_dataflow
         for block in region.blocks:
             new_block = new_region.add_block(block.label)
             for argument in block.arguments:
@@ -170,4 +202,4 @@ def collector_paused(is_wanted: bool = True) -> Iterator[None]:
 
 
 def is_function_with_body(op: Op) -> bool:
-    return op.name.endswith((".func", ".func_v1")) and bool(op.regions and op.regions[0].blocks)
+    return op.has_trait(Trait.FUNCTION) and op.has_body

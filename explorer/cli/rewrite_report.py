@@ -71,7 +71,7 @@ def report(traces: Sequence[Trace], request: Request, as_json: bool) -> int:
         summary = {"totals": totals(checks), "left_out": left_out} if request.check else {}
         print_json(data | summary | {"ir": "// -----".join(trace.module.to_text() for trace in traces)})
     for part, trace in enumerate(() if as_json else traces):
-        comment = "#" if trace.module.syntax.name == "graphdef" else "//"
+        comment = trace.module.syntax.comment
         sections = {key: [row for row in rows if row["part"] == part] for key, rows in data.items()}
         lines = (f"{comment} {' '.join(line.splitlines())}\n" for line in _lines(sections, trace.steps))
         sys.stdout.writelines(["\n// -----\n" * bool(part), *lines])

@@ -49,10 +49,15 @@ class Overlay:
         ):
             earlier = earlier.previous
         block.insert(ghost, after=anchor if earlier else None)
-        place = ghost.previous.end if ghost.previous else ghost.next.start if ghost.next else block.region.parent.end
+        if ghost.previous or not ghost.next:
+            before = ghost.previous or block.region.parent
+            offset, order = before.end, before.postorder
+        else:
+            offset, order = ghost.next.start, ghost.next.preorder
         for old in whole.walk():
             member = self._ghosts[old]
-            member.start = member.end = place
+            member.start = member.end = offset
+            member.preorder = member.postorder = order
             member.location = f"loc({quote(self._diff.before.syntax.scope_path(old))})"
         self.old_texts[ghost] = self._text(whole)
         return self._ghosts[op]

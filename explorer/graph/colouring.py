@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from explorer.graph.groups import Item
 from explorer.graph.outline import Outline
+from ir.analysis.explanations import explain
 from ir.core import Op
-from ir.dialects.explanations import explain
 
 MOST_COLOURS = 7  # any further values share the last colour
 OTHER = "other"

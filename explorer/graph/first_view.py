@@ -13,7 +13,7 @@ def first_view(outline: Outline) -> set[Key]:
     if root.op_counts.total() <= _NODES:
         return outline.all_groups()
     functions = [group for group in _groups([root]) if group.kind == "function"]
-    is_graph = len(functions) < len(root.children) and outline.module.syntax.name == "graphdef"
+    is_graph = len(functions) < len(root.children) and outline.module.is_graph
     entry = [] if is_graph else [group for group in functions if group.label == "@main"] or functions[:1]
     opened: set[Key] = set()
     budget = _NODES - (0 if entry else len(root.children))

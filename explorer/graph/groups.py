@@ -10,6 +10,7 @@ from functools import cached_property
 from explorer.graph.excerpt import Excerpt
 from explorer.graph.stubs import Stubs, is_leaf, is_wrapped_op
 from ir.core import Block, Op, Value
+from ir.dialects.traits import Trait
 from ir.module import Module
 
 _DEEPEST_SCOPE = 24
@@ -51,7 +52,7 @@ class Grouper:
 
     def of_op(self, op: Op) -> Group:
         name = op.get("sym_name")
-        kind = "module" if op.name == "builtin.module" else "function" if op.name.endswith(".func") else "region"
+        kind = "module" if op.has_trait(Trait.MODULE) else "function" if op.has_trait(Trait.FUNCTION) else "region"
         group = Group(f"@{name}" if name and kind != "region" else op.name.removeprefix("builtin."), kind, op=op)
         blocks = [(number, block) for number, region in enumerate(op.regions) for block in region.blocks]
         if len(blocks) == 1:
@@ -80,7 +81,7 @@ class Grouper:
         for op in excerpt.contents(block) if excerpt else block:
             op = op.body.first if is_wrapped_op(op) and op.body.first else op
             if op not in self._stubs.ops and (not excerpt or op in excerpt.kept):
-                path = "" if op.name.endswith(".func") else self._module.syntax.scope_path(op).rpartition("/")[0]
+                path = "" if op.has_trait(Trait.FUNCTION) else self._module.syntax.scope_path(op).rpartition("/")[0]
                 if path not in scopes and path.count("/") > _DEEPEST_SCOPE:
                     path = "/".join(path.split("/")[:_DEEPEST_SCOPE])
                 scope(path).children.append(op if is_leaf(op) else self.of_op(op))

@@ -8,9 +8,9 @@ from explorer.formatting import counted, shortened, type_text
 from explorer.graph.groups import Group, Item
 from explorer.graph.outline import Outline
 from explorer.graph.stubs import small_literal, sole_op
-from ir.analysis.subgraph import is_terminator
+from ir.analysis.constants import is_constant
 from ir.core import Op, Value
-from ir.dialects.signatures import is_constant, is_input
+from ir.dialects.traits import Trait
 
 TITLE_SIZE, LINE_SIZE = 13.0, 11.0
 TITLE_HEIGHT, LINE_HEIGHT, MARGIN = 26.0, 16.0, 10.0
@@ -58,18 +58,22 @@ def label_of(item: Item, outline: Outline) -> Label:
         name = outline.module.syntax.scope_path(item) or item.name or "argument"
         return Label(shortened(name, 32), (), "boundary")
     mnemonic = item.name.partition(".")[2] or item.name
-    family = "boundary" if is_terminator(item) or is_input(item) or is_constant(item) else _family(mnemonic)
+    family = (
+        "boundary"
+        if item.has_trait(Trait.RETURN_LIKE) or item.has_trait(Trait.GRAPH_INPUT) or is_constant(item)
+        else _family(mnemonic)
+    )
     stubs = [outline.stubs.text(value) for value in outline.rows.get(item, [])[: _MOST_ROWS + 1]]
     if len(stubs) > _MOST_ROWS:
         stubs[_MOST_ROWS - 1 :] = [f"and {len(outline.rows[item]) - _MOST_ROWS + 1} more"]
-    title = item.name if is_terminator(item) and item.dialect != "func" else mnemonic
+    title = item.name if item.has_trait(Trait.RETURN_LIKE) and item.dialect != "func" else mnemonic
     return Label(shortened(title, 36), (*_details(item, outline), *stubs, *_expectations(item, outline)), family)
 
 
 def _details(op: Op, outline: Outline) -> list[str]:
     if inner := sole_op(op):
         return [inner.name.partition(".")[2]]
-    if is_input(op) and op.label:
+    if op.has_trait(Trait.GRAPH_INPUT) and op.label:
         return [shortened(op.label, 28)]
     for name in ("callee", "f", "comparison_direction", "call_target_name", "shared_name"):
         if name in op.attributes and (text := op.attributes[name].summary(200).strip('"')):

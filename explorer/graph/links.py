@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from explorer.graph.groups import Item
 from explorer.graph.stubs import drawn_value, is_wrapped_op
 from ir.analysis.ordering import topological_sort
-from ir.analysis.subgraph import is_control, is_terminator, is_wrapper
+from ir.analysis.subgraph import is_control, is_wrapper
 from ir.core import Block, Op, Value
+from ir.dialects.traits import Trait
 
 if TYPE_CHECKING:
     from explorer.graph.outline import Outline
@@ -44,7 +45,11 @@ def links_of(outline: Outline) -> Iterator[Link]:
                     Link(source, target, None, "control") if is_control(value) else Link(source, target, value, "data")
                 )
             # In MLIR, only the order of the text says that an op sees the write to its variable above it.
-            if "resource" in value.type.element and target is op and not (op.label or is_terminator(op)):
+            if (
+                "resource" in value.type.element
+                and target is op
+                and not (op.is_node or op.has_trait(Trait.RETURN_LIKE))
+            ):
                 if (writer := writers.get((value, op.block), op)) is not op:
                     yield Link(writer, op, None, "control")
                 if not op.results:
@@ -63,7 +68,7 @@ def _source(value: Value, outline: Outline) -> Item | None:
     op = value.producer
     if op is None:
         return value if value in outline.parents else None
-    if op.regions and is_wrapper(op) and op.body.last and is_terminator(op.body.last):
+    if op.regions and is_wrapper(op) and op.body.last and op.body.last.has_trait(Trait.RETURN_LIKE):
         if is_wrapped_op(op) and op.body.first in outline.stubs.ops:
             return None
         return outline.nodes.get(op.body.last)  # so that the edge leaves from inside, where the value is yielded

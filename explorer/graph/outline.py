@@ -29,7 +29,7 @@ class Outline:
             self.op_counts = Counter(op.name for op in self.ops)
             self.directives: dict[Op, list[str]] = earlier.directives if earlier and earlier.module is module else {}
             if not excerpt:
-                self.directives = lit.directives(module.source, self.ops, module.syntax.name)
+                self.directives = lit.directives(module.source, self.ops, module.syntax.comment)
             self.stubs = Stubs(module, self.ops, marked)
             grouper = Grouper(module, self.stubs, excerpt)
             self.root, self.scopes = grouper.of_op(module.op), grouper.scopes

@@ -7,8 +7,8 @@ from itertools import accumulate, groupby, pairwise
 from explorer.formatting import shortened
 from explorer.graph.groups import Group, Item
 from ir.analysis.ordering import topological_sort
-from ir.analysis.subgraph import is_terminator
 from ir.core import Op
+from ir.dialects.traits import Trait
 
 MOST_CHILDREN = 300
 _PART_SIZE = 80
@@ -25,7 +25,7 @@ def split(group: Group, sources: Sources) -> None:
         return (
             child.op_counts.total() >= least
             if isinstance(child, Group)
-            else isinstance(child, Op) and is_terminator(child)
+            else isinstance(child, Op) and child.has_trait(Trait.RETURN_LIKE)
         )
 
     if not any(isinstance(child, Group) and is_landmark(child) for child in group.children):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from explorer.graph.outline import Outline
+from ir.analysis.explanations import explain
 from ir.core import Op
-from ir.dialects.explanations import explain
 
 _TERM = re.compile(r'(?:(op|name|type|shape|attr):)?(?:"([^"]*)"|(\S+))')
 

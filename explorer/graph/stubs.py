@@ -4,37 +4,41 @@ import re
 from collections.abc import Collection
 
 from explorer.formatting import shortened, type_text
-from ir.analysis.subgraph import is_control, is_terminator, is_wrapper, origin
+from ir.analysis.constants import is_constant
+from ir.analysis.subgraph import is_control, is_definition, is_wrapper, origin
 from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
-from ir.dialects.signatures import is_constant, is_input
+from ir.dialects.traits import Trait
 from ir.module import Module
 
 _MANY_ARGUMENTS = 8
 _LONGEST_LITERAL = 120
 _FLOAT = re.compile(r"\d+\.\d*(?:[eE][-+]?\d+)?")
 _SPECIAL_FLOATS = {"0xFF800000": "-inf", "0x7F800000": "inf", "0x7FC00000": "nan"}
-_PASS_ON = ("broadcast_in_dim", "broadcast", "reshape", "Reshape", "Squeeze", "Identity", "ReadVariableOp", "convert")
 
 
 def is_leaf(op: Op) -> bool:
     """An op with no regions, or with just the one scalar op of a reduction."""
-    return not op.regions or (
-        not is_wrapper(op) and op.name not in ("builtin.module", "func.func") and bool(sole_op(op))
-    )
+    return not op.regions or (not is_wrapper(op) and not is_definition(op) and bool(sole_op(op)))
 
 
 def sole_op(op: Op) -> Op | None:
     blocks = [block for region in op.regions for block in region.blocks]
     first = blocks[0].first if len(blocks) == 1 else None
-    if not first or first.regions or first.next is None or first.next.next or not is_terminator(first.next):
+    if (
+        not first
+        or first.regions
+        or first.next is None
+        or first.next.next
+        or not first.next.has_trait(Trait.RETURN_LIKE)
+    ):
         return None
     return first if is_wrapper(op) or set(first.operands) <= set(blocks[0].arguments) else None
 
 
 def is_wrapped_op(op: Op) -> bool:
     """An island that only wraps one op, which is then drawn in its place."""
-    return op.name == "tf_executor.island" and sole_op(op) is not None
+    return op.has_trait(Trait.ISLAND) and sole_op(op) is not None
 
 
 def drawn_value(value: Value) -> Value:
@@ -42,7 +46,7 @@ def drawn_value(value: Value) -> Value:
 
 
 def may_be_a_stub(op: Op) -> bool:
-    return is_constant(op) or is_input(op) or op.name.partition(".")[2] in _PASS_ON
+    return is_constant(op) or op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.PREPARES_WEIGHT)
 
 
 class Stubs:
@@ -52,12 +56,14 @@ class Stubs:
         self.ops: set[Op] = set()
         users: dict[Value, list[Op]] = {}
         for op in ops:
-            if not (op.parent and is_terminator(op) and is_wrapped_op(op.parent)):
+            if not (op.parent and op.has_trait(Trait.RETURN_LIKE) and is_wrapped_op(op.parent)):
                 for operand in op.operands:
                     users.setdefault(drawn_value(operand), []).append(op)
 
         def has_plain_users(value: Value) -> bool:
-            return value in users and all(is_leaf(user) and not is_terminator(user) for user in users[value])
+            return value in users and all(
+                is_leaf(user) and not user.has_trait(Trait.RETURN_LIKE) for user in users[value]
+            )
 
         for op in ops:
             for block in (region.blocks[0] for region in op.regions if region.blocks):
@@ -80,10 +86,10 @@ class Stubs:
         return "['" in name if name and argument.location else argument.type.element.startswith(("f", "bf", "!"))
 
     def _root(self, op: Op) -> Value | None:
-        if is_constant(op) or (is_input(op) and op.results[0].type.is_resource):
+        if is_constant(op) or (op.has_trait(Trait.GRAPH_INPUT) and op.results[0].type.is_resource):
             return op.results[0]
         operands = [drawn_value(value) for value in op.operands if not is_control(value)]
-        if operands and op.name.partition(".")[2] in _PASS_ON and all(value in self.roots for value in operands):
+        if operands and op.has_trait(Trait.PREPARES_WEIGHT) and all(value in self.roots for value in operands):
             return self.roots[operands[0]]
         return None
 

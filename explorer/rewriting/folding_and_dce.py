@@ -7,33 +7,32 @@ which can then be tried on constants. On an op that a step made, folding constan
 from typing import Any
 
 from explorer.rewriting.packs.parts import folds
-from ir.analysis.subgraph import is_terminator
+from ir.analysis.effects import is_erasable
 from ir.core import Op, Value
-from ir.dialects.signatures import is_droppable
+from ir.dialects.traits import Trait
 from ir.rewriting.python import New, op, rule
 from ir.rewriting.survey import Survey
 
 _LAST, _FIRST = -1_000_000, 1_000_000  # benefits
-_FOLDING_DIALECTS = ("tf.", "tfl.", "mhlo.", "arith.")  # StableHLO leaves folding to a pass of its own
 
 
 def _is_unused(op: Op) -> bool:
     """With no terminator, as in a GraphDef or a pasted fragment, what is unused is a result."""
-    if op.is_used or op.label or not (op.block and op.block.last and is_droppable(op)):
+    if op.is_used or op.is_node or not (op.block and op.block.last and is_erasable(op)):
         return False
-    return is_terminator(op.block.last) or bool(op.block.last.successors)
+    return op.block.last.has_trait(Trait.TERMINATOR) or bool(op.block.last.successors)
 
 
 def _is_from_the_file_and_on_constants(op: Op) -> bool:
-    return op.name.startswith(_FOLDING_DIALECTS) and op.is_written and not op.label and folds.is_pure_on_constants(op)
+    return op.has_trait(Trait.HAS_FOLDER) and op.is_original and not op.is_node and folds.is_pure_on_constants(op)
 
 
 def _is_new_and_on_constants(op: Op) -> bool:
-    return op.name.startswith(_FOLDING_DIALECTS) and not op.is_written and folds.is_pure_on_constants(op)
+    return op.has_trait(Trait.HAS_FOLDER) and not op.is_original and folds.is_pure_on_constants(op)
 
 
 def _is_new_and_takes_a_constant(op: Op) -> bool:
-    return not op.is_written and folds.has_a_constant_operand(op)
+    return not op.is_original and folds.has_a_constant_operand(op)
 
 
 @rule(op("*", where=_is_unused), benefit=_LAST)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ir.analysis.symbols import mentioned_symbols, renamed, symbol_of
 from ir.core import Op
+from ir.dialects.traits import Trait
 from ir.module import Module, is_function_with_body
 from ir.text.terms import STRING, unquote
 
@@ -33,7 +34,7 @@ Pieces = Mapping[str, Piece]
 def pieces_of(module: Module) -> tuple[Pieces, bool]:
     """With whether they are a whole module. Aliases and resources belong to one dump, so they are spelled out."""
     text = module.source.text
-    if module.syntax.name == "graphdef":
+    if module.is_graph:
         return {REST: Piece(text)}, True
     aliases: dict[str, str] = {}
     blobs = {unquote(name): f'dense<"0x{data}">' for name, data in _BLOB.findall(text.partition("{-#")[2])}
@@ -97,7 +98,7 @@ def _renames(ops: list[Op], module: Module) -> list[Mapping[str, str]]:
 
 def _top_level(holder: Op) -> Iterator[Op]:
     for op in holder.children():
-        yield from _top_level(op) if op.name == "builtin.module" else [op]
+        yield from _top_level(op) if op.has_trait(Trait.MODULE) else [op]
 
 
 def _words(text: str) -> list[str]:

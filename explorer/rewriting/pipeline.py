@@ -39,7 +39,7 @@ def run_pipeline(
     words = command_words.split(command) if isinstance(command, str) else list(command)
     if not words:
         raise InputError(Problem("expected a command, such as: mlir-opt --canonicalize"))
-    text = module.to_text(generic=module.syntax.name != "mlir")
+    text = module.to_text(generic=not module.syntax.is_mlir)
     status, log = _log_of([*words, *_DUMPING], text, is_stopped)
     dumps = dumps_in(Source(log, f"<{words[0]}>"))
     complaint = next((line for line in log.splitlines() if "error" in line), log.strip().partition("\n")[0])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ir.dialects.signatures import is_constant
+from ir.analysis.constants import is_constant
 from kernels.lowering.tracer import Origin
 from kernels.primitives.builders import MOVES
 from kernels.primitives.graph import Graph, Node, Stage

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from explorer.formatting import counted, listed
 from explorer.running.lowering import Lowered
+from ir.analysis.constants import is_constant
 from ir.analysis.ordering import topological_sort
-from ir.core import Value
-from ir.dialects.signatures import is_constant
+from ir.core import Op, Value
+from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import Problem
 from kernels.lowering.tracer import Origin
@@ -42,12 +43,16 @@ def refusals(
 
 def of_weights(module: Module, generated: Collection[Value]) -> list[Problem]:
     """A user expects a model's weights to come from its file."""
-    is_graph = module.syntax.name == "graphdef"
     makers = ((value, value.producer) for value in generated if value.producer)
-    names = [value.name for value, op in makers if is_constant(op) or (is_graph and "Var" in op.name)]
+    names = [value.name for value, op in makers if is_constant(op) or _is_variable_node(op)]
     if not names:
         return []
     message = (
         f"these are not the model's own results, as we could not read the values of {counted(len(names), 'weight')}"
     )
     return [Problem(f"{message}, which were generated: {listed(names)}", module.source.name, severity="warning")]
+
+
+def _is_variable_node(op: Op) -> bool:
+    traits = (Trait.VARIABLE_HANDLE, Trait.REF_VARIABLE, Trait.READS_VARIABLE)
+    return op.is_node and any(map(op.has_trait, traits))

@@ -9,12 +9,11 @@ from ir.analysis.subgraph import Subgraph, free_values, origin, passed_for
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type, element_of
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 from ir.files.writing import write_whole
 from ir.mlir.generic import GenericPrinter
 from ir.module import Module, clone_tree
 from kernels.primitives.tensor import Array
-
-_GRAPH_ONLY = ("Switch", "_SwitchN", "Merge", "Enter", "Exit", "LoopCond", "ControlTrigger")
 
 
 def inputs_beside(path: Path) -> Path:
@@ -40,7 +39,7 @@ def _type_of(value: Value, array: Array | None) -> Type:
 
 def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[Value, Type]) -> str:
     """Its text, followed by that of the functions that it calls."""
-    if stray := next((op for op in subgraph.ops if op.name.rpartition(".")[2] in _GRAPH_ONLY), None):
+    if stray := next((op for op in subgraph.ops if op.has_trait(Trait.EXECUTOR_ONLY)), None):
         raise module.error(stray, f"{stray.name} is valid only in an executor's graph, so it cannot be exported")
     ops: dict[Op, Op] = {}
     values: dict[Value, Value] = {}

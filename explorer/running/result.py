@@ -107,7 +107,7 @@ class Result:
         return [_timing(site, [turns[site] for turns in runs if site in turns], self._scope(site)) for site in runs[-1]]
 
     def _scope(self, site: LoweringContext) -> str:
-        paths = (self.module.syntax.scope_path(op) for op in (*site[1], site[0]) if not op.label)
+        paths = (self.module.syntax.scope_path(op) for op in (*site[1], site[0]) if not op.is_node)
         scopes = (part for path in paths for part in path.split("/")[:-1] if not part.startswith("jit("))
         return "/".join(dict.fromkeys(scopes))
 

@@ -13,7 +13,7 @@ from ir.analysis.graph_results import graph_results
 from ir.analysis.reachability import replica_count
 from ir.analysis.subgraph import Subgraph
 from ir.core import Block, Op, Value
-from ir.dialects.signatures import is_input
+from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import InputError, Problem
 from kernels.primitives.scalars import kind_of
@@ -39,7 +39,9 @@ class Entry:
         if isinstance(inputs, Mapping):
             pairs = list(zip(self._named(inputs), inputs.values(), strict=True))
         else:
-            slots = self._block.arguments or [value for op in self._ops if is_input(op) for value in op.results]
+            slots = self._block.arguments or [
+                value for op in self._ops if op.has_trait(Trait.GRAPH_INPUT) for value in op.results
+            ]
             if len(inputs or ()) > len(slots):
                 raise self._error(f"{len(inputs or ())} inputs are given, but there are only {len(slots)}")
             pairs = list(zip(slots, inputs or (), strict=False))
@@ -124,11 +126,11 @@ def typed_inputs(module: Module, names: Mapping[Value, str], given: Mapping[str,
 def entry_block(module: Module, name: str) -> Block:
     functions = module.functions()
     has_graph = any(subgraph.unwrapped(module.op.body))
-    if name in functions and not (has_graph and name == "main" and module.syntax.name == "graphdef"):
+    if name in functions and not (has_graph and name == "main" and module.is_graph):
         return functions[name].body
     if name == "main":
         public = [op for op in functions.values() if op.get("sym_visibility", "public") == "public"]
-        if has_graph and (module.syntax.name == "graphdef" or not functions):
+        if has_graph and (module.is_graph or not functions):
             return module.op.body
         if len(public) == 1:
             return public[0].body
@@ -140,7 +142,9 @@ def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> S
     """Selecting an op selects what it holds. Constants always come along; other feeders only if asked for."""
     everything = list(module.walk())
     live = set(everything).intersection(selection)
-    chosen = {member for op in live for member in subgraph.unwrapped(op.children() if _is_holder(op) else [op])}
+    chosen = {
+        member for op in live for member in subgraph.unwrapped(op.children() if subgraph.is_definition(op) else [op])
+    }
     chosen = {op for op in chosen if chosen.isdisjoint(op.ancestors())}
     if not chosen:
         raise InputError(Problem("nothing that computes is selected"))
@@ -153,7 +157,3 @@ def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> S
     ordered = list(dict.fromkeys(op for layer in (*layers, ops) for op in subgraph.in_order(layer, everything)))
     outputs = subgraph.loose_ends(dict.fromkeys(op for op in ordered if op in chosen), around, returned)
     return Subgraph(ordered, outputs, arguments)
-
-
-def _is_holder(op: Op) -> bool:
-    return op.name in ("builtin.module", "func.func")

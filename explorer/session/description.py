@@ -11,8 +11,8 @@ from explorer.graph.groups import Group, Item
 from explorer.graph.stubs import drawn_value
 from explorer.session.document import Document
 from explorer.timing.words import description
+from ir.analysis.explanations import explain, explain_type
 from ir.core import Op, Value
-from ir.dialects.explanations import explain, explain_type
 
 if TYPE_CHECKING:
     from kernels.runtime.preview import Preview

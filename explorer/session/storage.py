@@ -93,9 +93,9 @@ class Storage:
         self._document.events.documents.emit()
 
     def _check_name(self, path: Path) -> None:
-        is_graphdef = self._document.module.syntax.name == "graphdef"
-        if has_binary_name(path) or (suffix_of(path) == ".pbtxt" and not is_graphdef):
-            advice = f"this text cannot be saved as {suffix_of(path)}; use {'.pbtxt' if is_graphdef else '.mlir'}"
+        own_suffix = self._document.module.syntax.suffix
+        if has_binary_name(path) or (suffix_of(path) == ".pbtxt" and own_suffix != ".pbtxt"):
+            advice = f"this text cannot be saved as {suffix_of(path)}; use {own_suffix}"
             raise InputError(Problem(advice, str(path)))
 
     def _reload(self, origin: Origin, fresh: Origin) -> None:

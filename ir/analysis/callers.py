@@ -5,9 +5,8 @@ from collections.abc import Collection
 from ir.analysis import subgraph
 from ir.analysis.calls import callees, library_function
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 from ir.module import Module, is_function_with_body
-
-_PLAIN_CALLS = ("func.call", "vhlo.call_v1", "tf.LegacyCall", "tf.PartitionedCall", "tf.StatefulPartitionedCall")
 
 
 def function_of(op: Op) -> Op | None:
@@ -47,7 +46,7 @@ def _function_taking(value: Value) -> Op | None:
 
 def first_calls(module: Module) -> dict[Op, Op]:
     """The first call of each function. Those in `main`, or in the graph itself, come before the others."""
-    calls = [op for op in module.walk() if op.name in _PLAIN_CALLS or library_function(op)]
+    calls = [op for op in module.walk() if op.has_trait(Trait.CALL) or library_function(op)]
     tables: dict[Op | None, dict[str, Op]] = {}
     first: dict[Op, Op] = {}
     for call in sorted(calls, key=lambda call: (f := function_of(call)) is not None and f.get("sym_name") != "main"):

@@ -1,19 +1,21 @@
-"""The functions that an op names."""
+"""Finds the functions that an op may call."""
 
 from ir.core import Op
-from ir.dialects import signatures
-
-_CALLEES = ["callee", "f", "func", "decomposition", "body", "cond", "then_branch", "else_branch", "branches"]
-_CALLEES += ["comparator", "computation", "reducer", "update_computation"]  # functions of scalars
 
 
 def library_function(op: Op) -> str:
-    """The function that a GraphDef node may stand for: its op, unless that is one of TensorFlow's own."""
-    return op.name.removeprefix("tf.") if op.label and not signatures.find(op.name) else ""
+    """Returns the function that a GraphDef node may stand for: its op, unless that is one of TensorFlow's own."""
+    if op.definition.signature is None and op.is_node:
+        return op.name.partition(".")[2]
+    return ""
 
 
 def callees(op: Op) -> list[str]:
-    """The main one first."""
-    values = (op.get(name) for name in _CALLEES if name in op.attributes)
-    names = [name for value in values for name in (value if isinstance(value, list) else [value])]
-    return [name for name in (*names, library_function(op)) if isinstance(name, str) and name]
+    """Returns the names of the functions that an op may call, the main one first."""
+    names = []
+    for attribute in op.definition.callee_attributes:
+        if attribute in op.attributes:
+            value = op.get(attribute)
+            names += value if isinstance(value, list) else [value]
+    names.append(library_function(op))
+    return [name for name in names if isinstance(name, str) and name]

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 
+from ir.analysis.constants import is_constant
 from ir.core import Op, Value
-from ir.dialects.signatures import is_constant
 
 
 def own_key(op: Op) -> Hashable:

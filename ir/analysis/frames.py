@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ir.analysis.ordering import topological_sort
 from ir.analysis.subgraph import Sources
 from ir.core import Op
+from ir.dialects.traits import Trait
 
 MOST_ITERATIONS = 100_000  # of any loop
 ENDLESS = f"it is still looping after {MOST_ITERATIONS:,} turns, which is the limit"
@@ -19,12 +20,12 @@ class Frame:
 
 
 def is_back_edge(op: Op | None) -> bool:
-    return op is not None and op.name.endswith(("NextIteration", "NextIteration.Sink"))
+    return op is not None and op.has_trait(Trait.BACK_EDGE)
 
 
 def grouped(ops: list[Op]) -> Sequence[Op | Frame]:
     """In order, with each outermost loop as one step."""
-    if not any(op.name.endswith("Enter") for op in ops):
+    if not any(op.has_trait(Trait.ENTER) for op in ops):
         return ops
     among = Sources(dict.fromkeys(ops))
     sources = {op: [source for source in among(op) if not is_back_edge(source)] for op in ops}
@@ -33,9 +34,9 @@ def grouped(ops: list[Op]) -> Sequence[Op | Frame]:
     steps: dict[Op, Op | Frame] = {}
     for op in topological_sort(ops, sources.__getitem__):
         path = max((within.get(source, ()) for source in sources[op]), key=len, default=())
-        is_entry = op.name.endswith("Enter")
+        is_entry = op.has_trait(Trait.ENTER)
         path += (op.get("frame_name"),) if is_entry else ()
-        within[op], steps[op] = path[:-1] if op.name.endswith("Exit") else path, op
+        within[op], steps[op] = path[:-1] if op.has_trait(Trait.EXIT) else path, op
         if path:
             steps[op] = frame = frames.setdefault(path[0], Frame())
             is_own = len(path) == 1

@@ -4,6 +4,7 @@ from ir.analysis.frames import is_back_edge
 from ir.analysis.ordering import topological_sort
 from ir.analysis.subgraph import Sources, feeding, origin, sinks
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 
 
 def graph_results(ops: list[Op]) -> list[Value]:
@@ -12,7 +13,7 @@ def graph_results(ops: list[Op]) -> list[Value]:
     A sink that a result only waits for, such as the `Exit` of a loop's counter, is no result itself.
     """
     ends = sinks(ops)
-    if not any(op.name.endswith(("Switch", "SwitchN")) for op in ops):
+    if not any(op.has_trait(Trait.SWITCH) for op in ops):
         return ends
     sources = Sources(dict.fromkeys(ops))
     guarded = _guarded(ops, sources)
@@ -33,9 +34,9 @@ def _guarded(ops: list[Op], sources: Sources) -> set[Op]:
 
     for op in topological_sort(ops, earlier.__getitem__):
         depth = max((depths.get(source, 0) for source in earlier[op]), default=0)
-        depths[op] = depth + op.name.endswith("Enter") - op.name.endswith("Exit")
+        depths[op] = depth + op.has_trait(Trait.ENTER) - op.has_trait(Trait.EXIT)
         inputs = [needs(value) for value in map(origin, op.operands) if not is_back_edge(value.producer)]
-        if op.name.endswith("Merge") and inputs:
+        if op.has_trait(Trait.MERGE) and inputs:
             sides[op] = frozenset.intersection(*inputs)
         else:
             sides[op] = frozenset().union(*inputs, *(sides.get(source, ()) for source in earlier[op]))
@@ -44,7 +45,7 @@ def _guarded(ops: list[Op], sources: Sources) -> set[Op]:
 
 def _is_branch(op: Op | None) -> bool:
     """A loop's own switches do not count, as every run takes their way out."""
-    if op is None or not op.name.endswith(("Switch", "SwitchN")) or len(op.operands) < 2:
+    if op is None or not op.has_trait(Trait.SWITCH) or len(op.operands) < 2:
         return False
     condition = origin(op.operands[1]).producer
-    return condition is None or not condition.name.endswith("LoopCond")
+    return condition is None or not condition.has_trait(Trait.LOOP_CONDITION)

@@ -3,22 +3,20 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ir.analysis.constants import asks_a_static_shape, is_constant
+from ir.analysis.effects import is_pure
 from ir.analysis.ordering import topological_sort
 from ir.core import Block, Op, Value
-from ir.dialects.signatures import asks_a_static_shape, is_constant, is_input, is_pure, is_variable_handle
-
-# These only wrap their body: running one is running what it holds.
-_WRAPPERS = ("tf_device.cluster", "tf_device.launch", "tf_executor.graph", "tf_executor.island")
-_TERMINATORS = (".return", ".yield", ".Yield", ".fetch", ".return_v1", "scf.condition")
-_NOT_RUN = ("builtin.module", "func.func", "vhlo.func_v1")
+from ir.dialects.traits import Trait
 
 
 def is_wrapper(op: Op) -> bool:
-    return op.name in _WRAPPERS and bool(op.regions and op.regions[0].blocks)
+    return op.has_trait(Trait.WRAPPER) and op.has_body
 
 
-def is_terminator(op: Op) -> bool:
-    return op.name.endswith(_TERMINATORS)
+def is_definition(op: Op) -> bool:
+    """Says whether an op only holds code, as a function or a module does, and so does not run where it stands."""
+    return op.has_trait(Trait.FUNCTION) or op.has_trait(Trait.MODULE)
 
 
 def is_control(value: Value) -> bool:
@@ -30,7 +28,7 @@ def origin(value: Value) -> Value:
     while (op := value.producer) and is_wrapper(op) and op.body.last:
         yielded = [operand for operand in op.body.last.operands if not is_control(operand)]
         position = op.results.index(value)
-        if position >= len(yielded) or not is_terminator(op.body.last):
+        if position >= len(yielded) or not op.body.last.has_trait(Trait.RETURN_LIKE):
             break
         value = yielded[position]
     return value
@@ -41,12 +39,16 @@ def unwrapped(ops: Iterable[Op]) -> Iterator[Op]:
     for op in ops:
         if is_wrapper(op):
             yield from unwrapped(op.body)
-        elif not is_terminator(op) and op.name not in _NOT_RUN:
+        elif not op.has_trait(Trait.RETURN_LIKE) and not is_definition(op):
             yield op
 
 
 def returned_by(block: Block) -> list[Value]:
-    return [origin(value) for value in block.last.operands] if block.last and is_terminator(block.last) else []
+    return (
+        [origin(value) for value in block.last.operands]
+        if block.last and block.last.has_trait(Trait.RETURN_LIKE)
+        else []
+    )
 
 
 def home_of(op: Op) -> Block:
@@ -81,28 +83,16 @@ def feeding(ops: Iterable[Op], cut: Collection[Value] = ()) -> set[Op]:
                     sharers.setdefault(variable, []).append(member)
         sources = [value.producer for value in uses(op) if value not in cut]
         sources += [labelled.get((op.block, label)) for label in op.controls] + awaited(op)
-        if op.name.endswith("NextIteration.Source"):
+        if op.has_trait(Trait.BACK_EDGE_SOURCE):
             sources += op.results[1].users
         for variable in filter(_is_variable, uses(op)):
             earlier = [other for other in sharers.get(variable, ()) if positions[other] < positions.get(op, 0)]
-            sources += earlier[-1:] if not op.label else []  # a GraphDef orders them by control inputs alone
+            sources += earlier[-1:] if not op.is_node else []  # a GraphDef orders them by control inputs alone
         for source in sources:
             if source and source not in needed and not is_wrapper(source):
                 needed.add(source)
                 pending.append(source)
     return needed
-
-
-def is_dead(op: Op) -> bool:
-    """Whether it is pure, and so is all that its results lead to."""
-    seen, pending = {op}, [op]
-    while pending:
-        if not is_pure(each := pending.pop()):
-            return False
-        users = {user for value in each.results for user in value.users} - seen
-        seen |= users
-        pending += users
-    return True
 
 
 def _is_variable(value: Value) -> bool:
@@ -128,7 +118,7 @@ def constants_behind(values: Iterable[Value]) -> set[Op]:
 def awaited(op: Op) -> list[Op]:
     """The ops that control operands make it, or the islands around it, wait for."""
     producers = [value.producer for value in op.operands if value.producer and is_control(value)]
-    outer = awaited(op.parent) if op.parent and op.parent.name == "tf_executor.island" else []
+    outer = awaited(op.parent) if op.parent and op.parent.has_trait(Trait.ISLAND) else []
     return [*outer, *(source for producer in producers for source in [*unwrapped([producer])] or awaited(producer))]
 
 
@@ -174,7 +164,7 @@ def sinks(ops: list[Op]) -> list[Value]:
     """What a graph with no stated results computes: the results of each op that feeds no other, stray inputs aside."""
     used = {value.producer for op in ops for value in uses(op)}
     ends = [op for op in ops if op not in used and op.results]
-    computed = [op for op in ends if not is_constant(op) and not is_input(op)]
+    computed = [op for op in ends if not is_constant(op) and not op.has_trait(Trait.GRAPH_INPUT)]
     results = (value for op in computed or ends for value in op.results if not _is_variable(value))
     return [*results, *changed_variables(ops)]
 
@@ -188,7 +178,9 @@ def passed_for(value: Value, arguments: Mapping[Value, Value]) -> Value:
 
 def free_values(subgraph: Subgraph) -> list[Value]:
     """What it uses but does not compute: arguments, placeholders, variables, and the results of ops left out."""
-    computing = (op for op in subgraph.ops if not is_input(op) and not is_variable_handle(op))
+    computing = (
+        op for op in subgraph.ops if not op.has_trait(Trait.GRAPH_INPUT) and not op.has_trait(Trait.VARIABLE_HANDLE)
+    )
     made = {value for op in computing for value in op.results}
     used = [*(value for op in subgraph.ops for value in uses(op)), *subgraph.outputs]
     used = [passed_for(value, subgraph.arguments) for value in used]

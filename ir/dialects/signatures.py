@@ -1,6 +1,5 @@
-"""Each op's operands, attributes and results, from the `.signatures` tables beside this file."""
+"""Reads each op's operands, attributes and results from the `.signatures` tables."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -8,10 +7,13 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ir.builtin.attributes import Attribute
-from ir.core import Op
+from ir.dialects.traits import Trait
 
 T = TypeVar("T")
-_TABLES = {"tf": "tf", "stablehlo": "hlo", "mhlo": "hlo", "chlo": "hlo", "arith": "arith", "tfl": "tfl"}
+TABLES = Path(__file__).with_name("tables")
+_TABLE_OF = {"tf": "tf", "stablehlo": "hlo", "mhlo": "hlo", "chlo": "hlo", "arith": "arith", "tfl": "tfl"}
+# These tables come from upstream's definitions, and mark each op that has effects with a `!`.
+_STATING_EFFECTS = ("tf", "tfl")
 # C++ names an op's class in its own way: without underscores, and often shorter.
 _ABBREVIATIONS = {
     "clz": "countleadingzeros",
@@ -30,46 +32,6 @@ _ABBREVIATIONS = {
     "rem": "remainder",
     "round": "roundnearestafz",
 }
-_COMMUTATIVE = {
-    "tf": "AddN AddV2 ApproximateEqual BitwiseAnd BitwiseOr BitwiseXor Equal LogicalAnd LogicalOr Mul NotEqual "
-    "SquaredDifference",
-    "hlo": "add and maximum minimum multiply or xor",
-    "tfl": "add add_n not_equal equal maximum minimum mul bitwise_xor",
-    "arith": "addf addi andi maximumf maxsi minimumf minsi mulf muli ori xori",
-}
-_CONSTANTS = (".Const", ".constant", ".pseudo_const", ".pseudo_qconst", ".HostConst", ".constant_v1")
-_CONSTANT_NAMES = {"tf": "tf.Const", "mhlo": "mhlo.constant"} | dict.fromkeys(
-    ["stablehlo", "chlo"], "stablehlo.constant"
-)
-# Stateful, but they only read, or only make a handle.
-_DROPPABLE = {"tf.ReadVariableOp", "tf.ResourceGather", "tf.VariableShape", "tf.VarIsInitializedOp"}
-_DROPPABLE |= {
-    "tf.HashTable",
-    "tf.HashTableV2",
-    "tf.MutableHashTableV2",
-    "tf.VarHandleOp",
-    "tf.CollectiveAssignGroupV2",
-}
-_OF_SHAPES = ("tf.Shape", "tf.ShapeN", "tf.Size", "tf.Rank", "tfl.shape", "tfl.rank")
-_REFS = ("tf.Variable", "tf.VariableV2", "tf.TemporaryVariable")
-_REF_WRITERS = (
-    "tf.Apply",
-    "tf.Assign",
-    "tf.CountUpTo",
-    "tf.Destroy",
-    "tf.Lookup",
-    "tf.Queue",
-    "tf.Scatter",
-    "tf.Sparse",
-)
-_OPAQUE_TF = re.compile(
-    r"Call$|^tfl?\.(Stateless)?(If|Case|While|if|while)$|Replica|TPU|AllToAll|Collective|tfl\.custom"
-)
-_HLO_EFFECTS = re.compile(
-    r"all_|async|call|collective|composite|cross|custom_call|infeed|outfeed|partition_id|print|recv|reduce_scatter"
-    r"|replica_id|rng$|send|while|xla\."
-)
-_INPUTS = ("tf.Placeholder", "tf.PlaceholderV2", "tf._Arg", "tf.Variable", "tf.VariableV2")
 
 
 class Port(NamedTuple):
@@ -93,7 +55,7 @@ class Signature:
     operands: tuple[Port, ...]
     defaults: dict[str, str | None]  # of every attribute: its text, "?" if optional, or None if required
     results: tuple[Port, ...]
-    has_effects: bool
+    traits: frozenset[Trait]  # those that its own definition declares
 
     @property
     def attributes(self) -> list[str]:
@@ -110,7 +72,7 @@ class Signature:
 @cache
 def _rows(table: str) -> dict[str, tuple[bool, str]]:
     rows = {}
-    for line in Path(__file__).with_name(f"{table}.signatures").read_text(encoding="utf-8").splitlines():
+    for line in (TABLES / f"{table}.signatures").read_text(encoding="utf-8").splitlines():
         if not line.startswith("#"):
             names, _, columns = line.partition("|")
             rows.update({name.rstrip("!"): (name.endswith("!"), columns) for name in names.split()})
@@ -120,12 +82,15 @@ def _rows(table: str) -> dict[str, tuple[bool, str]]:
 @cache
 def find(name: str) -> Signature | None:
     dialect, _, mnemonic = name.partition(".")
-    row = _rows(_TABLES[dialect]).get(mnemonic) if dialect in _TABLES else None
+    row = _rows(_TABLE_OF[dialect]).get(mnemonic) if dialect in _TABLE_OF else None
     if row is None:
         return None
-    operands, attributes, results = (column.split() for column in row[1].split("|"))
+    has_effects, columns = row
+    operands, attributes, results = (column.split() for column in columns.split("|"))
+    is_pure = dialect in _STATING_EFFECTS and not has_effects
+    traits = frozenset([Trait.PURE] if is_pure else [])
     defaults = {name: text or None for name, _, text in (attribute.partition("=") for attribute in attributes)}
-    return Signature(name, tuple(map(Port.read, operands)), defaults, tuple(map(Port.read, results)), row[0])
+    return Signature(name, tuple(map(Port.read, operands)), defaults, tuple(map(Port.read, results)), traits)
 
 
 def spread(ports: Sequence[Port], values: Sequence[T]) -> list[tuple[Port, Sequence[T]]] | None:
@@ -151,62 +116,13 @@ def of_class(name: str) -> list[Signature]:
     """The op of a C++ class such as `TFL::Conv2DOp` or, with no namespace, that of each dialect."""
     *spaces, last = name.split("::")
     dialects = (
-        [d for d in _TABLES if spaces[-1:] in ([], ["mlir"]) or spaces[-1].lower() == d] if last.endswith("Op") else []
+        [d for d in _TABLE_OF if spaces[-1:] in ([], ["mlir"]) or spaces[-1].lower() == d]
+        if last.endswith("Op")
+        else []
     )
     found = []
     for dialect in dialects:
-        key, mnemonics = last[:-2] if dialect == "tf" else last[:-2].lower(), _mnemonics(_TABLES[dialect])
+        key, mnemonics = last[:-2] if dialect == "tf" else last[:-2].lower(), _mnemonics(_TABLE_OF[dialect])
         spellings = (key, last, _ABBREVIATIONS.get(key, ""))
         found += [find(f"{dialect}.{mnemonics[spelling]}") for spelling in spellings if spelling in mnemonics][:1]
     return list(filter(None, found))
-
-
-def is_constant(op: Op) -> bool:
-    return op.name.endswith(_CONSTANTS) and not op.operands
-
-
-def asks_a_static_shape(op: Op) -> bool:
-    return op.name in _OF_SHAPES and all(value.type.is_static for value in op.operands)
-
-
-def is_commutative(op: Op) -> bool:
-    """As its dialect declares it."""
-    return op.dialect in _TABLES and op.name.partition(".")[2] in _COMMUTATIVE[_TABLES[op.dialect]].split()
-
-
-def is_variable_handle(op: Op) -> bool:
-    return op.name in ("tf.VarHandleOp", "tfl.var_handle")
-
-
-def is_input(op: Op) -> bool:
-    """Whether an op stands for a value that the graph's user supplies."""
-    return op.name in _INPUTS
-
-
-def constant_name(dialect: str) -> str:
-    """The op that holds a dialect's constants."""
-    return _CONSTANT_NAMES.get(dialect, "arith.constant")
-
-
-def is_pure(op: Op) -> bool:
-    """Whether its results follow from its operands, and it does nothing else. An unknown op may do anything."""
-    if not op.results or not _is_pure_kind(op.name):
-        return False
-    if op.dialect == "tf":  # an op on a ref is not marked stateful, though it changes the variable
-        if any(v.type.element.endswith("ref") or (v.producer and v.producer.name in _REFS) for v in op.operands):
-            return not op.name.startswith(_REF_WRITERS)
-    return not op.regions or all(is_pure(inner) or inner.next is None for inner in op.children())
-
-
-@cache
-def _is_pure_kind(name: str) -> bool:
-    dialect, _, mnemonic = name.partition(".")
-    if dialect in ("stablehlo", "mhlo", "chlo", "arith", "math"):
-        return not _HLO_EFFECTS.match(mnemonic)
-    signature = find(name)
-    return signature is not None and not signature.has_effects and not _OPAQUE_TF.search(name) and name not in _INPUTS
-
-
-def is_droppable(op: Op) -> bool:
-    """Whether an op whose results go unused can be erased."""
-    return op.name in _DROPPABLE or is_pure(op)

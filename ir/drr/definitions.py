@@ -3,9 +3,16 @@
 from typing import Any
 
 from ir.dialects.signatures import Port, Signature
+from ir.dialects.traits import Trait
 from ir.tablegen.records import Dag, Record
 
-_PURE = {"Pure", "NoMemoryEffect"}
+_ODS_TRAITS = {
+    "Pure": Trait.PURE,
+    "NoMemoryEffect": Trait.PURE,
+    "Commutative": Trait.COMMUTATIVE,
+    "Terminator": Trait.TERMINATOR,
+    "ReturnLike": Trait.RETURN_LIKE,
+}
 
 
 def defined_signature(record: Record) -> Signature | None:
@@ -18,8 +25,20 @@ def defined_signature(record: Record) -> Signature | None:
         tuple(Port(name, "", "", kind.is_a("Variadic", "Optional")) for name, kind in ports if not _is_attribute(kind))
         for ports in (arguments, results)
     )
-    has_effects = _PURE.isdisjoint(map(str, record.get("traits")))
-    return Signature(f"{dialect.get('name')}.{mnemonic}", operands, defaults, made, has_effects)
+    traits = frozenset(_declared_traits(record))
+    return Signature(f"{dialect.get('name')}.{mnemonic}", operands, defaults, made, traits)
+
+
+def _declared_traits(record: Record) -> set[Trait]:
+    """Collects an op's traits, through any `TraitList`. They go by name, so MLIR's own files need not be included."""
+    found = set()
+    listed = record.get("traits")
+    for trait in listed if isinstance(listed, list) else ():
+        if str(trait) in _ODS_TRAITS:
+            found.add(_ODS_TRAITS[str(trait)])
+        elif isinstance(trait, Record):
+            found |= _declared_traits(trait)
+    return found
 
 
 def _ports(dag: Any) -> list[tuple[str, Record]]:

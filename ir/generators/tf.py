@@ -1,4 +1,4 @@
-"""Print `tf.signatures` from the OpDefs of an installed TensorFlow: `python export_tf.py > tf.signatures`."""
+"""Prints `tf.signatures` from the OpDefs of an installed TensorFlow: `python -m ir.generators.tf`."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ def main() -> None:
     import tensorflow as tf
     from tensorflow.python.framework import op_def_registry
 
-    print(f"# The OpDefs of TensorFlow {tf.__version__} (Apache-2.0), as export_tf.py lists them.")
+    print(f"# The OpDefs of TensorFlow {tf.__version__} (Apache-2.0), as ir/generators/tf.py lists them.")
     for name in sorted(dir(tf.raw_ops)):
         if op := op_def_registry.get(name):
             attributes = (

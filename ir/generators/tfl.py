@@ -1,8 +1,9 @@
-"""Print `tfl.signatures` from a LiteRT checkout: `python export_tfl.py CHECKOUT > tfl.signatures`."""
+"""Prints `tfl.signatures` from a LiteRT checkout: `python -m ir.generators.tfl CHECKOUT`."""
 
 import sys
 from pathlib import Path
 
+from ir.dialects.traits import Trait
 from ir.drr.definitions import defined_signature
 from ir.drr.loader import read_records
 from ir.files.decoding import read_source
@@ -11,14 +12,15 @@ from ir.files.decoding import read_source
 def main() -> None:
     checkout = Path(sys.argv[1])
     records = read_records(read_source(checkout / "tflite/converter/ir/tfl_ops.td"), [checkout])
-    print("# The ops of LiteRT's tfl dialect (Apache-2.0), as export_tfl.py lists them. Columns as in hlo.signatures.")
+    print("# The ops of LiteRT's tfl dialect (Apache-2.0), as ir/generators/tfl.py lists them.")
     for op in sorted(filter(None, map(defined_signature, records)), key=lambda signature: signature.name):
         operands, results = (
             [port.name + "*" * port.is_variadic for port in ports] for ports in (op.operands, op.results)
         )
         attributes = [f"{name}={default}" if default else name for name, default in op.defaults.items()]
+        mark = "" if Trait.PURE in op.traits else "!"
         print(
-            op.name.removeprefix("tfl.") + "!" * op.has_effects,
+            op.name.removeprefix("tfl.") + mark,
             *map(" ".join, (operands, attributes, results)),
             sep=" | ",
         )

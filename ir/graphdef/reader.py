@@ -54,7 +54,7 @@ class _Reader:
 
     def read(self, graph: Message) -> Module:
         root = Op("builtin.module")
-        body = root.add_region().add_block()
+        body = _add_graph(root)
         functions = []
         with self._at(graph):
             for wrapper in ("meta_graphs", "graph_def"):
@@ -81,7 +81,7 @@ class _Reader:
         signature = function.message("signature")
         op = body.append(Op("func.func", start=function.start))
         op.end = function.end
-        block = op.add_region().add_block()
+        block = _add_graph(op)
         notes = {integer(entry.word("key", "0")): entry.message("value") for entry in function.messages("arg_attr")}
         for position, port in enumerate(map(_port, signature.messages("input_arg"))):
             shapes = _output_shapes(_attr_values(notes.get(position, Message()))) or [None]
@@ -205,6 +205,12 @@ class _Reader:
             value = op.results[number]
         values[name] = value
         return value
+
+
+def _add_graph(holder: Op) -> Block:
+    region = holder.add_region()
+    region.is_dataflow = True
+    return region.add_block()
 
 
 def _unreadable(node: Message) -> Op:

@@ -10,10 +10,12 @@ from ir.builtin.attributes import Attribute
 from ir.core import Block, Op, Value
 from ir.dialects import signatures
 from ir.dialects.signatures import Port
+from ir.dialects.traits import Trait
 from ir.graphdef.textproto import Message, Text, TextProtoReader
 from ir.graphdef.values import attr_value, data_type_of, shape_message
 from ir.mlir.generic import GenericPrinter
 from ir.module import Module, Taken, spare_name
+from ir.printing.listing import Listing
 from ir.text.source import Source
 from ir.text.terms import quote
 
@@ -27,6 +29,9 @@ def result_names(label: str, ports: Iterable[tuple[str, int]], in_function: bool
 
 class GraphDefSyntax:
     name = "graphdef"
+    comment = "#"
+    suffix = ".pbtxt"
+    is_mlir = False
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -40,6 +45,9 @@ class GraphDefSyntax:
     def _written_names(self) -> set[str]:
         return set(re.findall(r"""name:?\s*["']([^"'\n]*)""", self._source.text))
 
+    def print_module(self, module: Module) -> str:
+        return Listing(module).text
+
     def print_op(self, op: Op, indent: str) -> str:
         inputs = [value.name for value in op.operands] + [f"^{label}" for label in op.controls]
         node = Message(name=[Text.of(op.label)], op=[Text.of(op.name[3:])], input=[Text.of(name) for name in inputs])
@@ -51,7 +59,7 @@ class GraphDefSyntax:
 
     def reprint_operands(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
         fields = self._reader.read(op.start, op.end)
-        if op.name == "func.return":
+        if op.has_trait(Trait.RETURN_LIKE):
             texts = [text for entry in fields.messages("ret") for text in entry.texts("value")]
         else:
             texts = [text for nodes in fields.values() for text in nodes[0].texts("input")]
@@ -100,7 +108,7 @@ def _make_valid_mlir(block: Block) -> None:
 
 
 def _in_function(op: Op) -> bool:
-    return op.parent is not None and op.parent.name == "func.func"
+    return op.parent is not None and op.parent.has_trait(Trait.FUNCTION)
 
 
 def _derived_attributes(op: Op) -> dict[str, Message]:

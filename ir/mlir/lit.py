@@ -6,20 +6,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ir.core import Op
+from ir.dialects.traits import Trait
 from ir.text.source import Source
 
 _DIRECTIVE = r"(?:RUN|[A-Z][A-Z0-9_-]*(?:\{LITERAL\})?):|expected-(?:error|warning|remark|note)"
-_COMMENTS = {
-    "mlir": re.compile(rf"//\s*((?:{_DIRECTIVE})[^\n]*)"),
-    "graphdef": re.compile(rf"#\s*((?:{_DIRECTIVE})[^\n]*)"),
-}
 _NOT_DIRECTIVES = ("TODO", "NOTE", "FIXME", "COM:", "XXX")
 _TARGET = re.compile(r"expected-[\w-]+\s*@([-+]\d{1,6}|above|below)")
 
 
-def directives(source: Source, ops: Sequence[Op], language: str) -> dict[Op, list[str]]:
+def directives(source: Source, ops: Sequence[Op], comment_mark: str) -> dict[Op, list[str]]:
     """`ops` starts with the module, which gets the `RUN` lines."""
-    comments = list(_COMMENTS[language].finditer(source.text))
+    comments = list(re.finditer(rf"{comment_mark}\s*((?:{_DIRECTIVE})[^\n]*)", source.text))
     written = sorted((op for op in ops[1:] if op.is_written), key=lambda op: op.start) if comments else []
     starts = [op.start for op in written]
     found: dict[Op, list[str]] = defaultdict(list)
@@ -44,7 +41,7 @@ def _subject(source: Source, offset: int, text: str, ops: list[Op], starts: list
     if after and source.line_of(before.start) == line:
         return before
     # It speaks of the next op, unless it comes after all the ops of a function, or after the function itself.
-    around = [op for op in (before, *before.ancestors()) if op.is_written and op.name != "builtin.module"]
+    around = [op for op in (before, *before.ancestors()) if op.is_written and not op.has_trait(Trait.MODULE)]
     holder = next((op for op in around if op.start < offset < op.end), None)
     following = ops[after] if after < len(ops) else None
     if holder and (following is None or following.start >= holder.end):

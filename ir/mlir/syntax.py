@@ -9,6 +9,7 @@ from ir.core import Op, Value
 from ir.mlir.generic import GenericPrinter
 from ir.mlir.names import NAME, USE
 from ir.module import Module, Taken, spare_name
+from ir.printing.listing import Listing
 from ir.text.source import Source
 from ir.text.terms import STRING, unquote
 
@@ -19,6 +20,9 @@ _LOCATION_DEPTH = 8  # aliases to follow in search of a name
 
 class MlirSyntax:
     name = "mlir"
+    comment = "//"
+    suffix = ".mlir"
+    is_mlir = True
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -34,6 +38,9 @@ class MlirSyntax:
     @cached_property
     def _written_names(self) -> set[str]:
         return set(re.findall(NAME, self._source.text))
+
+    def print_module(self, module: Module) -> str:
+        return Listing(module).text
 
     def print_op(self, op: Op, indent: str) -> str:
         return GenericPrinter(self._source.text, self._written_names).op(op, indent)

@@ -1,16 +1,11 @@
 """A module's present text: its source, with a patch for each op that an edit added, erased or rewired."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ir.core import Op, Value
-
-if TYPE_CHECKING:
-    from ir.module import Module
-
+from ir.module import Module
 
 _HEADLINE = 120  # characters of a function or the like, where only its start is shown
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from ir.analysis.effects import is_erasable
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Block, Op, Value
-from ir.dialects.signatures import is_droppable
 from ir.module import Taken, clone_tree
 from ir.rewriting.edit import Edit
 from ir.rewriting.survey import Survey
@@ -69,16 +69,16 @@ class Builder:
         for value in values.values():
             value.name = ""
         values.update(zip(block.arguments, arguments, strict=True))
-        at = self._cursor.end if isinstance(self._cursor, Op) else self._cursor.region.parent.end
+        anchor = self._cursor if isinstance(self._cursor, Op) else self._cursor.region.parent
         for old, new in ops.items():
-            new.start = new.end = at
+            new.place_after(anchor)
             new.set_operands(values.get(operand, operand) for operand in old.operands)
         return [values.get(operand, operand) for operand in terminator.operands]
 
     def replace(self, op: Op, values: Sequence[Value | None]) -> None:
         """Erase `op`, and give the uses of its results to `values`."""
         edit, syntax = self.edit, self.edit.module.syntax
-        if op.label and is_known_by_name(op, self.survey):
+        if is_known_by_name(op, self.survey):
             if not any(value and value.producer in edit.added[self._named :] for value in values):
                 values = [v and self.create("tf.Identity", [v], types=[v.type]).results[0] for v in values]
         if len(edit.added) > self._named:
@@ -97,7 +97,7 @@ class Builder:
         suspects = [*edit.added, *(producer for op in edit.erased for producer in _producers(op))]
         while suspects:
             op = suspects.pop()
-            if not op.is_used and op not in kept and op.is_live and is_droppable(op):
+            if not op.is_used and op not in kept and op.is_live and is_erasable(op):
                 if not edit.module.syntax.is_awaited(op):
                     edit.erase(op)
                     suspects += _producers(op)
@@ -107,13 +107,13 @@ class Builder:
             self.edit.add(op, after=self._cursor)
             self._cursor = op
         else:
-            op.start = op.end = self._cursor.region.parent.end
+            op.place_after(self._cursor.region.parent)
             self._cursor.append(op)
 
 
 def is_known_by_name(op: Op, survey: Survey) -> bool:
     """Whether it is a GraphDef node that is an output, or that is ordered by control inputs."""
-    return bool(op.label and (op.controls or not op.is_used or survey.module.syntax.is_awaited(op)))
+    return op.is_node and bool(op.controls or not op.is_used or survey.module.syntax.is_awaited(op))
 
 
 def _producers(op: Op) -> list[Op]:

@@ -28,7 +28,7 @@ class Edit:
     def add(self, op: Op, after: Op) -> None:
         """`op` is new, and so already among the users of its operands."""
         assert after.block
-        op.start = op.end = after.end
+        op.place_after(after)
         after.block.insert(op, after)
         self.module.added.add(op)
         self.added.append(op)

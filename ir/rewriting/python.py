@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Block, Op, Value
-from ir.dialects.signatures import Port, constant_name
+from ir.dialects.registry import constant_op
+from ir.dialects.signatures import Port
 from ir.rewriting.builder import Builder
 from ir.rewriting.patterns import Found, Leaf, NoMatch, OpPattern, Pattern
 from ir.rewriting.rules import Rule
@@ -116,7 +117,7 @@ class New:
 
             default = None if hasattr(value, "dtype") else np.float32 if isinstance(value, float) else np.int32
             value = Attribute.of(np.asarray(value, Type.of(element).dtype if element else default))
-        name = constant_name(dialect or self._builder.root.dialect)
+        name = constant_op(dialect or self._builder.root.dialect)
         return self._builder.create(name, [], {"value": value}).results[0]
 
     def region(self, holder: Op | Value, types: Sequence[Type] = ()) -> AbstractContextManager[list[Value]]:

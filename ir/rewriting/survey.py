@@ -12,7 +12,7 @@ from ir.core import Block, Op, Value
 from ir.module import Module
 
 T = TypeVar("T")
-_START = attrgetter("start")
+_PREORDER = attrgetter("preorder")
 
 
 class Survey:
@@ -39,8 +39,8 @@ class Survey:
             self._constants[op.block] = {}
             self._file(op.block or ())
         for other in self._alike.get(like) or self._constants[op.block].get(own_key(like), []):
-            if other.precedes(op) or other.start > op.start:
-                return other if other.start <= op.start else None
+            if other.precedes(op) or other.preorder > op.preorder:
+                return other if other.preorder <= op.preorder else None
         return None
 
     def ops_like(self, op: Op) -> Sequence[Op]:
@@ -53,7 +53,7 @@ class Survey:
     def follow(self, gone: Sequence[Op], come: Sequence[Op]) -> None:
         for op in gone:
             if alike := self._alike.pop(op, None):
-                del alike[alike.index(op, bisect_left(alike, op.start, key=_START))]
+                del alike[alike.index(op, bisect_left(alike, op.preorder, key=_PREORDER))]
         self._file(come)
         if self._facts and any(op.regions for op in (*gone, *come)):
             self._facts = {}
@@ -62,11 +62,11 @@ class Survey:
         for op in ops:
             if not op.operands and op.block in self._constants and is_stated_constant(op) and op not in self._alike:
                 self._alike[op] = self._constants[op.block].setdefault(own_key(op), [])
-                insort(self._alike[op], op, key=_START)
+                insort(self._alike[op], op, key=_PREORDER)
             elif op.operands and op.operands[0] in self._users and op not in self._alike:
                 key = op.block, own_key(op), tuple(op.operands)
                 self._alike[op] = self._users[op.operands[0]].setdefault(key, [])
-                insort(self._alike[op], op, key=_START)
+                insort(self._alike[op], op, key=_PREORDER)
 
 
 def _functions(survey: Survey) -> dict[str, Op]:

@@ -1,9 +1,8 @@
 """Whether a step left the IR well formed: its uses, their dominance, and their types."""
 
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 from ir.rewriting.driver import Rewrite
-
-_GRAPH_REGIONS = ("builtin.module", "tfg.graph", "tfg.func")  # in which a use may come before its definition
 
 
 def verify(rewrite: Rewrite) -> str:
@@ -28,12 +27,12 @@ def verify(rewrite: Rewrite) -> str:
 def _dominates(value: Value, user: Op) -> bool:
     """Between the blocks of one region, any value is taken to."""
     home = value.producer.block if value.producer else value.block
-    if home is None or user.label:  # an input that names no node, or a node of a GraphDef
+    if home is None or user.is_node:  # an input that names no node, or a node of a GraphDef
         return True
     if value.producer and user.is_live and not value.producer.is_live:
         return False
     for holder in (user, *user.ancestors()):
-        if holder.block is home and value.producer and home.region.parent.name not in _GRAPH_REGIONS:
+        if holder.block is home and value.producer and not home.region.parent.has_trait(Trait.GRAPH_REGION):
             return value.producer.precedes(holder)
         if holder.block and holder.block.region is home.region:
             return True

@@ -43,14 +43,14 @@ class Worklist:
         self._queue: list[Op] = []  # the next to try is last
         self._matches: dict[Op, Sequence[Match] | None] = {}  # of each op in the queue; None until they are found
         self._unmatched: set[Op] = set()
-        self._looks_afar = self._may_have_missed = False
+        self._has_non_local_rule = self._may_have_missed = False
 
     def use(self, rules: Iterable[Rule]) -> None:
         self._rules = in_order_of_trial(rule for rule in rules if rule.pattern and not rule.missing)
         self.tallies = {rule: Tally() for rule in self._rules} | self.tallies
         self._rules_by_root = {}
         self._depth = max((rule.pattern.depth for rule in self._rules if rule.pattern), default=0)
-        self._looks_afar = any(rule.is_non_local for rule in self._rules)
+        self._has_non_local_rule = any(rule.is_non_local for rule in self._rules)
         self._start_over()
 
     def next(self) -> Match | None:
@@ -86,7 +86,7 @@ class Worklist:
             frontier = {user for users in crowds if len(users) <= _CROWD for user in users} - nearby
             self._may_have_missed |= any(len(users) > _CROWD for users in crowds)
             nearby = nearby | frontier
-        self._may_have_missed |= self._looks_afar
+        self._may_have_missed |= self._has_non_local_rule
         for op in gone:
             if op in self._matches:
                 self._record(op, ())
@@ -97,7 +97,7 @@ class Worklist:
                 self._record(op, None)
 
     def _rank(self, op: Op) -> tuple[int, int]:
-        return -op.start if self._top_down else op.end, self._serials.get(op, 0)
+        return -op.preorder if self._top_down else op.postorder, self._serials.get(op, 0)
 
     def _enqueue(self, op: Op) -> None:
         if not self._queue or self._rank(op) >= self._rank(self._queue[-1]):

@@ -2,9 +2,9 @@
 
 import math
 
+from ir.analysis.constants import is_constant
 from ir.builtin.dense import is_splat
 from ir.core import Op
-from ir.dialects.signatures import is_constant
 from kernels.lowering.tracer import LoweringError, Tracer
 from kernels.primitives.tensor import Array, Tensor, Unsupported
 from kernels.reference.concretize import NeedsValues, concretize

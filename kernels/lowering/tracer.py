@@ -8,12 +8,14 @@ from typing import NamedTuple
 import kernels.ops  # noqa: F401  (fills the registry)
 from ir.analysis import subgraph
 from ir.analysis.calls import library_function
+from ir.analysis.constants import is_constant
+from ir.analysis.effects import is_dead
 from ir.analysis.frames import ENDLESS, MOST_ITERATIONS, Frame, grouped, is_back_edge
 from ir.analysis.subgraph import origin
 from ir.builtin.dense import ElidedError
 from ir.builtin.types import Type
 from ir.core import Block, Op, Value
-from ir.dialects.signatures import is_constant, is_input, is_variable_handle
+from ir.dialects.traits import Trait
 from kernels.algebra import quantized
 from kernels.algebra.arrays import fold, stack, unstack
 from kernels.definitions.context import LoweringContext
@@ -29,7 +31,6 @@ Feed = Callable[[Value, Type], Tensor]  # the input for a value, given its type 
 # A definition meets invalid IR as any Python function does: a short list, a missing key, a string for a number.
 _CRASHES = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError)
 _MOST_UNROLLED = 5000  # stages, past which a loop runs in pieces
-_REFUSING = ("tf", "tfl")  # the dialects whose real kernels fail where their definitions trap
 
 
 class LoweringError(Exception):
@@ -172,8 +173,8 @@ class Tracer:
 
     def draw(self, op: Op) -> int:
         """A seed that differs between ops, and between the turns of a loop."""
-        self.draws[op.start] += 1
-        return op.start << 20 | self.draws[op.start]
+        self.draws[op.preorder] += 1
+        return op.preorder << 20 | self.draws[op.preorder]
 
     def require(self, op: Op, condition: Tensor, failure: str) -> None:
         if not concretize(condition):
@@ -271,7 +272,7 @@ class Tracer:
         return Replicated(tuple(unstack(tensor, 0))) if is_stacked else tensor
 
     def _is_given(self, op: Op) -> bool:
-        return is_input(op) or is_variable_handle(op) or is_elided(op)
+        return op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE) or is_elided(op)
 
     def _lower(self, op: Op) -> None:
         if self._is_given(op):
@@ -285,7 +286,7 @@ class Tracer:
         before = self._lowered
         made = [value for value in op.results if not subgraph.is_control(value)]
         dead = [isinstance(item, Dead) for item in operands]
-        if all(dead) if op.name.endswith("Merge") else any(dead) or self._awaits_dead(op):
+        if all(dead) if op.has_trait(Trait.MERGE) else any(dead) or self._awaits_dead(op):
             self._dead.update([op, op.label or op])
             self._items.update(dict.fromkeys(made, Dead()))
             return
@@ -319,8 +320,8 @@ class Tracer:
             self.origins.append(Origin(op, self._callers, values, tuple(self._iterations), refusals))
 
     def _note_trap(self, build: Callable[[], Tensor], reason: str) -> None:
-        if self._defining and self._defining.dialect in _REFUSING:
-            if self._callers and subgraph.is_dead(self._defining):  # TensorFlow prunes a function before it runs it.
+        if self._defining and self._defining.has_trait(Trait.CHECKS_OPERANDS):
+            if self._callers and is_dead(self._defining):  # TensorFlow prunes a function before it runs it.
                 return
             condition = build()
             condition = fold("or", condition, range(condition.rank))
@@ -362,7 +363,12 @@ def way_of(selector: Array, count: int) -> int:
 
 def why_not(op: Op) -> str:
     """Why an op cannot run whatever its operands, or nothing if it may."""
-    if is_input(op) or is_back_edge(op) or is_variable_handle(op) or (definition_of(op.name) and not op.is_opaque):
+    if (
+        op.has_trait(Trait.GRAPH_INPUT)
+        or is_back_edge(op)
+        or op.has_trait(Trait.VARIABLE_HANDLE)
+        or (definition_of(op.name) and not op.is_opaque)
+    ):
         return ""
     return "its custom syntax is not one that we know" if definition_of(op.name) else "we have no definition of it"
 

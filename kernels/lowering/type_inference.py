@@ -1,9 +1,11 @@
 """The result types of a new op, from the same definition that runs it."""
 
 from ir.analysis import subgraph
+from ir.analysis.constants import is_constant
 from ir.builtin.types import Type, element_of
 from ir.core import Op
 from ir.dialects import signatures
+from ir.dialects.traits import Trait
 from ir.graphdef.values import UNKNOWN_ELEMENT, element_named
 from kernels.lowering.tracer import LoweringError, Tracer
 from kernels.primitives.tensor import Tensor
@@ -12,7 +14,7 @@ from kernels.runtime.inputs import Feeder
 
 
 def infer(op: Op) -> list[Type]:
-    if signatures.is_constant(op) and "value" in op.attributes and (type := op.attributes["value"].type):
+    if is_constant(op) and "value" in op.attributes and (type := op.attributes["value"].type):
         return [type]
     guesses = _from_signature(op)
     if any(operand.type.shape is None for operand in op.operands):
@@ -49,10 +51,10 @@ def _traced(op: Op, guesses: list[Type], size: int) -> list[Tensor]:
 
 def _from_signature(op: Op) -> list[Type]:
     """Unranked types, with the elements that the op's signature ties to its operands'."""
-    signature = signatures.find(op.name)
+    signature = op.definition.signature
     if signature is None or op.dialect != "tf":
-        like = op.operands[-1 if op.name.endswith("select") else 0].type if op.operands else None
-        element = "i1" if op.name.endswith("compare") else like.element if like else UNKNOWN_ELEMENT
+        like = op.operands[-1 if op.has_trait(Trait.SELECT) else 0].type if op.operands else None
+        element = "i1" if op.has_trait(Trait.COMPARISON) else like.element if like else UNKNOWN_ELEMENT
         return [Type.tensor(None, element) if like is None or like.container else like]
     shares = signatures.spread(signature.operands, op.operands) or []
     elements = {port.type: (values[0].type.subtype or values[0].type).element for port, values in shares if values}

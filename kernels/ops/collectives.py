@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ir.dialects.meshes import mesh_groups
+from ir.analysis.meshes import mesh_groups
 from kernels.algebra.arrays import convert, full, split
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ir.dialects.explanations import dimension_numbers
+from ir.analysis.explanations import dimension_numbers
 from kernels.algebra import arrays, indexing, sequences
 from kernels.algebra.arrays import convert, integers, transpose
 from kernels.algebra.index_checks import is_written_twice, starts_descend

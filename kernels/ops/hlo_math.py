@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ir.analysis.explanations import dimension_numbers
 from ir.builtin.types import Type
-from ir.dialects.explanations import dimension_numbers
 from kernels.algebra import arrays, linear, normalizing, sequences
 from kernels.algebra.arrays import convert, transpose
 from kernels.algebra.einsum import einsum

@@ -1,6 +1,6 @@
 """Shardy's manual computations, whose bodies run once for each device of a mesh."""
 
-from ir.dialects.meshes import Sharding, axis_names, shardings
+from ir.analysis.meshes import Sharding, axis_names, shardings
 from kernels.algebra.arrays import split
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers

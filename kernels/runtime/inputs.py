@@ -9,6 +9,7 @@ import numpy as np
 from ir.builtin.types import Shape as OpenShape
 from ir.builtin.types import Type
 from ir.core import Value
+from ir.dialects.traits import Trait
 from kernels.primitives.builders import MOVES, placeholder
 from kernels.primitives.graph import Graph
 from kernels.primitives.scalars import convert
@@ -59,7 +60,7 @@ def stated_type(value: Value) -> Type:
     """The type of an input. A variable's comes from its handle or, failing that, from what reads it."""
     if not value.type.is_resource:
         return value.type
-    readers = (user.results[0].type for user in value.users if user.name == "tf.ReadVariableOp" and user.results)
+    readers = (user.results[0].type for user in value.users if user.has_trait(Trait.READS_VARIABLE) and user.results)
     types = [type for type in (value.type.subtype, *readers) if type]
     return max(types, key=lambda type: (type.is_static, type.shape is not None), default=Type.tensor(None, "none"))
 

@@ -7,8 +7,8 @@ import pytest
 import explorer
 import samples
 from explorer import InputError
+from ir.analysis.explanations import explain, explain_type
 from ir.builtin.types import Type
-from ir.dialects.explanations import explain, explain_type
 from ir.files import decoding
 from ir.files.modules import read_module
 from ir.mlir import lit
@@ -167,7 +167,7 @@ def test_lit_comments_go_with_their_ops():
         return
         // CHECK-NOT: x.c
       }""")
-    found = lit.directives(module.source, list(module.walk()), "mlir")
+    found = lit.directives(module.source, list(module.walk()), "//")
     assert {op.name: lines for op, lines in found.items()} == {
         "builtin.module": ["RUN: opt %s | FileCheck %s"],
         "func.func": ["CHECK-LABEL: @f", "CHECK-NOT: x.c"],

@@ -6,13 +6,14 @@ from explorer.checking.judging import taint
 from explorer.checking.judging.evidence import EXCUSES, Evidence, Finding
 from explorer.checking.tracing.paths import NEW, OLD
 from ir.core import Op
+from ir.dialects.traits import Trait
 
 
 def differences(evidence: Evidence) -> Iterator[Finding]:
     path = evidence.path
     traps = [(condition, reason) for condition, reason in path.traps[NEW].items() if evidence.trial[condition].any()]
     # TensorFlow's ops fail cleanly, as its assertions do. Elsewhere a trap is what an assertion guards against.
-    fails_alike = bool(traps) and (stop := path.stops[OLD]) is not None and stop.dialect == "tf"
+    fails_alike = bool(traps) and (stop := path.stops[OLD]) is not None and stop.has_trait(Trait.CHECKS_OPERANDS)
     if path.mismatch:
         yield _judged(evidence, path.mismatch)
     elif not path.miss and not fails_alike and _failure(path.stops[OLD]) != _failure(path.stops[NEW]):
@@ -26,7 +27,7 @@ def _failure(stop: Op | None) -> str:
     """Two failures can be told apart only by the messages of `cf.assert`. TensorFlow's come in no fixed order."""
     if stop is None:
         return ""
-    return repr(stop.get("msg")) if stop.name == "cf.assert" else "an assertion"
+    return repr(stop.get("msg")) if stop.has_trait(Trait.IDENTIFIED_BY_MESSAGE) else "an assertion"
 
 
 def _of_assertions(evidence: Evidence) -> Finding:
@@ -45,7 +46,7 @@ def _of_assertions(evidence: Evidence) -> Finding:
 
 
 def _is_check_for_nan(op: Op | None) -> bool:
-    return op is not None and op.name.startswith("tf.CheckNumerics")
+    return op is not None and op.has_trait(Trait.CHECKS_NUMERICS)
 
 
 def _judged(evidence: Evidence, headline: str, trap: int | None = None) -> Finding:

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+from ir.analysis.constants import is_constant
+from ir.analysis.effects import is_pure
 from ir.analysis.equivalence import own_key
 from ir.core import Op
-from ir.dialects.signatures import is_constant, is_pure
 from kernels.lowering.tracer import is_elided
 
 Roles = dict[Op, Hashable]

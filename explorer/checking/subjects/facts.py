@@ -8,8 +8,7 @@ import numpy as np
 from explorer.checking.tracing.inputs import SharedName
 from explorer.checking.tracing.paths import Counts
 from ir.core import Op
-
-_SIZE_READERS = (".dim", ".get_dimension_size", ".Shape", ".ShapeN", ".Size", ".shape", ".shape_of")
+from ir.dialects.traits import Trait
 
 
 def stated_shapes(ops: Sequence[Op]) -> list[tuple[int, ...]]:
@@ -24,7 +23,7 @@ def counts(old: Sequence[Op], new: Sequence[Op]) -> Counts:
     one_sided = set(olds) ^ set(news)
     changed = [n for n in (*news, *olds) if n in one_sided]
     stated = dict.fromkeys([*changed[:4], *in_old, *in_new, *changed])
-    return Counts(list(stated), changed, any(op.name.endswith(_SIZE_READERS) for op in (*old, *new)))
+    return Counts(list(stated), changed, any(op.has_trait(Trait.READS_SIZES) for op in (*old, *new)))
 
 
 def _narrow_limits(ops: Iterable[Op]) -> list[int]:

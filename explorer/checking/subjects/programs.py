@@ -15,7 +15,7 @@ from ir.analysis import subgraph
 from ir.analysis.equivalence import own_key
 from ir.analysis.reachability import reached, replica_count
 from ir.core import Op, Value
-from ir.dialects.signatures import is_input, is_variable_handle
+from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import InputError
 from kernels.definitions.values import TracedValue
@@ -49,9 +49,9 @@ def _subject(old: "_Version", new: "_Version") -> Subject:
         raise Unsupported("its arguments have changed")
     known = set(old.roles.values())
     for op, role in new.roles.items():
-        if role not in known and op.is_used and not is_variable_handle(op):
+        if role not in known and op.is_used and not op.has_trait(Trait.VARIABLE_HANDLE):
             raise Unsupported(f"the earlier version has no input like {op.results[0]}")
-    if new.module.syntax.name == "graphdef":  # A graph's results go by name.
+    if new.module.is_graph:  # A graph's results go by name.
         named = {value.name: value for op in new.block for value in op.results}
         new.outputs = [named[value.name] for value in old.outputs if value.name in named]
     ops = [*old.reached, *new.reached]
@@ -67,7 +67,7 @@ class _Version:
         self._ops = list(subgraph.unwrapped(op for block in self.block.region.blocks for op in block))
         met = {op for op, _ in reached(self._ops, self.functions)}
         self.reached: Sequence[Op] = [op for op in module.walk() if op in met]
-        self.returns = self.block.region.parent.name != "builtin.module"
+        self.returns = not self.block.region.parent.has_trait(Trait.MODULE)
         self.outputs = (
             []
             if self.returns
@@ -101,9 +101,9 @@ class _Version:
         """Variables are known by their shared names and nodes by their own. Others that look alike go in order."""
         roles, counts = dict[Op, Hashable](), Counter[Hashable]()
         for op in self.reached:
-            if is_variable_handle(op) and (name := facts.shared_name(op)):
+            if op.has_trait(Trait.VARIABLE_HANDLE) and (name := facts.shared_name(op)):
                 roles[op] = name
-            elif is_input(op) or is_variable_handle(op):
+            elif op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE):
                 counts[own_key(op)] += 1
                 roles[op] = op.label or (own_key(op), counts[own_key(op)])
         return roles

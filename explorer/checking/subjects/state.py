@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 
 from ir.analysis import subgraph
 from ir.analysis.calls import callees
+from ir.analysis.effects import is_pure
 from ir.core import Block, Op
-from ir.dialects.signatures import find, is_pure, is_variable_handle
+from ir.dialects.traits import Trait
 
 
 def between(ops: Iterable[Op]) -> Callable[[], list[Op]]:
@@ -26,13 +27,13 @@ def between(ops: Iterable[Op]) -> Callable[[], list[Op]]:
     def listed() -> list[Op]:
         """Ops that lay between them before the step still count after it."""
         order = list(subgraph.unwrapped(home))
-        if order and order[0].label:  # A GraphDef is ordered by its edges alone.
+        if home.region.is_dataflow:  # A GraphDef is ordered by its edges alone.
             order = subgraph.in_order(set(order), order)
-        starts = [op.start for op in ends]
+        starts = [op.preorder for op in ends]
         places = [
             k
             for k, op in enumerate(order)
-            if op in ends or op in met or (not op.label and min(starts) < op.start < max(starts))
+            if op in ends or op in met or (not op.is_node and min(starts) < op.preorder < max(starts))
         ]
         span = [op for op in order[places[0] : places[-1] + 1] if op in ends or _is_stateful(op)] if places else []
         met.update(span)
@@ -42,17 +43,19 @@ def between(ops: Iterable[Op]) -> Callable[[], list[Op]]:
 
 
 def _is_stateful(op: Op) -> bool:
-    if is_pure(op) or is_variable_handle(op) or op.name == "func.func":
+    if is_pure(op) or op.has_trait(Trait.VARIABLE_HANDLE) or op.has_trait(Trait.FUNCTION):
         return False
     members = list(op.walk())
-    return any(callees(member) or "PyFunc" in member.name or _is_action(member) for member in members) or any(
+    return any(
+        callees(member) or member.has_trait(Trait.CALLS_PYTHON) or _is_action(member) for member in members
+    ) or any(
         value.type.is_resource or value.type.container == "memref" for member in members for value in member.operands
     )
 
 
 def _is_action(op: Op) -> bool:
     """An op that we know nothing of, and that gives nothing, is there for its effects."""
-    return not op.results and not find(op.name) and not subgraph.is_terminator(op) and not op.regions
+    return not op.results and not op.definition.signature and not op.has_trait(Trait.RETURN_LIKE) and not op.regions
 
 
 def _holders(op: Op) -> dict[Block, Op]:
@@ -61,5 +64,5 @@ def _holders(op: Op) -> dict[Block, Op]:
     return {
         subgraph.home_of(holder): holder
         for holder in holders
-        if holder is op or not holder.name.endswith((".func", ".module"))
+        if holder is op or not (holder.has_trait(Trait.FUNCTION) or holder.has_trait(Trait.SYMBOL_TABLE))
     }

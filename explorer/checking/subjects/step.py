@@ -11,10 +11,11 @@ from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check, crashed
 from ir.analysis import subgraph
 from ir.analysis.calls import callees
+from ir.analysis.effects import is_erasable, is_pure
 from ir.analysis.equivalence import structure
 from ir.analysis.reachability import reached, replica_count
 from ir.core import Op, Value
-from ir.dialects.signatures import is_droppable, is_input, is_pure, is_variable_handle
+from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.rewriting.driver import Rewrite
 from ir.rewriting.verifier import verify
@@ -44,12 +45,12 @@ class StepChecker:
     def _checked(self, rewrite: Rewrite) -> Check:
         if flaw := verify(rewrite):
             return Check("differs", f"the IR is no longer well formed: {flaw}")
-        if ending := next((op for op in rewrite.replaced if subgraph.is_terminator(op) or op.successors), None):
+        if ending := next((op for op in rewrite.replaced if op.has_trait(Trait.RETURN_LIKE) or op.successors), None):
             return Check("unchecked", f"it replaces {ending.name}, which ends a block and has no values to compare")
         if (
             not rewrite.pairs
             and not rewrite.edit.changed
-            and all(map(is_droppable, [*rewrite.replaced, *rewrite.edit.added]))
+            and all(map(is_erasable, [*rewrite.replaced, *rewrite.edit.added]))
         ):
             return Check("same", "proved: nothing used it, and it has no effects")
         step = StepSides(rewrite)
@@ -57,7 +58,7 @@ class StepChecker:
             return known[0].about(dict(zip(known[1], step.values, strict=True)))
         check = refinement.check(step.subject())
         # A node may be named like any word of the reason, so only a verdict that names none is kept for a graph.
-        if not step.has_callees and (check.verdict == "same" or not rewrite.match.root.label):
+        if not step.has_callees and (check.verdict == "same" or not rewrite.match.root.is_node):
             self._known[step.key] = check, step.values
         return check
 
@@ -68,12 +69,14 @@ class StepSides:
     def __init__(self, rewrite: Rewrite) -> None:
         self._rewrite, edit = rewrite, rewrite.edit
         self.pairs = [(old, new) for old, new in rewrite.pairs if not subgraph.is_control(old)]
-        self._added = added = [op for op in edit.added if op.is_live and op.name != "func.func"]
+        self._added = added = [op for op in edit.added if op.is_live and not op.has_trait(Trait.FUNCTION)]
         attributes = {op: op.attributes for op in edit.changed if op.is_live}
         news = [new for _, new in self.pairs]
         taken, numbers = [*_inputs(added), *news], dict[Value, int]()
         with edit.undone():
-            replaced = sorted((op for op in rewrite.replaced if op.name != "func.func"), key=lambda op: op.start)
+            replaced = sorted(
+                (op for op in rewrite.replaced if not op.has_trait(Trait.FUNCTION)), key=lambda op: op.preorder
+            )
             altered = [op for op, now in attributes.items() if op.is_live and op.attributes is not now]
             matched = {*rewrite.match.found.ops, *replaced, *altered}
             matched |= _relied_on(matched, [value for value in taken if value.producer not in added])
@@ -99,7 +102,11 @@ class StepSides:
         module, rule = self._rewrite.edit.module, self._rewrite.match.rule
         known = {_role(value) for op in self.before if _is_free(op) for value in op.results}
         for op in self._added:
-            if _is_free(op) and not is_variable_handle(op) and not known.issuperset(map(_role, op.results)):
+            if (
+                _is_free(op)
+                and not op.has_trait(Trait.VARIABLE_HANDLE)
+                and not known.issuperset(map(_role, op.results))
+            ):
                 raise Unsupported(f"it makes a {op.name} whose value we do not know")
         functions = module.functions(self._members[0]) if self.has_callees else {}
         olds, news = ([pair[side] for pair in self.pairs] for side in (0, 1))
@@ -145,7 +152,7 @@ class _Fragment:
 
 def _is_free(op: Op) -> bool:
     """Whether its results are inputs."""
-    return is_input(op) or is_variable_handle(op) or is_elided(op)
+    return op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE) or is_elided(op)
 
 
 def _role(value: Value) -> Hashable:
@@ -174,7 +181,7 @@ def _misfit(ops: Iterable[Op], observer: Observer) -> str:
 
 def _inputs(ops: Iterable[Op]) -> list[Value]:
     ops = list(ops)
-    makers = {op for op in ops if not is_variable_handle(op)}
+    makers = {op for op in ops if not op.has_trait(Trait.VARIABLE_HANDLE)}
     return [*{value: None for op in ops for value in subgraph.uses(op) if value.producer not in makers}]
 
 
@@ -182,7 +189,7 @@ def _relied_on(matched: set[Op], taken: list[Value]) -> set[Op]:
     """The ops outside a pattern that tie what its replacement takes to what it took, or that make a list for it."""
     inputs = _inputs(matched)
     makers = (op for value in inputs if not value.type.dtype and (op := value.producer))
-    found = {op for op in makers if op.name.startswith(("tf.TensorArrayV3", "tf.TensorList", "tf.EmptyTensorList"))}
+    found = {op for op in makers if op.has_trait(Trait.MAKES_LIST)}
     paths: dict[Value, list[Op]] = {value: [] for value in inputs}
     frontier = inputs
     for _ in range(_FURTHEST if any(value not in paths and value.producer not in matched for value in taken) else 0):
@@ -215,4 +222,4 @@ def _with_constants(roots: list[Op], within: set[Op], values: Iterable[Value] = 
 
 
 def _forwards_handle(op: Op) -> bool:
-    return op.name in ("tf.Identity", "tf.IdentityN", "tf.Cast") and any(value.type.is_resource for value in op.results)
+    return op.has_trait(Trait.FORWARDS_HANDLE) and any(value.type.is_resource for value in op.results)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from explorer.checking.tracing.observer import Effect, Handle, Observer, has_like
 from explorer.checking.tracing.opaque import is_effect_free
 from ir.core import Value
+from ir.dialects.traits import Trait
 from kernels.algebra import quantized
 from kernels.algebra.arrays import full
 from kernels.definitions.values import Dead, Replicated, TensorList, TracedValue, Variable
@@ -43,7 +44,7 @@ def paired_effects(old: Observer, new: Observer) -> list[Pair]:
             raise Mismatch(f"{unmatched[0].op.name} runs only {'before' if lost else 'after'} the change")
         raise Unsupported(unmatched[0].reason)
     ordered = (
-        [each for each in side.effects if not is_effect_free(each.op, side.side.module) and not each.op.label]
+        [each for each in side.effects if not is_effect_free(each.op, side.side.module) and not each.op.is_node]
         for side in (old, new)
     )
     for before, after in zip(*ordered, strict=True):
@@ -61,7 +62,7 @@ def paired_until_stop(old: Observer, new: Observer) -> list[Pair]:
 
 def _is_missed(effect: Effect, old: Observer, new: Observer) -> bool:
     """A call that only one side has may do the work of some ops of the other, as when they are lowered to a library."""
-    if effect.op.name != "func.call" or (has_like(old.side, effect.op) and has_like(new.side, effect.op)):
+    if not effect.op.has_trait(Trait.SYMBOL_CALL) or (has_like(old.side, effect.op) and has_like(new.side, effect.op)):
         return effect.is_visible
     return effect.is_visible and has_like(old.side, effect.op) and not effect.op.is_used
 

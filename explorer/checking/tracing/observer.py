@@ -8,10 +8,12 @@ from typing import NamedTuple, Protocol
 from explorer.checking.tracing import opaque
 from explorer.checking.tracing.inputs import Inputs, SharedName
 from ir.analysis import subgraph
+from ir.analysis.effects import is_dead
 from ir.analysis.equivalence import own_key
 from ir.analysis.ordering import topological_sort
 from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 from ir.module import Module
 from kernels.definitions.flags import flags_of
 from kernels.definitions.registry import definition_of
@@ -118,8 +120,8 @@ class Observer(Tracer):
 
     def require(self, op: Op, condition: Tensor, failure: str) -> None:
         # TensorFlow declares `EnsureShape` pure, so one that leads to nothing may be erased, though it could fail.
-        is_erasable = not op.label and subgraph.is_dead(op)
-        if not is_erasable and not self._guide.way(op, condition, 2, is_assertion=True):
+        may_be_erased = not op.is_node and is_dead(op)
+        if not may_be_erased and not self._guide.way(op, condition, 2, is_assertion=True):
             raise Stopped(op)
 
     def draw(self, op: Op) -> int:
@@ -201,7 +203,7 @@ class Observer(Tracer):
         for position, (value, variable) in enumerate(variables):
             self._clobber(variable, (key, "variable", position), value, reason)
         made = [value for value in op.results if not subgraph.is_control(value)]
-        may_give_anything = is_visible and op.name == "func.call" and self._guide.is_on_both_sides(op)
+        may_give_anything = is_visible and op.has_trait(Trait.SYMBOL_CALL) and self._guide.is_on_both_sides(op)
         maker = "" if may_give_anything else reason
         results = [self._unknown((key, position), value, maker) for position, value in enumerate(made)]
         if application:

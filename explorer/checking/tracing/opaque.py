@@ -4,15 +4,15 @@ import re
 from collections.abc import Hashable
 
 from ir.analysis.calls import callees
+from ir.analysis.effects import is_pure
 from ir.analysis.equivalence import structure
 from ir.analysis.symbols import mentioned_symbols, symbol_of
 from ir.core import Op
-from ir.dialects.signatures import find, is_pure
+from ir.dialects.traits import Trait
 from ir.module import Module
 
 _LOCAL_NAME = re.compile(r"[%^][\w$.-]+")
 _LOCATION = re.compile(r"\bloc\(.*\)")
-_SEEN_FROM_OUTSIDE = (".Print", ".PrintV2", ".print", ".outfeed", ".send", ".OutfeedEnqueue", ".OutfeedEnqueueTuple")
 
 
 def identity(op: Op, module: Module) -> Hashable:
@@ -30,9 +30,9 @@ def identity(op: Op, module: Module) -> Hashable:
 
 def is_visible(op: Op, module: Module) -> bool:
     """Whether the op is known to show its operands to the world, whatever else it does."""
-    if op.name == "func.call":  # A function that the dump does not show at all may well be pure.
+    if op.has_trait(Trait.SYMBOL_CALL):  # A function that the dump does not show at all may well be pure.
         return bool(_declarations(op, module)) and not is_effect_free(op, module)
-    return op.name.endswith(_SEEN_FROM_OUTSIDE) or op.get("has_side_effect") is True
+    return op.has_trait(Trait.OBSERVABLE) or op.get("has_side_effect") is True
 
 
 def is_effect_free(op: Op, module: Module) -> bool:
@@ -42,22 +42,24 @@ def is_effect_free(op: Op, module: Module) -> bool:
 
 def may_find_variables(op: Op, module: Module) -> bool:
     """Whether it may run code that we cannot see, which can reach a variable by its shared name."""
-    is_unknown_action = not op.results and not find(op.name) and not op.name.endswith(_SEEN_FROM_OUTSIDE)
-    return not is_effect_free(op, module) and (bool(callees(op)) or "PyFunc" in op.name or is_unknown_action)
+    is_unknown_action = not op.results and not op.definition.signature and not op.has_trait(Trait.OBSERVABLE)
+    return not is_effect_free(op, module) and (
+        bool(callees(op)) or op.has_trait(Trait.CALLS_PYTHON) or is_unknown_action
+    )
 
 
 def is_ordered(op: Op) -> bool:
     """In a graph, only edges order the ops."""
-    return not op.label and not any(holder.name == "tf_executor.graph" for holder in op.ancestors())
+    return not op.is_node and not any(holder.has_trait(Trait.EXECUTOR_GRAPH) for holder in op.ancestors())
 
 
 def _declarations(op: Op, module: Module) -> list[Op]:
-    found = _defining(op.get("callee"), op, module) if op.name == "func.call" else []
+    found = _defining(op.get("callee"), op, module) if op.has_trait(Trait.SYMBOL_CALL) else []
     return [callee for callee in found if not any(callee.children())]
 
 
 def _defining(name: str, user: Op, module: Module) -> list[Op]:
-    tables = (holder for holder in user.ancestors() if holder.name.endswith("module"))
+    tables = (holder for holder in user.ancestors() if holder.has_trait(Trait.SYMBOL_TABLE))
     return [op for table in tables for op in table.children() if op is not user and symbol_of(op, module) == name]
 
 

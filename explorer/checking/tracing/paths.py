@@ -16,14 +16,13 @@ from explorer.checking.tracing.trial import Trial
 from ir.analysis.equivalence import structure
 from ir.analysis.subgraph import constants_behind
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 from kernels.definitions.values import TracedValue
 from kernels.lowering.tracer import LoweringError, way_of
 from kernels.primitives.tensor import Array, ShapeError, Tensor, Unsupported, is_integer
 
 OLD, NEW = 0, 1
 _FEWEST_TURNS, _MOST_ITERATIONS = 40, 2100  # that a loop may take where the inputs decide; its constants set the limit
-_LOOPS = ("while", "While", "WhileRegion", ".for", "Switch")
-_BARRIERS = ("cf.assert", "tf.Assert")  # the assertions that no other effect may be moved across
 _LARGEST_SIZE = 1 << 16  # that an input may ask for
 
 
@@ -205,7 +204,7 @@ class _Tracing:
         path.exact = {self.number(tensor) for tensor in (*old.exact, *new.exact)}
         pairs: list[Pair] = []
         if all(path.stops):
-            if all(stop.name in _BARRIERS and is_ordered(stop) for stop in path.stops if stop):
+            if all(stop.has_trait(Trait.ASSERTION) and is_ordered(stop) for stop in path.stops if stop):
                 pairs += paired_until_stop(old, new)
         elif any(path.stops):
             # An op that we cannot run may be what has taken over an assertion.
@@ -270,7 +269,7 @@ class _Tracing:
         return (self._paths.inputs.is_open or bool(self._path.decisions)) and not constants_behind(op.operands[:1])
 
     def _count_turn(self, op: Op, node: int, way: int) -> None:
-        if op.successors or op.name.endswith(_LOOPS):
+        if op.successors or op.has_trait(Trait.LOOP_LIKE):
             has_ended = way == 0 and not op.successors
             self._turns[self._side, op] = 0 if has_ended else self._turns[self._side, op] + 1
             if self._turns[self._side, op] > self._patience:

@@ -77,7 +77,7 @@ def _step(trace: Trace, number: int, step: Step) -> Iterator[str]:
     yield "</p>"
     for mark, position, ops in (("removed", number, edit.erased), ("added", number + 1, edit.added)):
         trace.go_to(position)
-        live = sorted((op for op in ops if op.is_live), key=lambda op: op.start)
+        live = sorted((op for op in ops if op.is_live), key=lambda op: op.preorder)
         lines = [f"{SIGNS[mark]} {line}" for op in live[:_MOST_ROWS] for line in _lines_of(op, trace.module)]
         lines += [f"and {counted(len(live) - _MOST_ROWS, 'more op')}"] * (len(live) > _MOST_ROWS)
         look = f"margin: 0; white-space: pre-wrap; color: {LIGHT.ink}; background-color: {LIGHT.washes[mark]}"

@@ -11,9 +11,12 @@ from explorer.rewriting.folding_and_dce import erase_dead_op
 from explorer.rewriting.packs.parts import folds
 from explorer.rewriting.packs.parts.common import axes_attribute, hlo, known, require_no_refs
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
+from ir.analysis.constants import is_constant
+from ir.analysis.effects import is_pure
 from ir.analysis.equivalence import is_stated_constant, own_key, structure
 from ir.builtin.attributes import Attribute
-from ir.dialects.signatures import constant_name, is_constant, is_pure
+from ir.dialects.registry import constant_op
+from ir.dialects.traits import Trait
 from ir.rewriting.builder import is_known_by_name
 
 __all__ = ["erase_dead_op"]
@@ -46,7 +49,7 @@ def merge_twins(root: Op, survey: Survey) -> Any:
     else:
         others: Iterable[Op] = (fewest := min([value.users for value in root.operands], key=len))
         if len(fewest) > _CROWD:
-            others = takewhile(lambda other: other.start <= root.start, survey.ops_like(root))
+            others = takewhile(lambda other: other.preorder <= root.preorder, survey.ops_like(root))
         alike = (other for other in others if other is not root and other.operands == root.operands)
         twin = next((other for other in alike if _is_earlier_twin(other, root)), None)
     if twin is None:
@@ -72,9 +75,9 @@ def _is_earlier_twin(a: Op, b: Op) -> bool:
 def fold_constants(root: Op, new: New, survey: Survey) -> Any:
     """Moving a splat about needs no arithmetic, whatever its size."""
     source, type = root.operands[0].producer, root.results[0].type
-    is_move = root.name.endswith((".broadcast_in_dim", ".reshape", ".transpose", ".Reshape", ".Transpose"))
-    if is_move and source and not root.label and (value := _splat_as(source.attributes.get("value"), type)):
-        like = Op(constant_name(root.dialect), (), {"value": value})
+    is_move = root.has_trait(Trait.PRESERVES_SPLAT)
+    if is_move and source and not root.is_node and (value := _splat_as(source.attributes.get("value"), type)):
+        like = Op(constant_op(root.dialect), (), {"value": value})
         like.add_result(type)
         return survey.constant_before(root, like) or new.constant(value)
     return folds.folded(root, new, survey)

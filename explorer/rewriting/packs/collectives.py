@@ -28,7 +28,7 @@ def reduce_in_one_group(root: Op, x: Value, rest: list[Value], new: New) -> Any:
 
 def _all_reduce(root: Op, x: Value, groups: Any, new: New) -> Any:
     merge, final, scalar = root.get("merge_op"), root.get("final_op"), Type.tensor([], x.type.element)
-    require(not root.label, "a GraphDef cannot hold regions")
+    require(not root.is_node, "a GraphDef cannot hold regions")
     require(merge in _MERGES and final in ("Id", "Div"), f"{merge} and then {final} is no reduction that we know")
     require(x.type.dtype and x.type.dtype.itemsize > 1, f"there is no collective of {x.type.element}")
     total = new("stablehlo.all_reduce", x, types=[x.type], replica_groups=groups)

@@ -99,12 +99,12 @@ def _element_type(array: Op, users: list[Op]) -> Type:
 
 @rule(op("tf.TensorArrayV3", "size"))
 def array_as_variable(root: Op, size: Value, new: New) -> Any:
-    require(not root.label, "a GraphDef has no local variables")
+    require(not root.is_node, "a GraphDef has no local variables")
     require(not root.get("dynamic_size"), "it can grow")
     counts = constant(size, "its size")
     require(counts.size == 1 and counts.item() >= 0, "its size is not a count")
     handle, count = root.results[0], int(counts.item())
-    users = sorted(set(handle.users), key=lambda user: (user.start, _place_among_equals(user)))
+    users = sorted(set(handle.users), key=lambda user: (user.preorder, _place_among_equals(user)))
     if stray := next((user for user in users if user.name not in _KINDS), None):
         raise NoMatch(f"its handle goes to {stray.name}, which we cannot follow", stray)
     element = _element_type(root, users)
@@ -120,11 +120,11 @@ def array_as_variable(root: Op, size: Value, new: New) -> Any:
 
 
 def _place_among_equals(op: Op) -> list[int]:
-    """Ops that a step made have no text to order them by."""
+    """Orders the ops that a step made in one place, which share their preorder."""
     places = []
     for holder in (op, *op.ancestors()):
         places.append(0)
-        while holder.previous and holder.previous.start == op.start:
+        while holder.previous and holder.previous.preorder == op.preorder:
             holder, places[-1] = holder.previous, places[-1] + 1
     return places[::-1]
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import dropwhile, zip_longest
 from typing import Any
 
+from ir.analysis.constants import is_constant
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Value
-from ir.dialects.signatures import is_constant
 from ir.drr.helpers.tables import (
     DYNAMIC,
     FUNCTIONS,

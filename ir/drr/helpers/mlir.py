@@ -9,6 +9,7 @@ from ir.builtin.attributes import Attribute, print_float
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects import signatures
+from ir.dialects.traits import Trait
 from ir.drr.faults import Unmet
 from ir.drr.helpers.tables import (
     DYNAMIC,
@@ -92,7 +93,9 @@ def _class_test(name: str) -> Test | None:
 TEMPLATES["static_cast"] = lambda name: int if "int" in name else float if name in ("float", "double") else None
 TEMPLATES["getValues"] = lambda name: numbers
 TEMPLATES["getSplatValue"] = lambda name: lambda attribute: item_at(numbers(attribute), 0)
-TEMPLATES["hasTrait"] = lambda name: signatures.is_commutative if name.endswith("IsCommutative") else None
+TEMPLATES["hasTrait"] = lambda name: (
+    (lambda op: op.has_trait(Trait.COMMUTATIVE)) if name.endswith("IsCommutative") else None
+)
 
 
 @named(TEMPLATES, "cast")

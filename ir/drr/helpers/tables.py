@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from ir.analysis.constants import is_constant
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Op, Value
-from ir.dialects.signatures import is_constant
 from ir.drr.faults import Unmet
 
 F = TypeVar("F", bound=Callable[..., Any])

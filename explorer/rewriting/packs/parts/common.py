@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, require
+from ir.analysis.constants import is_constant
 from ir.analysis.reachability import reached
 from ir.builtin.attributes import Attribute
 from ir.builtin.dense import is_splat
 from ir.core import Block
-from ir.dialects.signatures import is_constant
 from ir.mlir.structured.pieces import integer_array
 
 _NAMING = ("then_branch", "else_branch", "cond", "body", "f", "callee")
@@ -78,7 +78,7 @@ def static_shape(type: Type, role: str) -> list[int]:
 
 def bodies(op: Op, survey: Survey) -> list[Block]:
     """The blocks of a branch, a loop or a call, held or named. Their ops must allow a copy."""
-    require(not op.label, "a GraphDef cannot hold regions")
+    require(not op.is_node, "a GraphDef cannot hold regions")
     names = op.get("branches") or [op.get(key) for key in _NAMING if op.get(key)]
     require(all(name in survey.functions for name in names), "the module lacks the body of a function that it names")
     regions = [survey.functions[name].regions[0] for name in names] or op.regions

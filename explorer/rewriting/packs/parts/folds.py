@@ -3,10 +3,11 @@
 from typing import Any
 
 from explorer.rewriting.packs.parts.common import hlo, is_all
+from ir.analysis.constants import asks_a_static_shape, is_constant
+from ir.analysis.effects import is_pure
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Op, Value
-from ir.dialects.signatures import asks_a_static_shape, is_constant, is_pure
 from ir.rewriting.builder import is_known_by_name
 from ir.rewriting.patterns import NoMatch
 from ir.rewriting.python import New, require

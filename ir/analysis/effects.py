@@ -1,0 +1,40 @@
+"""Decides what an op does besides giving its results. An op that nobody has defined may do anything."""
+
+from ir.core import Op, Value
+from ir.dialects.traits import Trait
+
+
+def is_pure(op: Op) -> bool:
+    """Says whether an op's results follow from its operands, and neither it nor an op in it does anything else."""
+    traits = op.definition.traits
+    if Trait.PURE not in traits or not op.results:
+        return False
+    # TensorFlow does not mark an op on a ref as stateful, though it changes the variable.
+    if Trait.WRITES_REF in traits and any(map(is_ref, op.operands)):
+        return False
+    return not op.regions or all(inner.next is None or is_pure(inner) for inner in op.children())
+
+
+def is_ref(value: Value) -> bool:
+    """Says whether a value is a TF1 ref, which stands for a variable and not for its present value."""
+    if value.producer and value.producer.has_trait(Trait.REF_VARIABLE):
+        return True
+    return value.type.element.endswith("ref")
+
+
+def is_erasable(op: Op) -> bool:
+    """Says whether an op can be erased once its results are unused."""
+    return op.has_trait(Trait.READ_ONLY) or is_pure(op)
+
+
+def is_dead(op: Op) -> bool:
+    """Says whether an op is pure, and so is every op that its results lead to."""
+    seen, pending = {op}, [op]
+    while pending:
+        reached = pending.pop()
+        if not is_pure(reached):
+            return False
+        users = {user for value in reached.results for user in value.users} - seen
+        seen |= users
+        pending += users
+    return True

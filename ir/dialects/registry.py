@@ -1,0 +1,89 @@
+"""The registry of ops. It gives each op's definition, from the tables in `tables/`.
+
+A `.traits` table has headings and rows. A heading such as `[stablehlo mhlo]` names the dialects of the rows below it,
+and `[*]` stands for every dialect. A row such as `Commutative: add multiply` gives a trait to some ops, whose names may
+hold a `*`. An indented line continues a row.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+
+from ir.dialects import signatures
+from ir.dialects.signatures import TABLES, Signature
+from ir.dialects.traits import Trait
+
+# These attributes name functions, the main one first. The last four name functions of scalars.
+_CALLEE_ATTRIBUTES = (
+    *("callee", "f", "func", "decomposition", "body", "cond", "then_branch", "else_branch", "branches"),
+    *("comparator", "computation", "reducer", "update_computation"),
+)
+_CONSTANT_OPS = {
+    "tf": "tf.Const",
+    "mhlo": "mhlo.constant",
+    "stablehlo": "stablehlo.constant",
+    "chlo": "stablehlo.constant",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class OpDefinition:
+    """An OpDefinition is all that is known of a kind of op without running it."""
+
+    name: str
+    traits: frozenset[Trait]
+    signature: Signature | None
+    callee_attributes: tuple[str, ...]
+
+    @staticmethod
+    def of(name: str, signature: Signature | None) -> "OpDefinition":
+        """Joins what an op's signature declares with what the tables say of its name."""
+        traits = _listed_traits(name)
+        if signature is None:
+            return OpDefinition(name, frozenset(traits), None, _CALLEE_ATTRIBUTES)
+        traits |= signature.traits
+        if Trait.HAS_EFFECTS in traits:
+            traits.discard(Trait.PURE)
+        callees = tuple(attribute for attribute in _CALLEE_ATTRIBUTES if attribute in signature.defaults)
+        return OpDefinition(name, frozenset(traits), signature, callees)
+
+
+@cache
+def lookup(name: str) -> OpDefinition:
+    """Returns the definition of an op. One that no table knows is not pure, and so it is taken to have effects."""
+    return OpDefinition.of(name, signatures.find(name))
+
+
+def constant_op(dialect: str) -> str:
+    """Returns the name of the op that holds a dialect's constants."""
+    return _CONSTANT_OPS.get(dialect, "arith.constant")
+
+
+def _listed_traits(name: str) -> set[Trait]:
+    dialect, _, mnemonic = name.partition(".")
+    traits = set()
+    for trait, mnemonics, patterns in (*_rows().get(dialect, ()), *_rows()["*"]):
+        if mnemonic in mnemonics or any(fnmatchcase(mnemonic, pattern) for pattern in patterns):
+            traits.add(trait)
+    return traits
+
+
+@cache
+def _rows() -> dict[str, list[tuple[Trait, set[str], list[str]]]]:
+    """Reads each dialect's rows: a trait, the ops that have it, and those of their names that are patterns."""
+    rows = defaultdict(list)
+    for path in sorted(TABLES.glob("*.traits")):
+        dialects: list[str] = []
+        text = re.sub(r"#.*", "", path.read_text(encoding="utf-8")).replace("\n ", " ")
+        for line in filter(str.strip, text.splitlines()):
+            if line.startswith("["):
+                dialects = line.strip("[] ").split()
+                continue
+            trait, _, listed = line.partition(":")
+            mnemonics = listed.split()
+            patterns = [mnemonic for mnemonic in mnemonics if "*" in mnemonic]
+            for dialect in dialects:
+                rows[dialect].append((Trait(trait), set(mnemonics), patterns))
+    return dict(rows)
