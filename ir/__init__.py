@@ -1,1 +1,1 @@
-"""The one IR, its readers and printers, TableGen, and rewriting."""
+"""Holds the one IR, its dialects, readers and printers, TableGen, and rewriting."""

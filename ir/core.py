@@ -1,4 +1,4 @@
-"""Values, ops, blocks and regions, named as in MLIR."""
+"""Defines values, ops, blocks and regions, named as in MLIR."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ir.dialects.traits import Trait
 
 
 class Value:
-    """An op's result, or a block's argument. `users` holds an op once for each use that it makes."""
+    """A Value is an op's result or a block's argument. `users` holds an op once for each use that it makes."""
 
     __slots__ = ("block", "location", "name", "producer", "type", "users")
 
@@ -24,8 +24,15 @@ class Value:
         self.block: Block | None = None  # of an argument
         self.location = ""  # of an argument
 
+    @property
+    def owner(self) -> Op | None:
+        """Returns the op that it is a result of, or that holds the block that it is an argument of."""
+        if self.producer:
+            return self.producer
+        return self.block.region.parent if self.block else None
+
     def drop_user(self, op: Op) -> None:
-        """A merged constant has thousands of users, and the one that goes is most often the last that came."""
+        """Removes one use. A merged constant has thousands, and the one that goes is most often the last that came."""
         if self.users[-1] is op:
             self.users.pop()
         else:
@@ -124,16 +131,21 @@ class Op:
 
     @property
     def is_used(self) -> bool:
-        return bool(self.results[0].users) if len(self.results) == 1 else any(value.users for value in self.results)
+        if len(self.results) == 1:
+            return bool(self.results[0].users)
+        return any(value.users for value in self.results)
 
     @property
     def is_linked(self) -> bool:
-        """Whether it is in its block, and not erased from there."""
-        return self.block is None or (self.previous.next if self.previous else self.block.first) is self
+        """Says whether it is in its block, and not erased from there."""
+        if self.block is None:
+            return True
+        in_its_place = self.previous.next if self.previous else self.block.first
+        return in_its_place is self
 
     @property
     def is_live(self) -> bool:
-        """Whether neither it nor an op around it is erased."""
+        """Says whether neither it nor an op around it is erased."""
         op = self
         while block := op.block:
             if (op.previous.next if op.previous else block.first) is not op:
@@ -156,6 +168,7 @@ class Op:
         self.start = self.end = other.end
 
     def get(self, attribute: str, default: Any = None) -> Any:
+        """Returns an attribute as a plain Python value or NumPy array."""
         found = self.attributes.get(attribute)
         return default if found is None else found.value
 
@@ -186,7 +199,7 @@ class Op:
             op = op.parent
 
     def walk(self) -> Iterator[Op]:
-        """This op and all that it encloses, in the order of the text."""
+        """Yields this op and all that it encloses, in preorder."""
         yield self
         pending = [self.children()]
         while pending:
@@ -199,11 +212,12 @@ class Op:
                 pending.pop()
 
     def __repr__(self) -> str:
-        return f"<{self.name} {self.label or ', '.join(result.name for result in self.results)}".rstrip() + ">"
+        names = self.label or ", ".join(result.name for result in self.results)
+        return f"<{self.name} {names}>" if names else f"<{self.name}>"
 
 
 class Block:
-    """Ops in a doubly linked list, so that an edit and its undoing cost the same in a module of any size."""
+    """A Block holds its ops in a doubly linked list, so that an edit and its undoing take constant time."""
 
     __slots__ = ("arguments", "first", "label", "last", "region")
 
@@ -242,7 +256,7 @@ class Block:
         return op
 
     def remove(self, op: Op) -> None:
-        """The op remembers its block and `previous`, which is where undoing puts it back."""
+        """Unlinks an op. It remembers its block and `previous`, which is where undoing puts it back."""
         if op.previous:
             op.previous.next = op.next
         else:

@@ -1,4 +1,4 @@
-"""A module: one tree of ops, with the text that it was read from."""
+"""Defines a module, which is one tree of ops with the source that it was read from."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ Taken = Counter[str]  # how many names of each stem rewrites have tried
 
 
 class Syntax(Protocol):
-    """What differs between the formats that a module can be read from."""
+    """A Syntax names and prints ops in the format that their module was read from."""
 
     name: str  # of its format, its lexer and its kind of notebook cell
     comment: str  # what starts a comment
@@ -29,21 +29,22 @@ class Syntax(Protocol):
         """Returns the module's present text, in this format."""
 
     def print_op(self, op: Op, indent: str) -> str:
-        """The text of an op that has none of its own."""
+        """Returns the text of an op that has none of its own."""
 
     def reprint_operands(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
-        """The replacements that adjust an op's own text to its new operands, or None if none would do."""
+        """Returns the replacements that adjust an op's own text to its new operands, or None if none would do."""
 
-    def print_generic(self, module: Module) -> str: ...
+    def print_generic(self, module: Module) -> str:
+        """Returns the module in MLIR's generic form."""
 
     def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
-        """Name what a rewrite made. `values` stand in for the results of `replaced`."""
+        """Names what a rewrite made. `values` stand in for the results of `replaced`."""
 
     def is_awaited(self, op: Op) -> bool:
-        """Whether a control input names the op."""
+        """Says whether a control input names the op."""
 
     def scope_path(self, item: Op | Value) -> str:
-        """The slash-separated name that the exporting framework gave an op or an argument, if any."""
+        """Returns the slash-separated name that the exporting framework gave an op or an argument, if any."""
 
 
 @dataclass(eq=False, repr=False)
@@ -70,7 +71,7 @@ class Module:
 
     @property
     def is_edited(self) -> bool:
-        """Every step erases an op."""
+        """Says whether a step has changed it. Every step erases an op, so rewired operands need no test."""
         return bool(self.added or self.erased)
 
     def walk(self) -> Iterator[Op]:
@@ -81,7 +82,7 @@ class Module:
             return self.syntax.print_generic(self) if generic else self.syntax.print_module(self)
 
     def functions(self, user: Op | None = None) -> dict[str, Op]:
-        """Every function with a body, by name, through nested modules. Those in the module of `user` come first."""
+        """Finds every function with a body, through nested modules. Those in the module of `user` hide others."""
         found: dict[str, Op] = {}
         around = (holder for holder in (user.ancestors() if user else ()) if holder.has_trait(Trait.MODULE))
         holders = list(dict.fromkeys([next(around, self.op), self.op]))
@@ -94,13 +95,15 @@ class Module:
         return found
 
     def to_networkx(self) -> Any:
-        """A `MultiDiGraph` of the ops, with an edge from each value's producer to each use, keyed by operand number."""
+        """Returns a `MultiDiGraph` of the ops, with an edge from each producer to each use, keyed by operand number."""
         import networkx
 
         graph: Any = networkx.MultiDiGraph()
         graph.add_nodes_from((op, {"name": op.name, "label": op.label, "parent": op.parent}) for op in self.walk())
-        uses = ((value, op, number) for op in self.walk() for number, value in enumerate(op.operands))
-        graph.add_edges_from((v.producer, op, number, {"value": v}) for v, op, number in uses if v.producer)
+        for op in self.walk():
+            for number, value in enumerate(op.operands):
+                if value.producer:
+                    graph.add_edge(value.producer, op, number, value=value)
         return graph
 
     def error(self, op: Op, message: str) -> InputError:
@@ -112,25 +115,29 @@ class Module:
             values: dict[Value, Value] = {}
             root = clone_tree(self.op, ops, values)
             for old, new in ops.items():
-                new.set_operands(values.get(operand) or _twin(operand, values) for operand in old.operands)
-        written = {
-            ops[op]: [values.get(value, value) for value in operands]
-            for op, operands in self.written_operands.items()
-            if op in ops
-        }
-        added = {ops[op] for op in self.added if op in ops}
-        blocks = {
-            a: b for old, new in ops.items() if old.regions for a, b in zip(_blocks(old), _blocks(new), strict=True)
-        }
-        erased: set[Op] = set()
-        attributes = {ops[op]: was for op, was in self.written_attributes.items() if op in ops}
-        for op in self.erased:  # a copy of each, in the copy of its block, so that printing still knows where it was
+                new.set_operands(values.get(operand) or _clone_value(operand, values) for operand in old.operands)
+        clone = Module(root, self.source, self.syntax, list(self.problems), self.name)
+        if self.is_edited or self.written_operands or self.written_attributes:
+            self._copy_edits_to(clone, ops, values)
+        return clone
+
+    def _copy_edits_to(self, clone: Module, ops: dict[Op, Op], values: dict[Value, Value]) -> None:
+        clone.added = {ops[op] for op in self.added if op in ops}
+        clone.written_attributes = {ops[op]: was for op, was in self.written_attributes.items() if op in ops}
+        for op, operands in self.written_operands.items():
+            if op in ops:
+                clone.written_operands[ops[op]] = [values.get(value, value) for value in operands]
+        blocks: dict[Block, Block] = {}
+        for old, new in ops.items():
+            if old.regions:
+                blocks.update(zip(_blocks(old), _blocks(new), strict=True))
+        # Each erased op gets a stand-in in the clone of its block, so that printing still knows where it was.
+        for op in self.erased:
             if op.block in blocks:
-                erased.add(ghost := Op(op.name, (), op.attributes, op.start))
-                ghost.end, ghost.block = op.end, blocks[op.block]
-                ghost.preorder, ghost.postorder = op.preorder, op.postorder
-        drift = added, erased, written, attributes
-        return Module(root, self.source, self.syntax, list(self.problems), self.name, *drift)
+                stand_in = Op(op.name, (), op.attributes, op.start)
+                stand_in.end, stand_in.block = op.end, blocks[op.block]
+                stand_in.preorder, stand_in.postorder = op.preorder, op.postorder
+                clone.erased.add(stand_in)
 
     def __repr__(self) -> str:
         return f"<module {self.name or self.source.name}>"
@@ -155,7 +162,7 @@ def _blocks(op: Op) -> list[Block]:
 
 
 def spare_name(stem: str, taken: Taken, is_written: Callable[[str], bool]) -> str:
-    """`stem`, `stem_1`, `stem_2` and so on, passing over those that the source has."""
+    """Returns the first of `stem`, `stem_1`, `stem_2` and so on that neither the source nor a rewrite has used."""
     while True:
         name = f"{stem}_{taken[stem]}" if taken[stem] else stem
         taken[stem] += 1
@@ -163,26 +170,29 @@ def spare_name(stem: str, taken: Taken, is_written: Callable[[str], bool]) -> st
             return name
 
 
-def _twin(value: Value, values: dict[Value, Value], producer: Op | None = None) -> Value:
-    twin = values[value] = Value(value.type, value.name, producer)
-    twin.location = value.location
-    return twin
+def _clone_value(value: Value, values: dict[Value, Value], producer: Op | None = None) -> Value:
+    clone = values[value] = Value(value.type, value.name, producer)
+    clone.location = value.location
+    return clone
 
 
 def clone_tree(op: Op, ops: dict[Op, Op], values: dict[Value, Value]) -> Op:
-    """Operands are left for later, since a graph region may use a value above its definition."""
+    """Clones an op with all that it holds, and records each clone in `ops` and `values`.
+
+    The caller sets the operands afterwards, since a graph region may use a value above its definition.
+    """
     new = ops[op] = Op(op.name, (), op.attributes, op.start)
     new.end, new.label, new.location = op.end, op.label, op.location
     new.definition, new.preorder, new.postorder = op.definition, op.preorder, op.postorder
     new.is_opaque, new.successors, new.controls = op.is_opaque, op.successors, op.controls
-    new.results = [_twin(result, values, new) for result in op.results]
+    new.results = [_clone_value(result, values, new) for result in op.results]
     for region in op.regions:
         new_region = new.add_region()
         new_region.is_dataflow = region.is_dataflow
         for block in region.blocks:
             new_block = new_region.add_block(block.label)
             for argument in block.arguments:
-                new_block.add_argument(_twin(argument, values))
+                new_block.add_argument(_clone_value(argument, values))
             for child in block:
                 new_block.append(clone_tree(child, ops, values))
     return new
@@ -190,7 +200,7 @@ def clone_tree(op: Op, ops: dict[Op, Op], values: dict[Value, Value]) -> Op:
 
 @contextmanager
 def collector_paused(is_wanted: bool = True) -> Iterator[None]:
-    """Building a module makes no garbage, yet Python's collector would scan it again and again as it grows."""
+    """Pauses Python's garbage collector, which would scan a module again and again as it grows and find nothing."""
     was_enabled = gc.isenabled()
     if is_wanted:
         gc.disable()

@@ -1,1 +1,1 @@
-"""What ops mean: their lowering to primitives, the NumPy reference, and OpenCL."""
+"""Says what ops mean: their lowering to primitives, the NumPy reference, and OpenCL."""

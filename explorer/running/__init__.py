@@ -1,1 +1,1 @@
-"""Running a function, or a selection of ops, on a device."""
+"""Runs a function, or a selection of ops, on a device."""

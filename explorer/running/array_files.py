@@ -1,4 +1,4 @@
-"""Arrays that a user types in, loads or saves."""
+"""Reads and writes the arrays that a user types in, loads or saves."""
 
 import io
 import json
@@ -15,7 +15,7 @@ from kernels.primitives.tensor import Array
 
 
 def load_named(path: str | Path) -> dict[str, Array]:
-    """The arrays of an `.npz` file, or that of an `.npy` file under the name ""."""
+    """Loads the arrays of an `.npz` file, or that of an `.npy` file under the name ""."""
     try:
         with Path(path).open("rb") as file:
             loaded = np.load(file, allow_pickle=False)
@@ -25,7 +25,7 @@ def load_named(path: str | Path) -> dict[str, Array]:
 
 
 def read_input(name: str, text: str) -> Array:
-    """`text` is numbers in JSON's syntax, or the path of an `.npy` file, or of an `.npz` file that holds `name`."""
+    """Reads an input from numbers in JSON's syntax, an `.npy` file, or an `.npz` file that holds `name`."""
     if text.lower().endswith((".npy", ".npz")):
         arrays = load_named(Path(text).expanduser())
         for key in ("", name, name.lstrip("%")):
@@ -41,20 +41,24 @@ def read_input(name: str, text: str) -> Array:
 
 
 def read_options(options: Iterable[str]) -> dict[str, Array]:
-    """Each is `NAME=TEXT`, or an `.npz` file whose arrays are all inputs."""
+    """Reads inputs from options, each of which is `NAME=TEXT` or an `.npz` file whose arrays are all inputs."""
     arrays: dict[str, Array] = {}
     for option in options:
         name, _, text = option.partition("=")
-        arrays |= {name: read_input(name, text)} if text and not Path(option[:255]).is_file() else load_named(option)
+        if text and not Path(option[:255]).is_file():
+            arrays[name] = read_input(name, text)
+        else:
+            arrays |= load_named(option)
     return arrays
 
 
 def save_named(path: Path, arrays: Iterable[tuple[str, Array]]) -> None:
-    """A repeated name is numbered. A type that NumPy's format lacks is widened, which loses nothing."""
+    """Saves an `.npz` file. A repeated name is numbered, and a type that the format lacks is widened with no loss."""
     with ZipFile(data := io.BytesIO(), "w") as archive:
         for number, (name, array) in enumerate(arrays):
             member = name.lstrip("%")
-            member += f"#{number}" * (f"{member}.npy" in archive.NameToInfo)
+            if f"{member}.npy" in archive.NameToInfo:
+                member += f"#{number}"
             with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
                 np.save(file, array if hasattr(np, array.dtype.name) else convert(array, working_type(array.dtype)))
     write_whole(path, data.getvalue())

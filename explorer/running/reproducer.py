@@ -1,4 +1,4 @@
-"""A subgraph as a module of its own, with its inputs beside it."""
+"""Saves a subgraph as a module of its own, with its inputs beside it."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,7 +21,7 @@ def inputs_beside(path: Path) -> Path:
 
 
 def save_reproducer(path: Path, module: Module, subgraph: Subgraph, inputs: Mapping[Value, Array]) -> None:
-    """The `.npz` file's arrays are named as the arguments of `@main`."""
+    """Writes the module and an `.npz` file, whose arrays are named as the arguments of `@main`."""
     arguments = list(dict.fromkeys([*free_values(subgraph), *inputs]))
     write_whole(
         path, as_function("main", module, subgraph, {value: _type_of(value, inputs.get(value)) for value in arguments})
@@ -30,15 +30,13 @@ def save_reproducer(path: Path, module: Module, subgraph: Subgraph, inputs: Mapp
 
 
 def _type_of(value: Value, array: Array | None) -> Type:
-    return (
-        Type.tensor(array.shape, element_of(array.dtype))
-        if array is not None and value.type.dtype is None and not value.type.is_resource
-        else value.type
-    )
+    if array is not None and value.type.dtype is None and not value.type.is_resource:
+        return Type.tensor(array.shape, element_of(array.dtype))
+    return value.type
 
 
 def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[Value, Type]) -> str:
-    """Its text, followed by that of the functions that it calls."""
+    """Prints a subgraph as a function, followed by the functions that it calls."""
     if stray := next((op for op in subgraph.ops if op.has_trait(Trait.EXECUTOR_ONLY)), None):
         raise module.error(stray, f"{stray.name} is valid only in an executor's graph, so it cannot be exported")
     ops: dict[Op, Op] = {}
@@ -56,16 +54,16 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
             called[callee] = clone_tree(functions[callee], *scopes[-1])
     meshes = [clone_tree(op, ops, values) for op in module.op.children() if op.name == "sdy.mesh"]
     for value in (value for _, own in scopes for value in own.values()):
-        value.name = value.location = ""  # they come from several scopes, so the printer names them anew
+        value.name = value.location = ""  # They come from several scopes, so the printer names them anew.
     for number, (value, type) in enumerate(arguments.items()):
         values[value] = Value(type, f"%in{number}")
         body.add_argument(values[value])
     for argument in subgraph.arguments:
         if (passed := passed_for(argument, subgraph.arguments)) in values and argument not in values:
             values[argument] = values[passed]
-    for clones, twins in scopes:
+    for clones, cloned_values in scopes:
         for old, new in clones.items():
-            operands = (twins.get(operand) or twins.get(origin(operand)) for operand in old.operands)
+            operands = (cloned_values.get(operand) or cloned_values.get(origin(operand)) for operand in old.operands)
             new.set_operands(list(filter(None, operands)))
             new.attributes = {key: _standalone(given) for key, given in old.attributes.items()}
             new.location, new.end = "", new.start
@@ -82,7 +80,7 @@ def _needs(op: Op) -> list[str]:
 
 
 def _standalone(attribute: Attribute) -> Attribute:
-    """A resource's blob stays behind in its file."""
+    """Inlines a resource's values, since its blob stays behind in its file."""
     if not attribute.summary(30).startswith("dense_resource"):
         return attribute
     return Attribute(Attribute.of(attribute.value).text, attribute.is_property)

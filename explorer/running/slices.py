@@ -1,4 +1,4 @@
-"""A matrix out of a value, with each element's heat."""
+"""Slices a matrix out of a value, and gives each element a level for a heat map."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ LEVELS = 255  # of heat, from the least element to the greatest. The level past 
 
 class Slice:
     def __init__(self, array: Array, position: Sequence[int]) -> None:
-        """`position` is along all but the last two axes."""
+        """Takes the matrix at `position`, which indexes all but the last two axes."""
         self.matrix = np.atleast_2d(array[tuple(position)]) if array.size else array.reshape(0, 0)
         self.preview = Preview.of(self.matrix)
         numbers = (np.abs(self.matrix) if array.dtype.kind == "c" else self.matrix).astype(np.float64)

@@ -1,4 +1,4 @@
-"""From what a user names or selects, to the subgraph that runs and the values that feed it."""
+"""Turns what a user names or selects into the subgraph that runs and the values that feed it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -24,7 +24,7 @@ Inputs = Sequence[Any] | Mapping[str, Any] | None
 
 
 class Entry:
-    """The function that is run or, for a GraphDef, the graph itself."""
+    """An Entry is the function that is run or, for a GraphDef, the graph itself."""
 
     def __init__(self, module: Module, name: str) -> None:
         self._module = module
@@ -35,7 +35,7 @@ class Entry:
         self._ops = list(subgraph.unwrapped(self._block))
 
     def given(self, inputs: Inputs) -> dict[Value, Array]:
-        """An input that is None, or left off the end, is not given."""
+        """Pairs the given inputs with their values. One that is None, or left off the end, is not given."""
         if isinstance(inputs, Mapping):
             pairs = list(zip(self._named(inputs), inputs.values(), strict=True))
         else:
@@ -66,9 +66,11 @@ class Entry:
         known: dict[str, Value] = {}
         results = (value for op in self._block for member in op.walk() for value in member.results)
         for value in (*self._block.arguments, *results):
-            spellings = [value.name, value.name.lstrip("%"), f"{value.name}:0"]
-            for spelling in spellings + [self._module.syntax.scope_path(value)] * (value.producer is None):
-                known.setdefault(spelling, subgraph.origin(value))
+            aliases = [value.name, value.name.lstrip("%"), f"{value.name}:0"]
+            if value.producer is None:
+                aliases.append(self._module.syntax.scope_path(value))
+            for alias in aliases:
+                known.setdefault(alias, subgraph.origin(value))
         if unknown := [name for name in names if name not in known]:
             raise self._error(f"no value or node is named {unknown[0]!r}")
         return [known[name] for name in names]
@@ -78,23 +80,26 @@ class Entry:
 
 
 def _is_for_saving(end: Value) -> bool:
-    """A saver's ends are file names, and the read that TensorFlow adds beside each variable."""
+    """Says whether a sink is a saver's: a file name, or the read that TensorFlow adds beside each variable."""
     return end.type.element.endswith("string") or end.name.endswith("/Read/ReadVariableOp")
 
 
 def _fitted(module: Module, data: Any, value: Value) -> Array:
-    """One number stands for all the elements of a static shape. An extra first axis holds each replica's input."""
+    """Converts a given input to its value's type.
+
+    One number stands for all the elements of a static shape. An extra first axis holds each replica's input.
+    """
     array = read_input(value.name, str(data)) if isinstance(data, str | Path) else np.asarray(data)
     type = stated_type(value)
     dtype = type.dtype or array.dtype
-    kinds = "bifc"  # each holds all the numbers of those before it
+    kinds = "bifc"  # Each holds all the numbers of those before it.
     is_number = kind_of(array.dtype) in kinds and kinds.index(kind_of(array.dtype)) <= kinds.find(kind_of(dtype))
     if not array.ndim and type.is_static and type.shape:
         array = np.full([size or 0 for size in type.shape], array)
     fitted = array.astype(dtype, copy=False) if is_number else array
-    fits = type.admits(array.shape) or (
-        type.admits(array.shape[1:]) and 1 < len(array) == replica_count(module, module.walk())
-    )
+    fits = type.admits(array.shape)
+    if not fits and type.admits(array.shape[1:]) and len(array) > 1:
+        fits = len(array) == replica_count(module, module.walk())
     if not is_number or not fits or (kind_of(dtype) == "i" and (fitted != array).any()):
         message = f"{value.name} is {type}, which cannot hold the given {describe(array.dtype, array.shape)}"
         raise InputError(Problem(message, module.source.name))
@@ -102,7 +107,7 @@ def _fitted(module: Module, data: Any, value: Value) -> Array:
 
 
 def input_names(module: Module, chosen: Subgraph) -> dict[Value, str]:
-    """Each function and region may use a name again, so only the entry function's values go by their names alone."""
+    """Names a subgraph's inputs. Any region may use a name again, so only the entry's values go by theirs alone."""
     try:
         entry: Block | None = entry_block(module, "main")
     except InputError:
@@ -139,7 +144,7 @@ def entry_block(module: Module, name: str) -> Block:
 
 
 def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> Subgraph:
-    """Selecting an op selects what it holds. Constants always come along; other feeders only if asked for."""
+    """Makes the subgraph of a selection, with what its ops hold, their constants and, if asked for, all feeders."""
     everything = list(module.walk())
     live = set(everything).intersection(selection)
     chosen = {

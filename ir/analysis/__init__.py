@@ -1,1 +1,1 @@
-"""Questions about a module that need no run: calls, symbols, subgraphs, order and equivalence."""
+"""Answers questions about a module that need no run: effects, calls, symbols, slices and equivalence."""

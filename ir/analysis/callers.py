@@ -1,4 +1,4 @@
-"""The feeders of a function's arguments, which lie in the function that calls it."""
+"""Follows a function's arguments back into the function that calls it."""
 
 from collections.abc import Collection
 
@@ -14,15 +14,19 @@ def function_of(op: Op) -> Op | None:
 
 
 def through_callers(module: Module, ops: Collection[Op]) -> tuple[list[set[Op]], dict[Value, Value]]:
-    """The ops that compute what is passed to the function of `ops`, the outermost first, and what each argument is.
+    """Returns the ops that compute what is passed to the function of `ops`, by caller, and each argument's value.
 
-    A function that is called several times takes the arguments of its first call.
+    The outermost caller comes first. A function that is called several times takes the arguments of its first call.
     """
     layers: list[set[Op]] = []
     arguments: dict[Value, Value] = {}
     wanted = [value for op in ops for value in subgraph.uses(op)]
     calls, entered = first_calls(module), set[Op]()
-    while function := next((f for f in map(_function_taking, wanted) if f in calls and f not in entered), None):
+    while True:
+        takers = (function for function in map(_function_taking, wanted) if function in calls)
+        function = next((function for function in takers if function not in entered), None)
+        if function is None:
+            return layers, arguments
         entered.add(function)
         call, inside = calls[function], set(wanted)
         operands = [subgraph.origin(value) for value in call.operands if not subgraph.is_control(value)]
@@ -36,7 +40,6 @@ def through_callers(module: Module, ops: Collection[Op]) -> tuple[list[set[Op]],
         arguments |= passed
         layers.insert(0, layer)
         wanted += [*passed.values(), *(value for op in layer for value in subgraph.uses(op))]
-    return layers, arguments
 
 
 def _function_taking(value: Value) -> Op | None:
@@ -44,12 +47,17 @@ def _function_taking(value: Value) -> Op | None:
     return holder if holder and is_function_with_body(holder) and value.block is holder.body else None
 
 
+def _is_outside_main(op: Op) -> bool:
+    function = function_of(op)
+    return function is not None and function.get("sym_name") != "main"
+
+
 def first_calls(module: Module) -> dict[Op, Op]:
-    """The first call of each function. Those in `main`, or in the graph itself, come before the others."""
+    """Finds the first call of each function. Those in `main`, or in the graph itself, come before the others."""
     calls = [op for op in module.walk() if op.has_trait(Trait.CALL) or library_function(op)]
     tables: dict[Op | None, dict[str, Op]] = {}
     first: dict[Op, Op] = {}
-    for call in sorted(calls, key=lambda call: (f := function_of(call)) is not None and f.get("sym_name") != "main"):
+    for call in sorted(calls, key=_is_outside_main):
         caller = function_of(call)
         table = caller.parent if caller else None
         functions = tables[table] = tables.get(table) or module.functions(call)

@@ -1,4 +1,4 @@
-"""Whether ops compute the same, whatever their values are called."""
+"""Decides structural equivalence: whether ops compute the same, whatever their values are called."""
 
 from collections.abc import Hashable, Iterable
 
@@ -7,13 +7,13 @@ from ir.core import Op, Value
 
 
 def own_key(op: Op) -> Hashable:
-    """All of an op but its operands and regions."""
+    """Returns a key that covers all of an op but its operands and regions."""
     attributes = frozenset([(name, attribute.text) for name, attribute in op.attributes.items()])
     return op.name, attributes, tuple([result.type for result in op.results]), tuple(op.controls)
 
 
 def structure(ops: Iterable[Op], numbers: dict[Value, int]) -> Hashable:
-    """Values are numbered in the order that they are first met, and `numbers` is left holding them."""
+    """Returns a key that equivalent ops share. It numbers values as it meets them, and adds those to `numbers`."""
 
     def numbered(values: Iterable[Value]) -> Hashable:
         return tuple((numbers.setdefault(value, len(numbers)), value.type) for value in values)
@@ -29,7 +29,7 @@ def structure(ops: Iterable[Op], numbers: dict[Value, int]) -> Hashable:
 
 
 def is_stated_constant(op: Op) -> bool:
-    """Two constants whose values were left out of the file are spelled alike, but are not the same."""
+    """Says whether an op is a constant with its values. Two that were elided look alike, but are not the same."""
     return is_constant(op) and not any("__elided__" in value.summary(40) for value in op.attributes.values())
 
 

@@ -1,4 +1,4 @@
-"""Putting ops after those that they depend on."""
+"""Sorts ops, or any other items, after those that they depend on."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
@@ -6,8 +6,11 @@ from typing import TypeVar
 T = TypeVar("T", bound=Hashable)
 
 
-def topological_sort(items: Iterable[T], sources: Callable[[T], Iterable[T]]) -> list[T]:
-    """Depth first: each item comes just after its sources, the first source first. On a cycle, one comes too early."""
+def topological_sort(items: Iterable[T], predecessors: Callable[[T], Iterable[T]]) -> list[T]:
+    """Places each item just after its predecessors, depth first. On a cycle, one comes too early.
+
+    networkx refuses cycles, which TensorFlow's loops are, and does not keep the given order where it is free to.
+    """
     placed: dict[T, None] = {}
     entered: set[T] = set()
     for start in items:
@@ -17,5 +20,6 @@ def topological_sort(items: Iterable[T], sources: Callable[[T], Iterable[T]]) ->
                 placed.setdefault(pending.pop())
             else:
                 entered.add(pending[-1])
-                pending += [source for source in sources(pending[-1]) if source not in entered][::-1]
+                unseen = [item for item in predecessors(pending[-1]) if item not in entered]
+                pending += reversed(unseen)
     return list(placed)

@@ -1,4 +1,4 @@
-"""Which ops run, and in what order."""
+"""Decides which ops run, and in what order."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ def is_control(value: Value) -> bool:
 
 
 def origin(value: Value) -> Value:
-    """The value itself or, if a wrapper yields it, the one inside."""
+    """Returns the value itself or, if a wrapper yields it, the one inside."""
     while (op := value.producer) and is_wrapper(op) and op.body.last:
         yielded = [operand for operand in op.body.last.operands if not is_control(operand)]
         position = op.results.index(value)
@@ -35,7 +35,7 @@ def origin(value: Value) -> Value:
 
 
 def unwrapped(ops: Iterable[Op]) -> Iterator[Op]:
-    """The ops that compute, with each wrapper replaced by what it holds."""
+    """Yields the ops that compute, with each wrapper replaced by what it holds."""
     for op in ops:
         if is_wrapper(op):
             yield from unwrapped(op.body)
@@ -44,30 +44,28 @@ def unwrapped(ops: Iterable[Op]) -> Iterator[Op]:
 
 
 def returned_by(block: Block) -> list[Value]:
-    return (
-        [origin(value) for value in block.last.operands]
-        if block.last and block.last.has_trait(Trait.RETURN_LIKE)
-        else []
-    )
+    if block.last and block.last.has_trait(Trait.RETURN_LIKE):
+        return [origin(value) for value in block.last.operands]
+    return []
 
 
 def home_of(op: Op) -> Block:
-    """The function body, or other block, that an op runs as a part of."""
+    """Returns the function body, or other block, that an op runs as a part of."""
     assert op.block
     return home_of(op.parent) if op.parent and is_wrapper(op.parent) else op.block
 
 
 def uses(op: Op) -> list[Value]:
-    """An op's operands, and what its regions take from outside."""
+    """Returns an op's operands, and the values that its regions capture."""
     if not op.regions:
         return [origin(value) for value in op.operands]
     inner = set(op.walk())
     used = (origin(value) for member in op.walk() for value in member.operands)
-    return [v for v in used if (v.producer or (v.block.region.parent if v.block else None)) not in inner]
+    return [value for value in used if value.owner not in inner]
 
 
 def feeding(ops: Iterable[Op], cut: Collection[Value] = ()) -> set[Op]:
-    """`ops` and all that they depend on, stopping at `cut`. An op depends on earlier users of its variables too."""
+    """Returns `ops` and all that they depend on, as far as `cut`. An op depends on its variables' earlier users too."""
     needed = set(ops)
     pending = list(needed)
     positions: dict[Op, int] = {}
@@ -85,9 +83,10 @@ def feeding(ops: Iterable[Op], cut: Collection[Value] = ()) -> set[Op]:
         sources += [labelled.get((op.block, label)) for label in op.controls] + awaited(op)
         if op.has_trait(Trait.BACK_EDGE_SOURCE):
             sources += op.results[1].users
-        for variable in filter(_is_variable, uses(op)):
-            earlier = [other for other in sharers.get(variable, ()) if positions[other] < positions.get(op, 0)]
-            sources += earlier[-1:] if not op.is_node else []  # a GraphDef orders them by control inputs alone
+        if not op.is_node:  # A GraphDef orders a variable's users by control inputs alone.
+            for variable in filter(_is_variable, uses(op)):
+                earlier = [other for other in sharers.get(variable, ()) if positions[other] < positions.get(op, 0)]
+                sources += earlier[-1:]
         for source in sources:
             if source and source not in needed and not is_wrapper(source):
                 needed.add(source)
@@ -100,11 +99,11 @@ def _is_variable(value: Value) -> bool:
 
 
 def constants_behind(values: Iterable[Value]) -> set[Op]:
-    """The ops that make those of `values` that come from constants and static shapes alone."""
+    """Returns the ops that compute those of `values` that come from constants and static shapes alone."""
     cones: dict[Op, set[Op]] = {}
 
     def cone(op: Op | None, depth: int) -> set[Op]:
-        if op is None or depth > 8:  # shapes and broadcasts of constants are shallow
+        if op is None or depth > 8:  # Shapes and broadcasts of constants are shallow.
             return set()
         if op not in cones:
             is_fixed = is_constant(op) or (op.operands and not op.regions and is_pure(op))
@@ -116,14 +115,16 @@ def constants_behind(values: Iterable[Value]) -> set[Op]:
 
 
 def awaited(op: Op) -> list[Op]:
-    """The ops that control operands make it, or the islands around it, wait for."""
+    """Returns the ops that an op waits for, through its own control operands or those of the islands around it."""
     producers = [value.producer for value in op.operands if value.producer and is_control(value)]
-    outer = awaited(op.parent) if op.parent and op.parent.has_trait(Trait.ISLAND) else []
-    return [*outer, *(source for producer in producers for source in [*unwrapped([producer])] or awaited(producer))]
+    found = awaited(op.parent) if op.parent and op.parent.has_trait(Trait.ISLAND) else []
+    for producer in producers:
+        found += list(unwrapped([producer])) or awaited(producer)  # An empty island passes on what it waits for.
+    return found
 
 
 class Sources:
-    """Those of `ops` that an op must follow."""
+    """Called on an op, this returns those of `ops` that it must follow."""
 
     def __init__(self, ops: Collection[Op]) -> None:
         self._ops, self._labelled = ops, {op.label: op for op in ops if op.label}
@@ -134,13 +135,16 @@ class Sources:
 
 
 def in_order(ops: Collection[Op], order: Iterable[Op]) -> list[Op]:
-    """As in `order`, except that an op comes after those it uses. On a cycle, some op must come too early."""
+    """Sorts `ops` as in `order`, except that each follows those that it uses. On a cycle, one comes too early."""
     return topological_sort((op for op in order if op in ops), Sources(ops))
 
 
 @dataclass(frozen=True)
 class Subgraph:
-    """Any value that `ops` use but do not make is an input. An output that is a variable stands for its last value."""
+    """A Subgraph is some ops to run. What they use but do not compute is an input.
+
+    An output that is a variable stands for its last value.
+    """
 
     ops: list[Op]
     outputs: list[Value]
@@ -153,7 +157,7 @@ def changed_variables(ops: Iterable[Op]) -> list[Value]:
 
 
 def loose_ends(ops: Collection[Op], everything: Iterable[Op], beyond: Iterable[Value] = ()) -> list[Value]:
-    """The results of `ops` that are used elsewhere or nowhere, then the variables that they write."""
+    """Returns the results of `ops` that are used elsewhere or nowhere, then the variables that they write."""
     inside = {value for op in ops for value in uses(op)}
     outside = {*beyond, *(value for op in everything if op not in ops for value in uses(op))}
     results = (value for op in ops for value in op.results if value in outside or value not in inside)
@@ -161,7 +165,7 @@ def loose_ends(ops: Collection[Op], everything: Iterable[Op], beyond: Iterable[V
 
 
 def sinks(ops: list[Op]) -> list[Value]:
-    """What a graph with no stated results computes: the results of each op that feeds no other, stray inputs aside."""
+    """Returns the results of each op that feeds no other, stray inputs aside, and then the written variables."""
     used = {value.producer for op in ops for value in uses(op)}
     ends = [op for op in ops if op not in used and op.results]
     computed = [op for op in ends if not is_constant(op) and not op.has_trait(Trait.GRAPH_INPUT)]
@@ -170,14 +174,14 @@ def sinks(ops: list[Op]) -> list[Value]:
 
 
 def passed_for(value: Value, arguments: Mapping[Value, Value]) -> Value:
-    """The value itself or, for a callee's argument, what is passed for it."""
+    """Returns the value itself or, for a callee's argument, what is passed for it."""
     while value in arguments:
         value = arguments[value]
     return value
 
 
 def free_values(subgraph: Subgraph) -> list[Value]:
-    """What it uses but does not compute: arguments, placeholders, variables, and the results of ops left out."""
+    """Returns what a subgraph uses but does not compute: arguments, placeholders, variables and others' results."""
     computing = (
         op for op in subgraph.ops if not op.has_trait(Trait.GRAPH_INPUT) and not op.has_trait(Trait.VARIABLE_HANDLE)
     )

@@ -1,4 +1,4 @@
-"""The symbols that an op defines and mentions, even in a syntax that we do not know."""
+"""Finds the symbols that an op defines and mentions, even in a syntax that we do not know."""
 
 import re
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def mentioned_symbols(text: str) -> list[str]:
 
 
 def symbol_of(op: Op, module: Module) -> str:
-    """The name that a top-level op defines. In a syntax that we do not know, that is the first that it spells."""
+    """Returns the name that a top-level op defines. In a syntax that we do not know, that is its first symbol."""
     if op.is_opaque and "sym_name" not in op.attributes:
         found = _SYMBOL.search(module.source.text, op.start, op.end)
         return unquote(found[1]) if found else ""

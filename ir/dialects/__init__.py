@@ -1,1 +1,1 @@
-"""What is known about each dialect's ops without running them."""
+"""Says what each op is without running it: its traits, operands, attributes and results."""

@@ -14,6 +14,7 @@ TABLES = Path(__file__).with_name("tables")
 _TABLE_OF = {"tf": "tf", "stablehlo": "hlo", "mhlo": "hlo", "chlo": "hlo", "arith": "arith", "tfl": "tfl"}
 # These tables come from upstream's definitions, and mark each op that has effects with a `!`.
 _STATING_EFFECTS = ("tf", "tfl")
+_DERIVING_SHAPE = ("tf.Placeholder", "tf.VarHandleOp")  # In MLIR their result's type holds the OpDef's `shape`.
 # C++ names an op's class in its own way: without underscores, and often shorter.
 _ABBREVIATIONS = {
     "clz": "countleadingzeros",
@@ -35,7 +36,7 @@ _ABBREVIATIONS = {
 
 
 class Port(NamedTuple):
-    """An operand or result. For a tf op, `type` is a DataType or an attribute, and `size` an attribute."""
+    """A Port is an operand or a result. For a tf op, `type` is a DataType or an attribute, and `size` an attribute."""
 
     name: str
     type: str
@@ -51,6 +52,8 @@ class Port(NamedTuple):
 
 @dataclass(frozen=True)
 class Signature:
+    """A Signature lists an op's operands, attributes and results, as its ODS or its OpDef does."""
+
     name: str
     operands: tuple[Port, ...]
     defaults: dict[str, str | None]  # of every attribute: its text, "?" if optional, or None if required
@@ -59,9 +62,10 @@ class Signature:
 
     @property
     def attributes(self) -> list[str]:
-        """Those that a pattern names: all but the ones that follow from the op's types."""
+        """Returns the attributes that a pattern names, which are all but those that follow from the op's types."""
         derived = {name for port in self.operands + self.results for name in (port.type, port.size)}
-        derived |= {"shape"} if self.name.startswith(("tf.Placeholder", "tf.VarHandleOp")) else set()
+        if self.name.startswith(_DERIVING_SHAPE):
+            derived.add("shape")
         return [name for name in self.defaults if name not in derived]
 
     def default(self, attribute: str) -> Attribute | None:
@@ -94,9 +98,10 @@ def find(name: str) -> Signature | None:
 
 
 def spread(ports: Sequence[Port], values: Sequence[T]) -> list[tuple[Port, Sequence[T]]] | None:
-    """Each port with its share of `values`, or None if their number does not fit. Variadic ports share alike."""
+    """Pairs each port with its values, or returns None if their number does not fit. Variadic ports share alike."""
     variadic = sum(port.is_variadic for port in ports)
-    size, excess = divmod(len(values) - len(ports) + variadic, variadic) if variadic else (0, len(values) - len(ports))
+    left_for_variadic = len(values) - (len(ports) - variadic)
+    size, excess = divmod(left_for_variadic, variadic) if variadic else (0, left_for_variadic)
     if size < 0 or excess:
         return None
     shares, start = [], 0
@@ -113,16 +118,20 @@ def _mnemonics(table: str) -> dict[str, str]:
 
 
 def of_class(name: str) -> list[Signature]:
-    """The op of a C++ class such as `TFL::Conv2DOp` or, with no namespace, that of each dialect."""
-    *spaces, last = name.split("::")
-    dialects = (
-        [d for d in _TABLE_OF if spaces[-1:] in ([], ["mlir"]) or spaces[-1].lower() == d]
-        if last.endswith("Op")
-        else []
-    )
+    """Finds the op of a C++ class such as `TFL::Conv2DOp` or, if it has no namespace, that of each dialect."""
+    *namespaces, class_name = name.split("::")
+    if not class_name.endswith("Op"):
+        return []
+    namespace = namespaces[-1] if namespaces else "mlir"
     found = []
-    for dialect in dialects:
-        key, mnemonics = last[:-2] if dialect == "tf" else last[:-2].lower(), _mnemonics(_TABLE_OF[dialect])
-        spellings = (key, last, _ABBREVIATIONS.get(key, ""))
-        found += [find(f"{dialect}.{mnemonics[spelling]}") for spelling in spellings if spelling in mnemonics][:1]
-    return list(filter(None, found))
+    for dialect, table in _TABLE_OF.items():
+        if namespace != "mlir" and namespace.lower() != dialect:
+            continue
+        stem = class_name.removesuffix("Op")
+        if dialect != "tf":
+            stem = stem.lower()
+        mnemonics = _mnemonics(table)
+        keys = [key for key in (stem, class_name, _ABBREVIATIONS.get(stem, "")) if key in mnemonics]
+        if keys and (signature := find(f"{dialect}.{mnemonics[keys[0]]}")):
+            found.append(signature)
+    return found

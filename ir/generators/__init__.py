@@ -1,1 +1,1 @@
-"""Scripts that derive the tables in `ir/dialects` from upstream's definitions."""
+"""These scripts derive the tables in `ir/dialects` from upstream's definitions."""

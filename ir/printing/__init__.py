@@ -1,1 +1,1 @@
-"""A module's text after edits, for every format alike."""
+"""Prints a module's text after edits, for every format alike."""

@@ -1,4 +1,4 @@
-"""A module's present text: its source, with a patch for each op that an edit added, erased or rewired."""
+"""Prints a module's present text: its source with a patch for each op that an edit added, erased or rewired."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -18,6 +18,8 @@ class _Patch(NamedTuple):
 
 
 class Listing:
+    """A Listing holds a module's present text, and knows where each op stands in it."""
+
     def __init__(self, module: Module) -> None:
         self._module = module
         self._original = module.source.text
@@ -35,7 +37,7 @@ class Listing:
         self.text = "".join([*pieces, self._original[cursor:]])
 
     def span(self, op: Op) -> tuple[int, int]:
-        """Where an op stands in `text`."""
+        """Returns where an op stands in `text`."""
         if op in self._spans:
             return self._spans[op]
         start = op.start + self._shifts[bisect_right(self._ends, op.start)]
@@ -45,7 +47,7 @@ class Listing:
         module = self._module
 
         def is_in_the_source(op: Op) -> bool:
-            """And not inside an op that is spelled anew, or gone."""
+            """Says whether no op around it is new or erased."""
             return all(holder.is_linked and holder not in module.added for holder in op.ancestors())
 
         def is_kept(op: Op) -> bool:
@@ -54,8 +56,8 @@ class Listing:
         added, erased = (set(filter(is_in_the_source, ops)) for ops in (module.added, module.erased))
         rewired = {op: was for op, was in module.written_operands.items() if op.operands != was and is_kept(op)}
         whole = {op for op, was in module.written_attributes.items() if op.attributes is not was and is_kept(op)}
-        whole |= {holder for op in (*added, *erased, *rewired, *whole) if (holder := self._outgrown_holder(op))}
-        patches = [self._respelling(op) for op in whole]
+        whole |= {holder for op in (*added, *erased, *rewired, *whole) if (holder := self._implying_holder(op))}
+        patches = [self._reprinting(op) for op in whole]
         patches += [patch for op, was in rewired.items() if op not in whole for patch in self._rewiring(op, was)]
         patches += [self._erasure(op) for op in erased if op.is_written]
         starts = {op.end: op.start for op in (*erased, *(op.previous for op in added)) if op and op.is_written}
@@ -76,8 +78,8 @@ class Listing:
                 outermost.append(patch)
         return outermost
 
-    def _outgrown_holder(self, op: Op) -> Op | None:
-        """The op whose shorthand, such as `wraps`, implies the block that holds `op`, and so cannot show an edit."""
+    def _implying_holder(self, op: Op) -> Op | None:
+        """Returns the op whose shorthand, such as `wraps`, implies the block of `op` and so cannot show an edit."""
         block = op.block
         if block is None or block.last is None or block.last.is_written or block.last in self._module.added:
             return None
@@ -87,13 +89,13 @@ class Listing:
 
     def _rewiring(self, op: Op, before: list[Value]) -> list[_Patch]:
         renames = self._module.syntax.reprint_operands(op, before) if op.is_written else []
-        return [self._respelling(op)] if renames is None else [_Patch(*rename, op) for rename in renames]
+        return [self._reprinting(op)] if renames is None else [_Patch(*rename, op) for rename in renames]
 
-    def _respelling(self, op: Op) -> _Patch:
+    def _reprinting(self, op: Op) -> _Patch:
         return _Patch(op.start, op.end, self._module.syntax.print_op(op, _indent(self._original, op.start)), op)
 
     def _erasure(self, op: Op) -> _Patch:
-        """An op that has its lines to itself takes them with it."""
+        """Removes an op's text. One that has its lines to itself takes them with it."""
         text = self._original
         line_start = max(text.rfind("\n", 0, op.start), 0)
         is_alone = not text[line_start : op.start].strip() and text[op.end : op.end + 1] in ("\n", "")
@@ -101,14 +103,16 @@ class Listing:
 
 
 def text_of(module: Module, op: Op, is_whole: bool = True) -> str:
-    """One op's present text, indented as in the source. Edits inside its regions are not shown."""
+    """Returns one op's present text, indented as in the source. Edits inside its regions are not shown."""
     text = module.source.text
     indent = _indent(text, op.start if op.is_written else op.start - 1)
     before = module.written_operands.get(op, op.operands)
-    renames = [] if before == op.operands or not op.is_written else module.syntax.reprint_operands(op, before)
-    if not op.is_written or renames is None or op.attributes is not module.written_attributes.get(op, op.attributes):
-        spelled = module.syntax.print_op(op, indent)
-        return indent + (spelled if is_whole else spelled.partition("\n")[0])
+    is_rewired = op.is_written and before != op.operands
+    renames = module.syntax.reprint_operands(op, before) if is_rewired else []
+    has_new_attributes = op.attributes is not module.written_attributes.get(op, op.attributes)
+    if not op.is_written or renames is None or has_new_attributes:
+        printed = module.syntax.print_op(op, indent)
+        return indent + (printed if is_whole else printed.partition("\n")[0])
     end = op.end if is_whole else min(op.end, op.start + _HEADLINE)
     pieces, cursor = [indent], op.start
     for start, stop, name in (rename for rename in renames if rename[1] <= end):

@@ -1,1 +1,1 @@
-"""Rules, the matcher that they share, and the driver that applies them one step at a time."""
+"""Holds rules, the matcher that they share, and the driver that applies them one step at a time."""

@@ -14,26 +14,30 @@ from ir.rewriting.rules import Match
 from ir.rewriting.survey import Survey
 from ir.rewriting.worklist import Worklist
 
-_PATIENCE = 100  # rewrites of what was itself rewritten, with no other op drawn in
+_FUEL = 100  # rewrites of what was itself rewritten, with no other op drawn in
 
 
 @dataclass(eq=False, slots=True)
 class Rewrite:
+    """A Rewrite is one applied match."""
+
     match: Match
     edit: Edit
     replaced: Mapping[Op, Sequence[Value | None]]  # the root and any other ops, with what took their results' places
     cause: Rewrite | None  # the rewrite that made the root
-    patience: int
+    fuel: int  # how often its own ops may be rewritten in turn
 
     @property
     def pairs(self) -> list[tuple[Value, Value]]:
-        """Each replaced value, with its replacement."""
+        """Pairs each replaced value with its replacement."""
         return [
             (old, new) for op, news in self.replaced.items() for old, new in zip(op.results, news, strict=True) if new
         ]
 
 
 class Driver:
+    """The Driver is MLIR's greedy rewrite driver, taken one reversible step at a time."""
+
     def __init__(self, module: Module, infer: Infer, top_down: bool) -> None:
         self.survey = Survey(module)
         self.worklist = Worklist(self.survey, top_down)
@@ -41,19 +45,20 @@ class Driver:
         self._infer, self._taken = infer, Taken()
 
     def apply(self, match: Match) -> Rewrite:
-        start, (rule, found), root = perf_counter(), match, match.root
+        start = perf_counter()
+        rule, found, root = match.rule, match.found, match.root
         builder = Builder(root, self.survey, self._infer, self._taken)
         edit, cause = builder.edit, self.makers.get(root)
         try:
             builder.replace(root, rule.build(found, builder))
             builder.erase_unused()
-            patience = self._patience(edit)
-            if patience <= 0:
+            fuel = self._fuel(edit)
+            if fuel <= 0:
                 raise rule.place.error(f"these rules never finish: {_cycle(rule.name, cause)}")
         except BaseException:
             edit.undo()
             raise
-        rewrite = Rewrite(match, edit, builder.replaced, cause, patience)
+        rewrite = Rewrite(match, edit, builder.replaced, cause, fuel)
         if edit.added:
             self.makers.update(dict.fromkeys(_with_contents(edit.added), rewrite))
         self._follow(rewrite, edit.erased, edit.added)
@@ -70,20 +75,27 @@ class Driver:
         rewrite.edit.redo()
         self._follow(rewrite, rewrite.edit.erased, rewrite.edit.added)
 
-    def _patience(self, edit: Edit) -> int:
-        """Moving an op down a chain draws a new op in each time, and peeling off operands takes a step for each."""
-        older = (op for op in edit.erased if op not in edit.added)
-        return max(m.patience - 1 if (m := self.makers.get(op)) else _PATIENCE + 2 * len(op.operands) for op in older)
+    def _fuel(self, edit: Edit) -> int:
+        """Returns a rewrite's fuel, which is one less than its cause's unless it erases an original op.
 
-    def _follow(self, rewrite: Rewrite, gone: list[Op], come: list[Op]) -> None:
+        So moving an op down a chain never runs out. Peeling off operands takes a step for each, and they add fuel.
+        """
+
+        def fuel_from(op: Op) -> int:
+            maker = self.makers.get(op)
+            return maker.fuel - 1 if maker else _FUEL + 2 * len(op.operands)
+
+        return max(fuel_from(op) for op in edit.erased if op not in edit.added)
+
+    def _follow(self, rewrite: Rewrite, erased: list[Op], added: list[Op]) -> None:
         # What a step made and dropped again is in both lists, and is not in the module before the step or after it.
-        gone, come = _with_contents(gone), _with_contents([op for op in come if op.is_live])
+        erased, added = _with_contents(erased), _with_contents([op for op in added if op.is_live])
         changed = [op for op in rewrite.edit.changed if op.is_live]
-        self.survey.follow(gone + changed, come + changed)
-        values = [value for op in gone + come for value in op.operands]
+        self.survey.follow(erased + changed, added + changed)
+        values = [value for op in erased + added for value in op.operands]
         values += [value for news in rewrite.replaced.values() for value in news if value]
         # A condition may count a value's uses, so the producers of what came or went have changed too.
-        self.worklist.follow(gone, come, changed + [op for value in values if (op := value.producer) and op.is_live])
+        self.worklist.follow(erased, added, changed + [op for value in values if (op := value.producer) and op.is_live])
 
 
 def _with_contents(ops: list[Op]) -> list[Op]:

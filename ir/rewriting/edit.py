@@ -1,20 +1,33 @@
-"""A small, reversible change to a module."""
+"""Records a small change to a module, so that it can be undone."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
 
 from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.module import Module
 
-# Each is its own inverse: an op goes in or out of its block, or `[op, position, other]` trades an operand for another.
-# With no position, it trades the op's attributes.
-_Change = Op | list[Any]
+
+@dataclass(slots=True)
+class _OperandSwap:
+    op: Op
+    position: int
+    other: Value
+
+
+@dataclass(slots=True)
+class _AttributeSwap:
+    op: Op
+    other: Mapping[str, Attribute]
+
+
+# Each change is its own inverse: an op goes in or out of its block, or trades what it has for the `other`.
+_Change = Op | _OperandSwap | _AttributeSwap
 
 
 class Edit:
-    """Each change is made at once, and recorded for `undo` and `redo`."""
+    """An Edit makes each change at once, and records it for `undo` and `redo`."""
 
     __slots__ = ("_changes", "added", "changed", "erased", "module")
 
@@ -26,7 +39,7 @@ class Edit:
         self._changes: list[_Change] = []
 
     def add(self, op: Op, after: Op) -> None:
-        """`op` is new, and so already among the users of its operands."""
+        """Inserts a new op, which is already among the users of its operands."""
         assert after.block
         op.place_after(after)
         after.block.insert(op, after)
@@ -45,12 +58,12 @@ class Edit:
                 if user not in written:
                     written[user] = list(user.operands)
                 self.changed.append(user)
-                self._make([user, user.operands.index(old), new])
+                self._make(_OperandSwap(user, user.operands.index(old), new))
 
     def set_attributes(self, op: Op, attributes: Mapping[str, Attribute]) -> None:
         self.module.written_attributes.setdefault(op, op.attributes)
         self.changed.append(op)
-        self._make([op, None, attributes])
+        self._make(_AttributeSwap(op, attributes))
 
     def undo(self) -> None:
         for change in reversed(self._changes):
@@ -70,7 +83,7 @@ class Edit:
 
     @contextmanager
     def showing_erased(self) -> Iterator[None]:
-        """Put the erased ops back beside the added ones for a while, so that one picture shows the whole change."""
+        """Puts the erased ops back beside the added ones for a while, so that one picture shows the whole change."""
         for op in reversed(self.erased):
             self._flip(op)
         try:
@@ -84,16 +97,17 @@ class Edit:
         self._changes.append(change)
 
     def _flip(self, change: _Change) -> None:
-        if isinstance(change, Op):
-            return self._unlink(change) if change.is_linked else self._link(change)
-        op, position, other = change
-        if position is None:
-            change[2], op.attributes = op.attributes, other
+        if isinstance(change, _OperandSwap):
+            op, old, new = change.op, change.op.operands[change.position], change.other
+            op.operands[change.position], change.other = new, old
+            old.drop_user(op)
+            new.users.append(op)
+        elif isinstance(change, _AttributeSwap):
+            change.other, change.op.attributes = change.op.attributes, change.other
+        elif change.is_linked:
+            self._unlink(change)
         else:
-            change[2], op.operands[position] = op.operands[position], other
-            change[2].drop_user(op)
-            other.users.append(op)
-        return None
+            self._link(change)
 
     def _link(self, op: Op) -> None:
         assert op.block

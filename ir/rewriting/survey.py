@@ -1,4 +1,4 @@
-"""What a rule may ask about the whole module, answered without a walk over it."""
+"""Answers what a rule may ask about the whole module, without a walk over it."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ _PREORDER = attrgetter("preorder")
 
 
 class Survey:
+    """A Survey caches analyses of a module and keeps them valid through edits, like MLIR's `AnalysisManager`."""
+
     def __init__(self, module: Module) -> None:
         self.module = module
         self._facts: dict[object, Any] = {}
@@ -27,38 +29,38 @@ class Survey:
     def functions(self) -> dict[str, Op]:
         return self.recall(_functions)
 
-    def recall(self, work_out: Callable[[Survey], T]) -> T:
-        """A fact about functions and their calls, kept until a step adds or erases an op with regions."""
-        if work_out not in self._facts:
-            self._facts[work_out] = work_out(self)
-        return self._facts[work_out]
+    def recall(self, analysis: Callable[[Survey], T]) -> T:
+        """Caches a fact about functions and their calls, until a step adds or erases an op with regions."""
+        if analysis not in self._facts:
+            self._facts[analysis] = analysis(self)
+        return self._facts[analysis]
 
     def constant_before(self, op: Op, like: Op) -> Op | None:
-        """The first constant of the op's block that is spelled as `like` is, if that comes before the op."""
+        """Returns the first constant of the op's block that equals `like`, if that comes before the op."""
         if op.block not in self._constants:
             self._constants[op.block] = {}
-            self._file(op.block or ())
+            self._index(op.block or ())
         for other in self._alike.get(like) or self._constants[op.block].get(own_key(like), []):
             if other.precedes(op) or other.preorder > op.preorder:
                 return other if other.preorder <= op.preorder else None
         return None
 
     def ops_like(self, op: Op) -> Sequence[Op]:
-        """The ops of its block with its kind, attributes and operands, itself included, in the order of the text."""
+        """Returns the ops of an op's block with its name, attributes and operands, itself included, in order."""
         if (first := op.operands[0]) not in self._users:
             self._users[first] = {}
-            self._file(first.users)
+            self._index(first.users)
         return self._alike.get(op, ())
 
-    def follow(self, gone: Sequence[Op], come: Sequence[Op]) -> None:
-        for op in gone:
+    def follow(self, erased: Sequence[Op], added: Sequence[Op]) -> None:
+        for op in erased:
             if alike := self._alike.pop(op, None):
                 del alike[alike.index(op, bisect_left(alike, op.preorder, key=_PREORDER))]
-        self._file(come)
-        if self._facts and any(op.regions for op in (*gone, *come)):
+        self._index(added)
+        if self._facts and any(op.regions for op in (*erased, *added)):
             self._facts = {}
 
-    def _file(self, ops: Iterable[Op]) -> None:
+    def _index(self, ops: Iterable[Op]) -> None:
         for op in ops:
             if not op.operands and op.block in self._constants and is_stated_constant(op) and op not in self._alike:
                 self._alike[op] = self._constants[op.block].setdefault(own_key(op), [])

@@ -1,4 +1,4 @@
-"""Whether a step left the IR well formed: its uses, their dominance, and their types."""
+"""Verifies that a step left the IR well formed: its uses, their dominance, and their types."""
 
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
@@ -6,7 +6,7 @@ from ir.rewriting.driver import Rewrite
 
 
 def verify(rewrite: Rewrite) -> str:
-    """Only what the step touched is looked at, so a flaw that the file came with is not held against it."""
+    """Returns what is wrong, or nothing. It looks only at what the step touched, so the file's own flaws pass."""
     edit, news = rewrite.edit, [new for _, new in rewrite.pairs]
     for value in (result for op in edit.erased for result in op.results if result.users):
         return f"{value.users[0].name} still uses {value.name}, which is erased"
@@ -25,9 +25,9 @@ def verify(rewrite: Rewrite) -> str:
 
 
 def _dominates(value: Value, user: Op) -> bool:
-    """Between the blocks of one region, any value is taken to."""
+    """Says whether a value dominates a use. Between the blocks of one region, every value is taken to."""
     home = value.producer.block if value.producer else value.block
-    if home is None or user.is_node:  # an input that names no node, or a node of a GraphDef
+    if home is None or user.is_node:  # A GraphDef has no order, and an input in it may name no node.
         return True
     if value.producer and user.is_live and not value.producer.is_live:
         return False

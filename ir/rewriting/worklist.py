@@ -1,4 +1,4 @@
-"""Which rules match where, kept up to date at the cost of each edit and not of the module."""
+"""Keeps track of which rules match where, at the cost of each edit and not of the module."""
 
 import re
 from bisect import insort
@@ -11,7 +11,7 @@ from ir.core import Op
 from ir.rewriting.rules import Match, Rule
 from ir.rewriting.survey import Survey
 
-_CROWD = 8  # users of one value, past which a change in their number is left for the last pass to notice
+_MANY_USERS = 8  # users of one value, past which a change in their number is left for the last pass to notice
 
 
 @dataclass(slots=True)
@@ -22,12 +22,16 @@ class Tally:
 
 
 def in_order_of_trial(rules: Iterable[Rule]) -> list[Rule]:
-    """By benefit, and then as TableGen sorts its records: by name, with numbers as numbers."""
-    return sorted(rules, key=lambda r: (-r.benefit, re.sub(r"\d+", lambda n: n[0].zfill(12), r.record or r.name)))
+    """Sorts rules by benefit, and then as TableGen sorts its records: by name, with numbers as numbers."""
+
+    def padded(name: str) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+
+    return sorted(rules, key=lambda rule: (-rule.benefit, padded(rule.record or rule.name)))
 
 
 class Worklist:
-    """The last op of the text comes first or, `top_down`, the first. Among a step's new ops, the last made does.
+    """The worklist starts at the module's last op or, `top_down`, its first. Of a step's new ops, the last goes first.
 
     That is the order of MLIR's worklist, put so that it follows from the module and not from the way there.
     """
@@ -42,7 +46,7 @@ class Worklist:
         self._serials: dict[Op, int] = {}
         self._queue: list[Op] = []  # the next to try is last
         self._matches: dict[Op, Sequence[Match] | None] = {}  # of each op in the queue; None until they are found
-        self._unmatched: set[Op] = set()
+        self._untried: set[Op] = set()
         self._has_non_local_rule = self._may_have_missed = False
 
     def use(self, rules: Iterable[Rule]) -> None:
@@ -63,35 +67,35 @@ class Worklist:
                 del self._matches[self._queue.pop()]
             if not self._may_have_missed:
                 return None
-            self._start_over()  # as MLIR does, until a whole pass changes nothing
+            self._start_over()  # MLIR too goes on until a whole pass changes nothing.
 
     def matches(self) -> Iterator[Match]:
-        """Every match there is now, the next to fire first."""
+        """Yields every match there is now, the next to fire first."""
         self.next()
-        for op in list(self._unmatched):
+        for op in list(self._untried):
             self._record(op, self._try(op, only_first=False) or ())
         if len(self._queue) > 2 * self.counts.total() + 64:
             self._queue = [op for op in self._queue if self._matches[op]]
             self._matches = {op: self._matches[op] for op in self._queue}
         return (match for op in reversed(self._queue) for match in self._matches[op] or ())
 
-    def follow(self, gone: Collection[Op], come: Collection[Op], changed: Collection[Op]) -> None:
-        """Try again wherever an edit is in a pattern's sight. `changed` may hold ops whose uses alone have changed."""
-        for op in come:
+    def follow(self, erased: Collection[Op], added: Collection[Op], changed: Collection[Op]) -> None:
+        """Requeues each op whose pattern could reach an edit. `changed` may hold ops whose uses alone have changed."""
+        for op in added:
             self._serials.setdefault(op, len(self._serials) + 1)
-        nearby = {*come, *changed}
+        nearby = {*added, *changed}
         frontier = nearby
         for _ in range(self._depth - 1):
-            crowds = [value.users for op in frontier for value in op.results]
-            frontier = {user for users in crowds if len(users) <= _CROWD for user in users} - nearby
-            self._may_have_missed |= any(len(users) > _CROWD for users in crowds)
+            user_lists = [value.users for op in frontier for value in op.results]
+            frontier = {user for users in user_lists if len(users) <= _MANY_USERS for user in users} - nearby
+            self._may_have_missed |= any(len(users) > _MANY_USERS for users in user_lists)
             nearby = nearby | frontier
         self._may_have_missed |= self._has_non_local_rule
-        for op in gone:
+        for op in erased:
             if op in self._matches:
                 self._record(op, ())
-        for op in nearby.difference(gone):
-            if op not in self._unmatched:
+        for op in nearby.difference(erased):
+            if op not in self._untried:
                 if op not in self._matches:
                     self._enqueue(op)
                 self._record(op, None)
@@ -107,7 +111,7 @@ class Worklist:
 
     def _start_over(self) -> None:
         self._queue = sorted(self._survey.module.walk(), key=self._rank)
-        self._matches, self._unmatched = dict.fromkeys(self._queue), set(self._queue)
+        self._matches, self._untried = dict.fromkeys(self._queue), set(self._queue)
         self.counts, self._may_have_missed = Counter(), False
 
     def _record(self, op: Op, matches: Sequence[Match] | None) -> None:
@@ -116,7 +120,10 @@ class Worklist:
         for match in matches or ():
             self.counts[match.rule] += 1
         self._matches[op] = matches
-        self._unmatched.add(op) if matches is None else self._unmatched.discard(op)
+        if matches is None:
+            self._untried.add(op)
+        else:
+            self._untried.discard(op)
 
     def _try(self, op: Op, only_first: bool) -> list[Match]:
         if (rules := self._rules_by_root.get(op.name)) is None:
@@ -125,7 +132,7 @@ class Worklist:
         for rule, tally in rules:
             tally.tries += 1
             if rule.pattern and (test := rule.pattern.test) and not test(op):
-                continue  # sooner than the matcher would, which puts its reason into words
+                continue  # The matcher would refuse too, but it takes time to put its reason into words.
             start = perf_counter()
             outcome = rule.match(op, self._survey)
             tally.seconds += perf_counter() - start

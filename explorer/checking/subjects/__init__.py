@@ -1,1 +1,1 @@
-"""What can be checked: a rewrite step, or two versions of an entry point."""
+"""Prepares what can be checked: a rewrite step, or two versions of an entry point."""

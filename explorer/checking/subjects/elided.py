@@ -13,7 +13,7 @@ Roles = dict[Op, Hashable]
 
 
 class ElidedConstants:
-    """A resource is known by its name. Others are paired in order, which is a guess, and `assumption` says so.
+    """Pairs resources by name. Other constants are paired in order, which is a guess, and `assumption` says so.
 
     Where a pass has folded some away, all that follows from them and from other constants counts as one of them.
     """
@@ -51,7 +51,7 @@ def _is_anonymous(name: tuple[str, Hashable]) -> bool:
 
 
 def _is_refolded(name: Hashable, sides: Sequence[Sequence[Op]], constants: list[list[Op]]) -> bool:
-    """Whether the ops that follow from some constants alone have changed, as they do when a pass folds them in."""
+    """Says whether the ops that follow from some constants alone have changed, as they do when a pass folds them in."""
     old, new = (
         Counter(map(own_key, _derived(ops, {op for op in side if _name(op) == name})))
         for ops, side in zip(sides, constants, strict=True)
@@ -60,7 +60,7 @@ def _is_refolded(name: Hashable, sides: Sequence[Sequence[Op]], constants: list[
 
 
 def _folds(ops: Sequence[Op], constants: set[Op]) -> list[Op]:
-    """The last ops that follow from `constants` and from nothing but constants."""
+    """Returns the last ops that follow from `constants` and from nothing but constants."""
     derived = _derived(ops, constants)
     return [op for op in ops if op in derived and not derived.issuperset(op.results[0].users)]
 

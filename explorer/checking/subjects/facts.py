@@ -1,4 +1,4 @@
-"""What any subject reads from its ops: the sizes and counts that they state, and the names of their variables."""
+"""Reads from a subject's ops the sizes and counts that they state, and the names of their variables."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
@@ -12,7 +12,7 @@ from ir.dialects.traits import Trait
 
 
 def stated_shapes(ops: Sequence[Op]) -> list[tuple[int, ...]]:
-    """The static sizes of each type, those of the last ops first."""
+    """Returns the static sizes of each type, those of the last ops first."""
     types = dict.fromkeys(value.type for op in reversed(ops) for value in (*op.results, *op.operands))
     return list(dict.fromkeys(tuple(filter(None, type.shape or ())) for type in types))
 
@@ -27,14 +27,14 @@ def counts(old: Sequence[Op], new: Sequence[Op]) -> Counts:
 
 
 def _narrow_limits(ops: Iterable[Op]) -> list[int]:
-    """The numbers at which a size or a count would wrap, if it were kept in one of their narrow integer types."""
+    """Returns the numbers at which a size or a count would wrap, if it were kept in one of the narrow integer types."""
     elements = {value.type.element for op in ops for value in op.results}
     widths = [width for width in (8, 16) if f"i{width}" in elements or f"ui{width}" in elements]
     return [1 << bits for width in widths for bits in (width - 1, width)]
 
 
 def _stated_counts(ops: Iterable[Op]) -> list[int]:
-    """The sizes of the whole numbers in short constants and attributes. A size or a trip count may hinge on one."""
+    """Returns the magnitudes of the integers in short attributes, as a size or a trip count may hinge on one."""
     counts: dict[int, None] = {}
     short = {
         attribute.text: attribute
@@ -50,7 +50,7 @@ def _stated_counts(ops: Iterable[Op]) -> list[int]:
 
 
 def shared_name(handle: Op) -> Hashable:
-    """Handles with one name stand for one variable. It is None for a handle that makes a variable of its own."""
+    """Returns the name that all handles of one variable share, or None if a handle makes a variable of its own."""
     name = handle.get("shared_name")
     is_anonymous = not name or name == "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's mark for one
     return None if is_anonymous else SharedName(handle.get("container", ""), name)

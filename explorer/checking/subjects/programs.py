@@ -1,4 +1,4 @@
-"""Two versions of one entry point, as the subject of a check."""
+"""Makes two versions of one entry point the subject of a check."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -68,11 +68,8 @@ class _Version:
         met = {op for op, _ in reached(self._ops, self.functions)}
         self.reached: Sequence[Op] = [op for op in module.walk() if op in met]
         self.returns = not self.block.region.parent.has_trait(Trait.MODULE)
-        self.outputs = (
-            []
-            if self.returns
-            else [v for v in subgraph.sinks(self._ops) if not v.type.is_resource and not subgraph.is_control(v)]
-        )
+        sinks = [] if self.returns else subgraph.sinks(self._ops)
+        self.outputs = [value for value in sinks if not value.type.is_resource and not subgraph.is_control(value)]
         self.roles = self._input_roles()
         self.given: frozenset[Op] = frozenset()
 
@@ -98,7 +95,7 @@ class _Version:
         return self.block.arguments.index(value) if value.block is self.block else value.name
 
     def _input_roles(self) -> dict[Op, Hashable]:
-        """Variables are known by their shared names and nodes by their own. Others that look alike go in order."""
+        """Identifies variables by their shared names and nodes by their own. Others that look alike go in order."""
         roles, counts = dict[Op, Hashable](), Counter[Hashable]()
         for op in self.reached:
             if op.has_trait(Trait.VARIABLE_HANDLE) and (name := facts.shared_name(op)):

@@ -54,12 +54,12 @@ def _is_stateful(op: Op) -> bool:
 
 
 def _is_action(op: Op) -> bool:
-    """An op that we know nothing of, and that gives nothing, is there for its effects."""
+    """Says whether an op is unknown and gives nothing, and so is there for its effects."""
     return not op.results and not op.definition.signature and not op.has_trait(Trait.RETURN_LIKE) and not op.regions
 
 
 def _holders(op: Op) -> dict[Block, Op]:
-    """For each block around an op, from the inside out, the op in it that is or holds the op."""
+    """Maps each block around an op, from the inside out, to the op in it that is or holds that op."""
     holders = (holder for holder in (op, *op.ancestors()) if holder.block and not subgraph.is_wrapper(holder))
     return {
         subgraph.home_of(holder): holder

@@ -1,4 +1,4 @@
-"""A rewrite step as the subject of a check. What its ops take from outside is a free input, unless it is constant."""
+"""Makes a rewrite step the subject of a check. What its ops take from outside is a free input, unless constant."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -28,13 +28,13 @@ _FURTHEST = 4  # ops above its pattern that a rule is taken to have looked throu
 
 
 class StepChecker:
-    """A model repeats its blocks, so a step that is like an earlier one is not run again."""
+    """Checks steps. A model repeats its blocks, so a step that is like an earlier one is not run again."""
 
     def __init__(self) -> None:
-        self._known: dict[Hashable, tuple[Check, list[Value]]] = {}
+        self._cache: dict[Hashable, tuple[Check, list[Value]]] = {}
 
     def check(self, rewrite: Rewrite) -> Check:
-        """Call this while `rewrite` is the last step applied."""
+        """Checks a rewrite, which must be the last one applied."""
         try:
             return self._checked(rewrite)
         except Unsupported as error:
@@ -54,17 +54,18 @@ class StepChecker:
         ):
             return Check("same", "proved: nothing used it, and it has no effects")
         step = StepSides(rewrite)
-        if known := self._known.get(step.key):
-            return known[0].about(dict(zip(known[1], step.values, strict=True)))
+        if step.key in self._cache:
+            check, values = self._cache[step.key]
+            return check.about(dict(zip(values, step.values, strict=True)))
         check = refinement.check(step.subject())
         # A node may be named like any word of the reason, so only a verdict that names none is kept for a graph.
         if not step.has_callees and (check.verdict == "same" or not rewrite.match.root.is_node):
-            self._known[step.key] = check, step.values
+            self._cache[step.key] = check, step.values
         return check
 
 
 class StepSides:
-    """The ops that a step's values come from, before it and after it."""
+    """Holds the ops that a step's values come from, before it and after it."""
 
     def __init__(self, rewrite: Rewrite) -> None:
         self._rewrite, edit = rewrite, rewrite.edit
@@ -109,7 +110,8 @@ class StepSides:
             ):
                 raise Unsupported(f"it makes a {op.name} whose value we do not know")
         functions = module.functions(self._members[0]) if self.has_callees else {}
-        olds, news = ([pair[side] for pair in self.pairs] for side in (0, 1))
+        olds = [old for old, _ in self.pairs]
+        news = [new for _, new in self.pairs]
         old = _Fragment(module, functions, self.before, olds, self.before, self._rewrite.edit.undone)
         new = _Fragment(module, functions, self._after, news, self._added, nullcontext)
         shapes, counts = facts.stated_shapes(self.before), facts.counts(old.reached, new.reached)
@@ -118,7 +120,7 @@ class StepSides:
 
 
 class _Fragment:
-    """One side of a step. The stated types of `typed` are held to only afterwards, as shapes may be tried smaller."""
+    """This is one side of a step. The types of `typed` are verified afterwards, as shapes may be tried smaller."""
 
     is_whole = False
     given: frozenset[Op] = frozenset()
@@ -151,12 +153,12 @@ class _Fragment:
 
 
 def _is_free(op: Op) -> bool:
-    """Whether its results are inputs."""
+    """Says whether an op's results are inputs of the check."""
     return op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE) or is_elided(op)
 
 
 def _role(value: Value) -> Hashable:
-    """An op that stands for an input is known by the name of its variable, node or resource, if it has one."""
+    """Identifies an input across the two sides, by the name of its variable, node or resource if it has one."""
     op = value.producer
     if op is None or not _is_free(op):
         return value
@@ -182,17 +184,19 @@ def _misfit(ops: Iterable[Op], observer: Observer) -> str:
 def _inputs(ops: Iterable[Op]) -> list[Value]:
     ops = list(ops)
     makers = {op for op in ops if not op.has_trait(Trait.VARIABLE_HANDLE)}
-    return [*{value: None for op in ops for value in subgraph.uses(op) if value.producer not in makers}]
+    used = (value for op in ops for value in subgraph.uses(op))
+    return list(dict.fromkeys(value for value in used if value.producer not in makers))
 
 
 def _relied_on(matched: set[Op], taken: list[Value]) -> set[Op]:
-    """The ops outside a pattern that tie what its replacement takes to what it took, or that make a list for it."""
+    """Finds the ops outside a pattern that link its replacement's inputs to its own, or that make a list for it."""
     inputs = _inputs(matched)
     makers = (op for value in inputs if not value.type.dtype and (op := value.producer))
     found = {op for op in makers if op.has_trait(Trait.MAKES_LIST)}
     paths: dict[Value, list[Op]] = {value: [] for value in inputs}
     frontier = inputs
-    for _ in range(_FURTHEST if any(value not in paths and value.producer not in matched for value in taken) else 0):
+    takes_others = any(value not in paths and value.producer not in matched for value in taken)
+    for _ in range(_FURTHEST if takes_others else 0):
         above = [(value, op) for value in frontier if (op := value.producer) and is_pure(op)]
         steps = {v: [*paths[value], op] for value, op in above for v in subgraph.uses(op) if v not in paths}
         paths, frontier = paths | steps, list(steps)
@@ -205,7 +209,7 @@ def _relied_on(matched: set[Op], taken: list[Value]) -> set[Op]:
 
 
 def _with_constants(roots: list[Op], within: set[Op], values: Iterable[Value] = ()) -> list[Op]:
-    """`roots`, the part of `within` that they and `values` depend on, and the constants that feed those, in order."""
+    """Returns `roots`, the part of `within` that they and `values` depend on, and their constants, in order."""
     values = list(values)
     ops = list(dict.fromkeys([*roots, *(value.producer for value in values if value.producer in within)]))
     ops = [op for op in ops if op and not any(holder in ops for holder in op.ancestors())]
