@@ -1,1 +1,1 @@
-"""MLIR's declarative rewrite rules (DRR), compiled from TableGen records to rules."""
+"""This package loads MLIR's declarative rewrite rules (DRR) from TableGen records, as trees, and interprets them."""

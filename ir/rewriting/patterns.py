@@ -1,8 +1,9 @@
-"""Patterns over ops, and the matcher. A failed match says why."""
+"""This module defines source patterns, as trees, and the matcher. A failed match says why it failed."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,14 +13,18 @@ from ir.dialects import signatures
 from ir.dialects.signatures import Port, Signature
 from ir.text.source import Place
 
-Bindings = dict[str, Any]  # a name stands for a value, a list of values, an attribute or an op
+Bindings = dict[str, Any]  # A name stands for a value, a list of values, an attribute or an op.
+_MAX_ROOT_NAMES_SHOWN = 4
 
 
 class Found(NamedTuple):
+    """Holds what a match has bound so far, and the ops that it has visited, starting with the root."""
+
     bindings: Bindings
-    ops: tuple[Op, ...]  # the root first
+    ops: tuple[Op, ...]
 
     def bind(self, name: str, item: Any, place: Place | None) -> Found | NoMatch:
+        """Adds a binding. A name that is already bound must be bound to the same thing."""
         if name in ("", "_"):
             return self
         if name not in self.bindings:
@@ -30,102 +35,161 @@ class Found(NamedTuple):
         return NoMatch(f"${name} is {self.bindings[name]} in one place and {item} in another", None, place, self)
 
 
-NOTHING = Found({}, ())
+_NOTHING_FOUND = Found({}, ())
 
 
 class NoMatch(Exception):
-    """The first thing that failed: `at` an op of the graph, and at a `place` in the rule, once it had `found` so much.
+    """Describes the first failure of a match. The matcher returns it, and a Python rule raises it.
 
-    The matcher returns it, and a Python rule raises it.
+    `at` is the op where it failed, `place` is the part of the rule that failed, and `found` is what had matched before.
     """
 
     conditions_held = 0
 
-    def __init__(self, reason: str, at: Op | None = None, place: Place | None = None, found: Found = NOTHING) -> None:
+    def __init__(
+        self, reason: str, at: Op | None = None, place: Place | None = None, found: Found = _NOTHING_FOUND
+    ) -> None:
         self.reason, self.place, self.found = reason, place, found
         self.at = at or (found.ops[-1] if found.ops else None)
 
     @property
     def nearness(self) -> tuple[int, int, int]:
+        """Returns a sort key that grows with how far the match got."""
         return len(self.found.ops), self.conditions_held, len(self.found.bindings)
 
     def __str__(self) -> str:
         return self.reason
 
 
+class RuleNode:
+    """A RuleNode is a node of one of a rule's trees: its source pattern, a constraint or a result pattern."""
+
+    @property
+    def children(self) -> Sequence[RuleNode]:
+        return ()
+
+    def walk(self) -> Iterator[RuleNode]:
+        """Yields the nodes of this tree in post-order. It does not recurse, since a C++ call chain can be very deep."""
+        backwards, stack = [], [self]
+        while stack:
+            node = stack.pop()
+            backwards.append(node)
+            stack += node.children
+        return reversed(backwards)
+
+
+class LeafConstraint(RuleNode, ABC):
+    """A LeafConstraint restricts the operand or attribute that a `Leaf` matches."""
+
+    @abstractmethod
+    def accepts(self, item: Any) -> bool:
+        """Returns whether a value, a list of values or an attribute passes. An absent attribute is None."""
+
+
+class NativeMatcher(RuleNode, ABC):
+    """A NativeMatcher matches an op with code, as a `NativeCodeCall` in a source pattern does."""
+
+    @abstractmethod
+    def capture(self, op: Op, count: int) -> Sequence[Any] | None:
+        """Returns the `count` values or attributes that the code takes from `op`, or None if `op` does not match."""
+
+
 @dataclass(frozen=True)
-class Leaf:
-    """Any value or attribute that passes `test`."""
+class Leaf(RuleNode):
+    """Matches any operand or attribute that its constraint accepts, and binds it to `name`."""
 
     name: str = ""
-    test: Callable[[Any], bool] | None = None
-    wanted: str = ""  # what `test` asks for, in words
+    constraint: LeafConstraint | None = None
+    description: str = ""  # This says in words what the constraint asks for.
     place: Place | None = None
+
+    @property
+    def children(self) -> Sequence[RuleNode]:
+        return (self.constraint,) if self.constraint else ()
 
 
 @dataclass(frozen=True)
-class Variadic:
-    """Exactly these values, as one variadic operand."""
+class VariadicPattern(RuleNode):
+    """Matches a variadic operand that has exactly one value for each of `members`."""
 
     name: str
-    members: Sequence[Pattern]
+    members: tuple[Pattern, ...]
     place: Place | None = None
+
+    @property
+    def children(self) -> Sequence[RuleNode]:
+        return self.members
 
 
 @dataclass(frozen=True)
-class Extraction:
-    """A value from whose producer `extract` gets something for each of `members`, or else None."""
+class NativePattern(RuleNode):
+    """Matches a value whose defining op `matcher` accepts. What that captures is then matched against `members`."""
 
     name: str
-    members: Sequence[Pattern]
-    extract: Callable[[Op], Sequence[Any] | None]
-    wanted: str
+    members: tuple[Pattern, ...]
+    matcher: NativeMatcher
+    description: str
     place: Place | None = None
+
+    @property
+    def children(self) -> Sequence[RuleNode]:
+        return (*self.members, self.matcher)
 
 
 @dataclass(frozen=True)
-class OpPattern:
-    names: Collection[str]  # of the ops that it admits; with none, any
+class OpPattern(RuleNode):
+    """Matches an op that has one of `names`, or any op if there are none, and binds it to `name`."""
+
+    names: Collection[str]
     name: str = ""
-    ports: Sequence[Port] | None = None  # one for each of `operands`; with None, the op may have any
-    operands: Sequence[Pattern] = ()
-    attributes: dict[str, Leaf] = field(default_factory=dict)
-    swappable: Sequence[int] = ()  # the first of each pair of operands that may come in either order
-    signature: Signature | None = None  # for the defaults of attributes, if it is not a built-in one
-    test: Callable[[Op], object] | None = None
-    wanted: str = ""  # what `test` asks for, in words
+    ports: Sequence[Port] | None = None  # There is one for each of `operands`. With None, any operands match.
+    operands: tuple[Pattern, ...] = ()
+    attributes: Mapping[str, Leaf] = field(default_factory=dict)
+    swappable: tuple[int, ...] = ()  # These operands may change places with the next one, as in DRR's `either`.
+    signature: Signature | None = None  # It gives the defaults of attributes. With None, it is looked up by name.
+    test: Callable[[Op], object] | None = None  # This is a Python rule's `where`.
+    description: str = ""  # This says in words what `test` asks for.
     place: Place | None = None
+
+    @property
+    def children(self) -> Sequence[RuleNode]:
+        return (*self.operands, *self.attributes.values())
 
     def subpatterns(self) -> Iterator[OpPattern]:
+        """Yields the patterns of the ops that define this op's operands."""
         for operand in self.operands:
-            members = operand.members if isinstance(operand, Variadic) else [operand]
+            members = operand.members if isinstance(operand, VariadicPattern) else [operand]
             yield from (member for member in members if isinstance(member, OpPattern))
 
     @property
     def size(self) -> int:
+        """Returns the number of ops in the pattern."""
         return 1 + sum(pattern.size for pattern in self.subpatterns())
 
     @property
     def depth(self) -> int:
         return 1 + max((pattern.depth for pattern in self.subpatterns()), default=0)
 
-    @property
-    def kinds(self) -> str:
-        first = sorted(self.names)[:4]
-        return " or ".join(first) + " or the like" * (len(self.names) > len(first)) if first else "an op"
+    def describe_names(self) -> str:
+        """Returns the names of the ops that it matches, as a message lists them."""
+        if not self.names:
+            return "an op"
+        listed = " or ".join(sorted(self.names)[:_MAX_ROOT_NAMES_SHOWN])
+        return f"{listed} or the like" if len(self.names) > _MAX_ROOT_NAMES_SHOWN else listed
 
 
-Pattern = Leaf | Variadic | Extraction | OpPattern
+Pattern = Leaf | VariadicPattern | NativePattern | OpPattern
 
 
-def match(pattern: OpPattern, op: Op, found: Found = NOTHING) -> Found | NoMatch:
+def match(pattern: OpPattern, op: Op, found: Found = _NOTHING_FOUND) -> Found | NoMatch:
+    """Matches `op` and the ops that define its operands against `pattern`, adding to what was `found` before."""
     place = pattern.place
     if pattern.names and op.name not in pattern.names:
-        return NoMatch(f"this is {op.name}, the pattern wants {pattern.kinds}", op, place, found)
+        return NoMatch(f"this is {op.name}, the pattern wants {pattern.describe_names()}", op, place, found)
     if op.is_opaque:
         return NoMatch(f"{op.name} is in a custom syntax that we do not know", op, place, found)
     if pattern.test and not pattern.test(op):
-        return NoMatch(f"the pattern wants {pattern.wanted}, which this {op.name} is not", op, place, found)
+        return NoMatch(f"the pattern wants {pattern.description}, which this {op.name} is not", op, place, found)
     result = Found(found.bindings, (*found.ops, op)).bind(pattern.name, op, place)
     if pattern.ports is not None and isinstance(result, Found):
         result = _match_operands(pattern, pattern.ports, op, result)
@@ -138,13 +202,13 @@ def match(pattern: OpPattern, op: Op, found: Found = NOTHING) -> Found | NoMatch
 
 
 def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: Found) -> Found | NoMatch:
-    shares = signatures.spread(ports, op.operands)
-    if shares is None:
+    segments = signatures.spread(ports, op.operands)
+    if segments is None:
         reason = f"{op.name} has {len(op.operands)} operands, the pattern wants {len(ports)}"
         return NoMatch(reason, op, pattern.place, found)
     failures = []
-    operands = [list(values) if port.is_variadic else values[0] for port, values in shares]
-    for order in _orders(list(enumerate(operands)), pattern.swappable):
+    operands = [list(values) if port.is_variadic else values[0] for port, values in segments]
+    for order in _operand_orders(list(enumerate(operands)), pattern.swappable):
         attempt = _match_all(pattern.operands, order, found, op)
         if isinstance(attempt, Found):
             return attempt
@@ -152,9 +216,10 @@ def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: Fo
     return max(failures, key=lambda failure: failure.nearness)
 
 
-def _orders(operands: list[Any], swappable: Sequence[int]) -> list[list[Any]]:
+def _operand_orders(operands: list[Any], swappable: Sequence[int]) -> list[list[Any]]:
+    """Returns every order of the operands that `either` allows, starting with the op's own."""
     orders = [operands]
-    for first in swappable[::-1]:
+    for first in reversed(swappable):
         orders += [[*order[:first], order[first + 1], order[first], *order[first + 2 :]] for order in orders]
     return orders
 
@@ -171,39 +236,41 @@ def _match_all(patterns: Sequence[Pattern], items: list[tuple[int, Any]], found:
 def _match_operand(pattern: Pattern, item: Any, found: Found, op: Op, role: str) -> Found | NoMatch:
     if isinstance(pattern, Leaf):
         return _match_leaf(pattern, item, found, op, role)
-    producer = item.producer if isinstance(item, Value) else None
-    if isinstance(pattern, OpPattern):
-        if producer and (producer.name in pattern.names or not pattern.names):
-            return match(pattern, producer, found)
-        wanted = pattern.kinds
-    elif isinstance(pattern, Variadic):
+    if isinstance(pattern, VariadicPattern):
         if len(item) == len(pattern.members):
             return _match_members(pattern, item, item, found, op)
         reason = f"{role} has {len(item)} values, the pattern wants {len(pattern.members)}"
         return NoMatch(reason, op, pattern.place, found)
-    elif producer and (parts := pattern.extract(producer)) is not None:
-        return _match_members(pattern, item, parts, Found(found.bindings, (*found.ops, producer)), producer)
+
+    producer = item.producer if isinstance(item, Value) else None
+    if isinstance(pattern, OpPattern):
+        if producer and (producer.name in pattern.names or not pattern.names):
+            return match(pattern, producer, found)
+        wanted = pattern.describe_names()
     else:
-        wanted = pattern.wanted
+        if producer and (captured := pattern.matcher.capture(producer, len(pattern.members))) is not None:
+            return _match_members(pattern, item, captured, Found(found.bindings, (*found.ops, producer)), producer)
+        wanted = pattern.description
     origin = f"comes from {producer.name}" if producer else "is an argument"
-    return NoMatch(
-        f"{_whose(role, op, found)} {origin}, the pattern wants {wanted}", producer or op, pattern.place, found
-    )
+    reason = f"{_qualified(role, op, found)} {origin}, the pattern wants {wanted}"
+    return NoMatch(reason, producer or op, pattern.place, found)
 
 
 def _match_members(
-    pattern: Variadic | Extraction, whole: Any, parts: Sequence[Any], found: Found, op: Op
+    pattern: VariadicPattern | NativePattern, whole: Any, parts: Sequence[Any], found: Found, op: Op
 ) -> Found | NoMatch:
     result = _match_all(pattern.members, list(enumerate(parts)), found, op)
     return result.bind(pattern.name, whole, pattern.place) if isinstance(result, Found) else result
 
 
-def _whose(role: str, op: Op, found: Found) -> str:
-    return role if op is found.ops[0] else f"{role} of {op.name}"
-
-
 def _match_leaf(leaf: Leaf, item: Any, found: Found, op: Op, role: str) -> Found | NoMatch:
-    if leaf.test and not (item is not None and leaf.test(item)):
-        shown = item.type if isinstance(item, Value) else item or "absent"
-        return NoMatch(f"{_whose(role, op, found)} is {shown}, the pattern wants {leaf.wanted}", op, leaf.place, found)
-    return found.bind(leaf.name, item, leaf.place)
+    if leaf.constraint is None or leaf.constraint.accepts(item):
+        return found.bind(leaf.name, item, leaf.place)
+    shown = item.type if isinstance(item, Value) else item or "absent"
+    reason = f"{_qualified(role, op, found)} is {shown}, the pattern wants {leaf.description}"
+    return NoMatch(reason, op, leaf.place, found)
+
+
+def _qualified(role: str, op: Op, found: Found) -> str:
+    """Adds the op's name to a role such as `operand 1`, unless the op is the root."""
+    return role if op is found.ops[0] else f"{role} of {op.name}"

@@ -1,9 +1,10 @@
-"""Rules written in Python: a pattern for the matcher, and a function that decides and builds."""
+"""A Python rule is a source pattern and a function, which checks the match and builds the replacement."""
 
 import inspect
 import linecache
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -13,12 +14,12 @@ from ir.core import Block, Op, Value
 from ir.dialects.registry import constant_op
 from ir.dialects.signatures import Port
 from ir.rewriting.builder import Builder
-from ir.rewriting.patterns import Found, Leaf, NoMatch, OpPattern, Pattern
+from ir.rewriting.patterns import Found, Leaf, NoMatch, OpPattern
 from ir.rewriting.rules import Rule
 from ir.rewriting.survey import Survey
 from ir.text.source import InputError, Place, Source
 
-# What a bug raises. Anything else, such as a cancellation, passes through our own code.
+# A bug raises one of these. Anything else, such as a cancellation, passes through our own code.
 CRASHES = (
     ArithmeticError,
     AssertionError,
@@ -30,7 +31,7 @@ CRASHES = (
     TypeError,
     ValueError,
 )
-_GIVEN = ("new", "root", "survey")  # parameters that a rule may have besides the names that its pattern binds
+_SPECIAL_PARAMETERS = ("new", "root", "survey")  # A rule may take these besides the names that its pattern binds.
 
 
 def op(
@@ -41,21 +42,31 @@ def op(
     where: Callable[[Op], object] | None = None,
     **attributes: str,
 ) -> OpPattern:
-    """Any op of the space-separated `names`, or any op at all for `*`. With no `operands`, it may have any.
+    """Returns a pattern for an op that has one of the space-separated `names`, or for any op if that is `*`.
 
-    An operand is a nested pattern, a name to bind, or `*name` for a list. `axis="n"` binds an attribute's value.
+    An operand is a nested pattern, a name to bind, or `*name` for a list. With no `operands`, any operands match.
+    `axis="n"` binds an attribute's value.
     """
     place = _callers_place()
     ports = [Port("", "", "", isinstance(operand, str) and operand.startswith("*")) for operand in operands]
     members = [Leaf(operand.lstrip("*"), place=place) if isinstance(operand, str) else operand for operand in operands]
     leaves = {attribute: Leaf(name, place=place) for attribute, name in attributes.items()}
-    wanted = f"an op that {where.__name__.strip('_').replace('_', ' ')}" if where else ""
-    kinds = frozenset(names.split()) - {"*"}
-    test = _guarded(where, place) if where else None
-    return OpPattern(kinds, bind, ports or None, members, leaves, test=test, wanted=wanted, place=place)
+    description = f"an op that {where.__name__.strip('_').replace('_', ' ')}" if where else ""
+    return OpPattern(
+        names=frozenset(names.split()) - {"*"},
+        name=bind,
+        ports=tuple(ports) or None,
+        operands=tuple(members),
+        attributes=leaves,
+        test=_guarded(where, place) if where else None,
+        description=description,
+        place=place,
+    )
 
 
 def _guarded(test: Callable[[Op], object], place: Place) -> Callable[[Op], object]:
+    """Wraps a `where` test so that an exception in it becomes an error at the user's line."""
+
     def call(op: Op) -> object:
         try:
             return test(op)
@@ -68,78 +79,93 @@ def _guarded(test: Callable[[Op], object], place: Place) -> Callable[[Op], objec
 
 
 def _is_built_in(function: Callable[..., Any]) -> bool:
-    """A user's file is run under its bare name, so it is in no package."""
+    """Tells a built-in rule from a user's, whose file is run under its bare name and so is in no package."""
     return (getattr(function, "__module__", None) or "").startswith("explorer.")
 
 
-def _fault(function: Callable[..., Any], message: str, place: Place) -> InputError:
-    """An error in a rule's own code, which says so if the rule is one of ours."""
+def _rule_error(function: Callable[..., Any], message: str, place: Place) -> InputError:
+    """Returns the error for a bug in a rule's function. For a built-in rule, it says that the bug is ours."""
     if _is_built_in(function):
         message = f"this is a fault in IR Explorer's built-in rules, not in your files: {message}"
     return place.error(message)
 
 
 def _crash(function: Callable[..., Any], error: Exception, place: Place) -> Exception:
+    """Returns the exception to raise in place of one that a rule's function raised."""
     if _is_built_in(function) and not isinstance(error, CRASHES):
         return error
-    return _fault(function, f"{function.__name__} raised {error!r}", located(error, place))
+    return _rule_error(function, f"{function.__name__} raised {error!r}", located(error, place))
 
 
 def require(condition: object, reason: str, at: Op | None = None) -> None:
-    """Refuse the match unless `condition` holds. `reason` says what is wrong if it does not."""
+    """Refuses the match unless `condition` holds. `reason` says what is wrong if it does not."""
     if not condition:
         raise NoMatch(reason, at)
 
 
 class New:
-    """What a rule builds with. `new("tf.Mul", x, 2)` makes an op, and gives its result if it has exactly one."""
+    """A Python rule builds its replacement with a New: `new("tf.Mul", x, 2)` creates an op."""
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
 
     def __call__(self, name: str, /, *operands: Any, types: Sequence[Type] | None = None, **attributes: Any) -> Any:
-        """A number becomes a constant like the first value among the operands, and a list one of i32."""
-        like = next((item.type.element for item in operands if isinstance(item, Value)), "f32")
-        values = [
-            item
-            if isinstance(item, Value)
-            else self.constant(item, like if type(item) in (int, float) else "", name.partition(".")[0])
-            for item in operands
-        ]
+        """Creates an op, and returns its result if it has exactly one, or else the op.
+
+        A number among the operands becomes a constant of the first value's element type, and a list one of i32.
+        """
+        element = next((item.type.element for item in operands if isinstance(item, Value)), "f32")
+        dialect = name.partition(".")[0]
+        values = [self._as_operand(item, element, dialect) for item in operands]
         given = {key: Attribute.of(value) for key, value in attributes.items() if value is not None}
         made = self._builder.create(name, values, given, types)
         return made.results[0] if len(made.results) == 1 else made
 
-    def constant(self, value: Any, element: str = "", dialect: str = "") -> Value:
-        """Of a number, a list, an array or an attribute. It is in the root's dialect unless another is named."""
-        if not isinstance(value, Attribute):
-            import numpy as np
+    def _as_operand(self, item: Any, element: str, dialect: str) -> Value:
+        if isinstance(item, Value):
+            return item
+        is_number = type(item) in (int, float)
+        return self.constant(item, element if is_number else "", dialect)
 
-            default = None if hasattr(value, "dtype") else np.float32 if isinstance(value, float) else np.int32
-            value = Attribute.of(np.asarray(value, Type.of(element).dtype if element else default))
+    def constant(self, value: Any, element: str = "", dialect: str = "") -> Value:
+        """Creates a constant from a number, a list, an array or an attribute, by default in the root's dialect."""
+        if not isinstance(value, Attribute):
+            value = _dense_attribute(value, element)
         name = constant_op(dialect or self._builder.root.dialect)
         return self._builder.create(name, [], {"value": value}).results[0]
 
     def region(self, holder: Op | Value, types: Sequence[Type] = ()) -> AbstractContextManager[list[Value]]:
-        """In a `with`, new ops go into a further region of `holder`, whose arguments it gives."""
+        """Adds a region to `holder`. Inside the `with`, which gives the region's arguments, new ops go into it."""
         op = holder.producer if isinstance(holder, Value) else holder
         assert op
         return self._builder.region(op, types)
 
     def inline(self, block: Block, arguments: Sequence[Value]) -> list[Value]:
+        """Clones a block's ops on `arguments`, and returns the values that the block yields."""
         return self._builder.inline(block, arguments)
 
     def beside(self, op: Op) -> AbstractContextManager[None]:
-        """In a `with`, new ops go just after `op`."""
+        """Moves the insertion point to just after `op`, for the length of a `with`."""
         return self._builder.beside(op)
 
     def replace(self, op: Op, replacement: Any = None) -> None:
-        """Replace another op than the root, as if the rule had returned `replacement` for it."""
+        """Replaces an op other than the root, as if the rule had returned `replacement` for it."""
         self._builder.replace(op, _values_for(op, replacement, self._builder))
 
 
+def _dense_attribute(value: Any, element: str) -> Attribute:
+    """Converts a number, a list or an array. With no `element`, an array keeps its type and the rest get 32 bits."""
+    import numpy as np
+
+    if element:
+        return Attribute.of(np.asarray(value, Type.of(element).dtype))
+    if hasattr(value, "dtype"):
+        return Attribute.of(np.asarray(value))
+    return Attribute.of(np.asarray(value, np.float32 if isinstance(value, float) else np.int32))
+
+
 class _Accepted(BaseException):
-    pass
+    """Stops a rule's function once it has accepted the match."""
 
 
 class _Probe:
@@ -155,67 +181,97 @@ class _Probe:
 _PROBE = _Probe()
 
 
-def rule(pattern: OpPattern, benefit: int = 0) -> Callable[[Callable[..., Any]], Rule]:
-    """Make a rule of a function, which gets the names that it asks for and returns what replaces the root."""
+@dataclass(frozen=True)
+class RuleFunction:
+    """A RuleFunction is the body of a Python rule. It is opaque: all that can be done with it is to call it."""
 
-    def compile(function: Callable[..., Any]) -> Rule:
-        code, parameters = function.__code__, list(inspect.signature(function).parameters)
-        place = place_of_line(code.co_filename, code.co_firstlineno)
-        if unbound := sorted(set(parameters) - {*(part.name for part in _parts(pattern)), *_GIVEN}):
-            raise place.error(f"expected {', '.join(_GIVEN)} or a name that the pattern binds, found {unbound[0]}")
+    function: Callable[..., Any]
+    parameters: tuple[str, ...]
+    attribute_names: frozenset[str]  # These bindings are passed as plain values.
+    place: Place
 
-        of_attributes = {
-            leaf.name for part in _parts(pattern) if isinstance(part, OpPattern) for leaf in part.attributes.values()
-        }
+    def check(self, found: Found, survey: Survey) -> NoMatch | None:
+        """Runs the function until it refuses the match or starts to build."""
+        try:
+            self.call(found, survey, _PROBE)
+        except NoMatch as refusal:
+            refusal.place = located(refusal, self.place)
+            # With its context or its traceback, the frames would be garbage that only the cycle collector frees.
+            refusal.__context__ = None
+            return refusal.with_traceback(None)
+        except _Accepted:
+            pass
+        return None
 
-        def call(found: Found, survey: Survey, new: object) -> Any:
-            given = {"new": new, "root": found.ops[0], "survey": survey, **found.bindings}
-            for name in of_attributes:
-                try:
-                    given[name] = given[name] and given[name].value
-                except ValueError as error:
-                    raise NoMatch(f"the attribute bound to {name} cannot be read: {error}") from None
+    def call(self, found: Found, survey: Survey, new: New | _Probe) -> Any:
+        available = {"new": new, "root": found.ops[0], "survey": survey, **found.bindings}
+        for name in self.attribute_names:
             try:
-                return function(*map(given.__getitem__, parameters))
-            except (NoMatch, InputError):
-                raise
-            except Exception as error:
-                raise _crash(function, error, place) from None
-
-        def decide(found: Found, survey: Survey) -> NoMatch | None:
-            try:
-                call(found, survey, _PROBE)
-            except NoMatch as refusal:
-                refusal.place, refusal.__context__ = located(refusal, place), None
-                return refusal.with_traceback(None)  # or its frames would be garbage that only the collector frees
-            except _Accepted:
-                pass
-            return None
-
-        def build(found: Found, builder: Builder) -> Sequence[Value | None]:
-            try:
-                return _values_for(builder.root, call(found, builder.survey, New(builder)), builder)
-            except NoMatch as refusal:
-                message = f"a rule must refuse before it builds: {refusal}"
-                raise _fault(function, message, located(refusal, place)) from None
+                if available[name]:
+                    available[name] = available[name].value
             except ValueError as error:
-                raise _fault(function, str(error), place) from None
+                raise NoMatch(f"the attribute bound to {name} cannot be read: {error}") from None
+        try:
+            return self.function(*map(available.__getitem__, self.parameters))
+        except (NoMatch, InputError):
+            raise
+        except Exception as error:
+            raise _crash(self.function, error, self.place) from None
 
-        return Rule(function.__name__, place, pattern, build, [decide], pattern.size + benefit, is_non_local=True)
 
-    return compile
+@dataclass(eq=False, repr=False, kw_only=True)
+class PythonRule(Rule):
+    """A PythonRule calls its function twice: once as its condition, and once to build the replacement."""
+
+    body: RuleFunction
+
+    def build(self, found: Found, builder: Builder) -> Sequence[Value | None]:
+        try:
+            return _values_for(builder.root, self.body.call(found, builder.survey, New(builder)), builder)
+        except NoMatch as refusal:
+            message = f"a rule must refuse before it builds: {refusal}"
+            raise _rule_error(self.body.function, message, located(refusal, self.place)) from None
+        except ValueError as error:
+            raise _rule_error(self.body.function, str(error), self.place) from None
 
 
-def _parts(pattern: OpPattern) -> Iterator[Pattern]:
-    yield pattern
-    for part in (*pattern.operands, *pattern.attributes.values()):
-        yield from _parts(part) if isinstance(part, OpPattern) else [part]
+def rule(pattern: OpPattern, benefit: int = 0) -> Callable[[Callable[..., Any]], Rule]:
+    """Makes a rule of a function, which gets the names that it asks for and returns what replaces the root."""
+
+    def decorate(function: Callable[..., Any]) -> Rule:
+        place = place_of_function(function)
+        parameters = tuple(inspect.signature(function).parameters)
+        parts = [node for node in pattern.walk() if isinstance(node, OpPattern | Leaf)]
+        if unbound := set(parameters).difference(_SPECIAL_PARAMETERS, (part.name for part in parts)):
+            special = ", ".join(_SPECIAL_PARAMETERS)
+            raise place.error(f"expected {special} or a name that the pattern binds, found {min(unbound)}")
+        attributes = [leaf for part in parts if isinstance(part, OpPattern) for leaf in part.attributes.values()]
+        body = RuleFunction(function, parameters, frozenset(leaf.name for leaf in attributes), place)
+        return PythonRule(
+            name=function.__name__,
+            place=place,
+            pattern=pattern,
+            conditions=(body.check,),
+            benefit=pattern.size + benefit,
+            is_non_local=True,
+            body=body,
+        )
+
+    return decorate
 
 
 def _values_for(op: Op, replacement: Any, builder: Builder) -> Sequence[Value | None]:
-    """A new value takes the type of the one that it replaces, if its own agrees with that."""
-    values: Any = replacement.results if isinstance(replacement, Op) else replacement
-    values = [values] if isinstance(values, Value) else [None] * len(op.results) if values is None else values
+    """Converts what a rule returned into one value for each result of `op`.
+
+    A new value takes the type of the one that it replaces, if its own is compatible with that.
+    """
+    values: Any = replacement
+    if isinstance(replacement, Op):
+        values = replacement.results
+    elif isinstance(replacement, Value):
+        values = [replacement]
+    elif replacement is None:
+        values = [None] * len(op.results)
     if not isinstance(values, list | tuple) or len(values) != len(op.results):
         raise ValueError(
             f"expected a value for each of the {len(op.results)} results of {op.name}, found {replacement}"
@@ -229,11 +285,18 @@ def _values_for(op: Op, replacement: Any, builder: Builder) -> Sequence[Value | 
 
 
 def located(error: BaseException, fallback: Place) -> Place:
-    """The innermost line that an error passed in the file of `fallback`."""
-    file, line, level = fallback.source.name, 0, error.__traceback__
-    while level:
-        line, level = level.tb_lineno if level.tb_frame.f_code.co_filename == file else line, level.tb_next
+    """Returns the innermost line of the error's traceback that is in the file of `fallback`, or else `fallback`."""
+    line = 0
+    entry = error.__traceback__
+    while entry:
+        if entry.tb_frame.f_code.co_filename == fallback.source.name:
+            line = entry.tb_lineno
+        entry = entry.tb_next
     return _place(fallback.source, line) if line else fallback
+
+
+def place_of_function(function: Callable[..., Any]) -> Place:
+    return place_of_line(function.__code__.co_filename, function.__code__.co_firstlineno)
 
 
 def place_of_line(file: str, line: int) -> Place:
@@ -249,6 +312,7 @@ def _source(file: str, text: str) -> Source:
 
 
 def _callers_place() -> Place:
+    """Returns the line that called the function that calls this one."""
     frame = inspect.currentframe()
     caller = frame and frame.f_back and frame.f_back.f_back
     assert caller

@@ -1,7 +1,8 @@
-"""A rule: a pattern, conditions on what it bound, and a way to build the replacement."""
+"""A rule is a source pattern, conditions on what that binds, and a way to build the replacement."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,21 +16,27 @@ from ir.text.source import Place
 Condition = Callable[[Found, Survey], NoMatch | None]
 
 
-@dataclass(eq=False, repr=False)
-class Rule:
+@dataclass(eq=False, repr=False, kw_only=True)
+class Rule(ABC):
+    """A Rule is what the driver matches and applies. `DrrRule` and `PythonRule` are its two kinds."""
+
     name: str
     place: Place
-    pattern: OpPattern | None  # None if its root is an op that we do not know
-    build: Callable[[Found, Builder], Sequence[Value | None]]  # None stands for a result that nothing uses
+    pattern: OpPattern | None  # It is None if the root is an unknown op.
     conditions: Sequence[Condition] = ()
     benefit: int = 0
-    missing: Sequence[str] = ()  # the helpers that it needs and we lack; the tests that call them are left out
-    fits_any_shape: bool = False  # whether it matches, and builds the same ops, whatever the operands' sizes
-    is_non_local: bool = False  # whether it may depend on ops outside its pattern
-    result_place: Place | None = None  # of the part that builds
-    record: str = ""  # its name in TableGen, which settles a tie of benefits
+    missing: Sequence[str] = ()  # Nothing defines these names. The constraints that use them are skipped.
+    fits_any_shape: bool = False  # It matches, and builds the same ops, whatever the sizes of the operands.
+    is_non_local: bool = False  # It may depend on ops outside its pattern.
+    result_place: Place | None = None  # The result pattern starts here.
+    record: str = ""  # This is its name in TableGen, which breaks a tie between benefits.
+
+    @abstractmethod
+    def build(self, found: Found, builder: Builder) -> Sequence[Value | None]:
+        """Builds the replacement, and returns a value for each result of the root, or None for one with no uses."""
 
     def match(self, op: Op, survey: Survey) -> Match | NoMatch:
+        """Tries the pattern with `op` as its root, and then each condition. The IR is not changed."""
         if self.pattern is None:
             return NoMatch(f"the rule needs {', '.join(self.missing)}", op, self.place)
         found = match(self.pattern, op)
@@ -37,7 +44,9 @@ class Rule:
             return found
         for held, condition in enumerate(self.conditions):
             if failure := condition(found, survey):
-                failure.found, failure.at, failure.conditions_held = found, failure.at or op, held + 1
+                failure.found = found
+                failure.at = failure.at or op
+                failure.conditions_held = held + 1
                 return failure
         if self.missing:
             failure = NoMatch(f"its structure matches, but it needs {', '.join(self.missing)}", op, self.place, found)
@@ -46,12 +55,12 @@ class Rule:
         return Match(self, found)
 
     def would_match(self, op: Op, survey: Survey) -> bool:
-        """Whether nothing but what it lacks keeps it from firing here."""
+        """Returns whether only its `missing` names keep the rule from firing on `op`."""
         outcome = self.match(op, survey)
         return isinstance(outcome, NoMatch) and outcome.conditions_held > len(self.conditions)
 
     def admits(self, name: str) -> bool:
-        """Whether an op of this name could be its root."""
+        """Returns whether an op of this name could be the rule's root."""
         return self.pattern is not None and (name in self.pattern.names or not self.pattern.names)
 
     def __str__(self) -> str:
@@ -62,6 +71,8 @@ class Rule:
 
 
 class Match(NamedTuple):
+    """A Match is a rule that is ready to fire, with what its pattern bound."""
+
     rule: Rule
     found: Found
 

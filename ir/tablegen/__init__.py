@@ -1,1 +1,1 @@
-"""TableGen, the language that rewrite patterns are written in."""
+"""This package evaluates TableGen, the language that rewrite patterns are written in, to records."""

@@ -1,11 +1,11 @@
-"""TableGen's values, each read into a function of the scope that it is evaluated in."""
+"""This module parses TableGen's values. Each becomes a function of the scope that it is evaluated in."""
 
 import re
 from collections.abc import Callable
 from typing import Any
 
 from ir.tablegen.operators import OPERATORS, as_text, steps_to_copy, steps_to_read
-from ir.tablegen.records import SCOPE_STEPS, Argument, Dag, Expression, Record, Scope, undefined
+from ir.tablegen.records import SCOPE_STEPS, Dag, DagArgument, Expression, Record, Scope, undefined
 from ir.text.scanner import Scanner
 from ir.text.source import Place
 from ir.text.terms import STRING
@@ -19,13 +19,16 @@ _NAMED_ARGUMENT = re.compile(r"([A-Za-z_]\w*)\s*=")
 _FIELD = re.compile(r"\.([A-Za-z_]\w*)")
 _BANG = re.compile(r"!(\w+)")
 _CONSTANTS = {"true": True, "false": False}
+_PYTHON_TYPES: dict[str, type] = {"string": str, "code": str, "int": int, "bit": int, "list": list, "dag": Dag}
 
-Arguments = Callable[[Scope], list[tuple[str, Any]]]
+TemplateArguments = Callable[[Scope], list[tuple[str, Any]]]
 
 
-class ExpressionReader(Scanner):
+class ValueParser(Scanner):
+    """Parses types and values. The parser of statements builds on it."""
+
     blank = re.compile(r"\s*+(?:(?://[^\n]*+|/\*.*?\*/)\s*+)*+", re.DOTALL)
-    steps = 0  # that it takes to evaluate once all that has been read so far
+    steps = 0  # This is the cost of evaluating, once, all that has been parsed so far.
 
     @property
     def place(self) -> Place:
@@ -38,12 +41,13 @@ class ExpressionReader(Scanner):
         name = self.identifier("a type")
         if self.take("<"):
             with self.nested():
-                self.match(_INTEGER) or self.type()
+                if not self.match(_INTEGER):
+                    self.type()
             self.expect(">")
         return name
 
     def value(self, is_name: bool = False) -> Expression:
-        """In a record's name, and right of `#`, a word that is no variable stands for itself."""
+        """Parses a value. In a record's name, and right of `#`, a word that is not a variable stands for itself."""
         place = self.place
         with self.nested():
             parts = [self._suffixed(is_name)]
@@ -52,23 +56,23 @@ class ExpressionReader(Scanner):
                     parts.append(self._suffixed(is_name=True))
         if len(parts) == 1:
             return parts[0]
-        return _located(place, "'#'", _applied("strconcat", parts, place))
+        return _located(place, "'#'", _operator_call("strconcat", parts, place))
 
     def values_in_range(self) -> Expression:
-        """What `foreach` goes over: a list, `a...b`, `a-b` or several of those in braces."""
+        """Parses what `foreach` iterates over: a list, `a...b`, `a-b` or several of those in braces."""
         place = self.place
         if self.take("{"):
             with self.nested():
                 pieces = [self.values_in_range() for _ in self.items("}")]
-            return _located(place, "this range", _applied("listconcat", [constant([]), *pieces], place))
+            return _located(place, "this range", _operator_call("listconcat", [constant([]), *pieces], place))
         first = self.value()
         if self.take("...") or self.take("-"):
             last = self.value()
             bounds = [first, lambda scope: last(scope) + 1]
-            return _located(place, "this range", _applied("range", bounds, place))
-        return lambda scope: items if isinstance(items := first(scope), list) else [items]
+            return _located(place, "this range", _operator_call("range", bounds, place))
+        return lambda scope: _as_list(first(scope))
 
-    def template_arguments(self) -> Arguments:
+    def template_arguments(self) -> TemplateArguments:
         arguments = []
         if self.take("<"):
             for _ in self.items(">"):
@@ -102,12 +106,10 @@ class ExpressionReader(Scanner):
             return constant(None)
         if self.take("("):
             return self._dag(place)
-        if closer := "]" if self.take("[") else "}" if self.take("{") else "":
-            items = [self.value() for _ in self.items(closer, trailing_comma=True)]
-            if self.take("<"):
-                self.type()
-                self.expect(">")
-            return lambda scope: [item(scope) for item in items]
+        if self.take("["):
+            return self._list("]")
+        if self.take("{"):
+            return self._list("}")
         if bang := self.match(_BANG):
             return _located(place, bang[0], self._bang(bang[1], place))
         name = self.identifier("a value")
@@ -115,7 +117,14 @@ class ExpressionReader(Scanner):
             return constant(_CONSTANTS[name])
         if self.at("<"):
             return _instance(name, self.template_arguments(), place)
-        return lambda scope: _meaning(name, scope, is_name, place)
+        return lambda scope: _resolve_name(name, scope, is_name, place)
+
+    def _list(self, closer: str) -> Expression:
+        items = [self.value() for _ in self.items(closer, trailing_comma=True)]
+        if self.take("<"):
+            self.type()
+            self.expect(">")
+        return lambda scope: [item(scope) for item in items]
 
     def _string(self) -> str:
         text = self.require(_STRING, "a closing '\"' on this line")[0][1:-1]
@@ -128,18 +137,20 @@ class ExpressionReader(Scanner):
         arguments = [self._dag_argument() for _ in self.items(")")]
 
         def evaluate(scope: Scope) -> Dag:
-            evaluated = [Argument(argument.value(scope), *argument[1:]) for argument in arguments]
+            evaluated = [DagArgument(value(scope), name, start) for value, name, start in arguments]
             return Dag(head.value(scope), head.name, evaluated, place)
 
         return evaluate
 
-    def _dag_argument(self) -> Argument:
+    def _dag_argument(self) -> DagArgument:
+        """Parses one argument of a dag. Its value is still an expression."""
         place = self.place
         self.steps += 1
         if variable := self.match(_VARIABLE):
-            return Argument(constant(None), variable[1], place)
+            return DagArgument(constant(None), variable[1], place)
         value = self.value()
-        return Argument(value, self.require(_VARIABLE, "a name such as $x")[1] if self.take(":") else "", place)
+        name = self.require(_VARIABLE, "a name such as $x")[1] if self.take(":") else ""
+        return DagArgument(value, name, place)
 
     def _bang(self, name: str, place: Place) -> Expression:
         type = ""
@@ -156,16 +167,19 @@ class ExpressionReader(Scanner):
             if name == "cond":
                 self.expect(":")
                 arguments.append(self.value())
-        if name in ("if", "cond"):
-            cases = [*arguments[:2], constant(True), *arguments[2:]] if name == "if" else arguments
-            return lambda scope: next(v(scope) for c, v in zip(cases[::2], cases[1::2], strict=True) if c(scope))
+        if name == "if":
+            return _first_true_case([*arguments[:2], constant(True), *arguments[2:]])
+        if name == "cond":
+            return _first_true_case(arguments)
         if name in ("cast", "exists", "isa"):
-            return lambda scope: _typed(name, type, arguments[0](scope), scope, place)
+            return lambda scope: _apply_type_operator(name, type, arguments[0](scope), scope, place)
         if name not in OPERATORS:
             raise place.error(f"expected a bang operator such as !if, found '!{name}'")
-        return _applied(name, arguments, place)
+        return _operator_call(name, arguments, place)
 
     def _iteration(self, name: str, place: Place) -> Expression:
+        """Parses the rest of `!foreach`, `!filter` or `!foldl`."""
+
         def then_comma(read: Callable[[], Any]) -> Any:
             found = read()
             self.expect(",")
@@ -183,7 +197,7 @@ class ExpressionReader(Scanner):
 
         def evaluate(scope: Scope) -> Any:
             members = items(scope)
-            scope.program.spend(steps * len(members.arguments if isinstance(members, Dag) else members), place)
+            scope.records.spend(steps * len(members.arguments if isinstance(members, Dag) else members), place)
             if isinstance(members, Dag):
                 mapped = [a._replace(value=body(scope.inner({item: a.value}))) for a in members.arguments]
                 return Dag(members.operator, members.name, mapped, members.place)
@@ -203,7 +217,13 @@ def constant(value: Any) -> Expression:
     return lambda scope: value
 
 
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def _located(place: Place, what: str, expression: Expression) -> Expression:
+    """Wraps an expression so that operands of the wrong kind give an error at `place`."""
+
     def evaluate(scope: Scope) -> Any:
         try:
             return expression(scope)
@@ -213,25 +233,40 @@ def _located(place: Place, what: str, expression: Expression) -> Expression:
     return evaluate
 
 
-def _applied(name: str, arguments: list[Expression], place: Place) -> Expression:
+def _first_true_case(cases: list[Expression]) -> Expression:
+    """Returns `!cond` of `cases`, in which conditions and values alternate."""
+
     def evaluate(scope: Scope) -> Any:
-        program, values = scope.program, [argument(scope) for argument in arguments]
-        program.spend(steps_to_read(name, values, program.steps_left), place)
+        pairs = zip(cases[::2], cases[1::2], strict=True)
+        return next(value(scope) for condition, value in pairs if condition(scope))
+
+    return evaluate
+
+
+def _operator_call(name: str, arguments: list[Expression], place: Place) -> Expression:
+    """Returns the call of a bang operator, which is charged for what it reads and for what it makes."""
+
+    def evaluate(scope: Scope) -> Any:
+        records = scope.records
+        values = [argument(scope) for argument in arguments]
+        records.spend(steps_to_read(name, values, records.steps_left), place)
         result = OPERATORS[name](*values)
-        program.spend(steps_to_copy(result), place)
+        records.spend(steps_to_copy(result), place)
         return result
 
     return evaluate
 
 
-def _meaning(name: str, scope: Scope, is_name: bool, place: Place) -> Any:
+def _resolve_name(name: str, scope: Scope, is_name: bool, place: Place) -> Any:
     try:
         return scope.lookup(name)
     except KeyError:
         return name if is_name else undefined(name, place)
 
 
-def _instance(name: str, arguments: Arguments, place: Place) -> Expression:
+def _instance(name: str, arguments: TemplateArguments, place: Place) -> Expression:
+    """Returns `Class<arguments>`, which makes an anonymous record."""
+
     def evaluate(scope: Scope) -> Record:
         record = Record("", place)
         given = arguments(scope)
@@ -257,12 +292,20 @@ def _item_of(items: Expression, position: Expression, place: Place) -> Expressio
     return _located(place, "this subscript", lambda scope: items(scope)[position(scope)])
 
 
-def _typed(operator: str, type: str, value: Any, scope: Scope, place: Place) -> Any:
+def _apply_type_operator(operator: str, type: str, value: Any, scope: Scope, place: Place) -> Any:
+    """Evaluates `!isa`, `!exists` or `!cast`."""
+    if operator == "isa":
+        return _has_type(value, type)
     if operator == "exists":
-        value = scope.program.defs.get(value)
-    if operator != "cast":
-        kinds: dict[str, Any] = {"string": str, "code": str, "int": int, "bit": int, "list": list, "dag": Dag}
-        return isinstance(value, kinds[type]) if type in kinds else isinstance(value, Record) and value.is_a(type)
+        return _has_type(scope.records.defs.get(value), type)
     if type in ("string", "code"):
         return as_text(value)
-    return (scope.program.defs.get(value) or undefined(value, place)) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return scope.records.defs.get(value) or undefined(value, place)
+    return value
+
+
+def _has_type(value: Any, type: str) -> bool:
+    if type in _PYTHON_TYPES:
+        return isinstance(value, _PYTHON_TYPES[type])
+    return isinstance(value, Record) and value.is_a(type)

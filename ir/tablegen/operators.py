@@ -1,13 +1,13 @@
-"""TableGen's bang operators that take plain values. Those that bind a variable are in `expressions`."""
+"""This module defines the bang operators that take plain values. Those that bind a variable are in `expressions`."""
 
 import operator
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from ir.tablegen.records import Argument, Dag, Record, unfolded_size
+from ir.tablegen.records import Dag, DagArgument, Record, unfolded_size
 
-LONGEST = 1 << 20  # items of a list, or characters of a string
+MAX_LENGTH = 1 << 20  # This limits the items of a list, and the characters of a string.
 
 
 def as_text(value: Any) -> str:
@@ -20,55 +20,57 @@ def _items(value: Any) -> Any:
     return value.arguments if isinstance(value, Dag) else value
 
 
-def _bounded(size: int) -> int:
-    if size > LONGEST:
-        raise ValueError(f"{size} items are more than the limit of {LONGEST}")
+def _checked_length(size: int) -> int:
+    if size > MAX_LENGTH:
+        raise ValueError(f"{size} items are more than the limit of {MAX_LENGTH}")
     return size
 
 
-def concatenated(*parts: Any) -> Any:
+def _concatenate(*parts: Any) -> Any:
     if isinstance(parts[0], list):
-        _bounded(sum(map(len, parts)))
+        _checked_length(sum(map(len, parts)))
         return [item for part in parts for item in part]
     texts = list(map(as_text, parts))
-    _bounded(sum(map(len, texts)))
+    _checked_length(sum(map(len, texts)))
     return "".join(texts)
 
 
-def span(*bounds: Any) -> list[int]:
+def _range(*bounds: Any) -> list[int]:
     numbers = range(len(bounds[0])) if isinstance(bounds[0], list) else range(*bounds)
-    _bounded(len(numbers))
+    _checked_length(len(numbers))
     return list(numbers)
 
 
 def _substitute(old: Any, new: Any, value: Any) -> Any:
     if not isinstance(value, str):
         return new if value is old else value
-    _bounded(len(value) + value.count(old) * (len(new) - len(old)))
+    _checked_length(len(value) + value.count(old) * (len(new) - len(old)))
     return value.replace(old, new)
 
 
 def _interleave(items: list[Any], separator: str) -> str:
     texts = list(map(as_text, items))
-    _bounded(sum(map(len, texts)) + len(separator) * (len(texts) - 1))
+    _checked_length(sum(map(len, texts)) + len(separator) * (len(texts) - 1))
     return separator.join(texts)
 
 
 def _product(*factors: int) -> int:
-    return reduce(lambda a, b: _wrapped(operator.index(a) * operator.index(b)), factors)
+    return reduce(lambda a, b: _wrap_to_i64(operator.index(a) * operator.index(b)), factors)
 
 
 def _make_dag(head: Record, values: list[Any] | None, names: list[str] | None) -> Dag:
     size = len(values or names or [])
     pairs = zip(values or [None] * size, names or [""] * size, strict=True)
-    return Dag(head, "", [Argument(value, name or "", head.place) for value, name in pairs], head.place)
+    return Dag(head, "", [DagArgument(value, name or "", head.place) for value, name in pairs], head.place)
 
 
 def _dag_argument(dag: Dag, key: int | str) -> Any:
-    return dag.arguments[key if isinstance(key, int) else [a.name for a in dag.arguments].index(key)].value
+    position = key if isinstance(key, int) else [argument.name for argument in dag.arguments].index(key)
+    return dag.arguments[position].value
 
 
-def _wrapped(number: int) -> int:
+def _wrap_to_i64(number: int) -> int:
+    """Wraps a number around to a signed 64-bit integer."""
     return (number + 2**63) % 2**64 - 2**63
 
 
@@ -84,6 +86,7 @@ def steps_to_read(name: str, arguments: list[Any], limit: int) -> int:
 
 
 def steps_to_copy(value: Any) -> int:
+    """Estimates the work of making one copy of a value."""
     if isinstance(value, str):
         return len(value) // 64
     return len(_items(value)) // 4 if isinstance(value, list | Dag) else 0
@@ -93,10 +96,10 @@ _COMPARING = frozenset(("eq", "ne", "lt", "le", "gt", "ge", "repr"))
 _ITEM_BY_ITEM = frozenset(("dag", "getdagarg", "interleave", "listflatten"))
 _SEARCHING = frozenset(("find", "subst"))
 OPERATORS: dict[str, Callable[..., Any]] = {
-    "add": lambda *terms: _wrapped(sum(terms)),
+    "add": lambda *terms: _wrap_to_i64(sum(terms)),
     "and": lambda *terms: reduce(operator.and_, terms),
     "con": lambda first, *rest: Dag(
-        first.operator, first.name, concatenated(*map(_items, (first, *rest))), first.place
+        first.operator, first.name, _concatenate(*map(_items, (first, *rest))), first.place
     ),
     "dag": _make_dag,
     "div": lambda a, b: int(a / b),
@@ -112,27 +115,27 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "initialized": lambda value: value is not None,
     "interleave": _interleave,
     "le": operator.le,
-    "listconcat": concatenated,
-    "listflatten": lambda lists: concatenated([], *(item if isinstance(item, list) else [item] for item in lists)),
+    "listconcat": _concatenate,
+    "listflatten": lambda lists: _concatenate([], *(item if isinstance(item, list) else [item] for item in lists)),
     "listremove": lambda items, unwanted: [item for item in items if item not in unwanted],
-    "listsplat": lambda value, size: [value] * _bounded(size),
+    "listsplat": lambda value, size: [value] * _checked_length(size),
     "logtwo": lambda number: number.bit_length() - 1,
     "lt": operator.lt,
     "mul": _product,
     "ne": operator.ne,
     "not": operator.not_,
     "or": lambda *terms: reduce(operator.or_, terms),
-    "range": span,
-    "repr": lambda value: concatenated(repr(value)),
+    "range": _range,
+    "repr": lambda value: _concatenate(repr(value)),
     "setdagop": lambda dag, head: Dag(head, dag.name, dag.arguments, dag.place),
-    "shl": lambda a, b: _wrapped(a << b % 64),
+    "shl": lambda a, b: _wrap_to_i64(a << b % 64),
     "size": lambda value: len(_items(value)),
     "sra": operator.rshift,
     "srl": lambda a, b: a % 2**64 >> b,
-    "strconcat": concatenated,
+    "strconcat": _concatenate,
     "sub": operator.sub,
     "subst": _substitute,
-    "substr": lambda text, start, length=LONGEST: text[start : start + length],
+    "substr": lambda text, start, length=MAX_LENGTH: text[start : start + length],
     "tail": lambda items: items[1:],
     "tolower": str.lower,
     "toupper": str.upper,

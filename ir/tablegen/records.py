@@ -1,4 +1,4 @@
-"""What TableGen evaluates to: records, dags, and the scopes that give names their meaning."""
+"""This module defines what TableGen evaluates to, records and dags, and the scopes in which names are looked up."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from ir.text.source import Place
 # A step is about one value evaluated. Work is counted, and not timed, so that a file loads on every machine or on none.
 BASE_STEPS = 600_000
 STEPS_PER_CHARACTER = 5
-SCOPE_STEPS = 12  # for each record, statement or iteration
+SCOPE_STEPS = 12  # Each record, statement or iteration costs this many.
 
 
-class Argument(NamedTuple):
-    """One argument of a dag: `value:$name`, either part of which may be absent."""
+class DagArgument(NamedTuple):
+    """A DagArgument is one `value:$name` of a dag, either part of which may be absent."""
 
     value: Any
     name: str
@@ -25,20 +25,22 @@ class Argument(NamedTuple):
 
 @dataclass
 class Dag:
+    """A Dag is TableGen's `(operator:$name arguments...)`."""
+
     operator: Any
     name: str
-    arguments: list[Argument]
+    arguments: list[DagArgument]
     place: Place = field(compare=False)
 
 
 class Record:
-    """A `def`, or an instance of a class. Fields are evaluated on first use, so that later `let`s take effect."""
+    """A Record is a `def` or an instance of a class. A field is evaluated on first use, so a later `let` affects it."""
 
     def __init__(self, name: str, place: Place) -> None:
         self.name = name
         self.place = place
         self.classes: list[str] = []
-        self.undefined: list[str] = []  # the names it is made from that nothing defines, for want of an include
+        self.undefined: list[str] = []  # It is made from these names, which nothing defines for want of an include.
         self.fields: dict[str, Callable[[], Any]] = {}
         self._values: dict[str, Any] = {}
 
@@ -55,6 +57,7 @@ class Record:
 
 
 def undefined(name: str, place: Place) -> Record:
+    """Returns a placeholder for a name that nothing defines."""
     record = Record(name, place)
     record.undefined.append(name)
     return record
@@ -80,24 +83,27 @@ Statement = Callable[["Scope"], None]
 
 @dataclass
 class Template:
-    """A class or a multiclass."""
+    """A Template is a class or a multiclass."""
 
     parameters: list[tuple[str, Expression | None]]
     body: Sequence[Statement]
     scope: Scope
-    steps: int  # that one use of it takes, apart from the templates that it uses
+    steps: int  # One instantiation costs this many, apart from the templates that it uses.
 
 
 @dataclass
-class Program:
+class RecordKeeper:
+    """Holds the classes and defs of a file and its includes, and the budget of steps for evaluating them."""
+
     classes: dict[str, Template] = field(default_factory=dict)
     multiclasses: dict[str, Template] = field(default_factory=dict)
     defs: dict[str, Record] = field(default_factory=dict)
-    flags: set[str] = field(default_factory=set)  # from #define
+    macros: set[str] = field(default_factory=set)  # `#define` adds to these.
     lacks_includes: bool = False
     steps_left: int = BASE_STEPS
 
     def spend(self, steps: int, place: Place) -> None:
+        """Charges `steps` to the budget, and raises an error at `place` once that is used up."""
         self.steps_left -= steps
         if self.steps_left < 0:
             limit = f"{BASE_STEPS:,} steps, plus {STEPS_PER_CHARACTER} for each character"
@@ -106,30 +112,32 @@ class Program:
 
 @dataclass(frozen=True)
 class Scope:
-    program: Program
+    """A Scope gives names their values at one point of a file."""
+
+    records: RecordKeeper
     variables: ChainMap[str, Any] = field(default_factory=ChainMap)
-    record: Record | None = None  # the one being built
-    lets: tuple[Statement, ...] = ()  # from the enclosing `let ... in`
-    prefix: str = ""  # the name of the enclosing `defm`
+    record: Record | None = None  # This is the record being defined.
+    lets: tuple[Statement, ...] = ()  # These come from each enclosing `let ... in`.
+    prefix: str = ""  # This is the name of the enclosing `defm`.
 
     def inner(self, variables: dict[str, Any] | None = None, **changes: Any) -> Scope:
         return replace(self, variables=self.variables.new_child(variables), **changes)
 
     def lookup(self, name: str) -> Any:
-        """Raises KeyError."""
+        """Returns the value of a name, or raises KeyError. Only the innermost variables hide a field."""
         if name in self.variables.maps[0]:
-            return self.variables[name]
-        if name in self.variables and not (self.record and name in self.record.fields):
             return self.variables[name]
         if self.record and name in self.record.fields:
             return self.record.get(name)
+        if name in self.variables:
+            return self.variables[name]
         if name == "NAME":
             return self.prefix or (self.record.name if self.record else "")
-        return self.program.defs[name]
+        return self.records.defs[name]
 
     def bind(self, template: Template, given: list[tuple[str, Any]], place: Place) -> Scope:
-        """The scope of a template's body, given positional and named arguments."""
-        self.program.spend(SCOPE_STEPS + template.steps, place)
+        """Returns the scope of a template's body, given positional and named arguments."""
+        self.records.spend(SCOPE_STEPS + template.steps, place)
         if len(given) > len(template.parameters):
             raise place.error(f"expected at most {len(template.parameters)} arguments, found {len(given)}")
         values = {
@@ -144,9 +152,9 @@ class Scope:
         return scope
 
     def inherit(self, name: str, given: list[tuple[str, Any]], place: Place) -> None:
-        """Add a class to the record being built."""
+        """Adds a superclass to the record being defined."""
         assert self.record
-        if template := self.program.classes.get(name):
+        if template := self.records.classes.get(name):
             scope = self.bind(template, given, place)
             for statement in template.body:
                 statement(scope)

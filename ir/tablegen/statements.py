@@ -1,12 +1,12 @@
-"""TableGen's statements, and the evaluation of a whole file."""
+"""This module parses TableGen's statements, and evaluates a whole file."""
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from ir.files.decoding import read_source
-from ir.tablegen.expressions import IDENTIFIER, Arguments, ExpressionReader, constant
+from ir.tablegen.expressions import IDENTIFIER, TemplateArguments, ValueParser, constant
 from ir.tablegen.operators import as_text
 from ir.tablegen.records import (
     SCOPE_STEPS,
@@ -26,8 +26,8 @@ _PATH = re.compile(r'"([^"\n]*)"')
 
 
 def evaluate(source: Source, scope: Scope, include_dirs: Sequence[Path] = ()) -> None:
-    """Add a file's classes and defs to `scope`. An include that cannot be found is passed over."""
-    _FileReader(source, include_dirs, set()).run(scope)
+    """Adds a file's classes and defs to `scope`. An include that cannot be found is skipped."""
+    _FileParser(source, include_dirs, set()).run(scope)
 
 
 def _run(statements: Sequence[Statement], scope: Scope) -> None:
@@ -35,16 +35,37 @@ def _run(statements: Sequence[Statement], scope: Scope) -> None:
         statement(scope)
 
 
-class _FileReader(ExpressionReader):
+class _Parent(NamedTuple):
+    """A _Parent is a class or a multiclass, with its arguments, as it is named after a colon."""
+
+    place: Place
+    name: str
+    arguments: TemplateArguments
+
+    def inherit(self, scope: Scope) -> None:
+        """Adds the class to the record being defined."""
+        scope.inherit(self.name, self.arguments(scope), self.place)
+
+    def expand(self, scope: Scope) -> None:
+        """Defines the records of the multiclass."""
+        if template := scope.records.multiclasses.get(self.name):
+            _run(template.body, scope.bind(template, self.arguments(scope), self.place))
+        elif self.name not in scope.records.classes:
+            raise self.place.error(f"expected a multiclass, but nothing defines {self.name}")
+
+
+class _FileParser(ValueParser):
+    """Parses one file's statements, and runs each as soon as it is parsed."""
+
     def __init__(self, source: Source, include_dirs: Sequence[Path], included: set[Path]) -> None:
         super().__init__(source)
         self._is_included = bool(included)
         self._include_dirs, self._included = include_dirs, included
-        self._flags: set[str] = set()
+        self._macros: set[str] = set()
 
     def run(self, scope: Scope) -> None:
-        self._flags = scope.program.flags
-        scope.program.steps_left += STEPS_PER_CHARACTER * len(self.text)
+        self._macros = scope.records.macros
+        scope.records.steps_left += STEPS_PER_CHARACTER * len(self.text)
         while not self.finished:
             place = self.place
             try:
@@ -58,7 +79,7 @@ class _FileReader(ExpressionReader):
             return lambda scope: None
         place = self.place
         word = IDENTIFIER.match(self.text, self.pos)
-        read: Callable[[Place], Statement] | None = word and getattr(self, f"_read_{word[0]}", None)
+        read: Callable[[Place], Statement] | None = getattr(self, f"_read_{word[0]}", None) if word else None
         if not word or not read:
             raise self.expected("a statement such as def, class or include")
         self.advance(word.end())
@@ -66,17 +87,27 @@ class _FileReader(ExpressionReader):
         with self.nested():
             return read(place)
 
-    def _preprocess(self, directive: str, flag: str) -> None:
+    def _preprocess(self, directive: str, macro: str) -> None:
         if directive == "define":
-            self._flags.add(flag)
-        elif directive == "else" or (directive != "endif" and (flag in self._flags) != (directive == "ifdef")):
-            depth = 0
-            for found in _CONDITIONAL.finditer(self.text, self.end):
-                if found[1] in ("else", "endif") and depth == 0:
-                    return self.advance(found.end())
-                depth += {"else": 0, "endif": -1}.get(found[1], 1)
-            raise self.source.error(self.end, "expected #endif before the end of the file")
-        return None
+            self._macros.add(macro)
+            return
+        is_defined = macro in self._macros
+        is_false = (directive == "ifdef" and not is_defined) or (directive == "ifndef" and is_defined)
+        if is_false or directive == "else":
+            self._skip_branch()
+
+    def _skip_branch(self) -> None:
+        """Skips to just after the `#else` or `#endif` that ends the current branch."""
+        depth = 0
+        for found in _CONDITIONAL.finditer(self.text, self.end):
+            if found[1] in ("ifdef", "ifndef"):
+                depth += 1
+            elif depth == 0:
+                self.advance(found.end())
+                return
+            elif found[1] == "endif":
+                depth -= 1
+        raise self.source.error(self.end, "expected #endif before the end of the file")
 
     def _statements(self) -> list[Statement]:
         if not self.take("{"):
@@ -87,7 +118,7 @@ class _FileReader(ExpressionReader):
         self.take(";")
         return statements
 
-    # One method for each keyword that can start a statement
+    # Each keyword that can start a statement has a method here, which `_statement` finds by its name.
 
     def _read_include(self, place: Place) -> Statement:
         name = self.require(_PATH, "a quoted path")[1]
@@ -100,59 +131,64 @@ class _FileReader(ExpressionReader):
             path = Path(self.source.includes[name].name)
 
         def include(scope: Scope) -> None:
-            scope.program.lacks_includes |= path is None
-            if path and path not in self._included:
+            if path is None:
+                scope.records.lacks_includes = True
+            elif path not in self._included:
                 self._included.add(path)
                 if not self.source.is_sealed:
                     self.source.includes[name] = read_source(path)
-                _FileReader(self.source.includes[name], self._include_dirs, self._included).run(scope)
+                _FileParser(self.source.includes[name], self._include_dirs, self._included).run(scope)
 
         return include
 
     def _read_class(self, place: Place) -> Statement:
         steps_before = self.steps
-        name, parameters, body = self.identifier(), self._parameters(), self._record_body()
+        name, parameters = self.identifier(), self._parameters()
+        body: list[Statement] = [parent.inherit for parent in self._parents()]
+        body += self._record_body()
         steps = self.steps - steps_before
 
         def define(scope: Scope) -> None:
-            scope.program.spend(len(scope.lets), place)
-            scope.program.classes[name] = Template(parameters, [*body, *scope.lets], scope, steps + len(scope.lets))
+            scope.records.spend(len(scope.lets), place)
+            scope.records.classes[name] = Template(parameters, [*body, *scope.lets], scope, steps + len(scope.lets))
 
         return define
 
     def _read_multiclass(self, place: Place) -> Statement:
         steps_before = self.steps
         name, parameters = self.identifier(), self._parameters()
-        body = [partial(_expand, *parent) for parent in self._parents()] + self._statements()
+        body: list[Statement] = [parent.expand for parent in self._parents()]
+        body += self._statements()
         steps = self.steps - steps_before
-        return lambda scope: scope.program.multiclasses.update({name: Template(parameters, body, scope, steps)})
+        return lambda scope: scope.records.multiclasses.update({name: Template(parameters, body, scope, steps)})
 
     def _read_def(self, place: Place) -> Statement:
-        name, body = self._record_name(), self._record_body()
+        name, parents, body = self._record_name(), self._parents(), self._record_body()
+        inheritance = [parent.inherit for parent in parents]
 
         def define(scope: Scope) -> None:
-            scope.program.spend(len(scope.lets), place)
+            scope.records.spend(len(scope.lets), place)
             record = Record(name(scope), place)
-            parents = [statement for statement in body if isinstance(statement, partial)]
             # A dialect's definitions rest on MLIR's own files. Without those, they fail only the rules that use them.
-            is_stranded = self._is_included and scope.program.lacks_includes
+            may_fail = self._is_included and scope.records.lacks_includes
             try:
-                _run([*parents, *scope.lets, *body[len(parents) :]], scope.inner(record=record))
+                _run([*inheritance, *scope.lets, *body], scope.inner(record=record))
             except InputError:
-                if not is_stranded or scope.program.steps_left < 0 or any("Pat" in p.args[1] for p in parents):
+                is_pattern = any("Pat" in parent.name for parent in parents)
+                if not may_fail or is_pattern or scope.records.steps_left < 0:
                     raise
                 record = undefined(record.name, place)
-            earlier = scope.program.defs.get(record.name)
+            earlier = scope.records.defs.get(record.name)
             if earlier and earlier.place.source is place.source:
                 raise place.error(f"expected a new name, but {record.name} is already defined")
-            scope.program.defs[record.name] = record
+            scope.records.defs[record.name] = record
 
         return define
 
     def _read_defm(self, place: Place) -> Statement:
         name, parents = self._record_name(), self._parents()
         self.expect(";")
-        return lambda scope: _run([partial(_expand, *parent) for parent in parents], scope.inner(prefix=name(scope)))
+        return lambda scope: _run([parent.expand for parent in parents], scope.inner(prefix=name(scope)))
 
     def _read_defvar(self, place: Place) -> Statement:
         name = self.identifier()
@@ -167,10 +203,10 @@ class _FileReader(ExpressionReader):
         body = self._statements()
 
         def collect(scope: Scope) -> None:
-            before = len(scope.program.defs)
+            before = len(scope.records.defs)
             _run(body, scope.inner())
-            scope.program.spend(len(scope.program.defs) // 32, place)
-            scope.variables[name] = list(scope.program.defs.values())[before:]
+            scope.records.spend(len(scope.records.defs) // 32, place)
+            scope.variables[name] = list(scope.records.defs.values())[before:]
 
         return collect
 
@@ -185,7 +221,7 @@ class _FileReader(ExpressionReader):
 
         def repeat(scope: Scope) -> None:
             for item in items(scope):
-                scope.program.spend(steps, place)
+                scope.records.spend(steps, place)
                 _run(body, scope.inner({name: item}))
 
         return repeat
@@ -193,15 +229,16 @@ class _FileReader(ExpressionReader):
     def _read_if(self, place: Place) -> Statement:
         condition = self.value()
         self.expect("then")
-        chosen, other = self._statements(), self._statements() if self.take_word("else") else []
-        return lambda scope: _run(chosen if condition(scope) else other, scope.inner())
+        then_body = self._statements()
+        else_body = self._statements() if self.take_word("else") else []
+        return lambda scope: _run(then_body if condition(scope) else else_body, scope.inner())
 
     def _read_let(self, place: Place) -> Statement:
         lets = [(self.identifier(), self._assigned_value()) for _ in self.items("in")]
         body = self._statements()
 
         def apply(scope: Scope) -> None:
-            scope.program.spend(len(scope.lets), place)
+            scope.records.spend(len(scope.lets), place)
             fixed = (_set_field(name, constant(value(scope))) for name, value in lets)
             _run(body, scope.inner(lets=(*scope.lets, *fixed)))
 
@@ -214,20 +251,21 @@ class _FileReader(ExpressionReader):
 
     _read_dump = _read_assert
 
-    # The parts of a class or def
+    # The methods below parse the parts of a class or a def.
 
     def _record_name(self) -> Callable[[Scope], str]:
         start = self.pos
         name = None if self.at((":", ";", "{")) else self.value(is_name=True)
-        places_prefix = "NAME" in self.text[start : self.pos]
+        has_explicit_prefix = "NAME" in self.text[start : self.pos]
 
         def evaluate(scope: Scope) -> str:
             if name is None:
-                return f"{scope.prefix}anonymous_{len(scope.program.defs)}"
+                return f"{scope.prefix}anonymous_{len(scope.records.defs)}"
             try:
-                return ("" if places_prefix else scope.prefix) + as_text(name(scope))
+                text = as_text(name(scope))
             except TypeError as error:
                 raise self.source.error(start, str(error)) from None
+            return text if has_explicit_prefix else scope.prefix + text
 
         return evaluate
 
@@ -239,15 +277,15 @@ class _FileReader(ExpressionReader):
                 parameters.append((self.identifier(), self.value() if self.take("=") else None))
         return parameters
 
-    def _parents(self) -> list[tuple[Place, str, Arguments]]:
-        parents: list[tuple[Place, str, Arguments]] = []
+    def _parents(self) -> list[_Parent]:
+        parents: list[_Parent] = []
         while self.take("," if parents else ":"):
             self.steps += 1
-            parents.append((self.place, self.identifier("a class"), self.template_arguments()))
+            parents.append(_Parent(self.place, self.identifier("a class"), self.template_arguments()))
         return parents
 
     def _record_body(self) -> list[Statement]:
-        body: list[Statement] = [partial(_inherit, *parent) for parent in self._parents()]
+        body: list[Statement] = []
         if self.take(";"):
             return body
         self.expect("{", "';' or '{'")
@@ -260,8 +298,10 @@ class _FileReader(ExpressionReader):
             else:
                 self.steps += 1
                 self.take_word("field")
-                self.take_word("let") or self.type()
-                body.append(_set_field(self.identifier(), self._assigned_value() if self.at("=") else constant(None)))
+                if not self.take_word("let"):
+                    self.type()
+                name = self.identifier()
+                body.append(_set_field(name, self._assigned_value() if self.at("=") else constant(None)))
                 self.expect(";")
         self.take(";")
         return body
@@ -277,14 +317,3 @@ def _set_field(name: str, value: Expression) -> Statement:
         scope.record.fields[name] = lambda: value(scope)
 
     return assign
-
-
-def _inherit(place: Place, name: str, arguments: Arguments, scope: Scope) -> None:
-    scope.inherit(name, arguments(scope), place)
-
-
-def _expand(place: Place, name: str, arguments: Arguments, scope: Scope) -> None:
-    if template := scope.program.multiclasses.get(name):
-        _run(template.body, scope.bind(template, arguments(scope), place))
-    elif name not in scope.program.classes:
-        raise place.error(f"expected a multiclass, but nothing defines {name}")

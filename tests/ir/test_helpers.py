@@ -3,9 +3,11 @@ import pytest
 import explorer
 from explorer import InputError
 from ir.builtin.attributes import Attribute
-from ir.drr.cpp import WHILE_MATCHING, compile_snippet
-from ir.drr.faults import Unmet
+from ir.drr import interpreter
+from ir.drr.errors import Unmet
 from ir.drr.helpers.tables import FUNCTIONS
+from ir.drr.parsing.cpp import parse_expression
+from ir.drr.trees.expressions import missing_names
 
 LINES = [
     "x: 2x1x3xf32, open: ?x3xi32",
@@ -24,9 +26,9 @@ def evaluate(function):
     values["attribute"] = values["third"].producer.attributes["value"]
 
     def run(code):
-        snippet = compile_snippet(code)
-        assert not snippet.missing
-        return snippet.evaluate(values | WHILE_MATCHING)
+        tree = parse_expression(code)
+        assert not missing_names(tree)
+        return interpreter.evaluate(tree, values | interpreter.WHILE_MATCHING)
 
     return run
 
@@ -69,7 +71,7 @@ def test_meaning(evaluate, code, expected):
 
 @pytest.mark.parametrize("code", ["isa<MyType>($0)", "cast<MyAttr>($0)", "$0.hasTrait<Idempotent>()", "Mine::get(1)"])
 def test_unknown_class_is_missing_and_not_guessed(code):
-    assert compile_snippet(code).missing
+    assert missing_names(parse_expression(code))
 
 
 def test_dialect_from_an_include_that_lacks_its_own(tmp_path, rules, function):

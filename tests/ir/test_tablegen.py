@@ -1,15 +1,15 @@
 import pytest
 
 from explorer import InputError
-from ir.tablegen.records import Program, Scope
+from ir.tablegen.records import RecordKeeper, Scope
 from ir.tablegen.statements import evaluate
 from ir.text.source import Source
 
 
 def defs(text, name="<text>"):
-    scope = Scope(Program())
+    scope = Scope(RecordKeeper())
     evaluate(Source(text, name), scope)
-    return scope.program.defs
+    return scope.records.defs
 
 
 @pytest.mark.parametrize(

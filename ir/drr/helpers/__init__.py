@@ -1,5 +1,13 @@
-"""Python stand-ins for the C++ that patterns call. Importing this package fills the tables."""
+"""This package has Python stand-ins for the C++ that patterns call. Importing it fills the tables."""
 
 from ir.drr.helpers import litert, mlir, stablehlo, tensorflow
+from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper
 
-__all__ = ["litert", "mlir", "stablehlo", "tensorflow"]
+__all__ = ["find_stand_in", "litert", "mlir", "stablehlo", "tensorflow"]
+
+
+def find_stand_in(name: str, template: str, is_method: bool) -> Helper | None:
+    """Returns the stand-in for `name` or, given a class as `template`, for `name<template>`."""
+    if template:
+        return TEMPLATES[name](template) if name in TEMPLATES else None
+    return METHODS.get(name) if is_method else FUNCTIONS.get(name)

@@ -9,24 +9,23 @@ from ir.analysis.constants import is_constant
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Value
-from ir.drr.helpers.tables import (
+from ir.drr.helpers.conversions import (
     DYNAMIC,
-    FUNCTIONS,
     all_equal,
     array_of,
     as_op,
     as_value,
-    dense,
+    dense_attribute,
     find_constant,
+    flat_elements,
     has_rank,
     item_at,
     last_of,
-    named,
-    numbers,
     reshaped,
     shape_of,
     type_of,
 )
+from ir.drr.helpers.tables import FUNCTIONS, register
 from ir.drr.helpers.tensorflow import cast
 from ir.rewriting.builder import Builder
 
@@ -41,12 +40,12 @@ def _without_leading_ones(item: Any) -> list[int]:
     return list(dropwhile(lambda size: size == 1, shape_of(item)))
 
 
-@named(FUNCTIONS, "IsReducedTailOfShape")
+@register(FUNCTIONS, "IsReducedTailOfShape")
 def _is_reduced_tail(tail: Type, whole: Type) -> bool:
     return has_rank(tail, whole) and bool(sizes := _without_leading_ones(tail)) and _ends_with(shape_of(whole), sizes)
 
 
-@named(FUNCTIONS, "CanFuseConvOrDepthwiseConv")
+@register(FUNCTIONS, "CanFuseConvOrDepthwiseConv")
 def _is_per_channel(kernel: Value | Attribute, constant: Attribute, is_depthwise: bool) -> bool:
     sizes = _without_leading_ones(constant)
     if len(sizes) != 1:
@@ -54,19 +53,19 @@ def _is_per_channel(kernel: Value | Attribute, constant: Attribute, is_depthwise
     return sizes[0] == (last_of(shape_of(kernel)) if is_depthwise else item_at(shape_of(kernel), 0))
 
 
-@named(FUNCTIONS, "L2NormalizeReduceAxis")
+@register(FUNCTIONS, "L2NormalizeReduceAxis")
 def _suits_l2_normalization(squares: Value, axes: Attribute) -> bool:
-    rank, listed = len(shape_of(squares)), numbers(axes)
+    rank, listed = len(shape_of(squares)), flat_elements(axes)
     return bool(listed) and (listed[0] in (-1, rank - 1) or listed == list(range(rank)))
 
 
-@named(FUNCTIONS, "IsL2NormalizationKeepDimsReshape")
+@register(FUNCTIONS, "IsL2NormalizationKeepDimsReshape")
 def _appends_a_unit_axis(value: Value) -> bool:
     op = as_op(value)
     return op is not None and op.name == "tfl.reshape" and shape_of(value) == [*shape_of(op.operands[0]), 1]
 
 
-@named(FUNCTIONS, "OperandsBroadcastToOutputType")
+@register(FUNCTIONS, "OperandsBroadcastToOutputType")
 def _broadcast_to(a: Type, b: Type, result: Type) -> bool:
     if a.shape is None or b.shape is None:
         return result.shape is None
@@ -76,31 +75,33 @@ def _broadcast_to(a: Type, b: Type, result: Type) -> bool:
     ] == shape_of(result)
 
 
-@named(FUNCTIONS, "ShapeMatchesReduceWithKeepAxes")
+@register(FUNCTIONS, "ShapeMatchesReduceWithKeepAxes")
 def _keeps_reduced_axes(value: Value, axes: Attribute, shape: Attribute) -> bool:
-    return numbers(shape) == [1 if axis in numbers(axes) else size for axis, size in enumerate(shape_of(value))]
+    return flat_elements(shape) == [
+        1 if axis in flat_elements(axes) else size for axis, size in enumerate(shape_of(value))
+    ]
 
 
-@named(FUNCTIONS, "AreLastTwoDimsTransposed")
+@register(FUNCTIONS, "AreLastTwoDimsTransposed")
 def _swaps_last_axes(order: Value) -> bool:
     if not find_constant(order):
         return False
-    rank = len(numbers(order))
-    return numbers(order) == [*range(rank - 2), rank - 1, rank - 2]
+    rank = len(flat_elements(order))
+    return flat_elements(order) == [*range(rank - 2), rank - 1, rank - 2]
 
 
-@named(FUNCTIONS, "GetShapeAttr")
+@register(FUNCTIONS, "GetShapeAttr")
 def _shape_attribute(value: Value, drops_leading_ones: bool = False) -> Attribute:
     sizes = _without_leading_ones(value) if drops_leading_ones else shape_of(value)
-    return dense([-1 if size == DYNAMIC else size for size in sizes], "i32")
+    return dense_attribute([-1 if size == DYNAMIC else size for size in sizes], "i32")
 
 
-@named(FUNCTIONS, "CreateCastToInt32")
+@register(FUNCTIONS, "CreateCastToInt32")
 def _as_int32(value: Value, _: object, builder: Builder) -> Value:
     return value if type_of(value).element == "i32" else as_value(cast(builder, value, "i32"))
 
 
-@named(FUNCTIONS, "NonBroadcastingNonContractingDimsProductEqual")
+@register(FUNCTIONS, "NonBroadcastingNonContractingDimsProductEqual")
 def _merges_free_axes(old: Value, new: Value, is_left: bool, first: int, last: int = 0) -> bool:
     free = -2 if is_left else -1
     return math.prod(shape_of(old)[first : (last or len(shape_of(old)) + free) + 1]) == item_at(
@@ -108,45 +109,45 @@ def _merges_free_axes(old: Value, new: Value, is_left: bool, first: int, last: i
     )
 
 
-@named(FUNCTIONS, "CanOptimizeIdentityGatherNdOrScatterNdOp")
+@register(FUNCTIONS, "CanOptimizeIdentityGatherNdOrScatterNdOp")
 def _indexes_rows_in_order(value: Value, indices: Attribute, result: Type) -> bool:
     return type_of(value) == result and array_of(indices).tolist() == [
         [row] for row in range(item_at(shape_of(value), 0))
     ]
 
 
-@named(FUNCTIONS, "IsTransposeTrivial")
+@register(FUNCTIONS, "IsTransposeTrivial")
 def _moves_only_unit_axes(shape: list[int], order: Value) -> bool:
-    if not find_constant(order) or len(numbers(order)) != len(shape):
+    if not find_constant(order) or len(flat_elements(order)) != len(shape):
         return False
-    axes = [axis + len(shape) if axis < 0 else axis for axis in numbers(order)]
+    axes = [axis + len(shape) if axis < 0 else axis for axis in flat_elements(order)]
     moved = [axis for axis in axes if item_at(shape, axis) != 1]
     return moved == sorted(moved)
 
 
-@named(FUNCTIONS, "GetTransposedType")
+@register(FUNCTIONS, "GetTransposedType")
 def _transposed_type(value: Value, order: list[int]) -> Type:
     sizes = (item_at(shape_of(value), axis) for axis in order)
     return Type.tensor([None if size == DYNAMIC else size for size in sizes], type_of(value).element)
 
 
-@named(FUNCTIONS, "CreateInt32ConstOrCast")
+@register(FUNCTIONS, "CreateInt32ConstOrCast")
 def _as_int32_constant(value: Value, place: object, builder: Builder) -> Value:
     if not (op := as_op(value)) or not is_constant(op):
         return _as_int32(value, place, builder)
-    sizes = dense([-1 if size == DYNAMIC else size for size in numbers(value)], "i32")
+    sizes = dense_attribute([-1 if size == DYNAMIC else size for size in flat_elements(value)], "i32")
     return as_value(builder.create("arith.constant", [], {"value": sizes}))
 
 
-@named(FUNCTIONS, "AreInputDimensionsOneInAxes")
+@register(FUNCTIONS, "AreInputDimensionsOneInAxes")
 def _has_unit_axes(value: Value, axes: Attribute) -> bool:
     if not has_rank(value):
         return False
     shape = shape_of(value)
-    return all(-len(shape) <= axis < len(shape) and shape[axis] == 1 for axis in numbers(axes))
+    return all(-len(shape) <= axis < len(shape) and shape[axis] == 1 for axis in flat_elements(axes))
 
 
-@named(FUNCTIONS, "FloatValueEquals")
+@register(FUNCTIONS, "FloatValueEquals")
 def _is_float_of(attribute: Attribute | None, number: float) -> bool:
     return all_equal(attribute, number) and "float" in array_of(attribute).dtype.name
 
@@ -159,8 +160,8 @@ FUNCTIONS.update(
     AllValuesAreZero=lambda value: all_equal(value, 0),
     ContractingDimsProductEqual=lambda old, new, first: math.prod(shape_of(old)[first:]) == last_of(shape_of(new)),
     IsAllOnesConstant=lambda attribute: all_equal(attribute, 1),
-    IsF32Splat=lambda attribute: type_of(attribute).element == "f32" and len(set(numbers(attribute))) == 1,
-    IsPermutationNCHW=lambda order: bool(find_constant(order)) and numbers(order) == [0, 3, 1, 2],
+    IsF32Splat=lambda attribute: type_of(attribute).element == "f32" and len(set(flat_elements(attribute))) == 1,
+    IsPermutationNCHW=lambda order: bool(find_constant(order)) and flat_elements(order) == [0, 3, 1, 2],
     OpHasSameStaticShapes=lambda op: all(
         v.type.is_static and v.type.shape == op.operands[0].type.shape for v in op.operands
     ),
@@ -175,8 +176,10 @@ FUNCTIONS.update(
     ),
     IsLastDimensionEqualOne=lambda value: type_of(value).is_static and shape_of(value)[-1:] == [1],
     IsTailOfShape=lambda tail, whole: has_rank(tail, whole) and _ends_with(shape_of(whole), shape_of(tail)),
-    RemapPermutation=lambda first, second: dense([item_at(numbers(first), axis) for axis in numbers(second)], "i32"),
-    TFIntListIs11XY=lambda items: len(numbers(items)) == 4 and numbers(items)[:2] == [1, 1],
-    TFIntListIs1XY1=lambda items: len(numbers(items)) == 4 and numbers(items)[::3] == [1, 1],
-    TFIntListIsAllOnes=lambda items: set(numbers(items)) <= {1},
+    RemapPermutation=lambda first, second: dense_attribute(
+        [item_at(flat_elements(first), axis) for axis in flat_elements(second)], "i32"
+    ),
+    TFIntListIs11XY=lambda items: len(flat_elements(items)) == 4 and flat_elements(items)[:2] == [1, 1],
+    TFIntListIs1XY1=lambda items: len(flat_elements(items)) == 4 and flat_elements(items)[::3] == [1, 1],
+    TFIntListIsAllOnes=lambda items: set(flat_elements(items)) <= {1},
 )

@@ -10,27 +10,23 @@ from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects import signatures
 from ir.dialects.traits import Trait
-from ir.drr.faults import Unmet
-from ir.drr.helpers.tables import (
+from ir.drr.errors import Unmet
+from ir.drr.helpers.conversions import (
     DYNAMIC,
-    FUNCTIONS,
-    METHODS,
-    TEMPLATES,
-    Helper,
     all_equal,
     as_op,
     as_value,
-    dense,
+    dense_attribute,
     find_constant,
+    flat_elements,
     item_at,
     last_of,
-    named,
-    numbers,
-    plain,
+    python_value,
     reshaped,
     shape_of,
     type_of,
 )
+from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper, register
 from ir.mlir.structured.pieces import integer_array
 from ir.rewriting.builder import Builder
 
@@ -48,7 +44,7 @@ def _is_elements(item: Any) -> bool:
 
 
 def _holds(*kinds: type) -> Test:
-    return lambda item: not _is_elements(item) and type(plain(item)) in kinds
+    return lambda item: not _is_elements(item) and type(python_value(item)) in kinds
 
 
 _CLASSES: dict[str, Test] = {
@@ -80,7 +76,7 @@ _CLASSES: dict[str, Test] = {
 }
 
 
-@named(TEMPLATES, "isa", "isa_and_nonnull", "isa_and_present")
+@register(TEMPLATES, "isa", "isa_and_nonnull", "isa_and_present")
 def _class_test(name: str) -> Test | None:
     last = name.rpartition("::")[2]
     if ops := {signature.name for signature in signatures.of_class(name)}:
@@ -91,14 +87,14 @@ def _class_test(name: str) -> Test | None:
 
 
 TEMPLATES["static_cast"] = lambda name: int if "int" in name else float if name in ("float", "double") else None
-TEMPLATES["getValues"] = lambda name: numbers
-TEMPLATES["getSplatValue"] = lambda name: lambda attribute: item_at(numbers(attribute), 0)
+TEMPLATES["getValues"] = lambda name: flat_elements
+TEMPLATES["getSplatValue"] = lambda name: lambda attribute: item_at(flat_elements(attribute), 0)
 TEMPLATES["hasTrait"] = lambda name: (
     (lambda op: op.has_trait(Trait.COMMUTATIVE)) if name.endswith("IsCommutative") else None
 )
 
 
-@named(TEMPLATES, "cast")
+@register(TEMPLATES, "cast")
 def _asserted_cast(name: str) -> Helper | None:
     test = _class_test(name)
 
@@ -111,19 +107,19 @@ def _asserted_cast(name: str) -> Helper | None:
     return cast if test else None
 
 
-@named(TEMPLATES, "dyn_cast", "dyn_cast_or_null")
+@register(TEMPLATES, "dyn_cast", "dyn_cast_or_null")
 def _checked_cast(name: str) -> Helper | None:
     test = _class_test(name)
     return None if test is None else lambda item: item if test(item) else None
 
 
-@named(TEMPLATES, "getDefiningOp")
+@register(TEMPLATES, "getDefiningOp")
 def _producer(name: str) -> Helper | None:
     test = _class_test(name)
     return None if test is None else lambda value: as_op(value) if test(value) else None
 
 
-@named(TEMPLATES, "create")
+@register(TEMPLATES, "create")
 def _creator(name: str) -> Helper | None:
     """The builder that every op has: result types, if they are given, then operands, then attributes."""
     found = signatures.of_class(name)
@@ -134,7 +130,7 @@ def _creator(name: str) -> Helper | None:
         given = [item for item in arguments if not isinstance(item, Type | Value | Op)]
         if found[0].name == "tf.Shape" and not types:  # whose own builder takes whether to use 32 bits
             rank = None if operands[0].type.shape is None else len(operands[0].type.shape)
-            types, given = [Type.tensor([rank], "i32" if plain(given[0]) else "i64")], []
+            types, given = [Type.tensor([rank], "i32" if python_value(given[0]) else "i64")], []
         types = [Type.of("none")] if found[0].name == "tfl.no_value" else types
         attributes = dict(zip(found[0].attributes, map(Attribute.of, given), strict=False))
         return builder.create(found[0].name, operands, attributes, types or None)
@@ -142,45 +138,45 @@ def _creator(name: str) -> Helper | None:
     return create if len(found) == 1 else None
 
 
-@named(FUNCTIONS, "getElementTypeOrSelf")
-@named(METHODS, "getElementType")
+@register(FUNCTIONS, "getElementTypeOrSelf")
+@register(METHODS, "getElementType")
 def _element_type(item: Value | Op | Attribute | Type) -> Type:
     return Type.of(type_of(item).element)
 
 
-@named(FUNCTIONS, "hasElement")
+@register(FUNCTIONS, "hasElement")
 def _has_element(type: Type, patterns: str) -> bool:
     """Whether the element type is among `patterns`, where `f*` stands for all that start so."""
     return any(type.element.startswith(p[:-1]) if p[-1] == "*" else type.element == p for p in patterns.split())
 
 
-@named(METHODS, "getNumElements")
+@register(METHODS, "getNumElements")
 def _element_count(item: Any) -> int:
     if DYNAMIC in (shape := shape_of(item)):
         raise Unmet(f"{type_of(item)} has no static size")
     return math.prod(shape)
 
 
-@named(FUNCTIONS, "DenseElementsAttr::get", "DenseIntElementsAttr::get")
+@register(FUNCTIONS, "DenseElementsAttr::get", "DenseIntElementsAttr::get")
 def _dense_of_type(type: Type, values: Any) -> Attribute:
     import numpy as np
 
     if not type.is_static:
         raise Unmet(f"{type} has no static size")
-    elements = list(map(plain, values)) if isinstance(values, list) else plain(values)
-    return dense(np.resize(elements, shape_of(type)), type.element)
+    elements = list(map(python_value, values)) if isinstance(values, list) else python_value(values)
+    return dense_attribute(np.resize(elements, shape_of(type)), type.element)
 
 
-@named(FUNCTIONS, "matchPattern")
+@register(FUNCTIONS, "matchPattern")
 def _matches(item: Any, pattern: Test) -> bool:
     constant = find_constant(item)
     return constant is not None and pattern(constant)
 
 
-@named(FUNCTIONS, "attributeKind")
+@register(FUNCTIONS, "attributeKind")
 def _kind_of(attribute: Attribute) -> str:
     """A constant whose values are left out is still of its kind."""
-    return "ndarray" if _is_elements(attribute) else type(plain(attribute)).__name__
+    return "ndarray" if _is_elements(attribute) else type(python_value(attribute)).__name__
 
 
 def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], Test]:
@@ -188,8 +184,8 @@ def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], Test]:
         if not item.type or not kind.fullmatch(item.type.element):
             return False
         if _is_elements(item):
-            return _is_dense(item) and bool(numbers(item)) and all_equal(item, number)
-        return bool(plain(item) == number)
+            return _is_dense(item) and bool(flat_elements(item)) and all_equal(item, number)
+        return bool(python_value(item) == number)
 
     return lambda: matches
 
@@ -211,7 +207,7 @@ FUNCTIONS.update(
     distance=lambda items, _: len(items),
     infinity=lambda: math.inf,
     isDynamic=lambda size: size == DYNAMIC,
-    is_sorted=lambda items: numbers(items) == sorted(numbers(items)),
+    is_sorted=lambda items: flat_elements(items) == sorted(flat_elements(items)),
     m_AnyAttrOf=lambda *patterns: lambda item: any(pattern(item) for pattern in patterns),
     m_AnyZeroFloat=_splat_matcher(_FLOAT, 0),
     m_Constant=lambda slot=None: lambda item: slot is None or not slot.append(item),
@@ -253,20 +249,20 @@ METHODS.update(
 )
 # Of attributes, numbers and lists
 METHODS.update(
-    dict.fromkeys(["getValue", "getValueAsDouble", "getSExtValue", "str"], plain),
-    asArrayRef=numbers,
+    dict.fromkeys(["getValue", "getValueAsDouble", "getSExtValue", "str"], python_value),
+    asArrayRef=flat_elements,
     back=last_of,
     begin=list,
     drop_back=lambda items, count=1: items[: max(0, len(items) - count)],
     drop_front=lambda items, count=1: items[count:],
-    empty=lambda items: not numbers(items),
+    empty=lambda items: not flat_elements(items),
     end=lambda items: [],
     front=lambda items: item_at(items, 0),
-    getInt=lambda attribute: int(plain(attribute)),
+    getInt=lambda attribute: int(python_value(attribute)),
     isNegative=lambda number: math.copysign(1, number) < 0,
-    isSplat=lambda attribute: len(set(numbers(attribute))) == 1,
+    isSplat=lambda attribute: len(set(flat_elements(attribute))) == 1,
     reshape=lambda attribute, type: reshaped(attribute, shape_of(type)),
-    size=lambda items: len(numbers(items)),
+    size=lambda items: len(flat_elements(items)),
 )
 # Of the builder
 METHODS.update(

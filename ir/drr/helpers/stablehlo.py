@@ -6,17 +6,18 @@ from typing import Any
 
 from ir.builtin.attributes import Attribute, print_float
 from ir.core import Op, Value
-from ir.drr.faults import Unmet
-from ir.drr.helpers.tables import FUNCTIONS, as_value, dense, item_at, named, numbers, type_of
+from ir.drr.errors import Unmet
+from ir.drr.helpers.conversions import as_value, dense_attribute, flat_elements, item_at, type_of
+from ir.drr.helpers.tables import FUNCTIONS, register
 from ir.drr.helpers.tensorflow import copier
 from ir.mlir.structured.pieces import integer_array
 from ir.rewriting.builder import Builder
 
 
-@named(FUNCTIONS, "getConstantLike")
+@register(FUNCTIONS, "getConstantLike")
 def _constant_like(builder: Builder, _: object, number: float, like: Value) -> Op:
     type = type_of(like)
-    scalar = dense(number, type.element)
+    scalar = dense_attribute(number, type.element)
     if type.is_static:
         value = Attribute(f"{scalar.text.partition(' : ')[0]} : {type}")
         return builder.create("stablehlo.constant", [], {"value": value}, [type])
@@ -40,7 +41,7 @@ def _float_facts(like: Value) -> Any:
     return import_module("ml_dtypes").finfo(type.dtype)
 
 
-@named(FUNCTIONS, "getConstantLikeInfValue")
+@register(FUNCTIONS, "getConstantLikeInfValue")
 def _infinity_like(builder: Builder, place: object, like: Value, is_negative: bool) -> Op:
     """LLVM gives a type with no infinity its NaN, and has no answer for a type with neither."""
     if _float_facts(like).bits < 8:
@@ -49,7 +50,7 @@ def _infinity_like(builder: Builder, place: object, like: Value, is_negative: bo
 
 
 def _composed(_: Builder, outer: Attribute, inner: Attribute) -> Attribute:
-    return integer_array([item_at(numbers(outer), axis) for axis in numbers(inner)])
+    return integer_array([item_at(flat_elements(outer), axis) for axis in flat_elements(inner)])
 
 
 FUNCTIONS.update(
@@ -60,7 +61,7 @@ FUNCTIONS.update(
     ),
     getMergedBroadcastDimensions=_composed,
     getMergedTransposePermutation=_composed,
-    convertToI64Array=lambda builder, values: integer_array(numbers(values)),
+    convertToI64Array=lambda builder, values: integer_array(flat_elements(values)),
     isIotaRange=lambda values: values == list(range(len(values))),
     mergeDiscardableAttributes=copier(lambda name: "." in name),
 )

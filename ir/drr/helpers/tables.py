@@ -1,136 +1,32 @@
-"""The tables of helpers, and the conversions that they share."""
+"""These tables hold the stand-ins for C++, by the names that patterns call them."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from ir.analysis.constants import is_constant
 from ir.builtin.attributes import Attribute
-from ir.builtin.types import Type
-from ir.core import Op, Value
-from ir.drr.faults import Unmet
+from ir.core import Op
 
 F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T")
 Helper = Callable[..., Any]
+
 FUNCTIONS: dict[str, Helper] = {}
-METHODS: dict[str, Helper] = {}  # the receiver is the first argument
-TEMPLATES: dict[str, Callable[[str], Helper | None]] = {}  # from the class in `name<class>`, if that is one we know
-DYNAMIC = -(2**63)
+METHODS: dict[str, Helper] = {}  # A method gets its receiver as its first argument.
+# A template gets the class in `name<class>`, and returns the helper for that class, or None if it does not know it.
+TEMPLATES: dict[str, Callable[[str], Helper | None]] = {}
 
 
-class Reattribution(NamedTuple):
-    """What a helper returns to change an op's attributes, so that the step can take that back."""
+class AttributeUpdate(NamedTuple):
+    """A helper returns this in place of changing an op's attributes, so that the step can undo the change."""
 
     op: Op
     attributes: Mapping[str, Attribute]
 
 
-def named(table: dict[str, Any], *names: str) -> Callable[[F], F]:
-    def register(helper: F) -> F:
+def register(table: dict[str, Any], *names: str) -> Callable[[F], F]:
+    """Returns a decorator that enters a function in `table` under each of `names`."""
+
+    def decorate(helper: F) -> F:
         table.update(dict.fromkeys(names, helper))
         return helper
 
-    return register
-
-
-def as_value(item: Value | Op | None) -> Value:
-    if item is None:
-        raise Unmet("a value is null")
-    return item_at(item.results, 0) if isinstance(item, Op) else item
-
-
-def as_op(item: Value | Op | None) -> Op | None:
-    return item.producer if isinstance(item, Value) else item
-
-
-def item_at(items: Sequence[T] | None, position: int) -> T:
-    """As in C++, a negative position does not count from the end."""
-    if items is None or not 0 <= position < len(items):
-        raise Unmet(f"there is no item {position} in {items}")
-    return items[position]
-
-
-def last_of(items: Sequence[T]) -> T:
-    return item_at(items, len(items) - 1)
-
-
-def type_of(item: object) -> Type:
-    if isinstance(item, Type):
-        return item
-    if isinstance(item, Value | Op):
-        return as_value(item).type
-    if isinstance(item, Attribute) and item.type:
-        return item.type
-    raise Unmet(f"{item} has no type")
-
-
-def has_rank(*items: Value | Op | Attribute | Type) -> bool:
-    return all(type_of(item).shape is not None for item in items)
-
-
-def shape_of(item: Value | Op | Attribute | Type) -> list[int]:
-    if (shape := type_of(item).shape) is None:
-        raise Unmet(f"{type_of(item)} has no rank")
-    return [DYNAMIC if size is None else size for size in shape]
-
-
-def plain(item: Any) -> Any:
-    try:
-        return item.value if isinstance(item, Attribute) else item
-    except ValueError as error:  # as when the file leaves a constant's values out
-        raise Unmet(str(error)) from None
-
-
-def find_constant(item: Value | Op | Attribute | None) -> Attribute | None:
-    """An attribute itself, or that of the constant op behind a value."""
-    if isinstance(item, Attribute):
-        return item
-    op = as_op(item)
-    return op.attributes.get("value") if op and is_constant(op) else None
-
-
-def constant_of(item: Value | Op | Attribute | None) -> Attribute:
-    if (constant := find_constant(item)) is None:
-        raise Unmet(f"{item} is not a constant")
-    return constant
-
-
-def array_of(item: Value | Op | Attribute | None) -> Any:
-    """The elements of a constant, in its shape."""
-    if not hasattr(array := plain(constant_of(item)), "shape"):
-        raise Unmet(f"{item} is not a dense constant")
-    return array
-
-
-def numbers(item: Any) -> list[Any]:
-    """The elements of a list, an attribute or a constant, in a flat list."""
-    value = item if isinstance(item, list) else plain(constant_of(item))
-    return list(value) if isinstance(value, list) else list(array_of(item).reshape(-1).tolist())
-
-
-def reshaped(item: Attribute, shape: Sequence[int]) -> Attribute:
-    array = array_of(item)
-    if -1 not in shape and math.prod(shape) != array.size:
-        raise Unmet(f"{type_of(item)} does not have the size of {list(shape)}")
-    return Attribute.of(array.reshape(shape))
-
-
-def dense(values: Any, element: Type | str) -> Attribute:
-    """A number too large for a float type becomes its infinity or, if it has none, its NaN, as in LLVM."""
-    import numpy as np
-
-    if (dtype := Type.of(str(element)).dtype) is None:
-        raise Unmet(f"there is no constant of type {element}")
-    with np.errstate(over="ignore", invalid="ignore"):
-        return Attribute.of(np.array(values).astype(dtype))
-
-
-def all_equal(item: Any, number: float) -> bool:
-    """Whether it is a constant of only `number`, as its own type rounds that."""
-    array = plain(find_constant(item))
-    if not hasattr(array, "dtype") or array.dtype.kind == "O":
-        return False
-    if not float(number).is_integer() and "float" not in array.dtype.name:
-        return False
-    return bool((array == dense(number, type_of(item).element).value).all())
+    return decorate

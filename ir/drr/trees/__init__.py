@@ -1,0 +1,1 @@
+"""This package defines the trees of C++ expressions and of result patterns. They are frozen, and hold no logic."""
