@@ -41,12 +41,22 @@ def converted(text: str) -> str:
         return str(module)
 
 
-def runner(text: str) -> Runner:
+def exported(text: str) -> bytes:
     with _parsed(text) as module:
-        model = converter_api_ext.export_flatbuffer_to_bytes(module.operation)
-        interpreter = Interpreter(model_content=model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+        return converter_api_ext.export_flatbuffer_to_bytes(module.operation)
+
+
+def runner(text: str) -> Runner:
+    return model_runner(exported(text))
+
+
+def model_runner(model: bytes, kernels: OpResolverType = OpResolverType.BUILTIN_REF) -> Runner:
+    try:
+        interpreter = Interpreter(model_content=model, experimental_op_resolver_type=kernels)
         declared = [tuple(slot["shape"]) for slot in interpreter.get_output_details()]
         interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        raise Refused(error) from error
 
     def run(inputs: Arrays) -> Arrays:
         try:

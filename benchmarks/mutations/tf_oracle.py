@@ -19,6 +19,7 @@ from benchmarks.mutations import syntax
 from benchmarks.mutations.evidence import Arrays, Refused, Runner
 
 MAY_OVERFLOW = {"AddV2", "AddN", "Sub", "Mul", "Neg", "Square", "MatMul", "Sum", "Prod", "Cumsum", "Cumprod", "Pow"}
+TO_FUNCTIONS = "func.func(tf-executor-graph-pruning,tf-executor-to-functional-conversion),tf-shape-inference"
 
 
 @dataclass
@@ -48,11 +49,13 @@ def printed(text: str, generic: bool = False) -> str:
 
 def imported(path: Path, inputs: Arrays, fetches: list[str]) -> str:
     """Converts a GraphDef, whose placeholders are named in0, in1 and so on, to a function."""
-    graph = text_format.Parse(path.read_text(), tf.compat.v1.GraphDef())
+    return imported_graph(text_format.Parse(path.read_text(), tf.compat.v1.GraphDef()), inputs, fetches, TO_FUNCTIONS)
+
+
+def imported_graph(graph: tf.compat.v1.GraphDef, inputs: Arrays, fetches: list[str], pipeline: str) -> str:
     names = [f"in{index}" for index in range(len(inputs))]
     types = [types_pb2.DataType.Name(tf.as_dtype(x.dtype).as_datatype_enum) for x in inputs]
     shapes = [",".join(map(str, x.shape)) for x in inputs]
-    pipeline = "func.func(tf-executor-graph-pruning,tf-executor-to-functional-conversion),tf-shape-inference"
     try:
         return pywrap_mlir.import_graphdef(graph, pipeline, False, names, types, shapes, fetches)
     except tf.errors.OpError as error:

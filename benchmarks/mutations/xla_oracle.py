@@ -49,22 +49,22 @@ def _run_passes(module: ir.Module, pipeline: str) -> None:
     passmanager.PassManager.parse(f"builtin.module({pipeline})").run(module.operation)
 
 
-def compiled(text: str, options: xla_client.CompileOptions) -> xla_client.LoadedExecutable:
+def compiled(text: str, options: xla_client.CompileOptions, keeps_mhlo: bool = False) -> xla_client.LoadedExecutable:
     if "!quant." in text:
         text = transformed(text, "func.func(stablehlo-legalize-quant-to-math,chlo-legalize-to-stablehlo,canonicalize)")
-    if " = mhlo." in text or '"mhlo.' in text:
+    if not keeps_mhlo and (" = mhlo." in text or '"mhlo.' in text):
         text = transformed(text, "hlo-legalize-to-stablehlo")
     # Unoptimized code is much quicker to build, and the programs are small.
     options.executable_build_options.debug_options.xla_backend_optimization_level = 0
-    device = jax.devices("cpu")[0]
+    devices = jax.devices("cpu")[: options.num_replicas * options.num_partitions]
     try:
-        return device.client.compile_and_load(text, xla_client.DeviceList((device,)), options)
+        return devices[0].client.compile_and_load(text, xla_client.DeviceList(tuple(devices)), options)
     except jax.errors.JaxRuntimeError as error:
         raise Refused(error) from error
 
 
-def runner(text: str) -> Runner:
-    program = compiled(text, xla_client.CompileOptions())
+def runner(text: str, keeps_mhlo: bool = False) -> Runner:
+    program = compiled(text, xla_client.CompileOptions(), keeps_mhlo)
 
     def run(inputs: Arrays) -> Arrays:
         try:
@@ -73,6 +73,23 @@ def runner(text: str) -> Runner:
             raise Refused(error) from error
 
     return run
+
+
+def run_on_devices(text: str, inputs: Arrays, replicas: int, partitions: int) -> Arrays:
+    """Runs a program on several CPU devices. Each input and result has a first axis with one entry for each."""
+    options = xla_client.CompileOptions()
+    options.num_replicas, options.num_partitions = replicas, partitions
+    options.executable_build_options.use_spmd_partitioning = partitions > 1
+    options.executable_build_options.use_shardy_partitioner = partitions > 1
+    devices = jax.devices("cpu")[: replicas * partitions]
+    # XLA reads only the buffers, so it does not matter that this sharding calls them equal.
+    sharding = jax.NamedSharding(jax.sharding.Mesh(devices, "devices"), jax.P())
+    arguments = [
+        jax.make_array_from_single_device_arrays(x.shape[1:], sharding, list(map(jax.device_put, x, devices)))
+        for x in inputs
+    ]
+    results = compiled(text, options).execute_sharded(arguments).disassemble_into_single_device_arrays()
+    return [np.stack([np.asarray(copy) for copy in copies]) for copies in results]
 
 
 def replay_runner(text: str) -> Runner:

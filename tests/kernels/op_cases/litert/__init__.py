@@ -1,0 +1,1 @@
+"""The cases of the tfl dialect, which the reference kernels of LiteRT run."""
