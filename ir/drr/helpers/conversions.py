@@ -4,7 +4,7 @@ Each raises `Unmet` where the C++ would assert or follow a null.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from ir.analysis.constants import is_constant
@@ -18,17 +18,19 @@ DYNAMIC = -(2**63)  # This is MLIR's ShapedType::kDynamic.
 
 
 def as_value(item: Value | Op | None) -> Value:
+    """Returns a value itself, or an op's first result."""
     if item is None:
         raise Unmet("a value is null")
     return item_at(item.results, 0) if isinstance(item, Op) else item
 
 
 def as_op(item: Value | Op | None) -> Op | None:
+    """Returns an op itself, or the op that defines a value."""
     return item.producer if isinstance(item, Value) else item
 
 
 def item_at(items: Sequence[T] | None, position: int) -> T:
-    """As in C++, a negative position does not count from the end."""
+    """Indexes a list. As in C++, a negative position does not count from the end."""
     if items is None or not 0 <= position < len(items):
         raise Unmet(f"there is no item {position} in {items}")
     return items[position]
@@ -53,20 +55,27 @@ def has_rank(*items: Value | Op | Attribute | Type) -> bool:
 
 
 def shape_of(item: Value | Op | Attribute | Type) -> list[int]:
+    """Returns the sizes of a ranked type, with `DYNAMIC` for each that is not known."""
     if (shape := type_of(item).shape) is None:
         raise Unmet(f"{type_of(item)} has no rank")
     return [DYNAMIC if size is None else size for size in shape]
 
 
+def tensor_type(shape: Iterable[int], element: str) -> Type:
+    """Returns a ranked tensor type, given sizes such as `shape_of` returns."""
+    return Type.tensor([None if size == DYNAMIC else size for size in shape], element)
+
+
 def python_value(item: Any) -> Any:
+    """Returns the number, string, list or array that an attribute holds. Anything else is returned as it is."""
     try:
         return item.value if isinstance(item, Attribute) else item
-    except ValueError as error:  # as when the file leaves a constant's values out
+    except ValueError as error:  # The file may have elided a constant's values.
         raise Unmet(str(error)) from None
 
 
 def find_constant(item: Value | Op | Attribute | None) -> Attribute | None:
-    """An attribute itself, or that of the constant op behind a value."""
+    """Returns an attribute itself, or the attribute of the constant op that defines a value."""
     if isinstance(item, Attribute):
         return item
     op = as_op(item)
@@ -80,19 +89,21 @@ def constant_of(item: Value | Op | Attribute | None) -> Attribute:
 
 
 def array_of(item: Value | Op | Attribute | None) -> Any:
-    """The elements of a constant, in its shape."""
-    if not hasattr(array := python_value(constant_of(item)), "shape"):
+    """Returns the elements of a constant, as a NumPy array."""
+    array = python_value(constant_of(item))
+    if not hasattr(array, "shape"):
         raise Unmet(f"{item} is not a dense constant")
     return array
 
 
 def flat_elements(item: Any) -> list[Any]:
-    """The elements of a list, an attribute or a constant, in a flat list."""
+    """Returns the elements of a list, an attribute or a constant, in a flat list."""
     value = item if isinstance(item, list) else python_value(constant_of(item))
     return list(value) if isinstance(value, list) else list(array_of(item).reshape(-1).tolist())
 
 
 def reshaped(item: Attribute, shape: Sequence[int]) -> Attribute:
+    """Reshapes a dense attribute. A size of -1 takes what is left."""
     array = array_of(item)
     if -1 not in shape and math.prod(shape) != array.size:
         raise Unmet(f"{type_of(item)} does not have the size of {list(shape)}")
@@ -100,7 +111,7 @@ def reshaped(item: Attribute, shape: Sequence[int]) -> Attribute:
 
 
 def dense_attribute(values: Any, element: Type | str) -> Attribute:
-    """A number too large for a float type becomes its infinity or, if it has none, its NaN, as in LLVM."""
+    """Makes a dense attribute. As in LLVM, a float that overflows becomes infinity or, if the type has none, NaN."""
     import numpy as np
 
     if (dtype := Type.of(str(element)).dtype) is None:
@@ -110,7 +121,7 @@ def dense_attribute(values: Any, element: Type | str) -> Attribute:
 
 
 def all_equal(item: Any, number: float) -> bool:
-    """Whether it is a constant of only `number`, as its own type rounds that."""
+    """Returns whether `item` is a constant whose every element is `number`, rounded to the element type."""
     array = python_value(find_constant(item))
     if not hasattr(array, "dtype") or array.dtype.kind == "O":
         return False

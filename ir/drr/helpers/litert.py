@@ -1,4 +1,7 @@
-"""What LiteRT's patterns call. Each means what its namesake does, even where that lets a wrong rewrite through."""
+"""These stand in for the C++ functions that LiteRT's patterns call.
+
+Each does what its namesake does, even where that lets a wrong rewrite through.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +11,7 @@ from typing import Any
 from ir.analysis.constants import is_constant
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
-from ir.core import Value
+from ir.core import Op, Value
 from ir.drr.helpers.conversions import (
     DYNAMIC,
     all_equal,
@@ -23,10 +26,11 @@ from ir.drr.helpers.conversions import (
     last_of,
     reshaped,
     shape_of,
+    tensor_type,
     type_of,
 )
 from ir.drr.helpers.tables import FUNCTIONS, register
-from ir.drr.helpers.tensorflow import cast
+from ir.drr.helpers.tensorflow import create_cast
 from ir.rewriting.builder import Builder
 
 _ARITHMETIC = ("tfl.add", "tfl.sub", "tfl.mul", "tfl.div")
@@ -42,7 +46,10 @@ def _without_leading_ones(item: Any) -> list[int]:
 
 @register(FUNCTIONS, "IsReducedTailOfShape")
 def _is_reduced_tail(tail: Type, whole: Type) -> bool:
-    return has_rank(tail, whole) and bool(sizes := _without_leading_ones(tail)) and _ends_with(shape_of(whole), sizes)
+    if not has_rank(tail, whole):
+        return False
+    sizes = _without_leading_ones(tail)
+    return bool(sizes) and _ends_with(shape_of(whole), sizes)
 
 
 @register(FUNCTIONS, "CanFuseConvOrDepthwiseConv")
@@ -55,8 +62,11 @@ def _is_per_channel(kernel: Value | Attribute, constant: Attribute, is_depthwise
 
 @register(FUNCTIONS, "L2NormalizeReduceAxis")
 def _suits_l2_normalization(squares: Value, axes: Attribute) -> bool:
-    rank, listed = len(shape_of(squares)), flat_elements(axes)
-    return bool(listed) and (listed[0] in (-1, rank - 1) or listed == list(range(rank)))
+    rank = len(shape_of(squares))
+    reduced = flat_elements(axes)
+    if not reduced:
+        return False
+    return reduced[0] in (-1, rank - 1) or reduced == list(range(rank))
 
 
 @register(FUNCTIONS, "IsL2NormalizationKeepDimsReshape")
@@ -69,17 +79,24 @@ def _appends_a_unit_axis(value: Value) -> bool:
 def _broadcast_to(a: Type, b: Type, result: Type) -> bool:
     if a.shape is None or b.shape is None:
         return result.shape is None
-    pairs = [set(pair) - {1} for pair in zip_longest(shape_of(a)[::-1], shape_of(b)[::-1], fillvalue=1)]
-    return all(len(pair - {DYNAMIC}) < 2 for pair in pairs) and [max(pair, default=1) for pair in pairs][
-        ::-1
-    ] == shape_of(result)
+    pairs = zip_longest(reversed(shape_of(a)), reversed(shape_of(b)), fillvalue=1)
+    sizes = [_broadcast_size(*pair) for pair in pairs]
+    return None not in sizes and sizes[::-1] == shape_of(result)
+
+
+def _broadcast_size(a: int, b: int) -> int | None:
+    """Returns the size that two sizes broadcast to, or None if they cannot."""
+    if a == 1 or b == 1:
+        return b if a == 1 else a
+    if DYNAMIC in (a, b):
+        return max(a, b)
+    return a if a == b else None
 
 
 @register(FUNCTIONS, "ShapeMatchesReduceWithKeepAxes")
 def _keeps_reduced_axes(value: Value, axes: Attribute, shape: Attribute) -> bool:
-    return flat_elements(shape) == [
-        1 if axis in flat_elements(axes) else size for axis, size in enumerate(shape_of(value))
-    ]
+    reduced = flat_elements(axes)
+    return flat_elements(shape) == [1 if axis in reduced else size for axis, size in enumerate(shape_of(value))]
 
 
 @register(FUNCTIONS, "AreLastTwoDimsTransposed")
@@ -93,27 +110,38 @@ def _swaps_last_axes(order: Value) -> bool:
 @register(FUNCTIONS, "GetShapeAttr")
 def _shape_attribute(value: Value, drops_leading_ones: bool = False) -> Attribute:
     sizes = _without_leading_ones(value) if drops_leading_ones else shape_of(value)
+    return _int32_sizes(sizes)
+
+
+def _int32_sizes(sizes: Sequence[int]) -> Attribute:
     return dense_attribute([-1 if size == DYNAMIC else size for size in sizes], "i32")
 
 
 @register(FUNCTIONS, "CreateCastToInt32")
 def _as_int32(value: Value, _: object, builder: Builder) -> Value:
-    return value if type_of(value).element == "i32" else as_value(cast(builder, value, "i32"))
+    return value if type_of(value).element == "i32" else as_value(create_cast(builder, value, "i32"))
 
 
 @register(FUNCTIONS, "NonBroadcastingNonContractingDimsProductEqual")
 def _merges_free_axes(old: Value, new: Value, is_left: bool, first: int, last: int = 0) -> bool:
-    free = -2 if is_left else -1
-    return math.prod(shape_of(old)[first : (last or len(shape_of(old)) + free) + 1]) == item_at(
-        shape_of(new), len(shape_of(new)) + free
-    )
+    """Returns whether the free axis of a matmul's operand `new` merges the axes `first` to `last` of `old`."""
+    old_shape, new_shape = shape_of(old), shape_of(new)
+    free_axis = -2 if is_left else -1
+    last = last or len(old_shape) + free_axis
+    return math.prod(old_shape[first : last + 1]) == item_at(new_shape, len(new_shape) + free_axis)
+
+
+@register(FUNCTIONS, "ContractingDimsProductEqual")
+def _merges_contracting_axes(old: Value, new: Value, first: int) -> bool:
+    return math.prod(shape_of(old)[first:]) == last_of(shape_of(new))
 
 
 @register(FUNCTIONS, "CanOptimizeIdentityGatherNdOrScatterNdOp")
 def _indexes_rows_in_order(value: Value, indices: Attribute, result: Type) -> bool:
-    return type_of(value) == result and array_of(indices).tolist() == [
-        [row] for row in range(item_at(shape_of(value), 0))
-    ]
+    if type_of(value) != result:
+        return False
+    rows = item_at(shape_of(value), 0)
+    return array_of(indices).tolist() == [[row] for row in range(rows)]
 
 
 @register(FUNCTIONS, "IsTransposeTrivial")
@@ -127,16 +155,15 @@ def _moves_only_unit_axes(shape: list[int], order: Value) -> bool:
 
 @register(FUNCTIONS, "GetTransposedType")
 def _transposed_type(value: Value, order: list[int]) -> Type:
-    sizes = (item_at(shape_of(value), axis) for axis in order)
-    return Type.tensor([None if size == DYNAMIC else size for size in sizes], type_of(value).element)
+    return tensor_type([item_at(shape_of(value), axis) for axis in order], type_of(value).element)
 
 
 @register(FUNCTIONS, "CreateInt32ConstOrCast")
-def _as_int32_constant(value: Value, place: object, builder: Builder) -> Value:
-    if not (op := as_op(value)) or not is_constant(op):
-        return _as_int32(value, place, builder)
-    sizes = dense_attribute([-1 if size == DYNAMIC else size for size in flat_elements(value)], "i32")
-    return as_value(builder.create("arith.constant", [], {"value": sizes}))
+def _as_int32_constant(value: Value, location: object, builder: Builder) -> Value:
+    op = as_op(value)
+    if op is None or not is_constant(op):
+        return _as_int32(value, location, builder)
+    return as_value(builder.create("arith.constant", [], {"value": _int32_sizes(flat_elements(value))}))
 
 
 @register(FUNCTIONS, "AreInputDimensionsOneInAxes")
@@ -152,33 +179,37 @@ def _is_float_of(attribute: Attribute | None, number: float) -> bool:
     return all_equal(attribute, number) and "float" in array_of(attribute).dtype.name
 
 
-def _reshaped(*shape: int) -> Any:
-    return lambda attribute: reshaped(attribute, shape)
+@register(FUNCTIONS, "OpHasSameStaticShapes")
+def _has_same_static_shapes(op: Op) -> bool:
+    types = [operand.type for operand in op.operands]
+    return all(type.is_static and type.shape == types[0].shape for type in types)
+
+
+@register(FUNCTIONS, "HasOneUseOrUsedByOnlyBinaryOps")
+def _has_one_use_or_only_arithmetic_uses(value: Value) -> bool:
+    return len(value.users) == 1 or all(op.name in _ARITHMETIC for op in value.users)
+
+
+@register(FUNCTIONS, "IsLastDimEqualToNumElements")
+def _last_size_is_element_count(a: Type, b: Type) -> bool:
+    return b.is_static and bool(a.shape) and shape_of(a)[-1] == math.prod(shape_of(b))
+
+
+@register(FUNCTIONS, "RemapPermutation")
+def _compose_permutations(first: Value, second: Value | Attribute) -> Attribute:
+    return dense_attribute([item_at(flat_elements(first), axis) for axis in flat_elements(second)], "i32")
 
 
 FUNCTIONS.update(
     AllValuesAreZero=lambda value: all_equal(value, 0),
-    ContractingDimsProductEqual=lambda old, new, first: math.prod(shape_of(old)[first:]) == last_of(shape_of(new)),
+    ExpandTo4DForConv=lambda attribute: reshaped(attribute, [-1, 1, 1, 1]),
+    ExpandTo4DForDepthwiseConv=lambda attribute: reshaped(attribute, [1, 1, 1, -1]),
+    FlattenTo1D=lambda attribute: reshaped(attribute, [-1]),
     IsAllOnesConstant=lambda attribute: all_equal(attribute, 1),
     IsF32Splat=lambda attribute: type_of(attribute).element == "f32" and len(set(flat_elements(attribute))) == 1,
-    IsPermutationNCHW=lambda order: bool(find_constant(order)) and flat_elements(order) == [0, 3, 1, 2],
-    OpHasSameStaticShapes=lambda op: all(
-        v.type.is_static and v.type.shape == op.operands[0].type.shape for v in op.operands
-    ),
-    ExpandTo4DForConv=_reshaped(-1, 1, 1, 1),
-    ExpandTo4DForDepthwiseConv=_reshaped(1, 1, 1, -1),
-    FlattenTo1D=_reshaped(-1),
-    HasOneUseOrUsedByOnlyBinaryOps=lambda value: (
-        len(value.users) == 1 or all(op.name in _ARITHMETIC for op in value.users)
-    ),
-    IsLastDimEqualToNumElements=lambda a, b: (
-        b.is_static and bool(a.shape) and shape_of(a)[-1] == math.prod(shape_of(b))
-    ),
     IsLastDimensionEqualOne=lambda value: type_of(value).is_static and shape_of(value)[-1:] == [1],
+    IsPermutationNCHW=lambda order: bool(find_constant(order)) and flat_elements(order) == [0, 3, 1, 2],
     IsTailOfShape=lambda tail, whole: has_rank(tail, whole) and _ends_with(shape_of(whole), shape_of(tail)),
-    RemapPermutation=lambda first, second: dense_attribute(
-        [item_at(flat_elements(first), axis) for axis in flat_elements(second)], "i32"
-    ),
     TFIntListIs11XY=lambda items: len(flat_elements(items)) == 4 and flat_elements(items)[:2] == [1, 1],
     TFIntListIs1XY1=lambda items: len(flat_elements(items)) == 4 and flat_elements(items)[::3] == [1, 1],
     TFIntListIsAllOnes=lambda items: set(flat_elements(items)) <= {1},

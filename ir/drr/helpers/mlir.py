@@ -1,4 +1,4 @@
-"""MLIR's and LLVM's own classes and functions. An iterator is the list of what it has left."""
+"""These stand in for MLIR's and LLVM's own classes and functions. An iterator is the list of the items it has left."""
 
 import math
 import re
@@ -24,14 +24,17 @@ from ir.drr.helpers.conversions import (
     python_value,
     reshaped,
     shape_of,
+    tensor_type,
     type_of,
 )
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper, register
 from ir.mlir.structured.pieces import integer_array
 from ir.rewriting.builder import Builder
 
-Test = Callable[[Any], bool]
-_FLOAT, _INTEGER = re.compile(r"[bt]?f\d\w*"), re.compile(r"[su]?i\d+")
+InstanceTest = Callable[[Any], bool]
+_FLOAT = re.compile(r"[bt]?f\d\w*")
+_INTEGER = re.compile(r"[su]?i\d+")
+_INTEGER_OR_INDEX = re.compile(r"[su]?i\d+|index")
 _TF_TYPE = re.compile(r"(Qu?int\d+|\w+Ref|String|Resource|Variant)Type")
 
 
@@ -43,11 +46,13 @@ def _is_elements(item: Any) -> bool:
     return isinstance(item, Attribute) and item.summary(8).startswith(("dense", "sparse"))
 
 
-def _holds(*kinds: type) -> Test:
+def _scalar_test(*kinds: type) -> InstanceTest:
+    """Returns a test for an attribute whose value has one of these Python types."""
     return lambda item: not _is_elements(item) and type(python_value(item)) in kinds
 
 
-_CLASSES: dict[str, Test] = {
+# `isa`, `cast` and `dyn_cast` know these classes, besides those of ops and of TensorFlow's types.
+CLASSES: dict[str, InstanceTest] = {
     "ShapedType": lambda type: bool(type.container),
     "TensorType": lambda type: type.container == "tensor",
     "RankedTensorType": lambda type: type.container == "tensor" and type.shape is not None,
@@ -64,78 +69,113 @@ _CLASSES: dict[str, Test] = {
     "ElementsAttr": _is_elements,
     "DenseElementsAttr": _is_dense,
     "DenseFPElementsAttr": lambda item: _is_dense(item) and bool(_FLOAT.fullmatch(type_of(item).element)),
-    "DenseIntElementsAttr": lambda item: (
-        _is_dense(item) and bool(_INTEGER.fullmatch(type_of(item).element.replace("index", "i64")))
-    ),
+    "DenseIntElementsAttr": lambda item: _is_dense(item) and bool(_INTEGER_OR_INDEX.fullmatch(type_of(item).element)),
     "DenseI64ArrayAttr": lambda item: item.summary(12).startswith("array<i64"),
     "ArrayAttr": lambda item: item.summary(4).startswith("["),
-    "BoolAttr": _holds(bool),
-    "IntegerAttr": _holds(int, bool),
-    "FloatAttr": _holds(float),
-    "StringAttr": _holds(str),
+    "BoolAttr": _scalar_test(bool),
+    "IntegerAttr": _scalar_test(int, bool),
+    "FloatAttr": _scalar_test(float),
+    "StringAttr": _scalar_test(str),
 }
 
 
 @register(TEMPLATES, "isa", "isa_and_nonnull", "isa_and_present")
-def _class_test(name: str) -> Test | None:
-    last = name.rpartition("::")[2]
-    if ops := {signature.name for signature in signatures.of_class(name)}:
-        return lambda item: item is not None and (op := as_op(item)) is not None and op.name in ops
-    if found := _TF_TYPE.fullmatch(last):
-        return lambda type: type is not None and type.text.partition("<")[0] == f"!tf_type.{found[1].lower()}"
-    return (lambda item: item is not None and _CLASSES[last](item)) if last in _CLASSES else None
+def _class_test(name: str) -> InstanceTest | None:
+    """Returns a test for an instance of the C++ class `name`, which a null fails, or None if the class is unknown."""
+    unqualified = name.rpartition("::")[2]
+    if op_names := {signature.name for signature in signatures.of_class(name)}:
+        return lambda item: _op_name(item) in op_names
+    if tf_type := _TF_TYPE.fullmatch(unqualified):
+        spelling = f"!tf_type.{tf_type[1].lower()}"
+        return lambda type: type is not None and type.text.partition("<")[0] == spelling
+    if test := CLASSES.get(unqualified):
+        return lambda item: item is not None and test(item)
+    return None
 
 
-TEMPLATES["static_cast"] = lambda name: int if "int" in name else float if name in ("float", "double") else None
-TEMPLATES["getValues"] = lambda name: flat_elements
-TEMPLATES["getSplatValue"] = lambda name: lambda attribute: item_at(flat_elements(attribute), 0)
-TEMPLATES["hasTrait"] = lambda name: (
-    (lambda op: op.has_trait(Trait.COMMUTATIVE)) if name.endswith("IsCommutative") else None
-)
+def _op_name(item: Value | Op | None) -> str | None:
+    op = as_op(item)
+    return op.name if op else None
+
+
+@register(TEMPLATES, "static_cast")
+def _numeric_cast(name: str) -> Helper | None:
+    if "int" in name:
+        return int
+    return float if name in ("float", "double") else None
+
+
+@register(TEMPLATES, "getValues")
+def _values_getter(_: str) -> Helper:
+    return flat_elements
+
+
+@register(TEMPLATES, "getSplatValue")
+def _splat_value_getter(_: str) -> Helper:
+    return lambda attribute: item_at(flat_elements(attribute), 0)
+
+
+@register(TEMPLATES, "hasTrait")
+def _trait_test(name: str) -> InstanceTest | None:
+    if not name.endswith("IsCommutative"):
+        return None
+    return lambda op: op.has_trait(Trait.COMMUTATIVE)
 
 
 @register(TEMPLATES, "cast")
 def _asserted_cast(name: str) -> Helper | None:
     test = _class_test(name)
+    if test is None:
+        return None
 
     def cast(item: Any) -> Any:
-        is_resource = "Dense" in name and _is_elements(item)  # we read a resource's values as we do a literal's
-        if test and not is_resource and not test(item):
+        is_resource = "Dense" in name and _is_elements(item)  # We read a resource's values as we do a literal's.
+        if not is_resource and not test(item):
             raise Unmet(f"{item} is no {name}")
         return item
 
-    return cast if test else None
+    return cast
 
 
 @register(TEMPLATES, "dyn_cast", "dyn_cast_or_null")
 def _checked_cast(name: str) -> Helper | None:
     test = _class_test(name)
-    return None if test is None else lambda item: item if test(item) else None
+    if test is None:
+        return None
+    return lambda item: item if test(item) else None
 
 
 @register(TEMPLATES, "getDefiningOp")
-def _producer(name: str) -> Helper | None:
+def _defining_op_getter(name: str) -> Helper | None:
     test = _class_test(name)
-    return None if test is None else lambda value: as_op(value) if test(value) else None
+    if test is None:
+        return None
+    return lambda value: as_op(value) if test(value) else None
 
 
 @register(TEMPLATES, "create")
-def _creator(name: str) -> Helper | None:
-    """The builder that every op has: result types, if they are given, then operands, then attributes."""
-    found = signatures.of_class(name)
+def _op_builder(name: str) -> Helper | None:
+    """Returns the builder that ODS gives every op. It takes any result types, then operands, then attributes."""
+    candidates = signatures.of_class(name)
+    if len(candidates) != 1:
+        return None
+    signature = candidates[0]
 
     def create(builder: Builder, _: object, *arguments: Any) -> Op:
         types = [item for item in arguments if isinstance(item, Type)]
         operands = [as_value(item) for item in arguments if isinstance(item, Value | Op)]
-        given = [item for item in arguments if not isinstance(item, Type | Value | Op)]
-        if found[0].name == "tf.Shape" and not types:  # whose own builder takes whether to use 32 bits
-            rank = None if operands[0].type.shape is None else len(operands[0].type.shape)
-            types, given = [Type.tensor([rank], "i32" if python_value(given[0]) else "i64")], []
-        types = [Type.of("none")] if found[0].name == "tfl.no_value" else types
-        attributes = dict(zip(found[0].attributes, map(Attribute.of, given), strict=False))
-        return builder.create(found[0].name, operands, attributes, types or None)
+        others = [item for item in arguments if not isinstance(item, Type | Value | Op)]
+        if signature.name == "tf.Shape" and not types:  # Its own builder takes a flag for 32 bits, and no attribute.
+            shape = operands[0].type.shape
+            element = "i32" if python_value(others[0]) else "i64"
+            types = [Type.tensor([None if shape is None else len(shape)], element)]
+            others = []
+        elif signature.name == "tfl.no_value":
+            types = [Type.of("none")]
+        attributes = dict(zip(signature.attributes, map(Attribute.of, others), strict=False))
+        return builder.create(signature.name, operands, attributes, types or None)
 
-    return create if len(found) == 1 else None
+    return create
 
 
 @register(FUNCTIONS, "getElementTypeOrSelf")
@@ -146,8 +186,11 @@ def _element_type(item: Value | Op | Attribute | Type) -> Type:
 
 @register(FUNCTIONS, "hasElement")
 def _has_element(type: Type, patterns: str) -> bool:
-    """Whether the element type is among `patterns`, where `f*` stands for all that start so."""
-    return any(type.element.startswith(p[:-1]) if p[-1] == "*" else type.element == p for p in patterns.split())
+    """Returns whether the element type is among `patterns`, where `f*` is a prefix. `prelude.td` calls this."""
+    for pattern in patterns.split():
+        if type.element == pattern or (pattern.endswith("*") and type.element.startswith(pattern[:-1])):
+            return True
+    return False
 
 
 @register(METHODS, "getNumElements")
@@ -168,18 +211,20 @@ def _dense_of_type(type: Type, values: Any) -> Attribute:
 
 
 @register(FUNCTIONS, "matchPattern")
-def _matches(item: Any, pattern: Test) -> bool:
+def _matches(item: Any, pattern: InstanceTest) -> bool:
     constant = find_constant(item)
     return constant is not None and pattern(constant)
 
 
 @register(FUNCTIONS, "attributeKind")
 def _kind_of(attribute: Attribute) -> str:
-    """A constant whose values are left out is still of its kind."""
+    """Names the Python type of an attribute's value, even if that is elided. `prelude.td` calls this."""
     return "ndarray" if _is_elements(attribute) else type(python_value(attribute)).__name__
 
 
-def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], Test]:
+def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], InstanceTest]:
+    """Returns a function such as `m_Zero`, whose pattern matches a scalar or a splat of `number`."""
+
     def matches(item: Attribute) -> bool:
         if not item.type or not kind.fullmatch(item.type.element):
             return False
@@ -190,17 +235,30 @@ def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], Test]:
     return lambda: matches
 
 
+@register(FUNCTIONS, "m_Constant")
+def _constant_matcher(output: list[Attribute] | None = None) -> InstanceTest:
+    """Returns a pattern that matches any constant, and writes its attribute to `output`."""
+
+    def matches(constant: Attribute) -> bool:
+        if output is not None:
+            output.append(constant)
+        return True
+
+    return matches
+
+
+@register(FUNCTIONS, "RankedTensorType::get")
+def _ranked_tensor_type(shape: list[int], element: Type) -> Type:
+    return tensor_type(shape, element.text)
+
+
+@register(METHODS, "getUsers", "getUses", "use_begin")
 def _users(item: Value | Op) -> list[Op]:
-    """The latest first, as in MLIR's lists of uses."""
+    """Returns the op of each use, with the latest first, as in MLIR's lists of uses."""
     return list(as_value(item).users)[::-1]
 
 
 FUNCTIONS.update(
-    {
-        "RankedTensorType::get": lambda shape, element: Type.tensor(
-            [None if n == DYNAMIC else n for n in shape], element.text
-        )
-    },
     abs=abs,
     all_of=lambda items, *rest: all(map(rest[-1], items)),
     any_of=lambda items, *rest: any(map(rest[-1], items)),
@@ -210,14 +268,13 @@ FUNCTIONS.update(
     is_sorted=lambda items: flat_elements(items) == sorted(flat_elements(items)),
     m_AnyAttrOf=lambda *patterns: lambda item: any(pattern(item) for pattern in patterns),
     m_AnyZeroFloat=_splat_matcher(_FLOAT, 0),
-    m_Constant=lambda slot=None: lambda item: slot is None or not slot.append(item),
-    success=lambda outcome=True: outcome,
     m_One=_splat_matcher(_INTEGER, 1),
     m_OneFloat=_splat_matcher(_FLOAT, 1),
     m_Zero=_splat_matcher(_INTEGER, 0),
     quiet_NaN=lambda: math.nan,
+    success=lambda outcome=True: outcome,
 )
-# Of types
+# These are methods of types.
 METHODS.update(
     getDimSize=lambda type, dimension: item_at(shape_of(type), dimension),
     getNumDynamicDims=lambda type: shape_of(type).count(DYNAMIC),
@@ -235,11 +292,10 @@ METHODS.update(
     isInteger=lambda type, width=r"\d+": bool(re.fullmatch(f"[su]?i{width}", type.text)),
     isSignlessInteger=lambda type, width=r"\d+": bool(re.fullmatch(f"i{width}", type.text)),
 )
-# Of values and ops
+# These are methods of values and ops.
 METHODS.update(
-    dict.fromkeys(["getUsers", "getUses", "use_begin"], _users),
     getDefiningOp=as_op,
-    getLoc=lambda item: None,  # a new op takes the place of the root
+    getLoc=lambda item: None,  # A new op takes the location of the root.
     getOperand=lambda op, number: item_at(op.operands, number),
     getOwner=as_op,
     getResult=lambda op, number=0: item_at(op.results, number),
@@ -247,7 +303,7 @@ METHODS.update(
     use_empty=lambda item: not as_value(item).users,
     use_end=lambda item: [],
 )
-# Of attributes, numbers and lists
+# These are methods of attributes, numbers and lists.
 METHODS.update(
     dict.fromkeys(["getValue", "getValueAsDouble", "getSExtValue", "str"], python_value),
     asArrayRef=flat_elements,
@@ -264,7 +320,7 @@ METHODS.update(
     reshape=lambda attribute, type: reshaped(attribute, shape_of(type)),
     size=lambda items: len(flat_elements(items)),
 )
-# Of the builder
+# These are methods of the builder.
 METHODS.update(
     getBoolAttr=lambda builder, value: Attribute.of(bool(value)),
     getDenseI64ArrayAttr=lambda builder, values: integer_array(values),

@@ -1,4 +1,4 @@
-"""What StableHLO's patterns call."""
+"""These stand in for the C++ functions that StableHLO's patterns call."""
 
 import math
 from importlib import import_module
@@ -9,7 +9,7 @@ from ir.core import Op, Value
 from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import as_value, dense_attribute, flat_elements, item_at, type_of
 from ir.drr.helpers.tables import FUNCTIONS, register
-from ir.drr.helpers.tensorflow import copier
+from ir.drr.helpers.tensorflow import attribute_copier
 from ir.mlir.structured.pieces import integer_array
 from ir.rewriting.builder import Builder
 
@@ -21,20 +21,24 @@ def _constant_like(builder: Builder, _: object, number: float, like: Value) -> O
     if type.is_static:
         value = Attribute(f"{scalar.text.partition(' : ')[0]} : {type}")
         return builder.create("stablehlo.constant", [], {"value": value}, [type])
-    return builder.create("chlo.constant_like", [as_value(like)], {"value": _bare(scalar, type.element)}, [type])
+    return builder.create(
+        "chlo.constant_like", [as_value(like)], {"value": _scalar_attribute(scalar, type.element)}, [type]
+    )
 
 
-def _bare(scalar: Attribute, element: str) -> Attribute:
-    """A tensor's one element, as an attribute by itself."""
+def _scalar_attribute(scalar: Attribute, element: str) -> Attribute:
+    """Converts a dense attribute of rank 0 to an integer, float or complex attribute."""
     if element.startswith("complex<"):
-        number, part = complex(scalar.value), element.removeprefix("complex<").removesuffix(">")
+        number = complex(scalar.value)
+        part = element.removeprefix("complex<").removesuffix(">")
         parts = ", ".join(print_float(value, "f64") for value in (number.real, number.imag))
         return Attribute(f"#complex.number<:{part} {parts}> : {element}")
     literal = scalar.text.partition(" : ")[0].removeprefix("dense<").removesuffix(">")
     return Attribute(literal if element == "i1" else f"{literal} : {element}")
 
 
-def _float_facts(like: Value) -> Any:
+def _float_info(like: Value) -> Any:
+    """Returns the `finfo` of a value's element type."""
     type = type_of(like)
     if type.dtype is None or "float" not in type.dtype.name:
         raise Unmet(f"{type} is not of floats")
@@ -42,26 +46,31 @@ def _float_facts(like: Value) -> Any:
 
 
 @register(FUNCTIONS, "getConstantLikeInfValue")
-def _infinity_like(builder: Builder, place: object, like: Value, is_negative: bool) -> Op:
-    """LLVM gives a type with no infinity its NaN, and has no answer for a type with neither."""
-    if _float_facts(like).bits < 8:
+def _infinity_like(builder: Builder, location: object, like: Value, is_negative: bool) -> Op:
+    """Creates an infinity. LLVM gives a type that has none its NaN, and asserts on a type with neither."""
+    if _float_info(like).bits < 8:
         raise Unmet(f"{type_of(like).element} has no infinity")
-    return _constant_like(builder, place, -math.inf if is_negative else math.inf, like)
+    return _constant_like(builder, location, -math.inf if is_negative else math.inf, like)
 
 
-def _composed(_: Builder, outer: Attribute, inner: Attribute) -> Attribute:
+@register(FUNCTIONS, "getConstantLikeMaxFiniteValue")
+def _max_finite_like(builder: Builder, location: object, like: Value) -> Op:
+    return _constant_like(builder, location, _float_info(like).max, like)
+
+
+@register(FUNCTIONS, "getConstantLikeSmallestNormalizedValue")
+def _smallest_normal_like(builder: Builder, location: object, like: Value) -> Op:
+    return _constant_like(builder, location, _float_info(like).tiny, like)
+
+
+@register(FUNCTIONS, "getMergedBroadcastDimensions", "getMergedTransposePermutation")
+def _compose_axes(_: Builder, outer: Attribute, inner: Attribute) -> Attribute:
     return integer_array([item_at(flat_elements(outer), axis) for axis in flat_elements(inner)])
 
 
 FUNCTIONS.update(
     ComparisonTypeAttr=lambda: None,
-    getConstantLikeMaxFiniteValue=lambda builder, _, like: _constant_like(builder, _, _float_facts(like).max, like),
-    getConstantLikeSmallestNormalizedValue=lambda builder, _, like: _constant_like(
-        builder, _, _float_facts(like).tiny, like
-    ),
-    getMergedBroadcastDimensions=_composed,
-    getMergedTransposePermutation=_composed,
     convertToI64Array=lambda builder, values: integer_array(flat_elements(values)),
     isIotaRange=lambda values: values == list(range(len(values))),
-    mergeDiscardableAttributes=copier(lambda name: "." in name),
+    mergeDiscardableAttributes=attribute_copier(lambda name: "." in name),
 )

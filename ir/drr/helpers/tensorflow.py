@@ -1,4 +1,4 @@
-"""What TensorFlow's patterns call."""
+"""These stand in for the C++ functions that TensorFlow's patterns call."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,52 +12,57 @@ from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, Helper, register
 from ir.rewriting.builder import Builder
 
 
-def copier(is_copied: Callable[[str], bool]) -> Helper:
-    """Of some attributes, from one op to another."""
+def attribute_copier(is_copied: Callable[[str], bool]) -> Helper:
+    """Returns a helper that copies the attributes whose names pass `is_copied` from one op to another."""
 
     def copy(source: Value | Op, target: Value | Op) -> AttributeUpdate | None:
-        old, new = as_op(source), as_op(target)
-        if not (old and new and (copied := {name: a for name, a in old.attributes.items() if is_copied(name)})):
+        source_op, target_op = as_op(source), as_op(target)
+        if source_op is None or target_op is None:
             return None
-        if new.is_opaque:
-            raise Unmet(f"{new.name} is in a custom syntax that we cannot write attributes into")
-        return AttributeUpdate(new, {**new.attributes, **copied})
+        copied = {name: attribute for name, attribute in source_op.attributes.items() if is_copied(name)}
+        if not copied:
+            return None
+        if target_op.is_opaque:
+            raise Unmet(f"{target_op.name} is in a custom syntax that we cannot write attributes into")
+        return AttributeUpdate(target_op, {**target_op.attributes, **copied})
 
     return copy
 
 
-def cast(builder: Builder, value: Value, element: str, truncate: Any = False) -> Op:
+def create_cast(builder: Builder, value: Value, element: str, truncate: Any = False) -> Op:
     types = [Type.tensor(type_of(value).shape, element)]
     return builder.create("tf.Cast", [as_value(value)], {"Truncate": Attribute.of(truncate)}, types)
 
 
 @register(FUNCTIONS, "GetResourceSubtypeOrDefault")
-def _held_type(resource: Value, element: Type) -> Type:
+def _resource_subtype_or_default(resource: Value, element: Type) -> Type:
     return type_of(resource).subtype or Type.tensor(None, element.text)
 
 
 @register(FUNCTIONS, "readVariableLike")
 def _read_variable_like(builder: Builder, like: Value, resource: Value) -> Op:
-    type = _held_type(resource, Type.of(type_of(like).element))
+    """Implements `CreateTFReadVariableOp` for `dialects.td`. Upstream has no function of this name."""
+    type = _resource_subtype_or_default(resource, Type.of(type_of(like).element))
     return builder.create("tf.ReadVariableOp", [as_value(resource)], types=[type])
 
 
 @register(FUNCTIONS, "gatherNdLike")
 def _gather_nd_like(builder: Builder, like: Value, input: Value, indices: Value) -> Op:
+    """Implements `CreateGatherNdOp` for `dialects.td`. Upstream has no function of this name."""
     return builder.create("tf.GatherNd", [as_value(input), as_value(indices)], types=[type_of(like)])
 
 
 @register(FUNCTIONS, "GetBiasAddGradReductionIndices")
-def _axes_but_channels(rank: int, data_format: Attribute, _: Builder) -> Attribute:
+def _non_channel_axes(rank: int, data_format: Attribute, _: Builder) -> Attribute:
     channels = 1 if python_value(data_format).startswith("NC") else rank - 1
     return dense_attribute([axis for axis in range(rank) if axis != channels], "i64")
 
 
 FUNCTIONS.update(
-    CopyDeviceAndUnderscoredAttributesAdaptor=copier(lambda name: name == "device" or name.startswith("_")),
-    CopyXlaOutsideCompilationAttributesAdaptor=copier(lambda name: name == "_xla_outside_compilation"),
-    CreateTFCastOpF32=lambda builder, _, value, truncate: cast(builder, value, "f32", truncate),
-    CreateTFCastOpI32=lambda builder, _, value, truncate: cast(builder, value, "i32", truncate),
+    CopyDeviceAndUnderscoredAttributesAdaptor=attribute_copier(lambda name: name == "device" or name.startswith("_")),
+    CopyXlaOutsideCompilationAttributesAdaptor=attribute_copier(lambda name: name == "_xla_outside_compilation"),
+    CreateTFCastOpF32=lambda builder, _, value, truncate: create_cast(builder, value, "f32", truncate),
+    CreateTFCastOpI32=lambda builder, _, value, truncate: create_cast(builder, value, "i32", truncate),
     GetF32Scalar=lambda builder, number: dense_attribute(number, "f32"),
     GetI64ElementsAttr=lambda values, builder: dense_attribute(values, "i64"),
     GetI64ElementsAttrForSeq=lambda start, end, builder: dense_attribute(range(start, end), "i64"),
