@@ -120,11 +120,31 @@ def dense_attribute(values: Any, element: Type | str) -> Attribute:
         return Attribute.of(np.array(values).astype(dtype))
 
 
-def all_equal(item: Any, number: float) -> bool:
-    """Returns whether `item` is a constant whose every element is `number`, rounded to the element type."""
+def is_splat(item: Value | Op | Attribute | None) -> bool:
+    """Returns whether a constant has elements, all with the same bits. So 0.0 and -0.0 differ, and two NaNs may not."""
+    bits = _bits(array_of(item))
+    return bits.size > 0 and bool((bits == bits.flat[0]).all())
+
+
+def is_float_exactly(item: Value | Op | Attribute | None, number: float) -> bool:
+    """Returns whether `item` is a constant of floats that all have the bits of `number`, as `isExactlyValue` asks."""
+    array = python_value(find_constant(item))
+    if not hasattr(array, "dtype") or "float" not in array.dtype.name:
+        return False
+    rounded = dense_attribute(float(number), type_of(constant_of(item)).element).value
+    return bool((_bits(array) == _bits(rounded)).all())
+
+
+def _bits(array: Any) -> Any:
+    """Views an array so that its elements compare equal only if their bits do. It does not copy a huge splat."""
+    if array.dtype.kind == "O":  # The elements are strings.
+        return array
+    return array.view(f"u{array.itemsize}" if array.itemsize <= 8 else f"V{array.itemsize}")
+
+
+def all_equal(item: Any, number: int) -> bool:
+    """Returns whether `item` is a constant whose every element compares equal to `number`, so that -0.0 is 0."""
     array = python_value(find_constant(item))
     if not hasattr(array, "dtype") or array.dtype.kind == "O":
         return False
-    if not float(number).is_integer() and "float" not in array.dtype.name:
-        return False
-    return bool((array == dense_attribute(number, type_of(item).element).value).all())
+    return bool((array == number).all())

@@ -22,6 +22,8 @@ from ir.drr.helpers.conversions import (
     find_constant,
     flat_elements,
     has_rank,
+    is_float_exactly,
+    is_splat,
     item_at,
     last_of,
     reshaped,
@@ -174,11 +176,6 @@ def _has_unit_axes(value: Value, axes: Attribute) -> bool:
     return all(-len(shape) <= axis < len(shape) and shape[axis] == 1 for axis in flat_elements(axes))
 
 
-@register(FUNCTIONS, "FloatValueEquals")
-def _is_float_of(attribute: Attribute | None, number: float) -> bool:
-    return all_equal(attribute, number) and "float" in array_of(attribute).dtype.name
-
-
 @register(FUNCTIONS, "OpHasSameStaticShapes")
 def _has_same_static_shapes(op: Op) -> bool:
     types = [operand.type for operand in op.operands]
@@ -205,8 +202,9 @@ FUNCTIONS.update(
     ExpandTo4DForConv=lambda attribute: reshaped(attribute, [-1, 1, 1, 1]),
     ExpandTo4DForDepthwiseConv=lambda attribute: reshaped(attribute, [1, 1, 1, -1]),
     FlattenTo1D=lambda attribute: reshaped(attribute, [-1]),
+    FloatValueEquals=is_float_exactly,
     IsAllOnesConstant=lambda attribute: all_equal(attribute, 1),
-    IsF32Splat=lambda attribute: type_of(attribute).element == "f32" and len(set(flat_elements(attribute))) == 1,
+    IsF32Splat=lambda attribute: type_of(attribute).element == "f32" and is_splat(attribute),
     IsLastDimensionEqualOne=lambda value: type_of(value).is_static and shape_of(value)[-1:] == [1],
     IsPermutationNCHW=lambda order: bool(find_constant(order)) and flat_elements(order) == [0, 3, 1, 2],
     IsTailOfShape=lambda tail, whole: has_rank(tail, whole) and _ends_with(shape_of(whole), shape_of(tail)),

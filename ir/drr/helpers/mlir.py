@@ -19,6 +19,7 @@ from ir.drr.helpers.conversions import (
     dense_attribute,
     find_constant,
     flat_elements,
+    is_splat,
     item_at,
     last_of,
     python_value,
@@ -229,7 +230,7 @@ def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], InstanceT
         if not item.type or not kind.fullmatch(item.type.element):
             return False
         if _is_elements(item):
-            return _is_dense(item) and bool(flat_elements(item)) and all_equal(item, number)
+            return _is_dense(item) and is_splat(item) and all_equal(item, number)
         return bool(python_value(item) == number)
 
     return lambda: matches
@@ -316,7 +317,7 @@ METHODS.update(
     front=lambda items: item_at(items, 0),
     getInt=lambda attribute: int(python_value(attribute)),
     isNegative=lambda number: math.copysign(1, number) < 0,
-    isSplat=lambda attribute: len(set(flat_elements(attribute))) == 1,
+    isSplat=is_splat,
     reshape=lambda attribute, type: reshaped(attribute, shape_of(type)),
     size=lambda items: len(flat_elements(items)),
 )

@@ -1,5 +1,6 @@
 """These stand in for the C++ functions that TensorFlow's patterns call."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -7,9 +8,21 @@ from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.drr.errors import Unmet
-from ir.drr.helpers.conversions import all_equal, as_op, as_value, dense_attribute, python_value, type_of
+from ir.drr.helpers.conversions import (
+    array_of,
+    as_op,
+    as_value,
+    dense_attribute,
+    find_constant,
+    is_float_exactly,
+    is_splat,
+    python_value,
+    type_of,
+)
 from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, Helper, register
 from ir.rewriting.builder import Builder
+
+_INTEGER = re.compile(r"[su]?i(\d+)")
 
 
 def attribute_copier(is_copied: Callable[[str], bool]) -> Helper:
@@ -58,6 +71,27 @@ def _non_channel_axes(rank: int, data_format: Attribute, _: Builder) -> Attribut
     return dense_attribute([axis for axis in range(rank) if axis != channels], "i64")
 
 
+@register(FUNCTIONS, "IsConstantValueOf")
+def _is_constant_value_of(item: Value | Attribute, number: int) -> bool:
+    """Implements TensorFlow's function, which takes a value, and LiteRT's, which takes an attribute.
+
+    Both compare an integer's zero-extended bits, so only a 64-bit constant can be negative.
+    """
+    constant = find_constant(item)
+    if not hasattr(python_value(constant), "dtype"):
+        return False
+    array = array_of(constant)
+    integer = _INTEGER.fullmatch(type_of(item).element)
+    if array.size == 0 and not isinstance(item, Attribute):  # TensorFlow asks for a splat, which has elements.
+        return False
+    if not integer:
+        return is_float_exactly(constant, number)
+    if array.size == 0:
+        return True
+    zero_extended = int(array.flat[0]) % 2 ** int(integer[1])
+    return is_splat(constant) and zero_extended == number % 2**64
+
+
 FUNCTIONS.update(
     CopyDeviceAndUnderscoredAttributesAdaptor=attribute_copier(lambda name: name == "device" or name.startswith("_")),
     CopyXlaOutsideCompilationAttributesAdaptor=attribute_copier(lambda name: name == "_xla_outside_compilation"),
@@ -69,6 +103,5 @@ FUNCTIONS.update(
     GetResourceSubtype=lambda resource: type_of(resource).subtype,
     GetScalarOfType=lambda element, number: dense_attribute(number, element),
     HasResourceSubtype=lambda resource: type_of(resource).subtype is not None,
-    IsConstantValueOf=all_equal,
     IsOnGpuDevice=lambda op: "GPU:" in op.get("device", ""),
 )
