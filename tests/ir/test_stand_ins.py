@@ -122,6 +122,7 @@ MLIR = {
     "{matchPattern($shape, m_Constant()), matchPattern($neg, m_Constant()), matchPattern($x, m_Constant())}": [True, False, False],
     "{matchPattern(`%dense<0> : tensor<2xi8>`, m_Zero()), matchPattern(`0.0 : f32`, m_Zero())}": [True, False],
     "{matchPattern(`1 : i32`, m_One()), matchPattern(`dense<[1, 2]> : tensor<2xi8>`, m_One())}": [True, False],
+    "{matchPattern(`%dense<0> : tensor<2xindex>`, m_Zero()), matchPattern(`1 : index`, m_One()), matchPattern(`true`, m_One())}": [True, True, True],
     "{matchPattern(`dense<-0.0> : tensor<2xf32>`, m_AnyZeroFloat()), matchPattern(`0 : i32`, m_AnyZeroFloat())}": [True, False],
     "matchPattern(`dense<[0.0, -0.0]> : tensor<2xf32>`, m_AnyZeroFloat())": False,
     "{matchPattern(`1.0 : f16`, m_OneFloat()), matchPattern(`dense<> : tensor<0xf32>`, m_OneFloat())}": [True, False],

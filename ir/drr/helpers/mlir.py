@@ -227,7 +227,8 @@ def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], InstanceT
     """Returns a function such as `m_Zero`, whose pattern matches a scalar or a splat of `number`."""
 
     def matches(item: Attribute) -> bool:
-        if not item.type or not kind.fullmatch(item.type.element):
+        type = Type.of("i1") if item.summary(8) in ("true", "false") else item.type
+        if not type or not kind.fullmatch(type.element):
             return False
         if _is_elements(item):
             return _is_dense(item) and is_splat(item) and all_equal(item, number)
@@ -269,9 +270,9 @@ FUNCTIONS.update(
     is_sorted=lambda items: flat_elements(items) == sorted(flat_elements(items)),
     m_AnyAttrOf=lambda *patterns: lambda item: any(pattern(item) for pattern in patterns),
     m_AnyZeroFloat=_splat_matcher(_FLOAT, 0),
-    m_One=_splat_matcher(_INTEGER, 1),
+    m_One=_splat_matcher(_INTEGER_OR_INDEX, 1),
     m_OneFloat=_splat_matcher(_FLOAT, 1),
-    m_Zero=_splat_matcher(_INTEGER, 0),
+    m_Zero=_splat_matcher(_INTEGER_OR_INDEX, 0),
     quiet_NaN=lambda: math.nan,
     success=lambda outcome=True: outcome,
 )
