@@ -94,6 +94,7 @@ MLIR = {
     "{$sum.getDefiningOp()->hasTrait<OpTrait::IsCommutative>(), $diff.getDefiningOp()->hasTrait<OpTrait::IsCommutative>()}": [True, False],
     "{$neg.hasOneUse(), $abs.hasOneUse(), $unused.hasOneUse()}": [True, False, False],
     "{$unused.use_empty(), $neg.use_empty()}": [True, False],
+    "{$first.getDefiningOp()->use_empty(), $first.getDefiningOp()->hasOneUse(), $first.hasOneUse()}": [False, True, False],
     "{(*$shape.getUsers().begin())->getResult(0), $shape.getUses().back().getOwner()->getResult(0)}": ["%row", "%column"],
     "std::distance($abs.use_begin(), $abs.use_end())": 2,
     # Attributes, numbers and lists

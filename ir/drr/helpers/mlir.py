@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ir.builtin.attributes import Attribute, print_float
@@ -256,8 +256,16 @@ def _ranked_tensor_type(shape: list[int], element: Type) -> Type:
 
 @register(METHODS, "getUsers", "getUses", "use_begin")
 def _users(item: Value | Op) -> list[Op]:
-    """Returns the op of each use, with the latest first, as in MLIR's lists of uses."""
-    return list(as_value(item).users)[::-1]
+    """Returns the op of each use, with the latest first, as in MLIR. An op has the uses of all its results."""
+    return [user for value in _values_of(item) for user in reversed(value.users)]
+
+
+def _use_count(item: Value | Op) -> int:
+    return sum(len(value.users) for value in _values_of(item))
+
+
+def _values_of(item: Value | Op) -> Sequence[Value]:
+    return item.results if isinstance(item, Op) else [item]
 
 
 FUNCTIONS.update(
@@ -301,8 +309,8 @@ METHODS.update(
     getOperand=lambda op, number: item_at(op.operands, number),
     getOwner=as_op,
     getResult=lambda op, number=0: item_at(op.results, number),
-    hasOneUse=lambda item: len(as_value(item).users) == 1,
-    use_empty=lambda item: not as_value(item).users,
+    hasOneUse=lambda item: _use_count(item) == 1,
+    use_empty=lambda item: _use_count(item) == 0,
     use_end=lambda item: [],
 )
 # These are methods of attributes, numbers and lists.
