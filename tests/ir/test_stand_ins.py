@@ -112,6 +112,7 @@ MLIR = {
     "DenseIntElementsAttr::get(`tensor<2xi64>`, {4, 5})": A("dense<[4, 5]> : tensor<2xi64>"),
     "{`array<i64: 4, 5>`.asArrayRef().front(), {4, 5}.back(), `[4, 5, 6]`.size()}": [4, 5, 3],
     "{`array<i64>`.empty(), {0}.empty()}": [True, False],
+    '{`""`.getValue().empty(), `"a"`.empty(), `"abc"`.getValue().size()}': [True, False, 3],
     "{{1, 2, 3}.drop_front(), {1, 2, 3}.drop_back(2)}": [[2, 3], [1]],
     "{llvm::all_of({1, 2}, [](int n) { return n > 1; }), llvm::all_of({}, [](int n) { return false; })}": [False, True],
     "std::any_of({1, 2}.begin(), {1, 2}.end(), [](int n) { return n > 1; })": True,

@@ -268,6 +268,12 @@ def _values_of(item: Value | Op) -> Sequence[Value]:
     return item.results if isinstance(item, Op) else [item]
 
 
+@register(METHODS, "size")
+def _size(item: Any) -> int:
+    value = python_value(item)
+    return len(value) if isinstance(value, str) else len(flat_elements(item))
+
+
 FUNCTIONS.update(
     abs=abs,
     all_of=lambda items, *rest: all(map(rest[-1], items)),
@@ -321,14 +327,13 @@ METHODS.update(
     begin=list,
     drop_back=lambda items, count=1: items[: max(0, len(items) - count)],
     drop_front=lambda items, count=1: items[count:],
-    empty=lambda items: not flat_elements(items),
+    empty=lambda items: _size(items) == 0,
     end=lambda items: [],
     front=lambda items: item_at(items, 0),
     getInt=lambda attribute: int(python_value(attribute)),
     isNegative=lambda number: math.copysign(1, number) < 0,
     isSplat=is_splat,
     reshape=lambda attribute, type: reshaped(attribute, shape_of(type)),
-    size=lambda items: len(flat_elements(items)),
 )
 # These are methods of the builder.
 METHODS.update(
