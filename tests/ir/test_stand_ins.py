@@ -28,8 +28,8 @@ MODULE = """func.func @main(%x: tensor<2x3xf32>, %unused: tensor<2x3xf32>) {
   %column = "tfl.reshape"(%x, %shape) : (tensor<2x3xf32>, tensor<3xi32>) -> tensor<2x3x1xf32>
   %row = "tfl.reshape"(%x, %shape) : (tensor<2x3xf32>, tensor<3xi32>) -> tensor<1x2x3xf32>
   %diff = "tfl.sub"(%column, %row) : (tensor<2x3x1xf32>, tensor<1x2x3xf32>) -> tensor<2x3x3xf32>
-  %first, %second = "tf.Unpack"(%sum) : (tensor<2x3xf32>) -> (tensor<3xf32>, tensor<3xf32>)
-  %exp = "tf.Exp"(%second) : (tensor<3xf32>) -> tensor<3xf32>
+  %first, %second = "tf.Unpack"(%sum) {device = "/device:XLA_GPU:0"} : (tensor<2x3xf32>) -> (tensor<3xf32>, tensor<3xf32>)
+  %exp = "tf.Exp"(%second) {device = "/gpu:0"} : (tensor<3xf32>) -> tensor<3xf32>
   %flip = stablehlo.transpose %x, dims = [1, 0] {my.tag = 1} : (tensor<2x3xf32>) -> tensor<3x2xf32>
   return
 }"""
@@ -163,6 +163,7 @@ TENSORFLOW = {
     "IsConstantValueOf(`%dense<(0.0, 0.0)> : tensor<complex<f32>>`, 0)": False,
     "{IsConstantValueOf(`%dense<> : tensor<0xf32>`, 0), TFL::IsConstantValueOf(`dense<> : tensor<0xf32>`, 0)}": [False, True],
     "{IsOnGpuDevice($neg.getDefiningOp()), IsOnGpuDevice($abs.getDefiningOp()), IsOnGpuDevice($sum.getDefiningOp())}": [True, False, False],
+    "{IsOnGpuDevice($exp.getDefiningOp()), IsOnGpuDevice($first.getDefiningOp())}": [True, False],
     "CopyDeviceAndUnderscoredAttributesAdaptor($neg, $abs)": {"device": "/job:a/device:GPU:1", "kept": 3, "_xla_outside_compilation": "c", "_note": 1},
     "CopyXlaOutsideCompilationAttributesAdaptor($neg, $abs)": {"device": "/device:CPU:0", "kept": 3, "_xla_outside_compilation": "c"},
 }  # fmt: skip

@@ -22,6 +22,7 @@ from ir.drr.helpers.conversions import (
 from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, Helper, register
 from ir.rewriting.builder import Builder
 
+_GPU_DEVICE = re.compile(r"/device:GPU\b|/(?:gpu|GPU):")  # The second form is TensorFlow's older one.
 _INTEGER = re.compile(r"[su]?i(\d+)")
 
 
@@ -103,5 +104,5 @@ FUNCTIONS.update(
     GetResourceSubtype=lambda resource: type_of(resource).subtype,
     GetScalarOfType=lambda element, number: dense_attribute(number, element),
     HasResourceSubtype=lambda resource: type_of(resource).subtype is not None,
-    IsOnGpuDevice=lambda op: "GPU:" in op.get("device", ""),
+    IsOnGpuDevice=lambda op: bool(_GPU_DEVICE.search(op.get("device", ""))),
 )
