@@ -20,13 +20,14 @@ from ir.drr.interpreter import evaluate
 from ir.drr.parsing.cpp import parse_expression
 from ir.drr.trees.expressions import CallExpr
 
-MODULE = """func.func @main(%x: tensor<2x3xf32>, %unused: tensor<2x3xf32>) {
+MODULE = """func.func @main(%x: tensor<2x3xf32>, %sizes: tensor<?xi32>, %unused: tensor<2x3xf32>) {
   %neg = "tf.Neg"(%x) {device = "/job:a/device:GPU:1", _xla_outside_compilation = "c", _note = 1, other = 2} : (tensor<2x3xf32>) -> tensor<2x3xf32>
   %abs = "tf.Abs"(%neg) {device = "/device:CPU:0", kept = 3} : (tensor<2x3xf32>) -> tensor<2x3xf32>
   %sum = "tfl.add"(%abs, %abs) : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
   %shape = arith.constant dense<[2, 3, 1]> : tensor<3xi32>
   %column = "tfl.reshape"(%x, %shape) : (tensor<2x3xf32>, tensor<3xi32>) -> tensor<2x3x1xf32>
   %row = "tfl.reshape"(%x, %shape) : (tensor<2x3xf32>, tensor<3xi32>) -> tensor<1x2x3xf32>
+  %unranked = "tfl.reshape"(%x, %sizes) : (tensor<2x3xf32>, tensor<?xi32>) -> tensor<*xf32>
   %diff = "tfl.sub"(%column, %row) : (tensor<2x3x1xf32>, tensor<1x2x3xf32>) -> tensor<2x3x3xf32>
   %first, %second = "tf.Unpack"(%sum) {device = "/device:XLA_GPU:0"} : (tensor<2x3xf32>) -> (tensor<3xf32>, tensor<3xf32>)
   %exp = "tf.Exp"(%second) {device = "/gpu:0"} : (tensor<3xf32>) -> tensor<3xf32>
@@ -177,14 +178,19 @@ LITERT = {
     f"{{CanFuseConvOrDepthwiseConv($x, {CHANNELS}, true), CanFuseConvOrDepthwiseConv($x, {CHANNELS}, false)}}": [True, False],
     "CanFuseConvOrDepthwiseConv($x, `dense<1.0> : tensor<1x1xf32>`, false)": True,
     "CanFuseConvOrDepthwiseConv($x, `dense<1.0> : tensor<2x3xf32>`, true)": False,
+    f"{{CanFuseConvOrDepthwiseConv($x, `1.0 : f32`, true), CanFuseConvOrDepthwiseConv(`%tensor<f32>`, {CHANNELS}, true)}}": [False, False],
     "{L2NormalizeReduceAxis($x, `dense<-1> : tensor<i32>`), L2NormalizeReduceAxis($x, `dense<0> : tensor<i32>`)}": [True, False],
     "{L2NormalizeReduceAxis($x, `dense<[0, 1]> : tensor<2xi32>`), L2NormalizeReduceAxis($x, `dense<> : tensor<0xi32>`)}": [True, False],
     "{IsL2NormalizationKeepDimsReshape($column), IsL2NormalizationKeepDimsReshape($row), IsL2NormalizationKeepDimsReshape($x)}": [True, False, False],
+    "IsL2NormalizationKeepDimsReshape($unranked)": False,
     "OperandsBroadcastToOutputType(`tensor<?x1x?xf32>`, `tensor<4x3xf32>`, `tensor<?x4x3xi1>`)": True,
     "OperandsBroadcastToOutputType(`tensor<2xf32>`, `tensor<3xf32>`, `tensor<3xf32>`)": False,
     "OperandsBroadcastToOutputType(`tensor<*xf32>`, `tensor<3xf32>`, `tensor<*xf32>`)": True,
+    "OperandsBroadcastToOutputType(`tensor<3xf32>`, `tensor<3xf32>`, `tensor<*xf32>`)": False,
+    "OperandsBroadcastToOutputType(`tensor<0xf32>`, `tensor<?xf32>`, `tensor<?xf32>`)": True,
     "ShapeMatchesReduceWithKeepAxes($x, `dense<1> : tensor<i32>`, `dense<[2, 1]> : tensor<2xi32>`)": True,
     "ShapeMatchesReduceWithKeepAxes($x, `dense<-1> : tensor<i32>`, `dense<[2, 1]> : tensor<2xi32>`)": False,
+    "ShapeMatchesReduceWithKeepAxes($unranked, `dense<0> : tensor<i32>`, `dense<1> : tensor<1xi32>`)": False,
     f"{{AreLastTwoDimsTransposed(`%dense<[0, 2, 1]> : tensor<3xi32>`), AreLastTwoDimsTransposed({ORDER}), AreLastTwoDimsTransposed($x)}}": [True, False, False],
     "GetShapeAttr(`%tensor<1x?x1xf32>`)": A("dense<[1, -1, 1]> : tensor<3xi32>"),
     "GetShapeAttr(`%tensor<1x?x1xf32>`, true)": A("dense<[-1, 1]> : tensor<2xi32>"),
@@ -196,12 +202,17 @@ LITERT = {
     "NonBroadcastingNonContractingDimsProductEqual(`%tensor<2x3x4x5xf32>`, `%tensor<2x3x20xf32>`, false, 2)": True,
     "NonBroadcastingNonContractingDimsProductEqual(`%tensor<2x3x4x5xf32>`, `%tensor<2x12x5xf32>`, true, 0, 1)": False,
     "{ContractingDimsProductEqual($diff, `%tensor<2x9xf32>`, 1), ContractingDimsProductEqual($diff, `%tensor<2x9xf32>`, 2)}": [True, False],
+    "ContractingDimsProductEqual($sizes, $sizes, 0)": False,
     "CanOptimizeIdentityGatherNdOrScatterNdOp($x, `dense<[[0], [1]]> : tensor<2x1xi32>`, $x.getType())": True,
     "CanOptimizeIdentityGatherNdOrScatterNdOp($x, `dense<[[1], [0]]> : tensor<2x1xi32>`, $x.getType())": False,
+    "CanOptimizeIdentityGatherNdOrScatterNdOp($unranked, `dense<0> : tensor<1x1xi32>`, $unranked.getType())": False,
+    "CanOptimizeIdentityGatherNdOrScatterNdOp($sizes, `dense<> : tensor<0x1xi32>`, $sizes.getType())": False,
     "CanOptimizeIdentityGatherNdOrScatterNdOp($x, `dense<[[0], [1]]> : tensor<2x1xi32>`, `tensor<?x3xf32>`)": False,
     f"{{IsTransposeTrivial({{1, 2, 3}}, {ORDER}), IsTransposeTrivial({{2, 1, 3}}, {ORDER}), IsTransposeTrivial({{1}}, $x)}}": [True, False, False],
     "IsTransposeTrivial({1, 2}, `%dense<[-1, 0]> : tensor<2xi32>`)": True,
+    "{IsTransposeTrivial({2, 3}, `%dense<[0, 2]> : tensor<2xi32>`), IsTransposeTrivial({2, 3}, `%dense<0> : tensor<2xi32>`)}": [False, False],
     "GetTransposedType(`%tensor<2x?x4xi8>`, {1, 2, 0})": T("tensor<?x4x2xi8>"),
+    "GetTransposedType($column, {1, 0})": None,
     f"RemapPermutation({ORDER}, `%dense<[0, 2, 1]> : tensor<3xi64>`)": A("dense<[1, 0, 2]> : tensor<3xi32>"),
     f"{{IsPermutationNCHW(`%dense<[0, 3, 1, 2]> : tensor<4xi32>`), IsPermutationNCHW({ORDER}), IsPermutationNCHW($x)}}": [True, False, False],
     "{AreInputDimensionsOneInAxes($column, `dense<[-1, 2]> : tensor<2xi32>`), AreInputDimensionsOneInAxes($column, `dense<3> : tensor<i32>`)}": [True, False],
@@ -213,10 +224,12 @@ LITERT = {
     "IsF32Splat(`dense<[0.0, -0.0]> : tensor<2xf32>`)": False,
     "{OpHasSameStaticShapes($sum.getDefiningOp()), OpHasSameStaticShapes($diff.getDefiningOp())}": [True, False],
     f"ExpandTo4DForConv({CHANNELS})": A("dense<1.0> : tensor<3x1x1x1xf32>"),
+    f"ExpandTo4DForConv({CHANNELS}, 2)": A("dense<1.0> : tensor<1x1x3x1xf32>"),
     f"ExpandTo4DForDepthwiseConv({CHANNELS})": A("dense<1.0> : tensor<1x1x1x3xf32>"),
     "FlattenTo1D(`dense<[[1], [2]]> : tensor<2x1xi8>`)": A("dense<[1, 2]> : tensor<2xi8>"),
     "{HasOneUseOrUsedByOnlyBinaryOps($neg), HasOneUseOrUsedByOnlyBinaryOps($abs), HasOneUseOrUsedByOnlyBinaryOps($x)}": [True, True, False],
     "{IsLastDimEqualToNumElements(`tensor<?x6xf32>`, $x.getType()), IsLastDimEqualToNumElements(`tensor<f32>`, `tensor<f32>`)}": [True, False],
+    "IsLastDimEqualToNumElements($x.getType(), $sizes.getType())": UNMET,
     "{IsLastDimensionEqualOne($column), IsLastDimensionEqualOne(`%tensor<?x1xf32>`), IsLastDimensionEqualOne(`%tensor<f32>`)}": [True, False, False],
     "{TFIntListIs11XY(`[1, 1, 2, 3]`), TFIntListIs11XY(`[1, 2, 3, 1]`), TFIntListIs11XY(`[1, 1]`)}": [True, False, False],
     "{TFIntListIs1XY1(`[1, 2, 3, 1]`), TFIntListIs1XY1(`[1, 1, 2, 3]`), TFIntListIs1XY1(`[1, 1, 1, 1, 1]`)}": [True, False, False],

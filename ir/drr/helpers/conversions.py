@@ -61,6 +61,12 @@ def shape_of(item: Value | Op | Attribute | Type) -> list[int]:
     return [DYNAMIC if size is None else size for size in shape]
 
 
+def element_count(item: Value | Op | Attribute | Type) -> int:
+    if DYNAMIC in (shape := shape_of(item)):
+        raise Unmet(f"{type_of(item)} has no static size")
+    return math.prod(shape)
+
+
 def tensor_type(shape: Iterable[int], element: str) -> Type:
     """Returns a ranked tensor type, given sizes such as `shape_of` returns."""
     return Type.tensor([None if size == DYNAMIC else size for size in shape], element)
@@ -72,6 +78,11 @@ def python_value(item: Any) -> Any:
         return item.value if isinstance(item, Attribute) else item
     except ValueError as error:  # The file may have elided a constant's values.
         raise Unmet(str(error)) from None
+
+
+def is_elements(item: Any) -> bool:
+    """Returns whether `item` is a dense, sparse or resource attribute, without decoding it."""
+    return isinstance(item, Attribute) and item.summary(8).startswith(("dense", "sparse"))
 
 
 def find_constant(item: Value | Op | Attribute | None) -> Attribute | None:

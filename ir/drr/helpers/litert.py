@@ -15,13 +15,14 @@ from ir.core import Op, Value
 from ir.drr.helpers.conversions import (
     DYNAMIC,
     all_equal,
-    array_of,
     as_op,
     as_value,
     dense_attribute,
+    element_count,
     find_constant,
     flat_elements,
     has_rank,
+    is_elements,
     is_float_exactly,
     is_splat,
     item_at,
@@ -56,10 +57,14 @@ def _is_reduced_tail(tail: Type, whole: Type) -> bool:
 
 @register(FUNCTIONS, "CanFuseConvOrDepthwiseConv")
 def _is_per_channel(kernel: Value | Attribute, constant: Attribute, is_depthwise: bool) -> bool:
+    if not is_elements(constant):
+        return False
     sizes = _without_leading_ones(constant)
     if len(sizes) != 1:
         return not sizes
-    return sizes[0] == (last_of(shape_of(kernel)) if is_depthwise else item_at(shape_of(kernel), 0))
+    kernel_shape = shape_of(kernel)
+    channel_axis = -1 if is_depthwise else 0
+    return bool(kernel_shape) and sizes[0] == kernel_shape[channel_axis]
 
 
 @register(FUNCTIONS, "L2NormalizeReduceAxis")
@@ -74,13 +79,17 @@ def _suits_l2_normalization(squares: Value, axes: Attribute) -> bool:
 @register(FUNCTIONS, "IsL2NormalizationKeepDimsReshape")
 def _appends_a_unit_axis(value: Value) -> bool:
     op = as_op(value)
-    return op is not None and op.name == "tfl.reshape" and shape_of(value) == [*shape_of(op.operands[0]), 1]
+    if op is None or op.name != "tfl.reshape" or not has_rank(value, op.operands[0]):
+        return False
+    return shape_of(value) == [*shape_of(op.operands[0]), 1]
 
 
 @register(FUNCTIONS, "OperandsBroadcastToOutputType")
 def _broadcast_to(a: Type, b: Type, result: Type) -> bool:
     if a.shape is None or b.shape is None:
         return result.shape is None
+    if result.shape is None:
+        return False
     pairs = zip_longest(reversed(shape_of(a)), reversed(shape_of(b)), fillvalue=1)
     sizes = [_broadcast_size(*pair) for pair in pairs]
     return None not in sizes and sizes[::-1] == shape_of(result)
@@ -91,12 +100,14 @@ def _broadcast_size(a: int, b: int) -> int | None:
     if a == 1 or b == 1:
         return b if a == 1 else a
     if DYNAMIC in (a, b):
-        return max(a, b)
+        return max(a, b) if max(a, b) > 1 else DYNAMIC
     return a if a == b else None
 
 
 @register(FUNCTIONS, "ShapeMatchesReduceWithKeepAxes")
 def _keeps_reduced_axes(value: Value, axes: Attribute, shape: Attribute) -> bool:
+    if not has_rank(value):
+        return False
     reduced = flat_elements(axes)
     return flat_elements(shape) == [1 if axis in reduced else size for axis, size in enumerate(shape_of(value))]
 
@@ -135,15 +146,17 @@ def _merges_free_axes(old: Value, new: Value, is_left: bool, first: int, last: i
 
 @register(FUNCTIONS, "ContractingDimsProductEqual")
 def _merges_contracting_axes(old: Value, new: Value, first: int) -> bool:
-    return math.prod(shape_of(old)[first:]) == last_of(shape_of(new))
+    merged = shape_of(old)[first:]
+    product = 0 if DYNAMIC in merged else math.prod(merged)  # The C++ narrows to 32 bits, where DYNAMIC is 0.
+    return product == last_of(shape_of(new))
 
 
 @register(FUNCTIONS, "CanOptimizeIdentityGatherNdOrScatterNdOp")
 def _indexes_rows_in_order(value: Value, indices: Attribute, result: Type) -> bool:
-    if type_of(value) != result:
+    if not has_rank(value) or type_of(value) != result:
         return False
     rows = item_at(shape_of(value), 0)
-    return array_of(indices).tolist() == [[row] for row in range(rows)]
+    return shape_of(indices) == [rows, 1] and flat_elements(indices) == list(range(rows))
 
 
 @register(FUNCTIONS, "IsTransposeTrivial")
@@ -151,12 +164,15 @@ def _moves_only_unit_axes(shape: list[int], order: Value) -> bool:
     if not find_constant(order) or len(flat_elements(order)) != len(shape):
         return False
     axes = [axis + len(shape) if axis < 0 else axis for axis in flat_elements(order)]
-    moved = [axis for axis in axes if item_at(shape, axis) != 1]
-    return moved == sorted(moved)
+    if not all(0 <= axis < len(shape) for axis in axes):
+        return False
+    return [axis for axis in axes if shape[axis] != 1] == [axis for axis, size in enumerate(shape) if size != 1]
 
 
 @register(FUNCTIONS, "GetTransposedType")
-def _transposed_type(value: Value, order: list[int]) -> Type:
+def _transposed_type(value: Value, order: list[int]) -> Type | None:
+    if len(order) != len(shape_of(value)):
+        return None
     return tensor_type([item_at(shape_of(value), axis) for axis in order], type_of(value).element)
 
 
@@ -189,7 +205,8 @@ def _has_one_use_or_only_arithmetic_uses(value: Value) -> bool:
 
 @register(FUNCTIONS, "IsLastDimEqualToNumElements")
 def _last_size_is_element_count(a: Type, b: Type) -> bool:
-    return b.is_static and bool(a.shape) and shape_of(a)[-1] == math.prod(shape_of(b))
+    shape = shape_of(a)
+    return bool(shape) and shape[-1] == element_count(b)
 
 
 @register(FUNCTIONS, "RemapPermutation")
@@ -197,10 +214,14 @@ def _compose_permutations(first: Value, second: Value | Attribute) -> Attribute:
     return dense_attribute([item_at(flat_elements(first), axis) for axis in flat_elements(second)], "i32")
 
 
+@register(FUNCTIONS, "ExpandTo4DForConv")
+def _expand_to_4d(attribute: Attribute, channel_axis: int = 0) -> Attribute:
+    return reshaped(attribute, [-1 if axis == channel_axis else 1 for axis in range(4)])
+
+
 FUNCTIONS.update(
     AllValuesAreZero=lambda value: all_equal(value, 0),
-    ExpandTo4DForConv=lambda attribute: reshaped(attribute, [-1, 1, 1, 1]),
-    ExpandTo4DForDepthwiseConv=lambda attribute: reshaped(attribute, [1, 1, 1, -1]),
+    ExpandTo4DForDepthwiseConv=lambda attribute: _expand_to_4d(attribute, 3),
     FlattenTo1D=lambda attribute: reshaped(attribute, [-1]),
     FloatValueEquals=is_float_exactly,
     IsAllOnesConstant=lambda attribute: all_equal(attribute, 1),

@@ -17,8 +17,10 @@ from ir.drr.helpers.conversions import (
     as_op,
     as_value,
     dense_attribute,
+    element_count,
     find_constant,
     flat_elements,
+    is_elements,
     is_splat,
     item_at,
     last_of,
@@ -43,13 +45,9 @@ def _is_dense(item: Any) -> bool:
     return isinstance(item, Attribute) and item.summary(8).startswith("dense<")
 
 
-def _is_elements(item: Any) -> bool:
-    return isinstance(item, Attribute) and item.summary(8).startswith(("dense", "sparse"))
-
-
 def _scalar_test(*kinds: type) -> InstanceTest:
     """Returns a test for an attribute whose value has one of these Python types."""
-    return lambda item: not _is_elements(item) and type(python_value(item)) in kinds
+    return lambda item: not is_elements(item) and type(python_value(item)) in kinds
 
 
 # `isa`, `cast` and `dyn_cast` know these classes, besides those of ops and of TensorFlow's types.
@@ -67,7 +65,7 @@ CLASSES: dict[str, InstanceTest] = {
         not type.container and type.quantization and type.quantization.axis is None
     ),
     "BlockArgument": lambda value: as_op(value) is None,
-    "ElementsAttr": _is_elements,
+    "ElementsAttr": is_elements,
     "DenseElementsAttr": _is_dense,
     "DenseFPElementsAttr": lambda item: _is_dense(item) and bool(_FLOAT.fullmatch(type_of(item).element)),
     "DenseIntElementsAttr": lambda item: _is_dense(item) and bool(_INTEGER_OR_INDEX.fullmatch(type_of(item).element)),
@@ -130,7 +128,7 @@ def _asserted_cast(name: str) -> Helper | None:
         return None
 
     def cast(item: Any) -> Any:
-        is_resource = "Dense" in name and _is_elements(item)  # We read a resource's values as we do a literal's.
+        is_resource = "Dense" in name and is_elements(item)  # We read a resource's values as we do a literal's.
         if not is_resource and not test(item):
             raise Unmet(f"{item} is no {name}")
         return item
@@ -194,13 +192,6 @@ def _has_element(type: Type, patterns: str) -> bool:
     return False
 
 
-@register(METHODS, "getNumElements")
-def _element_count(item: Any) -> int:
-    if DYNAMIC in (shape := shape_of(item)):
-        raise Unmet(f"{type_of(item)} has no static size")
-    return math.prod(shape)
-
-
 @register(FUNCTIONS, "DenseElementsAttr::get", "DenseIntElementsAttr::get")
 def _dense_of_type(type: Type, values: Any) -> Attribute:
     import numpy as np
@@ -220,7 +211,7 @@ def _matches(item: Any, pattern: InstanceTest) -> bool:
 @register(FUNCTIONS, "attributeKind")
 def _kind_of(attribute: Attribute) -> str:
     """Names the Python type of an attribute's value, even if that is elided. `prelude.td` calls this."""
-    return "ndarray" if _is_elements(attribute) else type(python_value(attribute)).__name__
+    return "ndarray" if is_elements(attribute) else type(python_value(attribute)).__name__
 
 
 def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], InstanceTest]:
@@ -230,7 +221,7 @@ def _splat_matcher(kind: re.Pattern[str], number: int) -> Callable[[], InstanceT
         type = Type.of("i1") if item.summary(8) in ("true", "false") else item.type
         if not type or not kind.fullmatch(type.element):
             return False
-        if _is_elements(item):
+        if is_elements(item):
             return _is_dense(item) and is_splat(item) and all_equal(item, number)
         return bool(python_value(item) == number)
 
@@ -294,6 +285,7 @@ FUNCTIONS.update(
 METHODS.update(
     getDimSize=lambda type, dimension: item_at(shape_of(type), dimension),
     getNumDynamicDims=lambda type: shape_of(type).count(DYNAMIC),
+    getNumElements=element_count,
     getRank=lambda type: len(shape_of(type)),
     getShape=shape_of,
     getShapedType=type_of,
