@@ -23,7 +23,7 @@ from ir.drr.trees.expressions import CallExpr
 MODULE = """func.func @main(%x: tensor<2x3xf32>, %sizes: tensor<?xi32>, %unused: tensor<2x3xf32>) {
   %neg = "tf.Neg"(%x) {device = "/job:a/device:GPU:1", _xla_outside_compilation = "c", _note = 1, other = 2} : (tensor<2x3xf32>) -> tensor<2x3xf32>
   %abs = "tf.Abs"(%neg) {device = "/device:CPU:0", kept = 3} : (tensor<2x3xf32>) -> tensor<2x3xf32>
-  %sum = "tfl.add"(%abs, %abs) : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
+  %sum = "tfl.add"(%abs, %abs) {permutation = 1, tag = 2} : (tensor<2x3xf32>, tensor<2x3xf32>) -> tensor<2x3xf32>
   %shape = arith.constant dense<[2, 3, 1]> : tensor<3xi32>
   %column = "tfl.reshape"(%x, %shape) : (tensor<2x3xf32>, tensor<3xi32>) -> tensor<2x3x1xf32>
   %row = "tfl.reshape"(%x, %shape) : (tensor<2x3xf32>, tensor<3xi32>) -> tensor<1x2x3xf32>
@@ -31,7 +31,8 @@ MODULE = """func.func @main(%x: tensor<2x3xf32>, %sizes: tensor<?xi32>, %unused:
   %diff = "tfl.sub"(%column, %row) : (tensor<2x3x1xf32>, tensor<1x2x3xf32>) -> tensor<2x3x3xf32>
   %first, %second = "tf.Unpack"(%sum) {device = "/device:XLA_GPU:0"} : (tensor<2x3xf32>) -> (tensor<3xf32>, tensor<3xf32>)
   %exp = "tf.Exp"(%second) {device = "/gpu:0"} : (tensor<3xf32>) -> tensor<3xf32>
-  %flip = stablehlo.transpose %x, dims = [1, 0] {my.tag = 1} : (tensor<2x3xf32>) -> tensor<3x2xf32>
+  %flip = stablehlo.transpose %x, dims = [1, 0] {tag = 1, mhlo.frontend_attributes = {a = "new", xla_metadata_payload = "new"}} : (tensor<2x3xf32>) -> tensor<3x2xf32>
+  %back = stablehlo.transpose %flip, dims = [0, 1] {mhlo.frontend_attributes = {a = "old", b = "old", xla_metadata_payload = "old"}} : (tensor<3x2xf32>) -> tensor<3x2xf32>
   return
 }"""
 UNMET = "the C++ would assert"
@@ -253,7 +254,9 @@ STABLEHLO = {
     "convertToI64Array($_builder, `dense<[-1, 2]> : tensor<2xi32>`)": A("array<i64: -1, 2>"),
     "{isIotaRange({0, 1, 2}), isIotaRange({}), isIotaRange({1, 2})}": [True, True, False],
     "stablehlo::ComparisonTypeAttr()": None,
-    "mergeDiscardableAttributes($flip, $abs)": {"device": "/device:CPU:0", "kept": 3, "my.tag": 1},
+    "mergeDiscardableAttributes($flip, $abs)": {"device": "/device:CPU:0", "kept": 3, "tag": 1, "mhlo.frontend_attributes": {"a": "new", "xla_metadata_payload": "new"}},
+    "mergeDiscardableAttributes($flip, $back)": {"permutation": [0, 1], "tag": 1, "mhlo.frontend_attributes": {"a": "new", "b": "old", "xla_metadata_payload": "old"}},
+    "mergeDiscardableAttributes($sum, $flip)": {"permutation": [1, 0], "tag": 2, "mhlo.frontend_attributes": {"a": "new", "xla_metadata_payload": "new"}},
     "mergeDiscardableAttributes($flip, $x)": None,
 }  # fmt: skip
 

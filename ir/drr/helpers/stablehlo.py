@@ -4,14 +4,18 @@ import math
 from importlib import import_module
 from typing import Any
 
-from ir.builtin.attributes import Attribute, print_float
+from ir.builtin.attributes import Attribute, print_dictionary, print_float
 from ir.core import Op, Value
+from ir.dialects import signatures
 from ir.drr.errors import Unmet
-from ir.drr.helpers.conversions import as_value, dense_attribute, flat_elements, item_at, type_of
-from ir.drr.helpers.tables import FUNCTIONS, register
-from ir.drr.helpers.tensorflow import attribute_copier
+from ir.drr.helpers.conversions import as_op, as_value, dense_attribute, flat_elements, item_at, type_of
+from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, register, update_attributes
 from ir.mlir.structured.pieces import integer_array
 from ir.rewriting.builder import Builder
+from ir.text.terms import TermScanner
+
+_FRONTEND_ATTRIBUTES = "mhlo.frontend_attributes"
+_PAYLOAD = "xla_metadata_payload"
 
 
 @register(FUNCTIONS, "getConstantLike")
@@ -68,9 +72,45 @@ def _compose_axes(_: Builder, outer: Attribute, inner: Attribute) -> Attribute:
     return integer_array([item_at(flat_elements(outer), axis) for axis in flat_elements(inner)])
 
 
+@register(FUNCTIONS, "mergeDiscardableAttributes")
+def _merge_discardable_attributes(source: Value | Op, target: Value | Op) -> AttributeUpdate | None:
+    source_op, target_op = as_op(source), as_op(target)
+    if source_op is None or target_op is None:
+        return None
+    copied = {
+        name: attribute
+        for name, attribute in source_op.attributes.items()
+        # MLIR stores the two kinds apart. We do not, so a name that is inherent to the target must not be overwritten.
+        if not _is_inherent(name, source_op) and not _is_inherent(name, target_op)
+    }
+    if _FRONTEND_ATTRIBUTES in copied and _FRONTEND_ATTRIBUTES in target_op.attributes:
+        own = target_op.attributes[_FRONTEND_ATTRIBUTES]
+        copied[_FRONTEND_ATTRIBUTES] = _merge_frontend_attributes(copied[_FRONTEND_ATTRIBUTES], own)
+    return update_attributes(target_op, copied)
+
+
+def _is_inherent(name: str, op: Op) -> bool:
+    """Returns whether an op declares an attribute. An unknown op is taken to declare each undotted one that it has."""
+    signature = signatures.find(op.name)
+    if signature is None:
+        return name in op.attributes and "." not in name
+    return name in signature.defaults
+
+
+def _merge_frontend_attributes(source: Attribute, target: Attribute) -> Attribute:
+    """Merges two dictionaries. The source's entries win, except that the target keeps its own payload."""
+    source_scanner, target_scanner = TermScanner.over(source.text), TermScanner.over(target.text)
+    if not (source_scanner.take("{") and target_scanner.take("{")):
+        return source
+    own = target_scanner.entries()
+    merged = own | source_scanner.entries()
+    if _PAYLOAD in own:
+        merged[_PAYLOAD] = own[_PAYLOAD]
+    return Attribute(print_dictionary(dict(sorted(merged.items()))))
+
+
 FUNCTIONS.update(
     ComparisonTypeAttr=lambda: None,
     convertToI64Array=lambda builder, values: integer_array(flat_elements(values)),
     isIotaRange=lambda values: values == list(range(len(values))),
-    mergeDiscardableAttributes=attribute_copier(lambda name: "." in name),
 )

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ir.builtin.attributes import Attribute
 from ir.core import Op
+from ir.drr.errors import Unmet
 
 F = TypeVar("F", bound=Callable[..., Any])
 Helper = Callable[..., Any]
@@ -20,6 +21,15 @@ class AttributeUpdate(NamedTuple):
 
     op: Op
     attributes: Mapping[str, Attribute]
+
+
+def update_attributes(op: Op, changes: Mapping[str, Attribute]) -> AttributeUpdate | None:
+    """Returns the update that adds or overwrites some attributes of `op`, or None if there are none."""
+    if not changes:
+        return None
+    if op.is_opaque:
+        raise Unmet(f"{op.name} is in a custom syntax that we cannot write attributes into")
+    return AttributeUpdate(op, {**op.attributes, **changes})
 
 
 def register(table: dict[str, Any], *names: str) -> Callable[[F], F]:

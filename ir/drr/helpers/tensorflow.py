@@ -7,7 +7,6 @@ from typing import Any
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Op, Value
-from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import (
     array_of,
     as_op,
@@ -19,14 +18,14 @@ from ir.drr.helpers.conversions import (
     python_value,
     type_of,
 )
-from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, Helper, register
+from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, Helper, register, update_attributes
 from ir.rewriting.builder import Builder
 
 _GPU_DEVICE = re.compile(r"/device:GPU\b|/(?:gpu|GPU):")  # The second form is TensorFlow's older one.
 _INTEGER = re.compile(r"[su]?i(\d+)")
 
 
-def attribute_copier(is_copied: Callable[[str], bool]) -> Helper:
+def _attribute_copier(is_copied: Callable[[str], bool]) -> Helper:
     """Returns a helper that copies the attributes whose names pass `is_copied` from one op to another."""
 
     def copy(source: Value | Op, target: Value | Op) -> AttributeUpdate | None:
@@ -34,11 +33,7 @@ def attribute_copier(is_copied: Callable[[str], bool]) -> Helper:
         if source_op is None or target_op is None:
             return None
         copied = {name: attribute for name, attribute in source_op.attributes.items() if is_copied(name)}
-        if not copied:
-            return None
-        if target_op.is_opaque:
-            raise Unmet(f"{target_op.name} is in a custom syntax that we cannot write attributes into")
-        return AttributeUpdate(target_op, {**target_op.attributes, **copied})
+        return update_attributes(target_op, copied)
 
     return copy
 
@@ -94,8 +89,8 @@ def _is_constant_value_of(item: Value | Attribute, number: int) -> bool:
 
 
 FUNCTIONS.update(
-    CopyDeviceAndUnderscoredAttributesAdaptor=attribute_copier(lambda name: name == "device" or name.startswith("_")),
-    CopyXlaOutsideCompilationAttributesAdaptor=attribute_copier(lambda name: name == "_xla_outside_compilation"),
+    CopyDeviceAndUnderscoredAttributesAdaptor=_attribute_copier(lambda name: name == "device" or name.startswith("_")),
+    CopyXlaOutsideCompilationAttributesAdaptor=_attribute_copier(lambda name: name == "_xla_outside_compilation"),
     CreateTFCastOpF32=lambda builder, _, value, truncate: create_cast(builder, value, "f32", truncate),
     CreateTFCastOpI32=lambda builder, _, value, truncate: create_cast(builder, value, "i32", truncate),
     GetF32Scalar=lambda builder, number: dense_attribute(number, "f32"),
