@@ -189,9 +189,16 @@ def lookup(name: str, bindings: Bindings) -> Any:
     if name not in bindings:
         op_name, index = split_result_index(name)
         if index is not None:
-            return bindings[op_name].results[index]
+            op = bindings[op_name]
+            return _result_at(op.results if isinstance(op, Op) else [], op_name, index)
     item = bindings[name]
     return item.results[0] if isinstance(item, Op) and len(item.results) == 1 else item
+
+
+def _result_at(values: Sequence[Value], name: str, index: int) -> Value:
+    if index >= len(values):
+        raise PatternError(f"expected ${name} to be an op with a result {index}, for ${name}__{index}")
+    return values[index]
 
 
 class ResultInterpreter:
@@ -231,7 +238,9 @@ class ResultInterpreter:
                 return self.build(node.value, types)
             case results.BindResult():
                 built = self._bindings[node.name] = self.build(node.value, types)
-                return built if node.result_index is None else _values_in(built, node.place)[node.result_index]
+                if node.result_index is None:
+                    return built
+                return _result_at(_values_in(built, node.place), node.name, node.result_index)
             case results.VariadicValues():
                 return [value for member in node.members for value in _values_in(self.build(member, types), node.place)]
             case expressions.Unresolved():

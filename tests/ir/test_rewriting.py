@@ -116,6 +116,8 @@ def test_unknown_helper_is_listed_and_never_taken_as_true(rules, function):
     ("text", "column", "expected"),
     [
         ("def A : Pat<(TF_NegOp $x), (TF_AbsOp $y)>;", 38, r"binds \(\$x\), found \$y"),
+        ("def A : Pat<(TF_NegOp $_), (TF_AbsOp $_)>;", 38, r"binds \(\), found \$_"),
+        ("def A : Pat<(TF_NegOp $x), (TF_AbsOp ?)>;", 38, r"binds \(\$x\), found \?"),
         ("def A : Pat<(TF_NegOp $x, $y), (TF_AbsOp $x)>;", 13, r"arguments of tf.Neg \(\$x\)"),
         ("def A : Pat<(TF_NegOp $x) (TF_AbsOp $x)>;", 27, "expected ',' or '>'"),
     ],
@@ -124,6 +126,13 @@ def test_mistakes_in_patterns_are_located(rules, text, column, expected):
     with pytest.raises(InputError, match=expected) as caught:
         rules(text)
     assert caught.value.column == column
+
+
+@pytest.mark.parametrize("operand", ["$x__0", "$neg__1", "(TF_ExpOp:$new__1 $x)"])
+def test_result_that_an_op_does_not_have_is_an_error(rules, function, operand):
+    loaded = rules(f"def A : Pat<(TF_NegOp:$neg $x), (TF_AbsOp {operand})>;")
+    with pytest.raises(InputError, match=r"rules.td:1:.*to be an op with a result"):
+        explorer.rewrite(function("a: 2xf32", "r = tf.Neg(a) : 2xf32"), loaded)
 
 
 def test_cycle_of_rules_is_stopped_and_named(rules, function):

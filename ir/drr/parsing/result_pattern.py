@@ -32,7 +32,7 @@ class ResultPatternParser:
     def __init__(self, resolver: Resolver, place: Place, bound: set[str]) -> None:
         self._resolver = resolver
         self._place = place
-        self._bound = set(bound)
+        self._bound = bound - {"", "_"}
 
     def constraint(self, dag: Dag) -> AppliedConstraint:
         """Parses `(Constraint $x, $y)` or `(Constraint:$x)`."""
@@ -69,8 +69,9 @@ class ResultPatternParser:
 
     def _bound_name(self, argument: DagArgument) -> str:
         if argument.name not in self._bound and split_result_index(argument.name)[0] not in self._bound:
-            known = ", ".join(f"${name}" for name in sorted(self._bound - {"", "_"}))
-            raise argument.place.error(f"expected a name that the pattern binds ({known}), found ${argument.name}")
+            known = ", ".join(f"${name}" for name in sorted(self._bound))
+            written = f"${argument.name}" if argument.name else "?"
+            raise argument.place.error(f"expected a name that the pattern binds ({known}), found {written}")
         return argument.name
 
     def _argument(self, argument: DagArgument) -> ResultNode:
