@@ -1,4 +1,4 @@
-// Names that the pattern files of TensorFlow, LiteRT and StableHLO take from their own projects' includes.
+// The pattern files of TensorFlow, LiteRT and StableHLO take these definitions from their own projects' includes.
 
 class Holds<string code, string words = ""> : Constraint<CPred<code>, words>;
 class Text<string text> : ConstantAttr<StrAttr, text>;

@@ -1,4 +1,4 @@
-// The vocabulary that pattern files take from MLIR's includes. A file's own definitions replace these.
+// Pattern files take these definitions from MLIR's includes. A file's own definitions replace them.
 
 // Predicates. `text` is the whole test, as one C++ expression.
 class Pred<string code = "true"> { string text = code; }

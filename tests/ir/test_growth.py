@@ -1,4 +1,4 @@
-"""Inputs that a careless reader takes quadratic or exponential time or memory over.
+"""A careless reader would take quadratic or exponential time or memory over these inputs.
 
 Each is read in a process of its own, under limits that are generous if reading is linear and hopeless if it is not.
 """
