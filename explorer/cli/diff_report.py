@@ -3,7 +3,7 @@
 from collections import Counter
 
 from explorer.cli.output import DIFFERENCE, FINE, print_json
-from explorer.diff.changes import Change, Diff
+from explorer.diff.changes import Diff, OpChange
 from explorer.formatting import SIGNS, op_label
 
 
@@ -22,7 +22,7 @@ def report(diff: Diff, as_json: bool) -> int:
     return DIFFERENCE if described else FINE
 
 
-def _describe(diff: Diff, change: Change) -> dict[str, object]:
+def _describe(diff: Diff, change: OpChange) -> dict[str, object]:
     op = change.after or change.before
     assert op
     return {

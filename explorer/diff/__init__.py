@@ -1,1 +1,1 @@
-"""What changed between two modules, told from their structure and not from their SSA names."""
+"""Finds what changed between two modules, from their structure and not from their SSA names."""

@@ -1,79 +1,105 @@
-"""The added, removed and changed ops between two modules."""
+"""Lists the added, removed and changed ops between two modules."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from explorer.diff.matching import Matching, fingerprint
+from explorer.diff.matching import Matching, attribute_key
 from explorer.formatting import shortened
-from explorer.graph.stubs import is_leaf, sole_op
+from explorer.graph.stubs import is_leaf, single_body_op
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
 
 
-class Change(NamedTuple):
+class OpChange(NamedTuple):
+    """An OpChange is an op that was added, removed or changed. Each of its details says one way in which it changed."""
+
     before: Op | None
     after: Op | None
     details: tuple[str, ...] = ()
 
     @property
     def kind(self) -> str:
-        return "added" if self.before is None else "removed" if self.after is None else "changed"
+        if self.before is None:
+            return "added"
+        return "removed" if self.after is None else "changed"
 
 
 class Diff:
+    """A Diff holds the changes between two modules, in the order of the newer one."""
+
     def __init__(self, before: Module, after: Module) -> None:
         self.before, self.after = before, after
         with collector_paused():
             self.matching = Matching(before, after)
             self.changes = list(self._changes())
 
-    def _changes(self) -> Iterator[Change]:
-        """In the order of the newer text. A removed op comes after the twin of the op that it followed."""
+    def _changes(self) -> Iterator[OpChange]:
+        """Yields the changes. A removed op comes after the counterpart of the op that it followed."""
         matching = self.matching
-        removed: dict[Op | Value | None, list[Op]] = {}
-        last = None
-        for op in matching.old.units:
+        removed_after: dict[Op | Value | None, list[Op]] = {}
+        last_matched = None
+        for op in matching.old.ops:
             if op in matching.forward:
-                last = matching.forward[op]
+                last_matched = matching.forward[op]
             else:
-                removed.setdefault(last, []).append(op)
-        yield from (Change(op, None) for op in removed.get(None, ()))
-        for op in matching.new.units:
-            if not isinstance(twin := matching.backward.get(op), Op):
-                yield Change(None, op)
-            elif details := tuple(self._details(twin, op)):
-                yield Change(twin, op, details)
-            yield from (Change(gone, None) for gone in removed.get(op, ()))
+                removed_after.setdefault(last_matched, []).append(op)
+        for removed in removed_after.get(None, ()):
+            yield OpChange(removed, None)
+        for op in matching.new.ops:
+            old = matching.backward.get(op)
+            if not isinstance(old, Op):
+                yield OpChange(None, op)
+            elif details := tuple(self._details(old, op)):
+                yield OpChange(old, op, details)
+            for removed in removed_after.get(op, ()):
+                yield OpChange(removed, None)
 
     def _details(self, old: Op, new: Op) -> Iterator[str]:
         matching = self.matching
-        if matching.old.local[old] != matching.new.local[new]:
-            for name in {**old.attributes, **new.attributes}:
-                ours, theirs = old.attributes.get(name), new.attributes.get(name)
-                if not (ours and theirs and fingerprint(ours) == fingerprint(theirs)):
-                    yield f"{name}: {ours or 'absent'} → {theirs or 'absent'}"
-            if (types := [[value.type for value in op.results] for op in (old, new)])[0] != types[1]:
-                yield " → ".join(shortened(", ".join(map(str, side)), 80) for side in types)
-            if (bodies := [inner.name if is_leaf(op) and (inner := sole_op(op)) else "a region" for op in (old, new)])[
-                0
-            ] != bodies[1]:
-                yield " → ".join(bodies)
-        olds, news = matching.old.operands[old], matching.new.operands[new]
-        if len(olds) != len(news):
-            yield f"{len(olds)} operands → {len(news)}"
-        for position, (a, b) in enumerate(zip(olds, news, strict=True) if len(olds) == len(news) else ()):
-            twin = matching.forward.get(a.producer or a)
-            # An operand that comes from an added op, or came from a removed one, is told by that op.
-            is_told = (a.producer and twin is None) or (b.producer and b.producer not in matching.backward)
-            if (
-                not is_told
-                and (twin is not (b.producer or b) or _place(a) != _place(b))
-                and (twin or b in matching.backward or b.producer)
-            ):
-                yield f"operand {position}: {a.name} → {b.name}"
+        if matching.old.hashes[old] != matching.new.hashes[new]:
+            yield from _own_details(old, new)
+        old_operands, new_operands = matching.old.operands[old], matching.new.operands[new]
+        if len(old_operands) != len(new_operands):
+            yield f"{len(old_operands)} operands → {len(new_operands)}"
+        else:
+            for position, (old_value, new_value) in enumerate(zip(old_operands, new_operands, strict=True)):
+                if self._is_rewired(old_value, new_value):
+                    yield f"operand {position}: {old_value.name} → {new_value.name}"
         if len(old.controls) != len(new.controls):
             yield f"{len(old.controls)} control inputs → {len(new.controls)}"
 
+    def _is_rewired(self, old: Value, new: Value) -> bool:
+        """Says whether an operand is now another value, in a way that no added or removed op accounts for."""
+        new_definition = new.producer or new
+        counterpart = self.matching.forward.get(old.producer or old)
+        is_old_matched, is_new_matched = counterpart is not None, new_definition in self.matching.backward
+        if (old.producer and not is_old_matched) or (new.producer and not is_new_matched):
+            return False
+        if not is_old_matched and not is_new_matched:
+            return False  # Nothing says that two unmatched block arguments differ.
+        return counterpart is not new_definition or _result_number(old) != _result_number(new)
 
-def _place(value: Value) -> int:
+
+def _own_details(old: Op, new: Op) -> Iterator[str]:
+    """Says how two ops differ in their attributes, their result types, and the single op of their bodies."""
+    for name in {**old.attributes, **new.attributes}:
+        before, after = old.attributes.get(name), new.attributes.get(name)
+        if not (before and after and attribute_key(before) == attribute_key(after)):
+            yield f"{name}: {before or 'absent'} → {after or 'absent'}"
+    if [value.type for value in old.results] != [value.type for value in new.results]:
+        yield f"{_types_text(old)} → {_types_text(new)}"
+    if _body_text(old) != _body_text(new):
+        yield f"{_body_text(old)} → {_body_text(new)}"
+
+
+def _types_text(op: Op) -> str:
+    return shortened(", ".join(str(value.type) for value in op.results), 80)
+
+
+def _body_text(op: Op) -> str:
+    body_op = single_body_op(op) if is_leaf(op) else None
+    return body_op.name if body_op else "a region"
+
+
+def _result_number(value: Value) -> int:
     return value.producer.results.index(value) if value.producer else 0

@@ -1,7 +1,7 @@
-"""Pairing the ops of two modules.
+"""Matches the ops of two modules.
 
-An op whose whole ancestry, or whole progeny, is unique and alike on both sides is an anchor. Pairs then spread from the
-anchors along operands and uses, stepping over single added or removed ops. What is left is paired in order.
+An op whose whole backward or forward slice is unique and equal on both sides is an anchor. Matches then propagate from
+the anchors along operands and uses, stepping over single added or removed ops. What is left is matched in order.
 """
 
 from __future__ import annotations
@@ -10,70 +10,80 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 from itertools import zip_longest
 
-from explorer.graph.stubs import drawn_value, is_leaf, is_wrapped_op, sole_op
+from explorer.graph.stubs import drawn_op, drawn_value, is_leaf, single_body_op
 from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.module import Module
 
+_Definition = Op | Value  # A value here is a block argument.
+_Use = tuple[Op, int]  # a user, and the number of its operand
 
-class Side:
-    """One module's ops, less those that are only a part of another, with what they are compared by."""
+
+class HashedModule:
+    """A HashedModule holds the ops of a module that are drawn in their own right, with what they are compared by."""
 
     def __init__(self, module: Module) -> None:
-        self.units: list[Op] = []
-        self.homes: dict[Op, tuple[object, ...]] = {}  # the function that each is in
+        self.ops: list[Op] = []
+        self.scopes: dict[Op, tuple[str, ...]] = {}  # These are the names of the symbols around each op.
         self._collect(module.op, ())
-        self.operands = {op: [drawn_value(value) for value in op.operands] for op in self.units}
-        self.users: dict[Op | Value, list[tuple[Op, int]]] = defaultdict(list)
+        self.operands = {op: [drawn_value(value) for value in op.operands] for op in self.ops}
+        self.uses: dict[_Definition, list[_Use]] = defaultdict(list)
         for op, operands in self.operands.items():
             for position, value in enumerate(operands):
-                self.users[value.producer or value].append((op, position))
-        known: dict[int, int] = {}
-        self.local: dict[Op, int] = {}
-        for op in self.units:
-            if (shared := id(op.attributes)) not in known:
-                known[shared] = hash(frozenset((name, fingerprint(value)) for name, value in op.attributes.items()))
-            inner = sole_op(op) if op.regions else None
-            self.local[op] = hash((op.name, known[shared], inner and inner.name, *(value.type for value in op.results)))
+                self.uses[value.producer or value].append((op, position))
+        self.hashes: dict[Op, int] = {}  # An op's own hash covers all but its operands.
+        attribute_hashes: dict[int, int] = {}  # Ops that are printed alike share their attributes.
+        for op in self.ops:
+            shared = id(op.attributes)
+            if shared not in attribute_hashes:
+                keys = frozenset((name, attribute_key(value)) for name, value in op.attributes.items())
+                attribute_hashes[shared] = hash(keys)
+            body_op = single_body_op(op) if op.regions else None
+            types = (value.type for value in op.results)
+            self.hashes[op] = hash((op.name, attribute_hashes[shared], body_op and body_op.name, *types))
 
-    def _collect(self, holder: Op, home: tuple[object, ...]) -> None:
-        for child in holder.children():
-            op = child.body.first if child.regions and is_wrapped_op(child) and child.body.first else child
-            self.units.append(op)
-            self.homes[op] = home
+    def _collect(self, parent: Op, scope: tuple[str, ...]) -> None:
+        for op in map(drawn_op, parent.children()):
+            self.ops.append(op)
+            self.scopes[op] = scope
             if op.regions and not is_leaf(op):
-                self._collect(op, (*home, op.attributes["sym_name"].text) if "sym_name" in op.attributes else home)
+                self._collect(op, self.symbol_path(op) or scope)
 
-    def ancestries(self) -> dict[Op, int]:
+    def symbol_path(self, op: Op) -> tuple[str, ...] | None:
+        """Returns the nested name of the symbol that an op defines, or None if it defines none."""
+        name = op.attributes.get("sym_name")
+        return (*self.scopes[op], name.text) if name else None
+
+    def backward_slice_hashes(self) -> dict[Op, int]:
+        """Hashes each op together with all that it depends on."""
         hashes: dict[Op | None, int] = {}
-        for op in self.units:
-            hashes[op] = hash(
-                (self.local[op], *[hashes.get(value.producer) or value.type for value in self.operands[op]])
-            )
-        return {op: hashes[op] for op in self.units}
+        for op in self.ops:
+            operands = [hashes.get(value.producer) or value.type for value in self.operands[op]]
+            hashes[op] = hash((self.hashes[op], *operands))
+        return {op: hashes[op] for op in self.ops}
 
-    def progenies(self) -> dict[Op, int]:
+    def forward_slice_hashes(self) -> dict[Op, int]:
+        """Hashes each op together with all that depends on it, whatever the order of its uses."""
         hashes: dict[Op, int] = {}
-        for op in reversed(self.units):
-            hashes[op] = hash(
-                (self.local[op], sum(hash((hashes.get(user), at)) for user, at in self.users.get(op, ())))
-            )
+        for op in reversed(self.ops):
+            uses = sum(hash((hashes.get(user), position)) for user, position in self.uses.get(op, ()))
+            hashes[op] = hash((self.hashes[op], uses))
         return hashes
 
 
-def fingerprint(attribute: Attribute) -> Hashable:
-    """By value, so that two spellings of one number or list are alike."""
+def attribute_key(attribute: Attribute) -> Hashable:
+    """Returns a key for an attribute's value, so that two ways to print one number or list are equal."""
     try:
-        return _of_value(attribute.value), None if isinstance(attribute.value, list | int) else attribute.type
+        return _value_key(attribute.value), None if isinstance(attribute.value, list | int) else attribute.type
     except (ValueError, OverflowError):
         return attribute.text
 
 
-def _of_value(value: object) -> Hashable:
+def _value_key(value: object) -> Hashable:
     if isinstance(value, dict):
-        return frozenset((name, _of_value(item)) for name, item in value.items())
+        return frozenset((name, _value_key(item)) for name, item in value.items())
     if isinstance(value, list):
-        return tuple(map(_of_value, value))
+        return tuple(map(_value_key, value))
     if hasattr(value, "tobytes"):
         from ir.builtin.dense import digest
 
@@ -82,109 +92,132 @@ def _of_value(value: object) -> Hashable:
 
 
 class Matching:
-    def __init__(self, before: Module, after: Module) -> None:
-        self.old, self.new = Side(before), Side(after)
-        self.forward: dict[Op | Value, Op | Value] = {}  # ops, and blocks' arguments
-        self.backward: dict[Op | Value, Op | Value] = {}
-        self._fresh: deque[tuple[Op | Value, Op | Value]] = deque()
-        self._pair_by(lambda side, op: (side.homes[op], name.text) if (name := op.attributes.get("sym_name")) else None)
-        self._rename_homes()
-        for hashes_of in (Side.ancestries, Side.progenies):
-            hashes = hashes_of(self.old) | hashes_of(self.new)
-            self._pair_by(lambda side, op: (side.homes[op], hashes[op]))  # noqa: B023  (used at once)
-        self._spread()
-        self._pair_by(lambda side, op: (side.homes[op], op.label, op.name) if op.label else None)
-        self._spread()
-        self._pair_by(lambda side, op: (side.homes[op], side.local[op]), in_order=True)
+    """A Matching pairs the ops and block arguments of two modules. `forward` maps old to new, and `backward` back."""
 
-    def _rename_homes(self) -> None:
-        """Functions whose names differ pair up in order, if their types agree."""
-        self._pair_by(
-            lambda side, op: (op.name, op.get("function_type")) if "sym_name" in op.attributes else None,
-            in_order=True,
-            spreads=False,
-        )
-        renamed = {
-            (*self.new.homes[new], new.attributes["sym_name"].text): (
-                *self.old.homes[old],
-                old.attributes["sym_name"].text,
-            )
+    def __init__(self, before: Module, after: Module) -> None:
+        self.old, self.new = HashedModule(before), HashedModule(after)
+        self.forward: dict[_Definition, _Definition] = {}
+        self.backward: dict[_Definition, _Definition] = {}
+        self._worklist: deque[tuple[_Definition, _Definition]] = deque()  # These matches are yet to be propagated.
+        self._match_unique(HashedModule.symbol_path)
+        self._match_renamed_symbols()
+        self._match_anchors(self.old.backward_slice_hashes() | self.new.backward_slice_hashes())
+        self._match_anchors(self.old.forward_slice_hashes() | self.new.forward_slice_hashes())
+        self._propagate()
+        self._match_unique(lambda side, op: (side.scopes[op], op.label, op.name) if op.label else None)
+        self._propagate()
+        self._match_in_order(lambda side, op: (side.scopes[op], side.hashes[op]), propagates=True)
+
+    def _match_renamed_symbols(self) -> None:
+        """Matches in order the functions whose names differ and whose types agree, and gives them one scope."""
+
+        def signature(_: HashedModule, op: Op) -> Hashable:
+            return (op.name, op.get("function_type")) if "sym_name" in op.attributes else None
+
+        self._match_in_order(signature, propagates=False)
+        old_paths = {
+            self.new.symbol_path(new): self.old.symbol_path(old)
             for old, new in self.forward.items()
             if isinstance(old, Op) and isinstance(new, Op)
         }
-        self.new.homes = {op: renamed.get(home, home) for op, home in self.new.homes.items()}
+        self.new.scopes = {op: old_paths.get(scope) or scope for op, scope in self.new.scopes.items()}
 
-    def _pair_by(self, key: Callable[[Side, Op], Hashable], in_order: bool = False, spreads: bool = True) -> None:
-        """Pair ops that share a key with no other or, `in_order`, with any."""
-        groups: dict[Hashable, tuple[list[Op], list[Op]]] = defaultdict(lambda: ([], []))
-        for number, (side, paired) in enumerate(((self.old, self.forward), (self.new, self.backward))):
-            for op in side.units:
-                if op not in paired and (found := key(side, op)) is not None:
-                    groups[found][number].append(op)
-        for olds, news in groups.values():
-            if in_order or len(olds) == len(news) == 1:
-                free = (op for op in news if op not in self.backward)
-                for old in olds:
-                    if (
-                        old not in self.forward
-                        and (new := next(free, None))
-                        and self._pair(old, new)
-                        and in_order
-                        and spreads
-                    ):
-                        self._spread()
+    def _match_anchors(self, hashes: dict[Op, int]) -> None:
+        self._match_unique(lambda side, op: (side.scopes[op], hashes[op]))
 
-    def _pair(self, old: Op | Value, new: Op | Value) -> bool:
+    def _unmatched_by(self, key: Callable[[HashedModule, Op], Hashable]) -> Iterable[tuple[list[Op], list[Op]]]:
+        """Returns the old and the new unmatched ops of each key. An op whose key is None is left out."""
+        buckets: dict[Hashable, tuple[list[Op], list[Op]]] = defaultdict(lambda: ([], []))
+        for index, (side, matched) in enumerate(((self.old, self.forward), (self.new, self.backward))):
+            for op in side.ops:
+                if op not in matched and (op_key := key(side, op)) is not None:
+                    buckets[op_key][index].append(op)
+        return buckets.values()
+
+    def _match_unique(self, key: Callable[[HashedModule, Op], Hashable]) -> None:
+        """Matches the ops that share a key with each other and with no further op."""
+        for old_ops, new_ops in self._unmatched_by(key):
+            if len(old_ops) == len(new_ops) == 1:
+                self._match(old_ops[0], new_ops[0])
+
+    def _match_in_order(self, key: Callable[[HashedModule, Op], Hashable], propagates: bool) -> None:
+        """Matches the ops that share a key in program order, and may propagate each match before it makes the next."""
+        for old_ops, new_ops in self._unmatched_by(key):
+            candidates = (op for op in new_ops if op not in self.backward)
+            for old in old_ops:
+                if old in self.forward:
+                    continue
+                new = next(candidates, None)
+                if new and self._match(old, new) and propagates:
+                    self._propagate()
+
+    def _match(self, old: _Definition, new: _Definition) -> bool:
+        """Matches two block arguments or two ops of one name if both are unmatched, and says whether it did."""
         if old in self.forward or new in self.backward or type(old) is not type(new):
             return False
         if isinstance(old, Op) and isinstance(new, Op):
-            if old.name != new.name or old not in self.old.homes or new not in self.new.homes:
+            if old.name != new.name or old not in self.old.scopes or new not in self.new.scopes:
                 return False
             if old.regions:
-                self._pair_arguments(old, new)
+                self._match_arguments(old, new)
         self.forward[old], self.backward[new] = new, old
-        self._fresh.append((old, new))
+        self._worklist.append((old, new))
         return True
 
-    def _pair_arguments(self, old: Op, new: Op) -> None:
-        """By position, if there are as many. Otherwise their uses will tell."""
-        blocks = ([block for region in op.regions for block in region.blocks] for op in (old, new))
-        for ours, theirs in zip(*blocks, strict=False):
-            if len(ours.arguments) == len(theirs.arguments):
-                for pair in zip(ours.arguments, theirs.arguments, strict=True):
-                    self._pair(*pair)
+    def _match_arguments(self, old: Op, new: Op) -> None:
+        """Matches block arguments by position, if there are as many. Otherwise their uses will decide."""
+        old_blocks = [block for region in old.regions for block in region.blocks]
+        new_blocks = [block for region in new.regions for block in region.blocks]
+        for old_block, new_block in zip(old_blocks, new_blocks, strict=False):
+            if len(old_block.arguments) == len(new_block.arguments):
+                for pair in zip(old_block.arguments, new_block.arguments, strict=True):
+                    self._match(*pair)
 
-    def _spread(self) -> None:
-        gaps: list[tuple[Op | Value, Op | Value]] = []
-        while self._fresh or gaps:
-            if not self._fresh:  # only once nothing plainer is left
-                self._step_over(*gaps.pop())
+    def _propagate(self) -> None:
+        """Matches the producers and users of each new match. Unlike producers wait until nothing surer is left."""
+        mismatches: list[tuple[_Definition, _Definition]] = []
+        while self._worklist or mismatches:
+            if not self._worklist:
+                self._step_over(*mismatches.pop())
                 continue
-            old, new = self._fresh.popleft()
+            old, new = self._worklist.popleft()
             if isinstance(old, Op) and isinstance(new, Op):
-                for ours, theirs in zip(self.old.operands[old], self.new.operands[new], strict=False):
-                    a, b = ours.producer or ours, theirs.producer or theirs
-                    if not self._pair(a, b) and a not in self.forward and b not in self.backward:
-                        gaps.append((a, b))
-            self._pair_users(self.old.users.get(old, ()), self.new.users.get(new, ()))
+                for old_value, new_value in zip(self.old.operands[old], self.new.operands[new], strict=False):
+                    a, b = old_value.producer or old_value, new_value.producer or new_value
+                    if not self._match(a, b) and a not in self.forward and b not in self.backward:
+                        mismatches.append((a, b))
+            self._match_users(self.old.uses.get(old, ()), self.new.uses.get(new, ()))
 
-    def _pair_users(self, ours: Iterable[tuple[Op, int]], theirs: Iterable[tuple[Op, int]]) -> None:
-        olds = [(op, at) for op, at in ours if op not in self.forward]
-        news = [(op, at) for op, at in theirs if op not in self.backward] if olds else []
-        for is_exact in (True, False) if news else ():
-            waiting: dict[Hashable, deque[Op]] = defaultdict(deque)
-            for op, at in news:
+    def _match_users(self, old_uses: Iterable[_Use], new_uses: Iterable[_Use]) -> None:
+        """Matches users at the same operand: first those with equal hashes, and then those with equal names."""
+        old_uses = [(op, position) for op, position in old_uses if op not in self.forward]
+        if not old_uses:
+            return
+        new_uses = [(op, position) for op, position in new_uses if op not in self.backward]
+        if not new_uses:
+            return
+        for is_exact in (True, False):
+            candidates: dict[Hashable, deque[Op]] = defaultdict(deque)
+            for op, position in new_uses:
                 if op not in self.backward:
-                    waiting[self.new.local[op] if is_exact else op.name, at].append(op)
-            for op, at in olds:
-                if op not in self.forward and (candidates := waiting[self.old.local[op] if is_exact else op.name, at]):
-                    self._pair(op, candidates.popleft())
+                    candidates[self.new.hashes[op] if is_exact else op.name, position].append(op)
+            for op, position in old_uses:
+                key = (self.old.hashes[op] if is_exact else op.name, position)
+                if op not in self.forward and candidates[key]:
+                    self._match(op, candidates[key].popleft())
 
-    def _step_over(self, old: Op | Value, new: Op | Value) -> None:
-        """Of two unlike producers, one may have been put in or taken out, or may stand in for the other."""
-        ours, theirs = (
-            [value.producer or value for value in side.operands.get(op, ())] if isinstance(op, Op) else []
-            for side, op in ((self.old, old), (self.new, new))
-        )
-        guesses = [*((old, b) for b in theirs), *((a, new) for a in ours), *zip_longest(ours, theirs)]
-        any(self._pair(a, b) for a, b in guesses if isinstance(a, Op) and isinstance(b, Op))
+    def _step_over(self, old: _Definition, new: _Definition) -> None:
+        """Looks for one match behind two unlike producers, as one may have been inserted, erased or replaced."""
+        old_producers, new_producers = _producers(self.old, old), _producers(self.new, new)
+        if_inserted = [(old, producer) for producer in new_producers]
+        if_erased = [(producer, new) for producer in old_producers]
+        if_replaced = zip_longest(old_producers, new_producers)
+        for a, b in (*if_inserted, *if_erased, *if_replaced):
+            if isinstance(a, Op) and isinstance(b, Op) and self._match(a, b):
+                return
+
+
+def _producers(side: HashedModule, definition: _Definition) -> list[_Definition]:
+    if not isinstance(definition, Op):
+        return []
+    return [value.producer or value for value in side.operands.get(definition, ())]

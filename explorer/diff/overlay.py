@@ -1,87 +1,116 @@
-"""A diff as one module to draw: the newer one, with copies of the removed ops where they stood."""
+"""Turns a diff into one module to draw: the newer one, with clones of the removed ops where they stood."""
 
 from explorer.diff.changes import Diff
-from explorer.graph.stubs import is_wrapped_op
+from explorer.graph.stubs import is_single_op_island
 from ir.core import Block, Op, Value
 from ir.module import Module, clone_tree
 from ir.text.terms import quote
 
 
 class Overlay:
-    """It changes `diff.after`, which must be its own."""
+    """An Overlay shows both sides of a diff in one module. It edits `diff.after`, which nothing else may hold."""
 
     def __init__(self, diff: Diff) -> None:
         self.module: Module = diff.after
-        self.marks: dict[Op, str] = {}  # in the order of the changes
+        self.marks: dict[Op, str] = {}  # It gives the kind of each change, in their order.
         self.details: dict[Op, tuple[str, ...]] = {}
-        self.old_texts: dict[Op, str] = {}  # of the removed ops and the changed ones
+        self.old_texts: dict[Op, str] = {}  # The removed ops and the changed ones have these.
         self._diff = diff
-        self._twins = {
-            old: new for old, new in diff.matching.forward.items() if isinstance(old, Op) and isinstance(new, Op)
-        }
-        self._twins |= {
-            old.parent: new.parent
-            for old, new in self._twins.items()
-            if _is_wrapped(old) and old.parent and new.parent and _is_wrapped(new)
-        }
-        self._twins[diff.before.op] = diff.after.op
-        self._ghosts: dict[Op, Op] = {}
-        values: dict[Value, Value] = {}
+        self._counterparts = _matched_ops(diff)
+        self._cloned_ops: dict[Op, Op] = {}
+        self._cloned_values: dict[Value, Value] = {}
         for change in diff.changes:
-            if change.after:
-                self.marks[change.after], self.details[change.after] = change.kind, change.details
-            if change.before and change.after:
-                self.old_texts[change.after] = (
-                    self._text(change.before).partition("\n")[0] if change.before.regions else self._text(change.before)
-                )
-            elif change.before:
-                self.marks[self._ghosts.get(change.before) or self._raise_ghost(change.before, values)] = "removed"
-        for old, ghost in self._ghosts.items():
-            ghost.set_operands(values.get(value) or self._twin_of(value) for value in old.operands)
+            old, new = change.before, change.after
+            if new:
+                self.marks[new] = change.kind
+                self.details[new] = change.details
+            if old and new:
+                text = self._old_text(old)
+                self.old_texts[new] = text.partition("\n")[0] if old.regions else text
+            elif old:
+                if old not in self._cloned_ops:
+                    self._insert_clone(_island_around(old) or old)
+                self.marks[self._cloned_ops[old]] = "removed"
+        for removed, clone in self._cloned_ops.items():
+            clone.set_operands(self._new_value_for(value) for value in removed.operands)
 
-    def _raise_ghost(self, op: Op, values: dict[Value, Value]) -> Op:
-        whole = op.parent if op.parent and _is_wrapped(op) else op
-        ghost = clone_tree(whole, self._ghosts, values)
-        earlier = whole.previous
-        block = self._block_for(whole)
-        while earlier and not (
-            (anchor := self._ghosts.get(earlier) or self._twins.get(earlier)) and anchor.block is block
-        ):
-            earlier = earlier.previous
-        block.insert(ghost, after=anchor if earlier else None)
-        if ghost.previous or not ghost.next:
-            before = ghost.previous or block.region.parent
-            offset, order = before.end, before.postorder
+    def _insert_clone(self, removed: Op) -> None:
+        """Clones a removed op into the newer module, where it has a place in the order but no text."""
+        clone = clone_tree(removed, self._cloned_ops, self._cloned_values)
+        block = self._block_for(removed)
+        block.insert(clone, after=self._insertion_point(removed, block))
+        if clone.previous or not clone.next:
+            preceding = clone.previous or block.region.parent
+            offset, order = preceding.end, preceding.postorder
         else:
-            offset, order = ghost.next.start, ghost.next.preorder
-        for old in whole.walk():
-            member = self._ghosts[old]
+            offset, order = clone.next.start, clone.next.preorder
+        for old in removed.walk():
+            member = self._cloned_ops[old]
             member.start = member.end = offset
             member.preorder = member.postorder = order
             member.location = f"loc({quote(self._diff.before.syntax.scope_path(old))})"
-        self.old_texts[ghost] = self._text(whole)
-        return self._ghosts[op]
+        self.old_texts[clone] = self._old_text(removed)
 
-    def _block_for(self, op: Op) -> Block:
-        """The twin of an op's block or, if that has none, the module's."""
-        holder = op.parent
-        twin = self._twins.get(holder) if holder else None
-        blocks = [[block for region in h.regions for block in region.blocks] for h in (holder, twin) if h]
-        position = blocks[0].index(op.block) if op.block else 0
-        return blocks[1][min(position, len(blocks[1]) - 1)] if twin and blocks[1] else self.module.op.body
+    def _block_for(self, removed: Op) -> Block:
+        """Returns the counterpart of a removed op's block or, if that has none, the module's body."""
+        old_parent = removed.parent
+        new_parent = self._counterparts.get(old_parent) if old_parent else None
+        new_blocks = _blocks_of(new_parent) if new_parent else []
+        if not (old_parent and removed.block and new_blocks):
+            return self.module.op.body
+        position = _blocks_of(old_parent).index(removed.block)
+        return new_blocks[min(position, len(new_blocks) - 1)]
 
-    def _twin_of(self, value: Value) -> Value:
-        if value.producer and (twin := self._twins.get(value.producer)):
-            if (position := value.producer.results.index(value)) < len(twin.results):
-                return twin.results[position]
-        found = self._diff.matching.forward.get(value)
-        return found if isinstance(found, Value) else Value(value.type, value.name)
+    def _insertion_point(self, removed: Op, block: Block) -> Op | None:
+        """Returns the op of a new block that stands for the nearest op before a removed one."""
+        earlier = removed.previous
+        while earlier:
+            counterpart = self._cloned_ops.get(earlier) or self._counterparts.get(earlier)
+            if counterpart and counterpart.block is block:
+                return counterpart
+            earlier = earlier.previous
+        return None
 
-    def _text(self, op: Op) -> str:
+    def _new_value_for(self, value: Value) -> Value:
+        """Returns the clone or the counterpart of an old value, or else a value that nothing defines."""
+        if value in self._cloned_values:
+            return self._cloned_values[value]
+        if value.producer in self._counterparts:
+            position = value.producer.results.index(value)
+            results = self._counterparts[value.producer].results
+            if position < len(results):
+                return results[position]
+        argument = self._diff.matching.forward.get(value)
+        return argument if isinstance(argument, Value) else Value(value.type, value.name)
+
+    def _old_text(self, op: Op) -> str:
+        """Returns an old op's source text, with its indentation."""
+        if not op.is_written:
+            return ""
         text = self._diff.before.source.text
-        indent = text[text.rfind("\n", 0, op.start) + 1 : op.start]
-        return (indent if indent.isspace() else "") + text[op.start : op.end] if op.is_written else ""
+        line_start = text.rfind("\n", 0, op.start) + 1
+        start = line_start if text[line_start : op.start].isspace() else op.start
+        return text[start : op.end]
 
 
-def _is_wrapped(op: Op) -> bool:
-    return op.parent is not None and is_wrapped_op(op.parent)
+def _matched_ops(diff: Diff) -> dict[Op, Op]:
+    """Maps the old ops to their counterparts. The islands around two matched ops match, and so do the modules."""
+    matched = {}
+    for old, new in diff.matching.forward.items():
+        if isinstance(old, Op) and isinstance(new, Op):
+            matched[old] = new
+            old_island, new_island = _island_around(old), _island_around(new)
+            if old_island and new_island:
+                matched[old_island] = new_island
+    matched[diff.before.op] = diff.after.op
+    return matched
+
+
+def _island_around(op: Op) -> Op | None:
+    """Returns the island that wraps an op and no other, if there is one."""
+    parent = op.parent
+    return parent if parent and is_single_op_island(parent) else None
+
+
+def _blocks_of(op: Op) -> list[Block]:
+    return [block for region in op.regions for block in region.blocks]

@@ -1,1 +1,1 @@
-"""The picture of a module: its groups, their layout, and drawing that needs no toolkit."""
+"""Draws a module as a graph: groups its ops, lays the groups out, and paints them with no GUI toolkit."""

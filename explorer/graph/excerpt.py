@@ -1,40 +1,43 @@
-"""Some of a module's ops in the order of the text, found without a walk over the rest."""
+"""Puts some of a module's ops in program order, without a walk over the rest."""
 
 from collections.abc import Collection, Iterator
 from functools import cmp_to_key
 
-from explorer.graph.stubs import drawn_value, may_be_a_stub
+from explorer.graph.inlining import may_be_inlined
+from explorer.graph.stubs import drawn_value
 from ir.core import Block, Op
 
-_LONGEST_STUB = 4  # ops
+_MAX_INLINED_CHAIN = 4  # ops
 
 
 class Excerpt:
-    """`kept` is the ops and those around them. The walk also has the ops that may be drawn as stubs on them."""
+    """An Excerpt is some ops and their ancestors. A walk of it also visits the ops that may be drawn inline on them."""
 
     def __init__(self, ops: Collection[Op]) -> None:
-        self.kept = _with_ancestors([op for op in ops if op.is_live])
-        self.taken = {value for op in self.kept for value in op.operands}
-        ring, behind = list(self.kept), list[Op]()
-        for _ in range(_LONGEST_STUB):
-            producers = {drawn_value(value).producer for op in ring for value in op.operands}
-            ring = [op for op in producers if op and may_be_a_stub(op)]
-            behind += ring
-        self._contents: dict[Block | None, list[Op]] = {}
-        for op in self.kept | _with_ancestors(behind):
-            self._contents.setdefault(op.block, []).append(op)
-        for members in self._contents.values():
-            members.sort(key=cmp_to_key(lambda a, b: -1 if a.precedes(b) else 1))
+        self.ops = _with_ancestors([op for op in ops if op.is_live])
+        self.operands = {value for op in self.ops for value in op.operands}
+        frontier = list(self.ops)
+        inlinable: list[Op] = []
+        for _ in range(_MAX_INLINED_CHAIN):
+            producers = {drawn_value(value).producer for op in frontier for value in op.operands}
+            frontier = [op for op in producers if op and may_be_inlined(op)]
+            inlinable += frontier
+        self._ops_by_block: dict[Block | None, list[Op]] = {}
+        for op in self.ops | _with_ancestors(inlinable):
+            self._ops_by_block.setdefault(op.block, []).append(op)
+        for siblings in self._ops_by_block.values():
+            siblings.sort(key=cmp_to_key(lambda a, b: -1 if a.precedes(b) else 1))
 
-    def contents(self, block: Block) -> list[Op]:
-        return self._contents.get(block, [])
+    def ops_in(self, block: Block) -> list[Op]:
+        return self._ops_by_block.get(block, [])
 
     def walk(self, op: Op) -> Iterator[Op]:
         yield op
-        for block in (block for region in op.regions for block in region.blocks):
-            for child in self.contents(block):
-                yield from self.walk(child)
+        for region in op.regions:
+            for block in region.blocks:
+                for child in self.ops_in(block):
+                    yield from self.walk(child)
 
 
 def _with_ancestors(ops: Collection[Op]) -> set[Op]:
-    return {holder for op in ops for holder in (op, *op.ancestors())}
+    return {ancestor for op in ops for ancestor in (op, *op.ancestors())}

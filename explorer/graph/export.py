@@ -1,4 +1,4 @@
-"""A scene as a file: SVG, DOT, or any format that a plug-in makes from the SVG."""
+"""Writes a scene to a file as SVG, DOT, or any format that a plug-in makes from the SVG."""
 
 import re
 from collections.abc import Iterator
@@ -17,20 +17,21 @@ _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def save(scene: Scene, path: Path, view: Rect | None = None, decor: Decor | None = None) -> None:
-    """`view` crops the picture. DOT always has the whole scene."""
-    from importlib.metadata import entry_points  # slow to import
+    """Writes a scene in the format that the path's suffix names. `view` crops it, though DOT always has all of it."""
+    from importlib.metadata import entry_points  # It is slow to import.
 
     spare_inputs([path], [scene.outline.module.source.name])
     format = path.suffix.lower().lstrip(".")
     plug_ins = {entry.name: entry for entry in entry_points(group="ir_explorer.pictures")}
     if format in plug_ins:
         write_whole(path, plug_ins[format].load()(svg(scene, view, decor)))
-    elif format in ("svg", "dot"):
-        write_whole(path, svg(scene, view, decor) if format == "svg" else dot(scene))
+    elif format == "svg":
+        write_whole(path, svg(scene, view, decor))
+    elif format == "dot":
+        write_whole(path, dot(scene))
     else:
-        raise InputError(
-            Problem(f"expected a name that ends in one of: {', '.join(['svg', 'dot', *plug_ins])}", str(path))
-        )
+        formats = ", ".join(["svg", "dot", *plug_ins])
+        raise InputError(Problem(f"expected a name that ends in one of: {formats}", str(path)))
 
 
 def svg(scene: Scene, view: Rect | None = None, decor: Decor | None = None) -> str:
@@ -39,7 +40,7 @@ def svg(scene: Scene, view: Rect | None = None, decor: Decor | None = None) -> s
     return canvas.document(view)
 
 
-def _pairs(points: list[Point] | tuple[Point, ...]) -> str:
+def _coordinates(points: list[Point] | tuple[Point, ...]) -> str:
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
 
 
@@ -49,6 +50,8 @@ def _stroke(colour: str | None, width: float, dashes: Dashes) -> str:
 
 
 class SvgCanvas:
+    """An SvgCanvas is a canvas that collects SVG elements."""
+
     def __init__(self) -> None:
         self.elements: list[str] = []
 
@@ -56,54 +59,60 @@ class SvgCanvas:
         left, top, width, height = round(view[0]), round(view[1]), round(view[2] - view[0]), round(view[3] - view[1])
         size = f'width="{width}" height="{height}"'
         opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="{left} {top} {width} {height}"'
-        paper = f'<rect x="{left}" y="{top}" {size} fill="{LIGHT.background}"/>'
-        return "\n".join([f'{opening} font-family="sans-serif">', paper, *self.elements, "</svg>\n"])
+        background = f'<rect x="{left}" y="{top}" {size} fill="{LIGHT.background}"/>'
+        return "\n".join([f'{opening} font-family="sans-serif">', background, *self.elements, "</svg>\n"])
 
     def box(
         self, rect: Rect, radius: float, fill: str | None, stroke: str | None, width: float = 1, dashes: Dashes = ()
     ) -> None:
         left, top, right, bottom = rect
-        place = f'x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{bottom - top:.1f}" rx="{radius}"'
-        self.elements.append(f'<rect {place} fill="{fill or "none"}" {_stroke(stroke, width, dashes)}/>')
+        position = f'x="{left:.1f}" y="{top:.1f}" width="{right - left:.1f}" height="{bottom - top:.1f}" rx="{radius}"'
+        self.elements.append(f'<rect {position} fill="{fill or "none"}" {_stroke(stroke, width, dashes)}/>')
 
     def path(self, points: list[Point], colour: str, width: float, dashes: Dashes) -> None:
-        steps = "".join(f" C{_pairs(curve)}" for curve in curves(points))
-        self.elements.append(f'<path d="M{_pairs(points[:1])}{steps}" fill="none" {_stroke(colour, width, dashes)}/>')
+        segments = "".join(f" C{_coordinates(curve)}" for curve in curves(points))
+        self.elements.append(
+            f'<path d="M{_coordinates(points[:1])}{segments}" fill="none" {_stroke(colour, width, dashes)}/>'
+        )
 
     def triangle(self, corners: list[Point], colour: str) -> None:
-        self.elements.append(f'<polygon points="{_pairs(corners)}" fill="{colour}"/>')
+        self.elements.append(f'<polygon points="{_coordinates(corners)}" fill="{colour}"/>')
 
     def text(self, text: str, left: float, right: float, y: float, size: float, colour: str, style: str = "") -> None:
-        place = f'x="{(left + right) / 2:.1f}" text-anchor="middle"' if "centred" in style else f'x="{left:.1f}"'
-        look = f'font-size="{size}" fill="{colour}"' + ' font-weight="bold"' * ("bold" in style)
-        self.elements.append(
-            f'<text {place} y="{y + size * 0.35:.1f}" {look}>{escape(_NOT_IN_XML.sub("?", text))}</text>'
-        )
+        position = f'x="{(left + right) / 2:.1f}" text-anchor="middle"' if "centred" in style else f'x="{left:.1f}"'
+        font = f'font-size="{size}" fill="{colour}"'
+        if "bold" in style:
+            font += ' font-weight="bold"'
+        content = escape(_NOT_IN_XML.sub("?", text))
+        self.elements.append(f'<text {position} y="{y + size * 0.35:.1f}" {font}>{content}</text>')
 
 
 def dot(scene: Scene) -> str:
+    """Returns a scene in Graphviz's language, with a cluster for each open group."""
     numbers = {node.item: number for number, node in enumerate(scene.nodes)}
-
-    def quoted(*lines: str) -> str:
-        return '"' + "\\n".join(re.sub(r'["\\]', r"\\\g<0>", _NOT_IN_XML.sub("?", line)) for line in lines) + '"'
+    endpoints = {end for edge in scene.links for end in (edge.source, edge.target)}
 
     def statements(group: Group) -> Iterator[str]:
-        for node in (scene.places[child] for child in group.children):
-            number, label = numbers[node.item], node.label
-            if isinstance(node.item, Group) and node.is_open:
-                yield f"subgraph cluster_{number} {{ label={quoted(label.title)}"
-                yield from [f"n{number} [shape=point]"] if node.item in ends else []
-                yield from statements(node.item)
+        for child in group.children:
+            node, number = scene.places[child], numbers[child]
+            label = node.label
+            if isinstance(child, Group) and node.is_open:
+                yield f"subgraph cluster_{number} {{ label={_dot_string(label.title)}"
+                if child in endpoints:
+                    yield f"n{number} [shape=point]"  # An edge cannot end at a cluster itself.
+                yield from statements(child)
                 yield "}"
             else:
                 fill = LIGHT.families[label.family]
-                yield f'n{number} [label={quoted(label.title, *label.lines)}, fillcolor="{fill}"]'
+                yield f'n{number} [label={_dot_string(label.title, *label.lines)}, fillcolor="{fill}"]'
 
-    ends = {end for link in scene.links for end in link[:2]}
-    edges = (
-        f"n{numbers[source]} -> n{numbers[target]}{'' if value else ' [style=dashed]'}"
-        for source, target, value, _ in scene.links
-    )
-    return "\n".join(
-        ["digraph {", 'node [shape=box, style="rounded,filled"]', *statements(scene.outline.root), *edges, "}\n"]
-    )
+    lines = ["digraph {", 'node [shape=box, style="rounded,filled"]', *statements(scene.outline.root)]
+    for edge in scene.links:
+        style = "" if edge.value else " [style=dashed]"
+        lines.append(f"n{numbers[edge.source]} -> n{numbers[edge.target]}{style}")
+    return "\n".join([*lines, "}\n"])
+
+
+def _dot_string(*lines: str) -> str:
+    escaped = (re.sub(r'["\\]', r"\\\g<0>", _NOT_IN_XML.sub("?", line)) for line in lines)
+    return '"' + "\\n".join(escaped) + '"'

@@ -1,37 +1,52 @@
-"""Which groups are open at first: the entry function, and as much below it as can be taken in at a glance."""
+"""Chooses the groups that are open at first: the entry function, and as much below it as can be read at a glance."""
 
 from collections import deque
 
 from explorer.graph.groups import Group, Key
 from explorer.graph.outline import Outline
 
-_NODES = 40
+_NODE_BUDGET = 40
 
 
 def first_view(outline: Outline) -> set[Key]:
+    """Returns the keys of the groups to open. It opens a whole level at a time, while the new nodes fit the budget."""
     root = outline.root
-    if root.op_counts.total() <= _NODES:
+    if root.op_counts.total() <= _NODE_BUDGET:
         return outline.all_groups()
-    functions = [group for group in _groups([root]) if group.kind == "function"]
-    is_graph = len(functions) < len(root.children) and outline.module.is_graph
-    entry = [] if is_graph else [group for group in functions if group.label == "@main"] or functions[:1]
+    entry = _entry_function(outline)
+    if entry:
+        first_level, budget = [entry], _NODE_BUDGET
+    else:
+        first_level = [group for group in _child_groups([root]) if group.kind != "function"]
+        budget = _NODE_BUDGET - len(root.children)
     opened: set[Key] = set()
-    budget = _NODES - (0 if entry else len(root.children))
-    pending = deque([entry or [group for group in _groups([root]) if group.kind != "function"]])
-    while pending and (level := pending.popleft()):
+    worklist = deque([first_level])
+    while worklist and (level := worklist.popleft()):
         cost = sum(len(group.children) - 1 for group in level)
         is_wrapper = len(level) == 1 and level[0].kind != "scope" and len(outline.parents[level[0]].children) < 4
-        if cost <= budget or is_wrapper or level is entry:
+        if cost <= budget or is_wrapper or level == [entry]:
             budget -= cost
             opened.update(group.key for group in level)
-            pending.append(_groups(level))
-        elif len(level) > 1 and budget > 0:  # not all, but perhaps the one that dwarfs the rest
+            worklist.append(_child_groups(level))
+        elif len(level) > 1 and budget > 0:
+            # The whole level does not fit, but a group that holds most of its ops may.
             largest = max(level, key=lambda group: group.op_counts.total())
             if largest.op_counts.total() * 2 > sum(group.op_counts.total() for group in level):
-                pending.append([largest])
-    lone = (m for m in root.members() if isinstance(m, Group) and len(m.children) == 1 and m.kind != "function")
-    return opened | {group.key for group in lone}
+                worklist.append([largest])
+    for member in root.members():
+        if isinstance(member, Group) and len(member.children) == 1 and member.kind != "function":
+            opened.add(member.key)
+    return opened
 
 
-def _groups(level: list[Group]) -> list[Group]:
+def _entry_function(outline: Outline) -> Group | None:
+    """Returns `@main`, or else the first function. A GraphDef with nodes of its own has none."""
+    functions = [group for group in _child_groups([outline.root]) if group.kind == "function"]
+    has_top_level_nodes = outline.module.is_graph and len(functions) < len(outline.root.children)
+    if has_top_level_nodes or not functions:
+        return None
+    return next((group for group in functions if group.label == "@main"), functions[0])
+
+
+def _child_groups(level: list[Group]) -> list[Group]:
     return [child for group in level for child in group.children if isinstance(child, Group)]

@@ -1,4 +1,4 @@
-"""The tree of groups that a module is drawn and browsed by: functions, regions and name scopes."""
+"""Builds the tree of groups that a module is drawn and browsed by: functions, regions and name scopes."""
 
 from __future__ import annotations
 
@@ -6,27 +6,33 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from explorer.graph.excerpt import Excerpt
-from explorer.graph.stubs import Stubs, is_leaf, is_wrapped_op
+from explorer.graph.inlining import InlinedValues
+from explorer.graph.stubs import drawn_op, is_leaf
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
 
-_DEEPEST_SCOPE = 24
+_MAX_SCOPE_DEPTH = 24
+_MAX_SIBLINGS_OF_OUTER_SCOPE = 8
 
 Key = tuple[object, ...]
 
 
 @dataclass(eq=False, repr=False)
 class Group:
+    """A Group is a node that can be opened to show its children. A cluster is one that the IR itself does not have."""
+
     label: str
-    kind: str  # "module", "function", "region", "scope", or a "part" that we cut from a crowded group
+    kind: Literal["module", "function", "region", "scope", "cluster"]
     children: list[Item] = field(default_factory=list)
-    op: Op | None = None  # the one whose regions it shows
-    key: Key = ()  # stays the same when the groups are made again after an edit
+    op: Op | None = None  # The group shows this op's regions.
+    key: Key = ()  # It stays the same when the groups are built again after an edit.
 
     def members(self) -> Iterator[Item]:
+        """Yields the group's descendants in preorder."""
         for child in self.children:
             yield child
             if isinstance(child, Group):
@@ -41,33 +47,38 @@ class Group:
         return counts
 
 
-Item = Group | Op | Value  # a value is a block's argument
+Item = Group | Op | Value  # A value here is a block argument.
 
 
-class Grouper:
-    def __init__(self, module: Module, stubs: Stubs, excerpt: Excerpt | None) -> None:
-        self._module, self._stubs = module, stubs
+class GroupBuilder:
+    """A GroupBuilder makes the groups of a module, or of an excerpt of it."""
+
+    def __init__(self, module: Module, inlined: InlinedValues, excerpt: Excerpt | None) -> None:
+        self._module = module
+        self._inlined = inlined
         self._excerpt = excerpt
-        self.scopes: dict[Op, str] = {}  # the name of the scope that an op was alone in
+        self.scope_names: dict[Op, str] = {}  # An op that was alone in its name scope shows that scope's name.
 
-    def of_op(self, op: Op) -> Group:
-        name = op.get("sym_name")
-        kind = "module" if op.has_trait(Trait.MODULE) else "function" if op.has_trait(Trait.FUNCTION) else "region"
-        group = Group(f"@{name}" if name and kind != "region" else op.name.removeprefix("builtin."), kind, op=op)
+    def build(self, op: Op) -> Group:
+        """Returns the group that shows an op's regions. If there are several blocks, each gets a group inside it."""
+        group = _empty_group(op)
         blocks = [(number, block) for number, region in enumerate(op.regions) for block in region.blocks]
         if len(blocks) == 1:
-            group.children = self._of_block(blocks[0][1])
-        for number, block in blocks if len(blocks) > 1 else ():
-            is_alone = len(block.region.blocks) == 1
-            group.children.append(
-                Group(f"region {number}" if is_alone else block.label or "entry", "region", self._of_block(block))
-            )
+            group.children = self._items_in(blocks[0][1])
+            return group
+        for number, block in blocks:
+            label = f"region {number}" if len(block.region.blocks) == 1 else block.label or "entry"
+            group.children.append(Group(label, "region", self._items_in(block)))
         return group
 
-    def _of_block(self, block: Block) -> list[Item]:
+    def _items_in(self, block: Block) -> list[Item]:
+        """Returns a block's arguments and then its ops, which are grouped by name scope."""
         excerpt = self._excerpt
-        wanted = filter(excerpt.taken.__contains__, block.arguments) if excerpt else block.arguments
-        arguments: list[Item] = [argument for argument in wanted if argument not in self._stubs.roots]
+        arguments: list[Item] = [
+            argument
+            for argument in block.arguments
+            if (not excerpt or argument in excerpt.operands) and argument not in self._inlined.roots
+        ]
         top = Group("", "scope")
         scopes: dict[str, Group] = {"": top}
 
@@ -78,34 +89,45 @@ class Grouper:
                 scope(outer).children.append(scopes[path])
             return scopes[path]
 
-        for op in excerpt.contents(block) if excerpt else block:
-            op = op.body.first if is_wrapped_op(op) and op.body.first else op
-            if op not in self._stubs.ops and (not excerpt or op in excerpt.kept):
-                path = "" if op.has_trait(Trait.FUNCTION) else self._module.syntax.scope_path(op).rpartition("/")[0]
-                if path not in scopes and path.count("/") > _DEEPEST_SCOPE:
-                    path = "/".join(path.split("/")[:_DEEPEST_SCOPE])
-                scope(path).children.append(op if is_leaf(op) else self.of_op(op))
-        children = self._simplified(top.children)
-        # A scope around nearly everything, such as the model's name, tells nothing.
-        while len(inner := [child for child in children if isinstance(child, Group) and child.kind == "scope"]) == 1:
-            if len(children) > min(8, len(inner[0].children)):
-                break
-            at = children.index(inner[0])
-            children[at : at + 1] = inner[0].children
-        return arguments + children
+        for op in map(drawn_op, excerpt.ops_in(block) if excerpt else block):
+            if op in self._inlined.ops or (excerpt and op not in excerpt.ops):
+                continue
+            path = "" if op.has_trait(Trait.FUNCTION) else self._module.syntax.scope_path(op).rpartition("/")[0]
+            if path not in scopes and path.count("/") > _MAX_SCOPE_DEPTH:
+                path = "/".join(path.split("/")[:_MAX_SCOPE_DEPTH])
+            scope(path).children.append(op if is_leaf(op) else self.build(op))
+        return arguments + _without_outer_scopes(self._without_trivial_scopes(top.children))
 
-    def _simplified(self, items: list[Item]) -> list[Item]:
-        """A scope of one child gives way to it."""
+    def _without_trivial_scopes(self, items: list[Item]) -> list[Item]:
+        """Replaces each name scope that has one child by that child."""
         result: list[Item] = []
         for item in items:
             if isinstance(item, Group) and item.kind == "scope":
-                item.children = self._simplified(item.children)
+                item.children = self._without_trivial_scopes(item.children)
                 if len(item.children) == 1:
-                    (only,) = item.children
-                    if isinstance(only, Op):
-                        self.scopes[only] = item.label
-                    elif isinstance(only, Group) and only.kind == "scope":
-                        only.label = f"{item.label}/{only.label}"
-                    item = only
+                    (child,) = item.children
+                    if isinstance(child, Op):
+                        self.scope_names[child] = item.label
+                    elif isinstance(child, Group) and child.kind == "scope":
+                        child.label = f"{item.label}/{child.label}"
+                    item = child
             result.append(item)
         return result
+
+
+def _empty_group(op: Op) -> Group:
+    op_name = op.name.removeprefix("builtin.")
+    if not (op.has_trait(Trait.MODULE) or op.has_trait(Trait.FUNCTION)):
+        return Group(op_name, "region", op=op)
+    symbol = op.get("sym_name")
+    return Group(f"@{symbol}" if symbol else op_name, "module" if op.has_trait(Trait.MODULE) else "function", op=op)
+
+
+def _without_outer_scopes(items: list[Item]) -> list[Item]:
+    """Dissolves a name scope around nearly everything, such as the model's name, since it tells nothing."""
+    while True:
+        scopes = [item for item in items if isinstance(item, Group) and item.kind == "scope"]
+        if len(scopes) != 1 or len(items) > min(_MAX_SIBLINGS_OF_OUTER_SCOPE, len(scopes[0].children)):
+            return items
+        position = items.index(scopes[0])
+        items[position : position + 1] = scopes[0].children

@@ -1,138 +1,102 @@
-"""All that drawing needs to know of a module, taken at one moment: groups, stubs, and the links between nodes."""
+"""Gathers all that drawing needs to know of a module: its groups, its inlined values, and its edges."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable
 from functools import cached_property
 
 from explorer.formatting import op_label
-from explorer.graph import blocks, parts
+from explorer.graph import clustering, partitioning
+from explorer.graph.edges import edges_of
 from explorer.graph.excerpt import Excerpt
-from explorer.graph.groups import Group, Grouper, Item, Key
-from explorer.graph.links import Flow, links_of
-from explorer.graph.stubs import Stubs, drawn_value, is_wrapped_op
-from ir.core import Op, Value
+from explorer.graph.groups import Group, Item, Key
+from explorer.graph.hierarchy import Hierarchy
+from explorer.graph.links import Flow
+from ir.core import Op
 from ir.mlir import lit
 from ir.module import Module, collector_paused
 
 
-class Outline:
+class Outline(Hierarchy):
+    """An Outline is a snapshot of a module as a graph of nested groups, with clusters in the groups that are large.
+
+    If `only` holds any ops, the others are left out and cost nothing. A `marked` op always has a node of its own.
+    An excerpt takes its lit directives from the `earlier` outline, since finding them needs the whole module.
+    """
+
     def __init__(
         self, module: Module, only: Collection[Op] = (), marked: Collection[Op] = (), earlier: Outline | None = None
     ) -> None:
-        """If `only` holds any ops, the others are left out and cost nothing. A `marked` op is never a mere stub."""
         with collector_paused():
-            self.module = module
-            excerpt = Excerpt(only) if only else None
-            self.ops = list(excerpt.walk(module.op) if excerpt else module.walk())
+            super().__init__(module, Excerpt(only) if only else None, never_inlined=marked)
             self.op_counts = Counter(op.name for op in self.ops)
-            self.directives: dict[Op, list[str]] = earlier.directives if earlier and earlier.module is module else {}
-            if not excerpt:
+            self.directives: dict[Op, list[str]] = {}
+            if not only:
                 self.directives = lit.directives(module.source, self.ops, module.syntax.comment)
-            self.stubs = Stubs(module, self.ops, marked)
-            grouper = Grouper(module, self.stubs, excerpt)
-            self.root, self.scopes = grouper.of_op(module.op), grouper.scopes
-            self.parents: dict[Item, Group] = {}
-            self.nodes: dict[Op, Item] = {}  # what stands for each op
-            self.rows: dict[Op, list[Value]] = {}  # the stubs on each op
-            self.groups: list[Group] = []
-            self._index(self.root)
-            self.links = list(links_of(self))
-            self._subdivide([group for group in self.groups if len(group.children) >= blocks.FEWEST_CHILDREN])
-            self._assign_keys(self.root)
+            elif earlier and earlier.module is module:
+                self.directives = earlier.directives
+            self.edges = list(edges_of(self))
+            large_groups = [group for group in self.groups if len(group.children) >= clustering.MIN_CHILDREN]
+            for group in large_groups:
+                self._add_clusters(group)
+            _assign_keys(self.root)
 
     @cached_property
     def flow(self) -> Flow:
-        return Flow(self.links)
-
-    def ancestors(self, item: Item) -> Iterator[Group]:
-        while parent := self.parents.get(item):
-            yield parent
-            item = parent
-
-    def node_of(self, item: Item) -> Item | None:
-        node = self.nodes.get(item) if isinstance(item, Op) else item
-        return node if node in self.parents else None
-
-    def ops_of(self, item: Item) -> list[Op]:
-        """The ops that selecting an item selects."""
-        items = [item, *item.members()] if isinstance(item, Group) else [item]
-        ops = (member.op if isinstance(member, Group) else member for member in items)
-        return [op for op in ops if isinstance(op, Op)]
+        return Flow(self.edges)
 
     def identity(self, item: Item) -> Hashable:
-        """What an item has in common with its counterpart after a step, an edit or a reload."""
+        """Returns what an item has in common with its counterpart after a step, an edit or a reload."""
         if isinstance(item, Group):
             return item.key
         node = self.node_of(item)
-        place = self.parents[node].key if node else ()
-        return (place, item.name, op_label(item)) if isinstance(item, Op) else (place, item.name)
+        parent_key = self.parents[node].key if node else ()
+        return (parent_key, item.name, op_label(item)) if isinstance(item, Op) else (parent_key, item.name)
 
     def all_groups(self) -> set[Key]:
+        """Returns the keys of all the groups that can be opened."""
         return {group.key for group in self.groups if group is not self.root}
 
-    def _index(self, group: Group) -> None:
-        self.groups.append(group)
-        if group.op:
-            self.nodes[group.op] = group
-        roots = self.stubs.roots
-        for child in group.children:
-            self.parents[child] = group
-            if isinstance(child, Group):
-                self._index(child)
-            elif isinstance(child, Op):
-                self.nodes[child] = child
-                whole = wrapper if (wrapper := child.parent) and is_wrapped_op(wrapper) else child
-                if whole.regions:
-                    self.nodes.update(dict.fromkeys(whole.walk(), child))
-                if rows := [value for value in map(drawn_value, child.operands) if value in roots]:
-                    self.rows[child] = rows
-                    for stub in self.stubs.behind(child):
-                        self.nodes.setdefault(stub, child)
+    def _add_clusters(self, group: Group) -> None:
+        """Clusters the ops on weights, then the repeated blocks, and partitions the group if it is still too large."""
+        predecessors = self._sibling_predecessors(group)
+        for add_clusters in (self._cluster_weight_ops, clustering.cluster_repeated_blocks, partitioning.partition):
+            count_before = len(group.children)
+            add_clusters(group, predecessors)
+            if len(group.children) != count_before:
+                self._index_clusters(group)
+                predecessors = self._sibling_predecessors(group)
 
-    def _subdivide(self, crowded: list[Group]) -> None:
-        for group in crowded:
-            sources = self._sources_within(group)
-            for divide in (self._gather_side_work, blocks.gather, parts.split):
-                children = group.children
-                if divide is not parts.split or len(children) > parts.MOST_CHILDREN:
-                    divide(group, sources)
-                if len(group.children) != len(children):
-                    self._adopt(group)
-                    sources = self._sources_within(group)
+    def _cluster_weight_ops(self, group: Group, predecessors: partitioning.Predecessors) -> None:
+        def has_only_local_operands(child: Item) -> bool:
+            producers = self.flow.data_predecessors(child)
+            has_operands = bool(producers) or child in self.inlined_operands
+            return isinstance(child, Op) and has_operands and all(self.parents[node] is group for node in producers)
 
-    def _gather_side_work(self, group: Group, sources: parts.Sources) -> None:
-        def is_side_work(child: Item) -> bool:
-            feeders = self.flow.feeders(child)
-            is_fed_from_here = all(self.parents[feeder] is group for feeder in feeders)
-            return isinstance(child, Op) and bool(feeders or child in self.rows) and is_fed_from_here
+        clustering.cluster_weight_ops(group, has_only_local_operands, predecessors)
 
-        blocks.gather_side_work(group, is_side_work, sources)
-
-    def _sources_within(self, group: Group) -> parts.Sources:
-        holders: dict[Item, Item] = {child: child for child in group.children}
-        holders |= {member: child for child in group.children if isinstance(child, Group) for member in child.members()}
-        sources: dict[Item, dict[Item, None]] = {}
-        for member, target in holders.items():
-            for feeder in self.flow.feeders(member):
-                if (source := holders.get(feeder, target)) is not target:
-                    sources.setdefault(target, {})[source] = None
-        return {target: list(feeders) for target, feeders in sources.items()}
-
-    def _adopt(self, group: Group) -> None:
-        for child in group.children:
-            is_new = child not in self.parents
-            self.parents[child] = group
-            if isinstance(child, Group) and is_new:
-                self.groups.append(child)
-                self._adopt(child)
-
-    def _assign_keys(self, group: Group) -> None:
-        seen: Counter[str] = Counter()
+    def _sibling_predecessors(self, group: Group) -> partitioning.Predecessors:
+        """Returns, for each child of a group, the siblings whose values it or its descendants use."""
+        child_around: dict[Item, Item] = {child: child for child in group.children}
         for child in group.children:
             if isinstance(child, Group):
-                name = "part" if child.kind == "part" else child.label
-                child.key = (*group.key, name, seen[name])
-                seen[name] += 1
-                self._assign_keys(child)
+                child_around.update(dict.fromkeys(child.members(), child))
+        predecessors: dict[Item, dict[Item, None]] = {}
+        for member, target in child_around.items():
+            for producer in self.flow.data_predecessors(member):
+                source = child_around.get(producer)
+                if source is not None and source is not target:
+                    predecessors.setdefault(target, {})[source] = None
+        return {target: list(sources) for target, sources in predecessors.items()}
+
+
+def _assign_keys(group: Group) -> None:
+    """Keys each group by its path of labels. A cluster's label changes with its contents, so only its place counts."""
+    seen: Counter[str] = Counter()
+    for child in group.children:
+        if isinstance(child, Group):
+            name = child.kind if child.kind == "cluster" else child.label
+            child.key = (*group.key, name, seen[name])
+            seen[name] += 1
+            _assign_keys(child)

@@ -1,26 +1,29 @@
-"""A module laid out with some groups open: boxes and wires at their places, and which lie in a rectangle."""
+"""Places a module's nodes and edges with some groups open, and finds those that lie in a rectangle."""
 
 from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Container
-from typing import NamedTuple
+from collections.abc import Container, Iterator
+from typing import NamedTuple, TypeVar
 
+from explorer.graph.edges import Edge
 from explorer.graph.groups import Group, Item, Key
 from explorer.graph.labels import TITLE_HEIGHT, Label
 from explorer.graph.layout.layered import Point
-from explorer.graph.layout.nested import Planner, Port
-from explorer.graph.links import Link
+from explorer.graph.layout.nested import BorderPort, NestedLayout
 from explorer.graph.outline import Outline
 from explorer.graph.stubs import drawn_value
 from ir.core import Op
 from ir.module import collector_paused
 
 Rect = tuple[float, float, float, float]  # left, top, right, bottom
+_ARROW_MARGIN, _TEXT_MARGIN = 4, 160  # A route's rectangle leaves this much room beside its points.
 
 
 class Node(NamedTuple):
+    """A Node is a visible op, block argument or group at its place in a scene."""
+
     item: Item
     rect: Rect
     label: Label
@@ -28,27 +31,34 @@ class Node(NamedTuple):
     depth: int
 
 
-class Wire(NamedTuple):
+class Route(NamedTuple):
+    """A Route is the path of an edge within one open group. Edges that run together share one."""
+
     points: list[Point]
     rect: Rect
-    kind: str  # its link's, or "backward" if it closes a cycle
-    link: Link  # one of those that it stands for, between visible items
-    has_arrow: bool
+    kind: str  # It is its edge's kind, or "backward" if it closes a cycle.
+    edge: Edge  # It is one of the edges that share the route, between visible items.
+    has_arrow: bool  # The route ends at the edge's target, and not at a group's border.
     text: str
-    operand: str  # its number, if it arrives out of order
+    operand_number: str  # It is shown only if the operands arrive out of order.
+
+
+_Placed = TypeVar("_Placed", Node, Route)
 
 
 class Scene:
+    """A Scene is an outline laid out. What a `previous` scene showed keeps its place, as far as it can."""
+
     def __init__(self, outline: Outline, opened: Container[Key], previous: Scene | None = None) -> None:
         self.outline = outline
-        self.nodes: list[Node] = []  # a group comes before what it holds
-        self.wires: list[Wire] = []
-        self._contents: dict[Item, tuple[list[Node], list[Wire]]] = {}  # of each open group: the spatial index
+        self.nodes: list[Node] = []  # A group comes before what it holds.
+        self.wires: list[Route] = []
+        self._contents: dict[Item, tuple[list[Node], list[Route]]] = {}  # The open groups serve as a spatial index.
         with collector_paused():
-            self._planner: Planner = Planner(outline, opened, previous._planner if previous else None)
-            self.links = self._planner.links
-            self.width, self.height = self._planner.plans[outline.root].size
-            self._emit(outline.root, 0, 0, 0)
+            self._layout: NestedLayout = NestedLayout(outline, opened, previous._layout if previous else None)
+            self.links = self._layout.edges
+            self.width, self.height = self._layout.groups[outline.root].size
+            self._place(outline.root, 0, 0, 0)
             self.places = {node.item: node for node in self.nodes}
 
     @property
@@ -56,72 +66,79 @@ class Scene:
         return 0, 0, self.width, self.height
 
     def shown(self, item: Item) -> Item | None:
-        """The node that stands for an op, an argument or a group."""
-        return self._planner.shown.get(self.outline.nodes.get(item, item) if isinstance(item, Op) else item)
+        """Returns the visible item that stands for an op, a block argument or a group."""
+        node = self.outline.nodes.get(item, item) if isinstance(item, Op) else item
+        return self._layout.visible.get(node)
 
-    def within(self, rect: Rect, most: float = math.inf, least_height: float = 0) -> tuple[list[Node], list[Wire]]:
-        """What lies in a rectangle, outermost first. Past `most` items, or below `least_height`, groups stay empty."""
-        left, top, right, bottom = rect
+    def within(self, rect: Rect, most: float = math.inf, min_height: float = 0) -> tuple[list[Node], list[Route]]:
+        """Returns the nodes and routes that touch a rectangle, outermost first.
+
+        A group is left empty if it is lower than `min_height`, or once the count of those found reaches `most`.
+        """
         nodes: list[Node] = []
-        wires: list[Wire] = []
-        pending = deque([self._contents[self.outline.root]])
-        while pending and len(nodes) + len(wires) < most:
-            inner_nodes, inner_wires = pending.popleft()
-            hits = [
-                n for n in inner_nodes if (r := n.rect)[1] <= bottom and r[3] >= top and r[0] <= right and r[2] >= left
-            ]
-            wires += [
-                w for w in inner_wires if (r := w.rect)[1] <= bottom and r[3] >= top and r[0] <= right and r[2] >= left
-            ]
-            nodes += hits
-            pending += [self._contents[n.item] for n in hits if n.is_open and n.rect[3] - n.rect[1] >= least_height]
-        return nodes, wires
+        routes: list[Route] = []
+        worklist = deque([self._contents[self.outline.root]])
+        while worklist and len(nodes) + len(routes) < most:
+            group_nodes, group_routes = worklist.popleft()
+            routes += _touching(group_routes, rect)
+            for node in _touching(group_nodes, rect):
+                nodes.append(node)
+                if node.is_open and node.rect[3] - node.rect[1] >= min_height:
+                    worklist.append(self._contents[node.item])
+        return nodes, routes
 
     def nodes_in(self, rect: Rect) -> list[Node]:
         return self.within(rect)[0]
 
     def node_at(self, x: float, y: float) -> Node | None:
-        """An open group is hit only by its title."""
+        """Returns the innermost node at a point. An open group is hit only on its title."""
         hits = reversed(self.nodes_in((x, y, x, y)))
         return next((node for node in hits if not node.is_open or y <= node.rect[1] + TITLE_HEIGHT), None)
 
-    def _emit(self, group: Group, left: float, top: float, depth: int) -> None:
-        planner = self._planner
-        plan = planner.plans[group]
-        nodes, wires = self._contents[group] = [], []
-        dx, dy = left + plan.origin[0], top + plan.origin[1]
-        for child, (x, y), box in zip(group.children, plan.layout.corners, plan.problem[0], strict=False):
+    def _place(self, group: Group, left: float, top: float, depth: int) -> None:
+        """Adds the nodes and routes of an open group whose corner lies at `left` and `top`."""
+        layout = self._layout.groups[group]
+        dx, dy = left + layout.origin[0], top + layout.origin[1]
+        nodes = []
+        for child, (x, y), box in zip(group.children, layout.drawing.corners, layout.boxes, strict=False):
             rect = (dx + x, dy + y, dx + x + box.width, dy + y + box.height)
-            nodes.append(Node(child, rect, planner.labels[child], child in planner.plans, depth))
-            self.nodes.append(nodes[-1])
-            if isinstance(child, Group) and child in planner.plans:
-                self._emit(child, dx + x, dy + y, depth + 1)
-        labelled = set()
-        for number, (((tail, head, _), link), route) in enumerate(
-            zip(plan.edges.items(), plan.layout.routes, strict=True)
-        ):
-            points = [(dx + x, dy + y) for x, y in route]
-            if isinstance(tail, Port) and tail.group is group:
-                points.insert(0, (points[0][0], top))  # through the title
-            kind = "backward" if number in plan.layout.backward and link.kind == "data" else link.kind
-            text = planner.texts.get(link.source, "") if tail is link.source and tail not in labelled else ""
-            labelled.add(tail)
+            node = Node(child, rect, self._layout.labels[child], child in self._layout.groups, depth)
+            nodes.append(node)
+            self.nodes.append(node)
+            if isinstance(child, Group) and node.is_open:
+                self._place(child, dx + x, dy + y, depth + 1)
+        routes = list(self._routes_in(group, dx, dy, top))
+        self._contents[group] = nodes, routes
+        self.wires += routes
+
+    def _routes_in(self, group: Group, dx: float, dy: float, top: float) -> Iterator[Route]:
+        layout = self._layout.groups[group]
+        drawing = layout.drawing
+        seen_tails = set()
+        for number, ((tail, head, _), edge) in enumerate(layout.segments.items()):
+            points = [(dx + x, dy + y) for x, y in drawing.routes[number]]
+            if isinstance(tail, BorderPort) and tail.group is group:
+                points.insert(0, (points[0][0], top))  # It passes behind the group's title.
+            kind = "backward" if number in drawing.back_edges and edge.kind == "data" else edge.kind
+            is_first_from_source = tail is edge.source and tail not in seen_tails
+            seen_tails.add(tail)
+            text = self._layout.edge_texts.get(edge.source, "") if is_first_from_source else ""
             xs, ys = zip(*points, strict=True)
-            rect = (min(xs) - 4, min(ys), max(xs) + (160 if text else 4), max(ys))
-            wires.append(
-                Wire(
-                    points,
-                    rect,
-                    kind,
-                    link,
-                    head is link.target,
-                    text,
-                    _operand_number(link) if number in plan.layout.displaced else "",
-                )
-            )
-        self.wires += wires
+            rect = (min(xs) - _ARROW_MARGIN, min(ys), max(xs) + (_TEXT_MARGIN if text else _ARROW_MARGIN), max(ys))
+            operand_number = _operand_number(edge) if number in drawing.reordered_edges else ""
+            yield Route(points, rect, kind, edge, head is edge.target, text, operand_number)
 
 
-def _operand_number(link: Link) -> str:
-    operands = list(map(drawn_value, link.target.operands)) if isinstance(link.target, Op) else []
-    return str(operands.index(link.value)) if link.value in operands else ""
+def _touching(candidates: list[_Placed], rect: Rect) -> list[_Placed]:
+    left, top, right, bottom = rect
+    found = []
+    for candidate in candidates:
+        bounds = candidate.rect
+        if bounds[1] <= bottom and bounds[3] >= top and bounds[0] <= right and bounds[2] >= left:
+            found.append(candidate)
+    return found
+
+
+def _operand_number(edge: Edge) -> str:
+    operands = list(map(drawn_value, edge.target.operands)) if isinstance(edge.target, Op) else []
+    return str(operands.index(edge.value)) if edge.value in operands else ""

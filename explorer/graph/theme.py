@@ -1,26 +1,29 @@
-"""Colours. No meaning rests on colour alone: a change also has a sign, and heat a number."""
+"""Defines the colours. No meaning rests on colour alone: a change also has a sign, and a time its number."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Theme:
+    """A Theme holds the colours of the graph, the charts and the window."""
+
     background: str
-    paper: str  # of a node's lines
+    paper: str  # It lies behind a node's lines.
     ink: str
     faint: str
     wire: str
     border: str
-    groups: tuple[str, str]  # by turns, as they nest
+    groups: tuple[str, str]  # Nested groups take these by turns.
     families: dict[str, str]
-    accents: dict[str, str]  # "selected", "matched", the kinds of change, and the verdicts
-    washes: dict[str, str]  # the same, as backgrounds
-    categories: tuple[str, ...]  # tints of Okabe and Ito's set, which colour-blind eyes can tell apart
+    accents: dict[str, str]  # The keys are "selected", "matched", the kinds of change, and the verdicts.
+    washes: dict[str, str]  # These are the accents as backgrounds.
+    categories: tuple[str, ...]  # These are tints of Okabe and Ito's set, which colour-blind eyes can tell apart.
     heat: tuple[str, str, str]
-    code_style: str  # of pygments
+    code_style: str  # It names a style of Pygments.
 
     def heat_colour(self, share: float) -> str:
-        position = min(share, 1) ** 0.5 * 2  # the root spreads out the many small times
+        """Interpolates the heat map's colour for a share between 0 and 1."""
+        position = min(share, 1) ** 0.5 * 2  # The square root spreads out the many small times.
         step = min(int(position), 1)
         low, high = (bytes.fromhex(colour[1:]) for colour in self.heat[step : step + 2])
         return "#" + bytes(round(a + (b - a) * (position - step)) for a, b in zip(low, high, strict=True)).hex()
@@ -36,12 +39,12 @@ LIGHT = Theme(
     groups=("#f5f7fa", "#ebeff5"),
     families={
         "plain": "#e6e9ee",
-        "product": "#b9d6f7",
+        "contraction": "#b9d6f7",
         "reduction": "#c4e8e4",
         "activation": "#f3d5e8",
-        "movement": "#f0e6cf",
+        "data movement": "#f0e6cf",
         "state": "#ddd3f5",
-        "flow": "#d5e3ea",
+        "control flow": "#d5e3ea",
         "boundary": "#ffffff",
         "group": "#d3dceb",
     },
@@ -51,8 +54,11 @@ LIGHT = Theme(
         "changed": "#9a4fb5",
         "added": "#00856a",
         "removed": "#d1420c",
-    }
-    | {"same": "#12803c", "edge": "#9a6700", "differs": "#c92a2a", "unchecked": "#66707d"},
+        "same": "#12803c",
+        "edge": "#9a6700",
+        "differs": "#c92a2a",
+        "unchecked": "#66707d",
+    },
     washes={
         "selected": "#d9e8ff",
         "matched": "#fff0c9",
@@ -74,12 +80,12 @@ DARK = Theme(
     groups=("#21252c", "#292e37"),
     families={
         "plain": "#3a404b",
-        "product": "#27517f",
+        "contraction": "#27517f",
         "reduction": "#245a55",
         "activation": "#69355a",
-        "movement": "#574c30",
+        "data movement": "#574c30",
         "state": "#4a3d7a",
-        "flow": "#35505c",
+        "control flow": "#35505c",
         "boundary": "#242830",
         "group": "#3b4760",
     },
@@ -89,8 +95,11 @@ DARK = Theme(
         "changed": "#d69bee",
         "added": "#3cc9a4",
         "removed": "#ff8a5c",
-    }
-    | {"same": "#4cc774", "edge": "#f0b03c", "differs": "#ff7070", "unchecked": "#9aa4b2"},
+        "same": "#4cc774",
+        "edge": "#f0b03c",
+        "differs": "#ff7070",
+        "unchecked": "#9aa4b2",
+    },
     washes={
         "selected": "#24395c",
         "matched": "#4a3c18",

@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 import samples
-from explorer.graph import export, parts, search
+from explorer.graph import export, partitioning, search
 from explorer.graph.colouring import Colouring
 from explorer.graph.groups import Group
 from explorer.graph.outline import Outline
@@ -34,13 +34,13 @@ def overlap(a, b):
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_nodes_never_overlap_and_wires_go_around_them(seed):
+def test_nodes_never_overlap_and_edges_go_around_them(seed):
     scene = opened_scene(random_graph(seed, 40, has_cycles=seed % 2))
     leaves = [node for node in scene.nodes if not node.is_open]
     assert len(leaves) == 40
     assert not any(overlap(a.rect, b.rect) for a, b in itertools.combinations(leaves, 2))
-    for wire in scene.wires:
-        for (x0, y0), (x1, y1) in itertools.pairwise(wire.points):
+    for route in scene.wires:
+        for (x0, y0), (x1, y1) in itertools.pairwise(route.points):
             hull = (min(x0, x1), min(y0, y1) + 0.1, max(x0, x1), max(y0, y1) - 0.1)
             assert not any(overlap(hull, node.rect) for node in leaves)
     for node in scene.nodes:
@@ -52,18 +52,18 @@ def test_nodes_never_overlap_and_wires_go_around_them(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_every_operand_is_reached_by_an_unbroken_wire(seed):
+def test_every_operand_is_reached_by_an_unbroken_edge(seed):
     scene = opened_scene(random_graph(seed, 30))
     onward = {}
-    for wire in scene.wires:
-        start, end = (tuple(round(n, 3) for n in wire.points[k]) for k in (0, -1))
-        onward.setdefault(start, []).append((end, wire))
-    for source, target, _, _ in scene.outline.links:
+    for route in scene.wires:
+        start, end = (tuple(round(n, 3) for n in route.points[k]) for k in (0, -1))
+        onward.setdefault(start, []).append((end, route))
+    for source, target, _, _ in scene.outline.edges:
         left, _, right, bottom = scene.places[source].rect
         reached = list(onward[round((left + right) / 2, 3), round(bottom, 3)])
-        for end, wire in reached:
-            reached += [] if wire.has_arrow else [step for step in onward[end] if step not in reached]
-        assert any(wire.has_arrow and wire.link.target is target for _, wire in reached)
+        for end, route in reached:
+            reached += [] if route.has_arrow else [step for step in onward[end] if step not in reached]
+        assert any(route.has_arrow and route.edge.target is target for _, route in reached)
 
 
 def test_scopes_group_and_constants_sit_on_their_users():
@@ -78,7 +78,7 @@ def test_oversized_group_is_split_and_loses_nothing():
     text = "".join(f'node {{ name: "n{k + 1}" op: "Neg" input: "n{k}" }}' for k in range(1000))
     outline = Outline(explorer.parse(text))
     groups = [outline.root, *(member for member in outline.root.members() if isinstance(member, Group))]
-    assert max(len(group.children) for group in groups) <= parts.MOST_CHILDREN
+    assert max(len(group.children) for group in groups) <= partitioning.MAX_CHILDREN
     assert outline.root.op_counts == {"tf.Neg": 1000}
 
 
@@ -112,11 +112,13 @@ def test_operands_arrive_in_order_or_are_numbered():
     for seed in range(10):
         scene = opened_scene(random_graph(seed, 30))
         for op in scene.outline.ops[1:]:
-            wires = sorted(
-                (w for w in scene.wires if w.has_arrow and w.link.target is op), key=lambda w: w.points[-1][0]
+            routes = sorted(
+                (w for w in scene.wires if w.has_arrow and w.edge.target is op), key=lambda w: w.points[-1][0]
             )
-            positions = [op.operands.index(wire.link.value) for wire in wires]
-            assert positions == sorted(positions) or [wire.operand for wire in wires] == list(map(str, positions))
+            positions = [op.operands.index(route.edge.value) for route in routes]
+            assert positions == sorted(positions) or [route.operand_number for route in routes] == list(
+                map(str, positions)
+            )
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -169,5 +171,5 @@ def test_colouring_by_device_inherits_from_a_launch():
       "tf.C"() : () -> ()""")
     )
     colouring = Colouring(outline, "device")
-    numbers = [colouring.number(op) for op in outline.ops if op.name in ("tf.A", "tf.B", "tf.C")]
+    numbers = [colouring.legend_index(op) for op in outline.ops if op.name in ("tf.A", "tf.B", "tf.C")]
     assert (colouring.legend, numbers) == (["TPU 1", "CPU 0"], [0, 1, None])

@@ -1,1 +1,1 @@
-"""Where nodes and wires go: `nested` plans the open groups, and `layered` arranges each one."""
+"""Computes where nodes and edges go. `nested` lays out the open groups, and `layered` the children of each one."""

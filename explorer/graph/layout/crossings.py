@@ -1,113 +1,152 @@
-"""The order within each layer, chosen so that few edges cross."""
+"""Orders the vertices within each layer so that few edges cross, by barycentre sweeps and transpositions."""
 
 import math
 import random
 from bisect import bisect_right
+from collections.abc import Iterator
+from operator import attrgetter
 
-from explorer.graph.layout.cells import Cell, Layers
+from explorer.graph.layout.vertices import Layers, Neighbour, Vertex
 from ir.analysis.ordering import topological_sort
 
-_OUT_OF_ORDER = 0.125  # the cost of operands that arrive out of order, against 1 for a crossing
-_EFFORT = 80_000  # cells times sweeps; a small graph gets several fresh starts
-_FEWEST_SWEEPS, _MOST_SWEEPS = 4, 48
-_PATIENCE = 6  # sweeps without a gain, before a fresh start
+_REORDERING_COST = 0.125  # Operands that arrive out of order cost this share of a crossing.
+_EFFORT = 80_000  # It bounds vertices times sweeps, so a small graph gets several restarts.
+_MIN_SWEEPS, _MAX_SWEEPS = 4, 48
+_PATIENCE = 6  # After this many sweeps without a gain, the search restarts.
+_PLAIN_STARTS = 2  # One start is from the top and one from the bottom. Any further ones are random.
+
+_PREDECESSORS: "attrgetter[list[Neighbour]]" = attrgetter("predecessors")
+_SUCCESSORS: "attrgetter[list[Neighbour]]" = attrgetter("successors")
 
 
-def order(layers: Layers) -> None:
-    """Sweep down and up, sorting each layer by where its neighbours are, and keep the best order seen."""
-    best, fewest = layers, math.inf
-    chance = random.Random(0)
-    sweeps = max(_FEWEST_SWEEPS, min(_MOST_SWEEPS, _EFFORT // (1 + sum(map(len, layers)))))
-    start = sweep = 0
-    while sweeps > 0 and fewest >= (1 if start > 1 else _OUT_OF_ORDER):
-        _start_depth_first(layers, "below" if start % 2 else "above", chance if start > 1 else None)
-        start, sweep, patience, least = start + 1, start, _PATIENCE, math.inf
-        while sweeps > 0 and patience and least:
-            sweeps, sweep, patience = sweeps - 1, sweep + 1, patience - 1
-            for layer in reversed(layers) if sweep % 2 else layers:
-                if len(layer) > 1:
-                    _sort(layer, "below" if sweep % 2 else "above", flips_ties=sweep % 4 > 1)
-            _swap_neighbours(layers, swaps_ties=sweep % 4 > 1)
-            if (count := sum(map(_count, layers))) < least:
-                least, patience = count, _PATIENCE
-            if count < fewest:
-                best, fewest = [list(layer) for layer in layers], count
-    layers[:] = best
+def minimize(layers: Layers) -> None:
+    """Sorts the layers in place into the best order that a search with restarts finds."""
+    best_order, best_cost = layers, math.inf
+    generator = random.Random(0)
+    vertex_count = sum(map(len, layers))
+    sweeps_left = max(_MIN_SWEEPS, min(_MAX_SWEEPS, _EFFORT // (1 + vertex_count)))
+    start = 0
+    while sweeps_left > 0:
+        is_random = start >= _PLAIN_STARTS
+        # Only a real crossing is worth a random restart.
+        if best_cost < (1 if is_random else _REORDERING_COST):
+            break
+        _order_depth_first(layers, from_top=start % 2 == 1, generator=generator if is_random else None)
+        for cost in _sweeps(layers, start, sweeps_left):
+            sweeps_left -= 1
+            if cost < best_cost:
+                best_order, best_cost = [list(layer) for layer in layers], cost
+        start += 1
+    layers[:] = best_order
     for layer in layers:
-        _settle(layer)
+        _renumber(layer)
 
 
-def _start_depth_first(layers: Layers, side: str, chance: random.Random | None) -> None:
-    """The order in which a walk from one end meets the cells, which draws any tree without a crossing."""
+def _sweeps(layers: Layers, start: int, limit: int) -> Iterator[float]:
+    """Sweeps up and down by turns, and yields the cost after each sweep, until the cost is 0 or stops falling."""
+    lowest_cost, patience = math.inf, _PATIENCE
+    for sweep in range(start + 1, start + 1 + limit):
+        is_upward, flips_ties = sweep % 2 == 1, sweep % 4 > 1
+        for layer in reversed(layers) if is_upward else layers:
+            if len(layer) > 1:
+                _sort_by_barycentre(layer, is_upward, flips_ties)
+        _transpose(layers, flips_ties)
+        cost = sum(map(_cost_below, layers))
+        yield cost
+        if cost < lowest_cost:
+            lowest_cost, patience = cost, _PATIENCE
+        else:
+            patience -= 1
+        if cost == 0 or patience == 0:
+            return
 
-    def neighbours(cell: Cell) -> list[Cell]:
-        found = [other for other, _, _ in sorted(getattr(cell, side), key=lambda link: link[2])]
-        return chance.sample(found, len(found)) if chance else found
 
-    cells = (cell for layer in (layers if side == "below" else reversed(layers)) for cell in layer)
-    places = {cell: place for place, cell in enumerate(topological_sort(cells, neighbours))}
+def _order_depth_first(layers: Layers, from_top: bool, generator: random.Random | None) -> None:
+    """Orders the vertices as a depth-first search from one end visits them, which draws a tree with no crossing."""
+    neighbours_of = _SUCCESSORS if from_top else _PREDECESSORS
+
+    def next_vertices(vertex: Vertex) -> list[Vertex]:
+        by_near_port = sorted(neighbours_of(vertex), key=lambda neighbour: neighbour[2])
+        vertices = [other for other, _, _ in by_near_port]
+        return generator.sample(vertices, len(vertices)) if generator else vertices
+
+    starts = (vertex for layer in (layers if from_top else reversed(layers)) for vertex in layer)
+    positions = {vertex: position for position, vertex in enumerate(topological_sort(starts, next_vertices))}
     for layer in layers:
-        layer.sort(key=places.__getitem__)
-        _settle(layer)
+        layer.sort(key=positions.__getitem__)
+        _renumber(layer)
 
 
-def _sort(layer: list[Cell], side: str, flips_ties: bool) -> None:
-    """A cell with no neighbours on that side stays where it is."""
+def _sort_by_barycentre(layer: list[Vertex], is_upward: bool, flips_ties: bool) -> None:
+    """Sorts a layer by the mean position of each vertex's neighbours in the layer just swept. One with none stays."""
+    neighbours_of = _SUCCESSORS if is_upward else _PREDECESSORS
 
-    def pull(cell: Cell) -> tuple[float, int]:
-        neighbours = getattr(cell, side)
+    def barycentre(vertex: Vertex) -> tuple[float, int]:
+        neighbours = neighbours_of(vertex)
         mean = sum(other.order + port / (other.width + 1) for other, port, _ in neighbours) / len(neighbours)
-        return mean, -cell.order if flips_ties else cell.order
+        return mean, -vertex.order if flips_ties else vertex.order
 
-    pulled = iter(sorted((cell for cell in layer if getattr(cell, side)), key=pull))
-    layer[:] = [next(pulled) if getattr(cell, side) else cell for cell in layer]
-    _settle(layer)
-
-
-def _settle(layer: list[Cell]) -> None:
-    hinted = iter(sorted((cell for cell in layer if cell.hint is not None), key=lambda cell: cell.hint or 0))
-    layer[:] = [cell if cell.hint is None else next(hinted) for cell in layer]
-    for position, cell in enumerate(layer):
-        cell.order = position
+    movable = iter(sorted(filter(neighbours_of, layer), key=barycentre))
+    layer[:] = [next(movable) if neighbours_of(vertex) else vertex for vertex in layer]
+    _renumber(layer)
 
 
-def _count(layer: list[Cell]) -> float:
-    ends: list[tuple[int, float]] = []
-    count = 0.0
-    links = ((c.order, own, other.order, far, other.is_open) for c in layer for other, far, own in c.below)
-    for _, _, order, port, is_open in sorted(links):
-        beside, beyond = bisect_right(ends, (order, port)), bisect_right(ends, (order, math.inf))
-        count += len(ends) - beyond + (beyond - beside) * (1 if is_open else _OUT_OF_ORDER)
-        ends.insert(beside, (order, port))
-    return count
+def _renumber(layer: list[Vertex]) -> None:
+    """Puts the vertices that have hints back in the order of those, and records each vertex's position."""
+    hinted = iter(sorted((vertex for vertex in layer if vertex.hint is not None), key=lambda vertex: vertex.hint or 0))
+    layer[:] = [vertex if vertex.hint is None else next(hinted) for vertex in layer]
+    for position, vertex in enumerate(layer):
+        vertex.order = position
 
 
-def _swap_neighbours(layers: Layers, swaps_ties: bool) -> None:
-    """Swap cells side by side where that uncrosses edges. A tie moves a crossing along, to where it may be undone."""
-    pending = set(range(len(layers)))
-    for _ in range(_MOST_SWEEPS):
-        improved = set()
-        for rank in sorted(pending):
+def _cost_below(layer: list[Vertex]) -> float:
+    """Returns the cost of the crossings between a layer and the next, by counting inversions of the edges' heads."""
+    edges = sorted(
+        (tail.order, tail_port, head.order, head_port, head.is_open)
+        for tail in layer
+        for head, head_port, tail_port in tail.successors
+    )
+    heads: list[tuple[int, float]] = []
+    cost = 0.0
+    for _, _, order, port, is_open in edges:
+        past_port = bisect_right(heads, (order, port))
+        past_vertex = bisect_right(heads, (order, math.inf))
+        crossings, reorderings = len(heads) - past_vertex, past_vertex - past_port
+        cost += crossings + reorderings * (1 if is_open else _REORDERING_COST)
+        heads.insert(past_port, (order, port))
+    return cost
+
+
+def _transpose(layers: Layers, flips_ties: bool) -> None:
+    """Swaps adjacent vertices where that uncrosses edges. A tie moves a crossing along, to where it may be undone."""
+    worklist = set(range(len(layers)))
+    for _ in range(_MAX_SWEEPS):
+        affected = set()
+        for rank in sorted(worklist):
             layer = layers[rank]
-            for at in range(len(layer) - 1):
-                left, right = layer[at], layer[at + 1]
-                if left.hint is None or right.hint is None:
-                    now, then = _crossings_between(left, right)
-                    if then < now or (swaps_ties and now and then == now):
-                        layer[at], layer[at + 1], left.order, right.order = right, left, at + 1, at
-                        improved |= {rank - 1, rank, rank + 1} if then < now else set()
-        pending = improved - {-1, len(layers)}
+            for position in range(len(layer) - 1):
+                left, right = layer[position], layer[position + 1]
+                if left.hint is not None and right.hint is not None:
+                    continue
+                cost, swapped_cost = _pair_costs(left, right)
+                if swapped_cost < cost or (flips_ties and cost and swapped_cost == cost):
+                    layer[position], layer[position + 1] = right, left
+                    right.order, left.order = position, position + 1
+                    if swapped_cost < cost:
+                        affected |= {rank - 1, rank, rank + 1}
+        worklist = affected - {-1, len(layers)}
 
 
-def _crossings_between(left: Cell, right: Cell) -> tuple[float, float]:
-    """As they stand, and if they were swapped."""
-    now = then = 0.0
-    for ours, theirs in ((left.above, right.above), (left.below, right.below)):
-        for a, a_port, _ in ours:
-            for b, b_port, _ in theirs:
-                gap, cost = a.order - b.order or a_port - b_port, _OUT_OF_ORDER if a is b and not a.is_open else 1
+def _pair_costs(left: Vertex, right: Vertex) -> tuple[float, float]:
+    """Returns the cost of the crossings between the edges of two vertices as they stand, and if they were swapped."""
+    cost = swapped_cost = 0.0
+    for of_left, of_right in ((left.predecessors, right.predecessors), (left.successors, right.successors)):
+        for a, a_port, _ in of_left:
+            for b, b_port, _ in of_right:
+                gap = a.order - b.order or a_port - b_port
+                weight = _REORDERING_COST if a is b and not a.is_open else 1
                 if gap > 0:
-                    now += cost
+                    cost += weight
                 elif gap < 0:
-                    then += cost
-    return now, then
+                    swapped_cost += weight
+    return cost, swapped_cost

@@ -1,169 +1,201 @@
-"""The layout of every open group, from the inside out. A wire that crosses a group's border does so at a port."""
+"""Lays out every open group, from the inside out. An edge that crosses a group's border does so at a port."""
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
 from explorer.formatting import counted, type_text
+from explorer.graph.edges import Edge
 from explorer.graph.groups import Group, Item, Key
 from explorer.graph.labels import LINE_SIZE, TITLE_HEIGHT, Label, label_of, text_width
 from explorer.graph.layout import layered
-from explorer.graph.layout.layered import MOST_PORTS, Box, Edge, Point
-from explorer.graph.links import Link
+from explorer.graph.layout.layered import MAX_PORTS, Border, Box, BoxEdge, Drawing, Point
 from explorer.graph.outline import Outline
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 
 _PADDING = 16.0
-_BUNDLE = "bundle"
-_COMMUTATIVE = re.compile(r"\w+\.(add|addv2|addn|add[fi]|mul|multiply|mul[fi]|maximum|minimum|and|or|xor|noop)", re.I)
+_BUNDLE = "bundle"  # All the edges through a crowded border count as this one net.
+
+# A net is the edges that carry one value from one visible item, or all of a kind from a closed group.
+_Net = Hashable
 
 
-class Port(NamedTuple):
+class BorderPort(NamedTuple):
+    """A BorderPort is where the edges of one net cross the border of an open group."""
+
     group: Group
-    border: int  # -1 for the top, 1 for the bottom
-    net: Hashable
+    border: Border
+    net: _Net
 
 
-End = Item | Port
+Endpoint = Item | BorderPort
 
 
 @dataclass
-class Plan:
-    """One open group's own layout. Each edge runs from a child or a port in its top border, to the like."""
+class GroupLayout:
+    """A GroupLayout is one open group's own layout. Its boxes are its children, and then the ports in its border."""
 
-    edges: dict[tuple[End, End, Hashable], Link] = field(default_factory=dict)
-    problem: tuple[tuple[Box, ...], tuple[Edge, ...]] = ((), ())
-    layout: layered.Layout = field(default_factory=lambda: layered.arrange((), ()))
-    origin: Point = (0, 0)  # of the layout, within the group's box
+    # A segment is the stretch of an edge that lies directly in this group. Each maps to one edge that takes it.
+    segments: dict[tuple[Endpoint, Endpoint, _Net], Edge] = field(default_factory=dict)
+    boxes: tuple[Box, ...] = ()
+    box_edges: tuple[BoxEdge, ...] = ()  # There is one for each segment.
+    drawing: Drawing = field(default_factory=lambda: layered.lay_out((), ()))
+    origin: Point = (0, 0)  # The drawing's corner lies here within the group's box.
     size: Point = (0, 0)
 
 
-class Planner:
-    def __init__(self, outline: Outline, opened: Container[Key], previous: Planner | None) -> None:
+class NestedLayout:
+    """A NestedLayout holds the layouts of all the open groups of an outline, each in its own coordinates."""
+
+    def __init__(self, outline: Outline, opened: Container[Key], previous: NestedLayout | None) -> None:
         self.outline = outline
-        self.plans: dict[Item, Plan] = {}
-        self.shown: dict[Item, Item] = {}  # each item itself, or the closed group that hides it
+        self.groups: dict[Item, GroupLayout] = {}
+        self.visible: dict[Item, Item] = {}  # Each item maps to itself, or to the closed group that hides it.
         self.labels: dict[Item, Label] = {}
-        self.texts: dict[Item, str] = {}  # beside the wires that leave each node
-        self._port_x: dict[Port, float] = {}  # from the middle of its group
+        self.edge_texts: dict[Item, str] = {}  # This text stands beside the edges that leave each node.
+        self._port_xs: dict[BorderPort, float] = {}  # Each is measured from the middle of its group.
         self._open(outline.root, opened)
-        self.links = self._route()
-        self._earlier = {g.key: (previous, g) for g in previous.plans if isinstance(g, Group)} if previous else {}
-        self._arrange(outline.root)
-        self._earlier = {}
+        edges = self._visible_edges()
+        self.edges = list(edges.values())
+        self._split_at_borders(edges)
+        self._lay_out(outline.root, previous)
+        self._groups_by_key = {group.key: group for group in self.groups if isinstance(group, Group)}
 
     def _open(self, group: Group, opened: Container[Key]) -> None:
-        self.plans[group] = Plan()
+        self.groups[group] = GroupLayout()
         for child in group.children:
-            self.shown[child] = child
+            self.visible[child] = child
             self.labels[child] = label_of(child, self.outline)
             if isinstance(child, Group) and child.key in opened:
                 self._open(child, opened)
             elif isinstance(child, Group):
-                self.shown.update(dict.fromkeys(child.members(), child))
+                self.visible.update(dict.fromkeys(child.members(), child))
 
-    def _route(self) -> list[Link]:
-        """Cut each link into one edge for every open group that it passes through."""
-        links: dict[tuple[Item, Item, Hashable], Link] = {}
+    def _visible_edges(self) -> dict[tuple[Item, Item, _Net], Edge]:
+        """Returns the edges between visible items, one for each net and target, and fills in `edge_texts`."""
+        edges: dict[tuple[Item, Item, _Net], Edge] = {}
         outputs: dict[Item, set[Value]] = defaultdict(set)
-        for link in self.outline.links:
-            tail, head = self.shown[link.source], self.shown[link.target]
-            if tail is not head or isinstance(tail, Op):
-                net: Hashable = (tail, link.value if tail is link.source else link.kind)
-                if (tail, head, net) not in links:
-                    links[tail, head, net] = Link(tail, head, link.value, link.kind)
-                if link.value:
-                    outputs[tail].add(link.value)
+        for edge in self.outline.edges:
+            tail, head = self.visible[edge.source], self.visible[edge.target]
+            if tail is head and not isinstance(tail, Op):
+                continue  # It lies inside a closed group.
+            net = (tail, edge.value if tail is edge.source else edge.kind)
+            if (tail, head, net) not in edges:
+                edges[tail, head, net] = Edge(tail, head, edge.value, edge.kind)
+            if edge.value:
+                outputs[tail].add(edge.value)
         for tail, values in outputs.items():
             types = {value.type for value in values}
-            self.texts[tail] = type_text(types.pop()) if len(types) == 1 else counted(len(values), "value")
-        crossings = []
-        nets: dict[tuple[Group, int], set[Hashable]] = defaultdict(set)
-        for (tail, head, net), link in links.items():
-            leaving, entering = (list(self.outline.ancestors(end)) for end in (tail, head))
+            self.edge_texts[tail] = type_text(types.pop()) if len(types) == 1 else counted(len(values), "value")
+        return edges
+
+    def _split_at_borders(self, edges: dict[tuple[Item, Item, _Net], Edge]) -> None:
+        """Splits each edge into one segment for every open group that it passes through."""
+        paths = []
+        nets_through: dict[tuple[Group, Border], set[_Net]] = defaultdict(set)
+        for (tail, head, net), edge in edges.items():
+            leaving, entering = list(self.outline.ancestors(tail)), list(self.outline.ancestors(head))
             if tail in entering or head in leaving:
-                continue  # between a group and its own content
+                continue  # It joins a group to its own content.
             while leaving and entering and leaving[-1] is entering[-1]:
-                common = leaving.pop()
+                common_ancestor = leaving.pop()
                 entering.pop()
-            sides = [(group, 1) for group in leaving] + [(group, -1) for group in reversed(entering)]
-            crossings.append((link, net, sides, [*leaving, common, *reversed(entering)]))
-            for side in sides:
-                nets[side].add(net)
-        for link, net, sides, holders in crossings:
-            ports = [Port(*side, net if len(nets[side]) <= MOST_PORTS else _BUNDLE) for side in sides]
-            ends: list[End] = [link.source, *ports, link.target]
-            for holder, (start, end) in zip(holders, pairwise(ends), strict=True):
-                self.plans[holder].edges.setdefault((start, end, net if start is link.source else None), link)
-        return list(links.values())
+            entering.reverse()
+            borders = [(group, Border.BOTTOM) for group in leaving] + [(group, Border.TOP) for group in entering]
+            paths.append((edge, net, borders, [*leaving, common_ancestor, *entering]))
+            for border in borders:
+                nets_through[border].add(net)
+        for edge, net, borders, groups in paths:
+            ports = [
+                BorderPort(*border, net if len(nets_through[border]) <= MAX_PORTS else _BUNDLE) for border in borders
+            ]
+            endpoints: list[Endpoint] = [edge.source, *ports, edge.target]
+            for group, (start, end) in zip(groups, pairwise(endpoints), strict=True):
+                self.groups[group].segments.setdefault((start, end, net if start is edge.source else None), edge)
 
-    def _arrange(self, group: Group) -> Point:
-        plan = self.plans[group]
-        sizes = [
-            self._arrange(c) if isinstance(c, Group) and c in self.plans else self.labels[c].size
-            for c in group.children
-        ]
-        ends = (end for edge in plan.edges for end in edge[:2])
-        ports = list(dict.fromkeys(end for end in ends if isinstance(end, Port) and end.group is group))
-        boxes = (
-            *(Box(*size, 0, child in self.plans) for child, size in zip(group.children, sizes, strict=True)),
-            *(Box(0, 0, port.border) for port in ports),
-        )
-        plan.problem = boxes, self._edges(group, [*group.children, *ports], boxes)
-        layout = plan.layout = self._layout(group, plan)
-        is_root = group is self.outline.root
+    def _lay_out(self, group: Group, previous: NestedLayout | None) -> Point:
+        """Lays out an open group after the open groups inside it, and returns its size."""
+        layout = self.groups[group]
+        boxes = []
+        for child in group.children:
+            if isinstance(child, Group) and child in self.groups:
+                boxes.append(Box(*self._lay_out(child, previous), is_open=True))
+            else:
+                boxes.append(Box(*self.labels[child].size))
+        endpoints = (end for tail, head, _ in layout.segments for end in (tail, head))
+        ports = list(dict.fromkeys(end for end in endpoints if isinstance(end, BorderPort) and end.group is group))
+        layout.boxes = (*boxes, *(Box(0, 0, port.border) for port in ports))
+        layout.box_edges = self._box_edges(group, [*group.children, *ports])
+        layout.drawing = self._draw(group, previous)
+        self._fit_frame(group, ports)
+        return layout.size
+
+    def _fit_frame(self, group: Group, ports: list[BorderPort]) -> None:
+        """Sizes a group's box around its drawing and its title, and records where its ports then lie."""
+        layout = self.groups[group]
+        drawing = layout.drawing
         borders = {port.border for port in ports}
-        top = (0 if is_root else TITLE_HEIGHT) + (0 if -1 in borders else _PADDING)
-        width = max(layout.width + 2 * _PADDING, 0 if is_root else self.labels[group].size[0])
-        left = (width - layout.width) / 2
-        for child, (x, _), box in zip(group.children, layout.corners, boxes, strict=False):  # keep the texts inside
-            width = max(width, left + x + box.width / 2 + 12 + text_width(self.texts.get(child, ""), LINE_SIZE - 1))
-        plan.origin, plan.size = (left, top), (width, top + layout.height + (0 if 1 in borders else _PADDING))
-        for port, (x, _) in zip(ports, layout.corners[len(sizes) :], strict=True):
-            self._port_x[port] = left + x - width / 2
-        return plan.size
+        top = 0 if Border.TOP in borders else _PADDING
+        bottom = 0 if Border.BOTTOM in borders else _PADDING
+        width = drawing.width + 2 * _PADDING
+        if group is not self.outline.root:
+            top += TITLE_HEIGHT
+            width = max(width, self.labels[group].size[0])
+        left = (width - drawing.width) / 2
+        # The text beside a child's edges must lie inside too.
+        for child, (x, _), box in zip(group.children, drawing.corners, layout.boxes, strict=False):
+            text_left = left + x + box.width / 2 + 12
+            width = max(width, text_left + text_width(self.edge_texts.get(child, ""), LINE_SIZE - 1))
+        layout.origin = (left, top)
+        layout.size = (width, top + drawing.height + bottom)
+        for port, (x, _) in zip(ports, drawing.corners[len(group.children) :], strict=True):
+            self._port_xs[port] = left + x - width / 2
 
-    def _edges(self, group: Group, members: list[End], boxes: tuple[Box, ...]) -> tuple[Edge, ...]:
-        numbers = {member: number for number, member in enumerate(members)}
-        keys = list(self.plans[group].edges)
-        arrivals: dict[End, dict[int, int]] = defaultdict(dict)
-        for number, (_, head, _) in enumerate(keys):
-            arrivals[head][number] = len(arrivals[head])
+    def _box_edges(self, group: Group, members: list[Endpoint]) -> tuple[BoxEdge, ...]:
+        """Turns a group's segments into edges between its boxes. An op's operands arrive from left to right."""
+        layout = self.groups[group]
+        indices = {member: index for index, member in enumerate(members)}
+        in_degrees = Counter(head for _, head, _ in layout.segments)
+        arrived: dict[Endpoint, int] = defaultdict(int)
 
-        def place(end: End) -> tuple[int, float]:
-            is_inner_port = isinstance(end, Port) and end.group is not group
-            return (
-                (numbers[end.group], self._port_x[end])
-                if isinstance(end, Port) and is_inner_port
-                else (numbers[end], 0)
-            )
+        def box_and_x(end: Endpoint) -> tuple[int, float]:
+            if isinstance(end, BorderPort) and end.group is not group:
+                return indices[end.group], self._port_xs[end]
+            return indices[end], 0
 
-        def arrival(head: End, edge: int) -> tuple[int, float | None]:
-            """An op's operands arrive in their order, from left to right, unless their order means nothing."""
-            if isinstance(head, Port):
-                return place(head)
-            if not isinstance(head, Op) or _COMMUTATIVE.fullmatch(head.name):
-                return numbers[head], None
-            return numbers[head], layered.port_x(arrivals[head][edge], len(arrivals[head]), boxes[numbers[head]].width)
+        box_edges = []
+        for tail, head, _ in layout.segments:
+            head_x: float | None
+            head_box, head_x = box_and_x(head)
+            if isinstance(head, Op) and _has_ordered_operands(head):
+                head_x = layered.port_x(arrived[head], in_degrees[head], layout.boxes[head_box].width)
+                arrived[head] += 1
+            elif not isinstance(head, BorderPort):
+                head_x = None
+            is_rigid = isinstance(tail, BorderPort) or isinstance(head, BorderPort)
+            box_edges.append(BoxEdge(*box_and_x(tail), head_box, head_x, is_rigid))
+        return tuple(box_edges)
 
-        return tuple(
-            Edge(*place(tail), *arrival(head, number), isinstance(tail, Port) or isinstance(head, Port))
-            for number, (tail, head, _) in enumerate(keys)
-        )
+    def _draw(self, group: Group, previous: NestedLayout | None) -> Drawing:
+        """Draws a group's boxes. Those that the previous layout showed keep their order from left to right."""
+        layout = self.groups[group]
+        if previous is None or group.key not in previous._groups_by_key:
+            return layered.lay_out(layout.boxes, layout.box_edges)
+        old_group = previous._groups_by_key[group.key]
+        old = previous.groups[old_group]
+        if (old.boxes, old.box_edges) == (layout.boxes, layout.box_edges):
+            return old.drawing
+        placed = zip(old_group.children, old.drawing.corners, old.boxes, strict=False)
+        old_xs = {previous.outline.identity(child): x + box.width / 2 for child, (x, _), box in placed}
+        hints = tuple(old_xs.get(self.outline.identity(child)) for child in group.children)
+        return layered.lay_out(layout.boxes, layout.box_edges, hints)
 
-    def _layout(self, group: Group, plan: Plan) -> layered.Layout:
-        """What the previous scene showed of this group stays as it was, as far as it can."""
-        if group.key not in self._earlier:
-            return layered.arrange(*plan.problem)
-        previous, twin = self._earlier[group.key]
-        old = previous.plans[twin]
-        if old.problem == plan.problem:
-            return old.layout
-        placed = zip(twin.children, old.layout.corners, old.problem[0], strict=False)
-        xs = {previous.outline.identity(child): x + box.width / 2 for child, (x, _), box in placed}
-        return layered.arrange(*plan.problem, tuple(xs.get(self.outline.identity(child)) for child in group.children))
+
+def _has_ordered_operands(op: Op) -> bool:
+    """Says whether the order of the edges into an op means anything."""
+    return bool(op.operands) and not op.has_trait(Trait.COMMUTATIVE)

@@ -1,75 +1,98 @@
-"""Each cell's x: lines as straight as the order allows."""
+"""Assigns each vertex its x coordinate, with edges as straight as the order within the layers allows."""
 
 from bisect import bisect_right
 from itertools import pairwise
 from statistics import median
 
-from explorer.graph.layout.cells import Cell, Layers
+from explorer.graph.layout.vertices import Layers, Vertex
 
-NODE_GAP, WIRE_GAP = 26.0, 12.0
+_BOX_GAP, _BOX_TO_EDGE_GAP, _EDGE_GAP = 26.0, 18.0, 12.0
 _SWEEPS = 6
 
+_Separations = dict[Vertex, dict[Vertex, float]]  # It gives the least distance between the roots of two columns.
 
-def align(layers: Layers, rigid: set[tuple[Cell, Cell]]) -> None:
-    """Join cells into vertical lines that do not cross: long edges first, then the longest chains of boxes."""
-    depth: dict[Cell, int] = {}
+
+def align(layers: Layers, rigid: set[tuple[Vertex, Vertex]]) -> None:
+    """Joins vertices into columns that do not cross: long edges first, then the longest chains of boxes."""
+    boxes_above: dict[Vertex, int] = {}
+
+    def priority(edge: tuple[Vertex, Vertex, float, float]) -> tuple[bool, bool, int, float]:
+        lower, upper, _, lower_port = edge
+        return lower.is_box != upper.is_box, lower.is_box, -boxes_above.get(upper, 0), abs(lower_port)
+
     for layer in layers:
-        links = [(cell, *link) for cell in layer for link in cell.above]
-        links.sort(
-            key=lambda link: (link[0].is_box != link[1].is_box, link[0].is_box, -depth.get(link[1], 0), abs(link[3]))
-        )
-        joined: list[tuple[int, int]] = []
-        for lower, upper, upper_x, lower_x in links:
-            at = bisect_right(joined, (upper.order, lower.order))
-            is_clear = (not at or (joined[at - 1][0] < upper.order and joined[at - 1][1] < lower.order)) and (
-                at == len(joined) or (joined[at][0] > upper.order and joined[at][1] > lower.order)
-            )
-            if is_clear:
-                joined.insert(at, (upper.order, lower.order))
-                shift = upper_x - lower_x if (upper, lower) in rigid or not (upper.is_box and lower.is_box) else 0
-                lower.root, lower.offset = upper.root, upper.offset + shift
-                depth[lower] = depth.get(upper, 0) + lower.is_box
+        edges = [(vertex, *neighbour) for vertex in layer for neighbour in vertex.predecessors]
+        aligned: list[tuple[int, int]] = []  # It holds the positions of the two ends of each vertical edge, sorted.
+        for lower, upper, upper_port, lower_port in sorted(edges, key=priority):
+            at = bisect_right(aligned, (upper.order, lower.order))
+            clears_left = at == 0 or (aligned[at - 1][0] < upper.order and aligned[at - 1][1] < lower.order)
+            clears_right = at == len(aligned) or (aligned[at][0] > upper.order and aligned[at][1] > lower.order)
+            if clears_left and clears_right:
+                aligned.insert(at, (upper.order, lower.order))
+                aligns_ports = (upper, lower) in rigid or not (upper.is_box and lower.is_box)
+                lower.root = upper.root
+                lower.offset = upper.offset + (upper_port - lower_port if aligns_ports else 0)
+                boxes_above[lower] = boxes_above.get(upper, 0) + (1 if lower.is_box else 0)
 
 
 def place(layers: Layers) -> float:
-    """Pack the lines to the left, then let each drift toward its neighbours. Returns the width."""
-    lines: dict[Cell, list[Cell]] = {}
-    lefts: dict[Cell, dict[Cell, float]] = {}  # how far right of each other line a line must stay
-    rights: dict[Cell, dict[Cell, float]] = {}
+    """Packs the columns to the left, moves each toward the median of its neighbours, and returns the width."""
+    columns: dict[Vertex, list[Vertex]] = {}
     for layer in layers:
-        for cell in layer:
-            lines.setdefault(cell.root, []).append(cell)
-            lefts.setdefault(cell.root, {})
-            rights.setdefault(cell.root, {})
-        for a, b in pairwise(layer):
-            gap = NODE_GAP if a.is_box and b.is_box else WIRE_GAP * (1.5 if a.is_box or b.is_box else 1)
-            distance = max(a.offset - b.offset + (a.width + b.width) / 2 + gap, lefts[b.root].get(a.root, -1e9))
-            lefts[b.root][a.root] = rights[a.root][b.root] = distance
-    waiting = {root: len(lefts[root]) for root in lines}
-    order = [root for root in lines if not waiting[root]]
-    for root in order:
-        root.x = max((other.x + distance for other, distance in lefts[root].items()), default=0)
-        for other in rights[root]:
-            waiting[other] -= 1
-            if not waiting[other]:
-                order.append(other)
-    pulls = {
-        root: [
-            (c.root, c.offset + far - own - cell.offset)
-            for cell in line
-            for c, far, own in cell.above + cell.below
-            if c.root is not root
-        ]
-        for root, line in lines.items()
-    }
+        for vertex in layer:
+            columns.setdefault(vertex.root, []).append(vertex)
+    to_left, to_right = _separations(layers, list(columns))
+    order = _pack_left(to_left, to_right)
+    targets = {root: _straightening_offsets(column) for root, column in columns.items()}
     for sweep in range(_SWEEPS):
         for root in order if sweep % 2 else reversed(order):
-            if pulls[root]:
-                wish = median(other.x + shift for other, shift in pulls[root])
-                wish = min([wish, *(other.x - distance for other, distance in rights[root].items())])
-                root.x = max([wish, *(other.x + distance for other, distance in lefts[root].items())])
-    places = {cell: root.x + cell.offset for root, line in lines.items() for cell in line}
-    left = min((x - cell.width / 2 for cell, x in places.items()), default=0)
-    for cell, x in places.items():
-        cell.x = x - left
-    return max((cell.x + cell.width / 2 for cell in places), default=0)
+            if targets[root]:
+                x = median(other.x + offset for other, offset in targets[root])
+                x = min([x, *(other.x - distance for other, distance in to_right[root].items())])
+                root.x = max([x, *(other.x + distance for other, distance in to_left[root].items())])
+    xs = {vertex: root.x + vertex.offset for root, column in columns.items() for vertex in column}
+    left = min((x - vertex.width / 2 for vertex, x in xs.items()), default=0)
+    for vertex, x in xs.items():
+        vertex.x = x - left
+    return max((vertex.x + vertex.width / 2 for vertex in xs), default=0)
+
+
+def _separations(layers: Layers, roots: list[Vertex]) -> tuple[_Separations, _Separations]:
+    """Returns how far each column must stay from the columns just left of it, and from those just right of it."""
+    to_left: _Separations = {root: {} for root in roots}
+    to_right: _Separations = {root: {} for root in roots}
+    for layer in layers:
+        for left, right in pairwise(layer):
+            if left.is_box and right.is_box:
+                gap = _BOX_GAP
+            elif left.is_box or right.is_box:
+                gap = _BOX_TO_EDGE_GAP
+            else:
+                gap = _EDGE_GAP
+            distance = left.offset - right.offset + (left.width + right.width) / 2 + gap
+            distance = max(distance, to_left[right.root].get(left.root, distance))
+            to_left[right.root][left.root] = to_right[left.root][right.root] = distance
+    return to_left, to_right
+
+
+def _pack_left(to_left: _Separations, to_right: _Separations) -> list[Vertex]:
+    """Moves each column as far left as it can go, and returns the roots in a topological order from the left."""
+    in_degrees = {root: len(others) for root, others in to_left.items()}
+    order = [root for root, degree in in_degrees.items() if degree == 0]
+    for root in order:
+        root.x = max((other.x + distance for other, distance in to_left[root].items()), default=0)
+        for other in to_right[root]:
+            in_degrees[other] -= 1
+            if in_degrees[other] == 0:
+                order.append(other)
+    return order
+
+
+def _straightening_offsets(column: list[Vertex]) -> list[tuple[Vertex, float]]:
+    """Returns, for each edge to another column, that column's root and the offset from it that straightens the edge."""
+    return [
+        (other.root, other.offset + far_port - near_port - vertex.offset)
+        for vertex in column
+        for other, far_port, near_port in vertex.predecessors + vertex.successors
+        if other.root is not vertex.root
+    ]
