@@ -71,7 +71,7 @@ def try_notebook(folder: Path) -> None:
     texts = [view.toPlainText().strip() for view in page.findChildren(RichText)]
     assert sorted(texts) == ["Some prose", "red"], (texts, notebook.warning)
     assert page.findChild(PictureView).natural_size.width() > 100
-    assert window.timings.table.rows
+    assert window.panels["Timings"].table.rows
     assert notebook.save(folder / "saved.ipynb") and len(files.read(folder / "saved.ipynb")["cells"]) == 3
     window.workspace.close()
     assert not raised and not window.workspace.failures, window.workspace.failures

@@ -53,7 +53,7 @@ def time_steps(paths, rules):
         while len(forward) < count and document.steps.progress.can_advance:
             forward.append(timed(actions["rewrite.step"].trigger))
         back = [timed(actions["rewrite.back"].trigger) for _ in forward]
-        workspace.close_document(document)
+        workspace.tabs.close(document)
         return statistics.median(forward) * 1e3, statistics.median(back) * 1e3
 
     window.show()

@@ -58,7 +58,7 @@ def time_frames(path):
     window.workspace.open([path])
     settle()
     document = window.workspace.document
-    document.lay_out(document.scene.outline.all_groups())
+    document.drawing.lay_out(document.drawing.outline.all_groups())
     settle()
     graph, chance, frames = window.graph, random.Random(0), {"pan": [], "zoom": []}
 
@@ -68,16 +68,16 @@ def time_frames(path):
         graph.repaint()
         frames[kind].append(time.perf_counter() - start)
 
-    for node in chance.sample([node for node in document.scene.nodes if not node.is_open], 12):
+    for node in chance.sample([node for node in document.drawing.scene.nodes if not node.is_open], 12):
         graph.camera.zoom = 1.5
         graph.camera.centre_on(node.rect[:2], (graph.width(), graph.height()))
-        while graph.camera.zoom * document.scene.height > graph.height():
+        while graph.camera.zoom * document.drawing.scene.height > graph.height():
             graph.camera.zoom_by(0.85, graph.width() / 2, graph.height() / 2)
             frame("zoom")
             for step in (30, -30):
                 graph.camera.pan(step / 3, step)
                 frame("pan")
-    print(f"\n{len(document.scene.nodes):,} nodes open, in a view of {graph.width()}×{graph.height()}")
+    print(f"\n{len(document.drawing.scene.nodes):,} nodes open, in a view of {graph.width()}×{graph.height()}")
     for kind, times in frames.items():
         median, slow = statistics.median(times) * 1e3, statistics.quantiles(times, n=100)[-1] * 1e3
         print(f"{kind}: median {median:.1f} ms, 99th percentile {slow:.1f} ms, worst {max(times) * 1e3:.1f} ms")

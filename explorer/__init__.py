@@ -1,4 +1,4 @@
-"""IR Explorer's Python API: read IR, rewrite it with checked steps, and run it. See docs/api.md."""
+"""This is IR Explorer's Python API, which reads IR, rewrites it with checked steps, and runs it. See docs/api.md."""
 
 from __future__ import annotations
 
@@ -48,32 +48,36 @@ def __dir__() -> list[str]:
 
 
 def load(path: str | Path) -> Sequence[Module]:
-    """One module for each `// -----` part or pass dump of a file, or each file of a folder.
+    """Returns one module for each `// -----` part or pass dump of a file, or each file of a folder.
 
     Where there are several, each is read when first used.
     """
     modules = Modules.at(path)
     if len(modules) == 1:
-        modules[0]  # so that its errors are raised here
+        modules[0]  # It is read now, so that its errors are raised here.
     return modules
 
 
 def parse(text: object) -> Module:
-    """MLIR or GraphDef text, or what has it: `jax.jit(f).lower(x)`, a JAX export, an MLIR module or a GraphDef."""
+    """Reads MLIR or GraphDef text, or what has it: `jax.jit(f).lower(x)`, a JAX export, an MLIR module, a GraphDef."""
     return read_module(Source(normalized(_text_of(text))))
 
 
 def sample(name: str) -> Path:
-    """One of the files that come with the app."""
-    return import_module("samples").FOLDER / name
+    """Returns the path of one of the files that come with the app."""
+    import samples
+
+    return samples.FOLDER / name
 
 
 def load_ipython_extension(shell: Any) -> None:
-    import_module("explorer.notebook.kernel.magics").install(shell)
+    from explorer.notebook.kernel import magics
+
+    magics.install(shell)
 
 
 def _text_of(holder: Any) -> str:
-    if hasattr(holder, "compiler_ir"):  # only with its locations does JAX's text have names to group by
+    if hasattr(holder, "compiler_ir"):  # Only with its locations does JAX's text have names to group by.
         return holder.as_text(debug_info=True)
     if hasattr(holder, "mlir_module"):
         return _text_of(holder.mlir_module() if callable(holder.mlir_module) else holder.mlir_module)

@@ -1,1 +1,1 @@
-"""The window. Its views hold no application state: they call `explorer.session` and redraw on its events."""
+"""Implements the window. Its views hold no application state: they call `explorer.session` and redraw on events."""

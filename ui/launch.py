@@ -1,4 +1,4 @@
-"""The `ir-explorer` command."""
+"""Implements the `ir-explorer` command."""
 
 import argparse
 import gc
@@ -12,14 +12,16 @@ from ui import system
 
 
 def _quit(status: int, message: str = "") -> NoReturn:
-    """At once: nothing needs saving, a job in progress need not finish, and a large module takes long to free."""
-    print(message, file=sys.stderr, end="\n" * bool(message), flush=True)
+    """Exits at once. Nothing needs saving, a job in progress need not finish, and a large module takes long to free."""
+    if message:
+        print(message, file=sys.stderr)
+    sys.stderr.flush()
     os._exit(status)
 
 
 def tune_interpreter() -> None:
-    gc.set_threshold(20_000, 10, 100)  # a full collection over a large module stalls the window, so make them rare
-    sys.setswitchinterval(0.001)  # so that a busy lane hands the interpreter back to the window promptly
+    gc.set_threshold(20_000, 10, 100)  # A full collection over a large module stalls the window, so they are rare.
+    sys.setswitchinterval(0.001)  # A busy executor then hands the interpreter back to the window promptly.
 
 
 def main() -> None:
@@ -43,13 +45,14 @@ def main() -> None:
     except ImportError as error:
         _quit(2, system.advice(str(error)))
 
-    # Qt aborts after a fatal message, unless the handler leaves first.
-    said: list[str] = []
-    qInstallMessageHandler(
-        lambda kind, _, text: (
-            _quit(2, system.advice((said or [text])[0])) if kind == QtMsgType.QtFatalMsg else said.append(text)
-        )
-    )
+    messages: list[str] = []
+
+    def handle_message(kind: QtMsgType, _: object, text: str) -> None:
+        messages.append(text)
+        if kind == QtMsgType.QtFatalMsg:  # Qt aborts after this, unless the handler leaves first.
+            _quit(2, system.advice(messages[0]))
+
+    qInstallMessageHandler(handle_message)
     application = QApplication(["ir-explorer"])
     qInstallMessageHandler(None)
     tune_interpreter()

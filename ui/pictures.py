@@ -1,4 +1,4 @@
-"""SVG as PNG or PDF. `explorer` finds these through entry points, since it may not import Qt itself."""
+"""Converts SVG to PNG or PDF. `explorer` finds these through entry points, since it may not import Qt itself."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _MOST_PIXELS, _LONGEST_SIDE = 64_000_000, 32_000
 
 @cache
 def _application() -> object:
-    """Fonts need one."""
+    """Returns the Qt application, which fonts need, and makes one if there is none."""
     try:
         from PySide6.QtGui import QGuiApplication
     except ImportError as error:
@@ -43,7 +43,8 @@ def png(svg: str) -> bytes:
     image = QImage(size * scale, QImage.Format.Format_RGB32)
     with QPainter(image) as painter:
         renderer.render(painter)
-    image.save(buffer := QBuffer(), "PNG")  # type: ignore[call-overload]
+    buffer = QBuffer()
+    image.save(buffer, "PNG")  # type: ignore[call-overload]
     return bytes(buffer.data().data())
 
 
@@ -52,7 +53,8 @@ def pdf(svg: str) -> bytes:
     from PySide6.QtCore import QBuffer, QMarginsF
     from PySide6.QtGui import QPageSize, QPainter, QPdfWriter
 
-    (buffer := QBuffer()).open(QBuffer.OpenModeFlag.WriteOnly)
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
     writer.setPageSize(QPageSize(renderer.defaultSize(), matchPolicy=QPageSize.SizeMatchPolicy.ExactMatch))
     writer.setPageMargins(QMarginsF())

@@ -1,9 +1,9 @@
-"""The system libraries that Qt needs on Linux, and their packages. Imports no Qt, as it runs when Qt cannot."""
+"""Names the packages of the system libraries that Qt needs on Linux. It imports no Qt, as it runs when Qt cannot."""
 
 import ctypes
 import sys
 
-# Each library's package on Debian or Ubuntu, and on Fedora.
+# Each library has its package on Debian or Ubuntu, and on Fedora.
 _TO_IMPORT = {
     "libEGL.so.1": ("libegl1", "mesa-libEGL"),
     "libGL.so.1": ("libgl1", "mesa-libGL"),
@@ -35,7 +35,7 @@ def _loads(library: str) -> bool:
 
 
 def advice(failure: str) -> str:
-    """What to tell someone for whom Qt failed to start."""
+    """Returns what to tell someone for whom Qt failed to start."""
     missing = [packages for library, packages in (_TO_IMPORT | _TO_SHOW).items() if not _loads(library)]
     if sys.platform != "linux" or not missing:
         return f"Qt cannot start: {failure}"

@@ -1,38 +1,30 @@
-"""The main window: it makes the workspace, and puts the views around the graph."""
+"""Builds the main window, which makes the workspace and puts the views around the graph."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QAbstractItemView, QApplication, QMainWindow, QTabBar, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
 
-from explorer.session.document import Document
 from explorer.session.workspace import Workspace
 from ir.text.source import Problem
-from ui import dialogs, look
-from ui.docks import Docks
+from ui.commands import save_dialogs
+from ui.commands.context import CommandContext
+from ui.commands.menus import Menus, create_actions
+from ui.frame.docks import Docks
+from ui.frame.document_tabs import DocumentTabs
+from ui.frame.preferences import Preferences
+from ui.frame.results import ResultTabs
+from ui.frame.status import StatusBar
+from ui.frame.toolbar import Toolbar
 from ui.graph.breadcrumbs import Breadcrumbs
 from ui.graph.view import GraphView
-from ui.menus import Menus
 from ui.notebook import dialogs as notebook_dialogs
-from ui.panels.inspector import InspectorPanel
-from ui.panels.matching import MatchesPanel, TalliesPanel, WhyNotPanel
-from ui.panels.outline import OutlinePanel
-from ui.panels.passes import PassesPanel
-from ui.panels.problems import ProblemsPanel
-from ui.panels.rule_source import RuleSourcePanel
-from ui.panels.rules import RulesPanel
-from ui.panels.source import SourcePanel
-from ui.panels.steps import StepsPanel
-from ui.panels.timings import TimingsPanel
-from ui.panels.value import ValuePanel
-from ui.preferences import Preferences
-from ui.results import Results
-from ui.status import StatusBar
-from ui.toolbar import Toolbar
+from ui.panels.registry import PANELS
+from ui.widgets import look
 
 if TYPE_CHECKING:
     from ui.notebook.panel import NotebookPanel
@@ -42,49 +34,42 @@ _DISK_POLL = 400  # ms. A watcher would lose a file that an editor or a compiler
 
 class Window(QMainWindow):
     _posted = Signal(object)
-    workspace: Workspace
-    graph: GraphView
-    menus: Menus
-    toolbar: Toolbar
-    tabs: QTabBar
-    results: Results
-    why_not: WhyNotPanel
-    preferences: Preferences
-    docks: Docks
 
     def __init__(self) -> None:
         super().__init__()
         self.setAcceptDrops(True)
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
         workspace = self.workspace = Workspace(self._posted.emit)
-        self.preferences, self.menus = Preferences(self), Menus(self)
-        self.toolbar = Toolbar(workspace, self.menus.actions)
-        self.graph, self.breadcrumbs = GraphView(workspace), Breadcrumbs(workspace, self.menus.actions)
-        self.outline, self.rules = OutlinePanel(workspace), RulesPanel(workspace)
-        self.source, self.inspector = SourcePanel(workspace), InspectorPanel(workspace)
-        self.steps, self.passes = StepsPanel(workspace, self.menus.actions), PassesPanel(workspace, self.menus.actions)
-        self.matches, self.why_not = MatchesPanel(workspace), WhyNotPanel(workspace)
-        self.tallies, self.rule_source = TalliesPanel(workspace), RuleSourcePanel(workspace)
-        self.timings, self.value = TimingsPanel(workspace, self.menus.actions), ValuePanel(workspace)
-        self.problems = ProblemsPanel(workspace, self.source.show_line)
-        self.tabs = QTabBar(tabsClosable=True, expanding=False, autoHide=True, documentMode=True)
-        self.tabs.currentChanged.connect(lambda index: workspace.show(workspace.documents[index]))
-        self.tabs.tabCloseRequested.connect(self.close_tab)
-        panels: dict[str, QWidget] = {
-            "Steps": self.steps,
-            "Matches": self.matches,
-            "Why not": self.why_not,
-            "Rule times": self.tallies,
-        }
-        panels |= {"Passes": self.passes, "Timings": self.timings, "Problems": self.problems, "Value": self.value}
-        self.results = Results(workspace, panels, lambda: self.docks["Results"].show())
+        actions = create_actions(self)
+        self.toolbar = Toolbar(workspace, actions)
+        self.graph, self.breadcrumbs = GraphView(workspace), Breadcrumbs(workspace, actions)
+        self.panels = {panel.title: panel.make(workspace, actions) for panel in PANELS}
         self.notebook: NotebookPanel | None = None
-        self._arrange()
-        events = workspace.events
-        events.documents.subscribe(self._list_documents)
-        events.notebooks.subscribe(self._follow_notebooks)
-        events.steps.subscribe(self._follow_rules)
+        self.tabs = DocumentTabs(workspace.tabs, partial(save_dialogs.may_close, self, workspace.tabs))
+        self.results = ResultTabs(workspace, self.panels)
+        self.addToolBar(self.toolbar)
+        self.setCentralWidget(look.stack(QWidget(), self.tabs, look.stack(QWidget(), self.breadcrumbs, self.graph)))
+        self.resize(1440, 900)
+        self.docks = Docks(self, self.panels, self.results)
+        self.results.raised.connect(self.docks["Results"].show)
+        self.preferences = Preferences(self, workspace)
+        self.menus = Menus(
+            CommandContext(
+                self,
+                workspace,
+                actions,
+                self.graph,
+                self.tabs,
+                self.toolbar,
+                self.results,
+                self.docks,
+                self.preferences,
+            )
+        )
         self.setStatusBar(StatusBar(workspace))
+        self.graph.setFocus()
+        workspace.events.notebooks.subscribe(self._follow_notebooks)
+        workspace.events.steps.subscribe(lambda: self.docks.follow(workspace.document))
         self._poll = QTimer(self, interval=_DISK_POLL)
         self._poll.timeout.connect(workspace.follow_disk)
         self._poll.start()
@@ -92,59 +77,11 @@ class Window(QMainWindow):
         self.docks.hide_empty()
 
     def when_settled(self, then: Callable[[], object]) -> None:
-        """Call `then` once, as soon as nothing is being waited for."""
+        """Calls `then` once, as soon as nothing is being waited for."""
         QTimer.singleShot(2, self, partial(self.when_settled, then) if self.workspace.activity else then)
-
-    def close_tab(self, index: int) -> None:
-        self._close_document(self.workspace.documents[index])
-
-    def _close_document(self, document: Document) -> None:
-        is_agreed = dialogs.may_close(self, document, partial(self._close_document, document))
-        if is_agreed and document in self.workspace.documents:
-            self.workspace.close_document(document)
-
-    def toggle_notebook(self) -> None:
-        notebooks, dock = self.workspace.notebooks, self.docks["Notebook"]
-        if not notebooks.current:
-            notebooks.new()
-        else:
-            notebooks.show(notebooks.current) if dock.isHidden() else self.docks.show_notebook(False)
-
-    def next_tab(self) -> None:
-        self.tabs.setCurrentIndex((self.tabs.currentIndex() + 1) % self.tabs.count())
-
-    def focus_next_panel(self) -> None:
-        tables = self.results.findChildren(QAbstractItemView)
-        panels = [
-            p
-            for p in (self.graph, self.source, self.inspector, *tables, self.outline.tree, self.rules.table)
-            if p.isVisible() and p.focusPolicy() != Qt.FocusPolicy.NoFocus
-        ]
-        at = next((k for k, panel in enumerate(panels) if panel is QApplication.focusWidget()), -1)
-        panels[(at + 1) % len(panels)].setFocus()
-
-    def follow_system_theme(self) -> None:
-        self.preferences.use_theme(self.preferences.theme)
 
     def _call(self, function: Callable[[], None]) -> None:
         function()
-
-    def _arrange(self) -> None:
-        self.addToolBar(self.toolbar)
-        self.setCentralWidget(look.stack(QWidget(), self.tabs, look.stack(QWidget(), self.breadcrumbs, self.graph)))
-        self.resize(1440, 900)
-        panels: dict[str, QWidget] = {"Outline": self.outline, "Rules": self.rules, "Source": self.source}
-        self.docks = Docks(
-            self, panels | {"Rule": self.rule_source, "Inspector": self.inspector, "Results": self.results}
-        )
-        self.menus.menu("view").addSeparator()
-        self.menus.menu("view").addActions(
-            [dock.toggleViewAction() for title, dock in self.docks.items() if title != "Notebook"]
-        )
-        self.graph.setFocus()
-
-    def _follow_rules(self) -> None:
-        self.docks.follow_rules(bool(self.workspace.document and self.workspace.document.steps.progress.rules))
 
     def _follow_notebooks(self) -> None:
         from ui.notebook.panel import NotebookPanel
@@ -154,17 +91,6 @@ class Window(QMainWindow):
             self.docks["Notebook"].setWidget(self.notebook)
         self.docks.show_notebook(bool(self.workspace.notebooks.current))
         self.notebook.follow()
-
-    def _list_documents(self) -> None:
-        documents, current = self.workspace.documents, self.workspace.document
-        with QSignalBlocker(self.tabs):
-            while self.tabs.count() > len(documents):
-                self.tabs.removeTab(0)
-            for index, document in enumerate(documents):
-                title = _title(document).replace("&", "&&")
-                self.tabs.setTabText(index, title) if index < self.tabs.count() else self.tabs.addTab(title)
-            self.tabs.setCurrentIndex(documents.index(current) if current else -1)
-        self.setWindowTitle(f"{_title(current)} – IR Explorer" if current else "IR Explorer")
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasUrls() or event.mimeData().hasText())
@@ -176,11 +102,12 @@ class Window(QMainWindow):
             self.workspace.open_text(event.mimeData().text())
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        tabs = self.workspace.tabs
         if self.workspace.is_saving:
             event.ignore()
-            self._close_once_saved(self.workspace.errors)
+            self._close_once_saved(self.workspace.log.errors)
             return
-        documents = (dialogs.may_close(self, document, self.close) for document in self.workspace.documents)
+        documents = (save_dialogs.may_close(self, tabs, document, self.close) for document in tabs.documents)
         notebooks = (notebook_dialogs.may_close(self, notebook) for notebook in self.workspace.notebooks.open)
         event.setAccepted(all(documents) and all(notebooks))
         if event.isAccepted():
@@ -190,17 +117,13 @@ class Window(QMainWindow):
             self.workspace.close(wait=False)
 
     def _close_once_saved(self, errors: list[Problem]) -> None:
-        """The window stays if a save fails or asks a question."""
+        """Closes the window when the saves are done, unless one fails or asks a question."""
         if self.workspace.is_saving:
             QTimer.singleShot(20, self, partial(self._close_once_saved, errors))
-        elif not QApplication.activeModalWidget() and not _has_new_error(self.workspace.errors, errors):
+        elif not QApplication.activeModalWidget() and not _has_new_error(self.workspace.log.errors, errors):
             self.close()
 
 
 def _has_new_error(problems: list[Problem], earlier: list[Problem]) -> bool:
-    """A failure that is reported again is equal to the earlier one, but not the same object."""
+    """Compares by identity, since a failure that is reported again is equal to the earlier one."""
     return any(new.severity == "error" and all(new is not old for old in earlier) for new in problems)
-
-
-def _title(document: Document) -> str:
-    return f"{document.title} •" if document.storage and document.storage.draft is not None else document.title

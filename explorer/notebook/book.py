@@ -1,11 +1,11 @@
-"""A notebook's cells, the current one, and the edits to their order, which can be undone."""
+"""Holds a notebook's cells and the current one, and lets edits to their order be undone."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from explorer.events import Event
 from explorer.notebook.cells import Cell, Json
-from explorer.session.events import Event
 
 
 def blank() -> Json:
@@ -16,8 +16,8 @@ def blank() -> Json:
 
 class Book:
     def __init__(self, content: Json) -> None:
-        self.changed = Event()
-        self.revision = 0  # counts the changes that a file would hold
+        self.changed = Event[()]()
+        self.revision = 0  # It counts the changes that a file would hold.
         self.index = 0
         self.cells: list[Cell] = []
         self._undone: list[tuple[list[Cell], int]] = []
@@ -31,18 +31,18 @@ class Book:
 
     @property
     def kernel_name(self) -> object:
-        spec = self.rest.get("metadata", {}).get("kernelspec")
+        spec = self.other_fields.get("metadata", {}).get("kernelspec")
         return spec.get("name") if isinstance(spec, dict) else None
 
     def load(self, content: Json) -> None:
-        self.rest = {key: value for key, value in content.items() if key != "cells"}
+        self.other_fields = {key: value for key, value in content.items() if key != "cells"}
         self._arrange(list(map(Cell, content["cells"])), self.index)
 
     def content(self) -> Json:
-        """A snapshot. Cells have ids only from version 4.5 on."""
-        has_ids = self.rest.get("nbformat_minor", 0) >= 5
+        """Returns a snapshot as JSON. Cells have ids only from version 4.5 on."""
+        has_ids = self.other_fields.get("nbformat_minor", 0) >= 5
         cells = [{key: value for key, value in cell.data.items() if has_ids or key != "id"} for cell in self.cells]
-        return self.rest | {"cells": cells}
+        return self.other_fields | {"cells": cells}
 
     def touch(self) -> None:
         self.revision += 1
@@ -58,11 +58,11 @@ class Book:
             self.touch()
 
     def insert(self, cells: Sequence[Cell], is_above: bool = False) -> None:
-        at = self.index + (not is_above)
+        at = self.index if is_above else self.index + 1
         self._arrange([*self.cells[:at], *cells, *self.cells[at:]], at + len(cells) - 1)
 
     def append(self, cells: Sequence[Cell]) -> None:
-        """They take the place of an empty last cell."""
+        """Adds cells at the end, in the place of an empty last cell."""
         kept = self.cells if self.cells[-1].source or self.cells[-1].outputs else self.cells[:-1]
         self._arrange([*kept, *cells], len(kept) + len(cells) - 1)
 
@@ -84,7 +84,7 @@ class Book:
         self._replace(1, [cell.with_source(first), cell.with_source(second).copy()])
 
     def merge(self) -> None:
-        """With the cell below."""
+        """Merges the current cell with the one below."""
         if len(pair := self.cells[self.index : self.index + 2]) == 2:
             merged = pair[0].with_source("\n\n".join(cell.source for cell in pair))
             if not merged.is_code and "attachments" in pair[1].data:
@@ -95,10 +95,10 @@ class Book:
         self._arrange([cell.with_source(cell.source) if cell.is_code else cell for cell in self.cells], self.index)
 
     def undo(self) -> None:
-        self._travel(self._done, self._undone)
+        self._restore(self._done, self._undone)
 
     def redo(self) -> None:
-        self._travel(self._undone, self._done)
+        self._restore(self._undone, self._done)
 
     def _replace(self, count: int, cells: list[Cell]) -> None:
         at = self.index
@@ -111,7 +111,7 @@ class Book:
         self.index = min(index, len(self.cells) - 1)
         self.touch()
 
-    def _travel(self, source: list[tuple[list[Cell], int]], sink: list[tuple[list[Cell], int]]) -> None:
+    def _restore(self, source: list[tuple[list[Cell], int]], sink: list[tuple[list[Cell], int]]) -> None:
         if source:
             sink.append((self.cells, self.index))
             self.cells, self.index = source.pop()

@@ -1,4 +1,4 @@
-"""One cell. It holds the cell's JSON as the file had it, so that what we do not understand is kept."""
+"""Represents one cell. It holds the cell's JSON as the file had it, so that what we do not understand is kept."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ir.files.formats import FORMATS
 
 Json = dict[str, Any]
 
-# Each kind's title, and the language that it is coloured as.
+# Each kind has a title, and a language that it is coloured as.
 KINDS = {
     "python": ("Python", "python"),
     "markdown": ("Markdown", "markdown"),
@@ -19,14 +19,14 @@ KINDS = {
     "rules": ("Patterns", "tablegen"),
     "raw": ("Raw", "text"),
 }
-MOST_PRINTED = 2_000_000  # characters of one stream that a cell keeps; the middle of any more is dropped
+MOST_PRINTED = 2_000_000  # A cell keeps so many characters of one stream, and drops the middle of any more.
 _HEADER = re.compile(rf"%%({'|'.join(format.name for format in FORMATS)}|rules)\b.*\n?")
 
 
 class Cell:
     def __init__(self, data: Json) -> None:
         self.data = data
-        self.state = ""  # "waiting" or "running"
+        self.state = ""  # It is "waiting", "running" or empty.
         self.output_version = 0
 
     @staticmethod
@@ -45,7 +45,8 @@ class Cell:
     @property
     def kind(self) -> str:
         if self.is_code:
-            return header[1] if (header := _HEADER.match(self.source)) else "python"
+            header = _HEADER.match(self.source)
+            return header[1] if header else "python"
         return "markdown" if self.data["cell_type"] == "markdown" else "raw"
 
     @property
@@ -56,10 +57,12 @@ class Cell:
         return Cell(deepcopy(self.data) | {"id": Cell.new().data["id"]})
 
     def with_source(self, source: str, type: str = "") -> Cell:
-        """A cell to take this one's place, with its metadata but no outputs."""
+        """Returns a cell to take this one's place, with its metadata but no outputs."""
         fresh = Cell.new(source, type or self.data["cell_type"]).data
-        foreign = ("execution_count", "outputs", *["attachments"] * (fresh["cell_type"] == "code"))
-        own = {key: value for key, value in self.data.items() if key not in (*foreign, "cell_type", "source")}
+        dropped = {"cell_type", "source", "execution_count", "outputs"}
+        if fresh["cell_type"] == "code":
+            dropped.add("attachments")
+        own = {key: value for key, value in self.data.items() if key not in dropped}
         return Cell(fresh | own)
 
     def as_kind(self, kind: str) -> Cell:
@@ -69,7 +72,7 @@ class Cell:
         return self.with_source(body if kind == "python" else f"%%{kind}\n{body}", "code")
 
     def set_outputs(self, outputs: list[Json]) -> None:
-        """A list of outputs is never changed in place, so a shallow copy of a cell is a snapshot."""
+        """Replaces the outputs. Their list is never changed in place, so a shallow copy of a cell is a snapshot."""
         self.data["outputs"] = outputs
         self.output_version += 1
 

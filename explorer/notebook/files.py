@@ -1,4 +1,4 @@
-"""Notebooks as `.ipynb` files, and the copies from which unsaved work is recovered."""
+"""Reads and writes `.ipynb` files, and keeps the backups from which unsaved work is recovered."""
 
 import json
 import os
@@ -15,12 +15,12 @@ from ir.text.source import InputError, Problem
 
 
 def read(path: Path) -> Json:
-    """It need not be valid by the schema, since other tools add fields of their own."""
+    """Reads a notebook, which need not be valid by the schema, since other tools add fields of their own."""
     import nbformat
 
     source = read_source(path)
     try:
-        json.loads(source.text)  # nbformat would not say where the fault is
+        json.loads(source.text)  # nbformat would not say where the error is.
         content = nbformat.convert(nbformat.reader.reads(source.text), 4)  # type: ignore[no-untyped-call]
         for cell in content["cells"]:
             shape = cell["cell_type"], cell.get("source", ""), cell.get("outputs", [])
@@ -37,21 +37,21 @@ def write(path: Path, content: Json) -> None:
     import nbformat
 
     text = nbformat.v4.writes(nbformat.from_dict(content))  # type: ignore[no-untyped-call]
-    write_whole(path, f"{text}\n".encode(errors="backslashreplace"))  # a lone surrogate becomes its JSON escape
+    write_whole(path, f"{text}\n".encode(errors="backslashreplace"))  # A lone surrogate becomes its JSON escape.
 
 
 class Backup:
-    """Its name tells which process keeps it, so one app never takes another's while that is running."""
+    """A Backup's name tells which process keeps it, so one app never takes another's while that is running."""
 
     def __init__(self) -> None:
         self._path = _folder() / f"{_identity(os.getpid())}_{uuid.uuid4().hex}.json"
 
-    def keep(self, content: Json, of: Path | None, stamp: object) -> None:
+    def keep(self, content: Json, path: Path | None, stamp: object) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(self._path, json.dumps({"path": of and str(of), "stamp": stamp, "notebook": content}))
+        write_whole(self._path, json.dumps({"path": str(path) if path else None, "stamp": stamp, "notebook": content}))
 
     def take_over(self, orphan: Path) -> Json | None:
-        """None if another app was quicker."""
+        """Makes an orphaned backup its own and returns its content, or None if another app was quicker."""
         with suppress(FileNotFoundError):
             return json.loads(orphan.rename(self._path).read_bytes())
         return None
@@ -62,6 +62,7 @@ class Backup:
 
 
 def orphans() -> list[Path]:
+    """Returns the backups whose app has ended."""
     found = sorted(_folder().glob("*_*.json"))
     return [path for path in found if not path.name.startswith(f"{_identity(path.name.partition('-')[0])}_")]
 
@@ -71,7 +72,7 @@ def _folder() -> Path:
 
 
 def _identity(process: int | str) -> str:
-    """Numbers of processes are used again, so with the time at which it started."""
+    """Returns a process's id with its start time, since ids are used again, or nothing if it has ended."""
     import psutil
 
     with suppress(psutil.Error, ValueError):

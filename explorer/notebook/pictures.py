@@ -1,4 +1,4 @@
-"""Pictures that refer to nothing outside themselves. Qt goes by content, so a picture's label counts for nothing."""
+"""Accepts only pictures that refer to nothing outside themselves. Qt goes by content, so media types are ignored."""
 
 import re
 from base64 import b64decode, b64encode
@@ -16,7 +16,7 @@ _DATA_URL = re.compile(r"data:image/[\w.+-]+;base64,([A-Za-z0-9+/=\s]*)")
 
 
 class Picture(NamedTuple):
-    kind: str  # its media type
+    kind: str  # This is its media type.
     content: bytes
 
     @property

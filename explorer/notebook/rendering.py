@@ -1,4 +1,4 @@
-"""What cells and outputs look like, for the window and for an exported page alike. Nothing in it loads from outside."""
+"""Renders cells and outputs, for the window and for an exported page alike. Nothing in them loads from outside."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from rich.style import Style
 from rich.text import Text
 
 from explorer.graph.theme import LIGHT
+from explorer.lexers import lexer_of
 from explorer.notebook.cells import KINDS, Cell, Json
 from explorer.notebook.pictures import RASTERS, SVG, Picture, raster, raster_at, vector
-from explorer.session.lexers import lexer_of
 
-MOST_SHOWN_LINES, MOST_SHOWN_OUTPUTS = 1000, 100  # in the window; the file and an export have them all
+MOST_SHOWN_LINES, MOST_SHOWN_OUTPUTS = 1000, 100  # These limit the window. The file and an export have all.
 STYLE = """pre { white-space: pre-wrap; margin: 0 } td, th { padding: 1px 8px } p { margin: 6px 0 }
 table { border-collapse: collapse; margin: 4px 0 }"""
 _PAGE = """<!DOCTYPE html><html><head><meta charset="utf-8">
@@ -31,8 +31,8 @@ body {{ font: 15px sans-serif; max-width: 60em; margin: 2em auto; padding: 0 1em
 .code {{ background: #f5f7fa; border: 1px solid #ebeff5; padding: 8px; margin: 14px 0 6px }}</style></head>
 <body>{body}</body></html>
 """
-_ALARM = "#fff0ee"
-_LOOKS = {
+_ERROR_BACKGROUND = "#fff0ee"
+_ALLOWED_STYLES = {
     "color",
     "background-color",
     "font-family",
@@ -43,7 +43,7 @@ _LOOKS = {
     "white-space",
 }
 
-Part = str | Picture  # a string is HTML that is safe to show
+Part = str | Picture  # A string is HTML that is safe to show.
 
 
 def parts_of(cell: Cell, is_whole: bool = False) -> Iterator[Part]:
@@ -59,7 +59,7 @@ def parts_of(cell: Cell, is_whole: bool = False) -> Iterator[Part]:
 
 
 def page(title: str, cells: list[Cell]) -> str:
-    def pieces(cell: Cell) -> Iterator[str]:
+    def fragments(cell: Cell) -> Iterator[str]:
         if cell.kind != "markdown":
             code = highlight(cell.source, lexer_of(KINDS[cell.kind][1]), HtmlFormatter(nowrap=True, noclasses=True))
             yield f'<pre class="code">{code.rstrip()}</pre>'
@@ -67,36 +67,39 @@ def page(title: str, cells: list[Cell]) -> str:
             # In an <img>, a browser runs none of an SVG's scripts.
             yield part if isinstance(part, str) else f'<p><img src="{part.url}"></p>'
 
-    return _PAGE.format(title=escape(title), style=STYLE, body="\n".join(p for cell in cells for p in pieces(cell)))
+    return _PAGE.format(title=escape(title), style=STYLE, body="\n".join(p for cell in cells for p in fragments(cell)))
 
 
-def terminal_html(text: str, is_whole: bool = False, wash: str = "") -> str:
-    """With a terminal's colours."""
+def terminal_html(text: str, is_whole: bool = False, background: str = "") -> str:
+    """Returns text as a terminal would show it, with its colours."""
     lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.rstrip("\n").split("\n")]
     if not is_whole:
         half, hidden = MOST_SHOWN_LINES // 2, len(lines) - MOST_SHOWN_LINES
-        lines = [*lines[:half], f"[{hidden:,} more lines]", *lines[-half:]] if hidden > 0 else lines
+        if hidden > 0:
+            lines = [*lines[:half], f"[{hidden:,} more lines]", *lines[-half:]]
         lines = [line if len(line) < 10_000 else f"{line[:10_000]}…" for line in lines]
-    if "\x1b" not in (text := "\n".join(lines)):
+    text = "\n".join(lines)
+    if "\x1b" not in text:
         html = escape(text)
-    else:  # the colours are for a light ground, whatever the theme
-        spans, wash = Text.from_ansi(text, end="").render(Console()), wash or LIGHT.paper
+    else:  # The colours are for a light background, whatever the theme.
+        spans, background = Text.from_ansi(text, end="").render(Console()), background or LIGHT.paper
         html = "".join(f'<span style="{(s.style or Style()).get_html_style()}">{escape(s.text)}</span>' for s in spans)
-    return f'<pre style="{f"color: {LIGHT.ink}; background-color: {wash}" * bool(wash)}">{html}</pre>'
+    style = f"color: {LIGHT.ink}; background-color: {background}" if background else ""
+    return f'<pre style="{style}">{html}</pre>'
 
 
 def _part(output: Json, is_whole: bool) -> Part:
     if output["output_type"] == "error":
         text = "\n".join(output["traceback"]) or f"{output['ename']}: {output['evalue']}"
-        return terminal_html(text, is_whole, _ALARM)
+        return terminal_html(text, is_whole, _ERROR_BACKGROUND)
     if output["output_type"] == "stream":
-        return terminal_html(output["text"], is_whole, _ALARM * (output["name"] == "stderr"))
+        return terminal_html(output["text"], is_whole, _ERROR_BACKGROUND if output["name"] == "stderr" else "")
     data = output["data"]
     if SVG in data:
         return vector(data[SVG])
     if kind := next((kind for kind in RASTERS if kind in data), None):
         return raster(data[kind])
-    if "text/html" in data and (html := _cleaned(data["text/html"])).strip():
+    if "text/html" in data and (html := _sanitized(data["text/html"])).strip():
         return html
     return _markdown(data["text/markdown"]) if "text/markdown" in data else terminal_html(data["text/plain"], is_whole)
 
@@ -112,11 +115,11 @@ def _markdown(text: str, attachments: Any = None) -> str:
         kind = next((kind for kind in RASTERS if isinstance(bundle, dict) and kind in bundle), None)
         return f'"data:{kind};base64,{escape(str(bundle[kind]))}"' if bundle and kind else match[0]
 
-    return _cleaned(re.sub(r'"attachment:([^"]+)"', inlined, _converter().render(text)))
+    return _sanitized(re.sub(r'"attachment:([^"]+)"', inlined, _converter().render(text)))
 
 
-def _cleaned(html: str) -> str:
-    def vet(tag: str, attribute: str, value: str) -> str | None:
+def _sanitized(html: str) -> str:
+    def filter_attribute(tag: str, attribute: str, value: str) -> str | None:
         if attribute != "src":
             return None if value.lstrip().lower().startswith("data:") else value
         try:
@@ -127,7 +130,7 @@ def _cleaned(html: str) -> str:
     return nh3.clean(
         html.encode(errors="replace").decode(),
         attributes={**nh3.ALLOWED_ATTRIBUTES, "*": {"style"}},
-        attribute_filter=vet,
+        attribute_filter=filter_attribute,
         url_schemes={"data", "http", "https", "mailto"},
-        filter_style_properties=_LOOKS,
+        filter_style_properties=_ALLOWED_STYLES,
     )

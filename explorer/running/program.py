@@ -1,4 +1,4 @@
-"""Programs: a subgraph with its inputs, loaded on a device and ready to run again and again."""
+"""Loads a subgraph and its inputs on a device, as a program that is ready to run again and again."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from explorer.running import cautions
 from explorer.running.lowering import Lowered
 from explorer.running.nan_search import NanFinding, find_nan
 from explorer.running.reproducer import save_reproducer
-from explorer.running.result import Piece, Result, Run
+from explorer.running.result import ExecutedPiece, Result, Run
 from explorer.running.targets import Entry, Inputs, input_names, selected, typed_inputs
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
@@ -33,7 +33,7 @@ from kernels.runtime.execution import Executable
 from kernels.runtime.inputs import Domain, domains, generate
 from kernels.runtime.preview import Preview
 
-_ENOUGH = ((3, 1.0), (9, 0.15), (199, 0.0))  # `measure` stops at so many runs, once so many seconds have passed
+_ENOUGH = ((3, 1.0), (9, 0.15), (199, 0.0))  # `measure` stops at so many runs, once so many seconds have passed.
 
 
 class Program:
@@ -44,65 +44,67 @@ class Program:
         fuse: bool = False,
         seed: int = 0,
         inputs: Mapping[Value, Array] = {},
+        input_names: Mapping[Value, str] | None = None,
     ) -> None:
+        """Loads the program. `input_names` is for a module that holds too little to name its inputs by."""
         self.device = devices.choose(device)
         self.inputs = dict(inputs)
-        self._lowered, self._seed = lowered, seed
+        self._lowered, self._seed, self._input_names = lowered, seed, input_names
         self.is_fused = fuse and self.device != devices.REFERENCE
-        self.warns = False  # whether a result's warnings are also raised as Python's
-        self.cancelled = Event()  # set from another thread, it ends a run before its next piece
+        self.warns = False  # It says whether a result's warnings are also raised as Python's.
+        self.cancelled = Event()  # Set from another thread, it ends a run before its next piece.
         self._whole = self._load(lowered.graph, list(lowered.feeder.inputs.values())) if lowered.graph else None
 
     @property
-    def given_names(self) -> list[str]:
-        """The inputs that were given, as a selection names them."""
-        names = input_names(self._lowered.module, self._lowered.subgraph)
-        return [name for value, name in names.items() if value in self._lowered.given]
-
-    @property
     def generated(self) -> list[Value]:
-        """The inputs that were not given. One that only some paths use is known once a run has taken such a path."""
+        """Returns the inputs that were not given. One that only some paths use is known once a run takes one."""
         return [value for value in self.inputs if value not in self._lowered.given]
 
     @property
     def generated_names(self) -> list[str]:
-        """A name that several inputs have says whose it is."""
+        """Returns the names of the generated inputs. A name that several inputs have is qualified by its function."""
         counts = Counter(value.name for value in self.inputs)
-        names = input_names(self._lowered.module, self._lowered.subgraph) if len(counts) < len(self.inputs) else {}
+        if len(counts) == len(self.inputs):
+            return [value.name for value in self.generated]
+        names = self._input_names or input_names(self._lowered.module, self._lowered.subgraph)
         return [names.get(value, value.name) if counts[value.name] > 1 else value.name for value in self.generated]
 
     def on(self, device: Device | str, fuse: bool = False) -> Program:
-        """The same ops and inputs, on another device."""
-        other = Program(self._lowered, device, fuse, self._seed, self.inputs)
+        """Returns a program of the same ops and inputs on another device."""
+        other = Program(self._lowered, device, fuse, self._seed, self.inputs, self._input_names)
         other.cancelled = self.cancelled
         return other
 
-    def save_reproducer(self, path: str | Path) -> None:
-        """The ops as an `.mlir` file of their own, and their inputs as an `.inputs.npz` file beside it."""
+    def generate_inputs(self) -> None:
+        """Makes sure that `inputs` is filled in. A program that runs in pieces learns of its inputs only by running."""
         if not self._whole and not self.inputs:
-            with suppress(InputError):  # a run that fails is all the more worth reproducing
+            with suppress(InputError):  # The inputs of a run that fails are all the more worth having.
                 self.run()
+
+    def save_reproducer(self, path: str | Path) -> None:
+        """Writes the ops as an `.mlir` file of their own, and their inputs as an `.inputs.npz` file beside it."""
+        self.generate_inputs()
         save_reproducer(Path(path), self._lowered.module, self._lowered.subgraph, self.inputs)
 
     def run(self, previews: bool = False, keep: Collection[Op] = ()) -> Result:
-        """With `previews`, every value is read back and summarized, which disturbs the timings."""
-        lowered, pieces, refused = self._lowered, list[Piece](), dict[str, Problem]()
+        """Runs once. With `previews`, every value is read back and summarized, which disturbs the timings."""
+        lowered, pieces, refused = self._lowered, list[ExecutedPiece](), dict[str, Problem]()
         start = time.perf_counter()
 
         def execute(executable: Executable, graph: Graph, tensors: list[Tensor], origins: list[Origin]) -> list[Array]:
             if self.cancelled.is_set():
                 raise InputError(Problem("the run was cancelled"))
-            began, kept = (
-                time.perf_counter() - start,
-                {k for k, at in enumerate(origins) if at.op in keep} if keep else (),
-            )
+            began = time.perf_counter() - start
+            kept = {k for k, at in enumerate(origins) if at.op in keep} if keep else ()
             with _enough_memory():
                 execution = executable.run(previews, kept)
             loading = executable.build_seconds, executable.transfer_seconds
-            pieces.append(Piece(origins, executable.facts, execution._replace(outputs=[]), began, *loading))
-            # A whole graph's conditions follow its outputs, which spares a walk over its stages on every run.
-            is_whole = graph is lowered.graph
-            if len(graph.outputs) > len(lowered.names) if is_whole else any(at.refusals for at in origins):
+            pieces.append(ExecutedPiece(origins, executable.facts, execution._replace(outputs=[]), began, *loading))
+            if graph is lowered.graph:  # Its conditions follow its outputs, which spares a walk over its stages.
+                may_refuse = len(graph.outputs) > len(lowered.names)
+            else:
+                may_refuse = any(at.refusals for at in origins)
+            if may_refuse:
                 made_up = cautions.made_up(lowered, tensors, self.generated)
                 for problem in cautions.refusals(lowered.module, graph, origins, execution.outputs, made_up):
                     refused.setdefault(problem.place, problem)
@@ -123,10 +125,11 @@ class Program:
         return result
 
     def _warn_once(self, problems: list[Problem]) -> None:
-        """A script that looks only at the outputs must hear of these too."""
-        for problem in problems if self.warns else ():
-            warnings.warn(problem.message, stacklevel=3)
-        self.warns = self.warns and not problems
+        """Raises the problems as Python warnings, since a script that looks only at the outputs must hear of them."""
+        if self.warns and problems:
+            for problem in problems:
+                warnings.warn(problem.message, stacklevel=3)
+            self.warns = False
 
     def find_nan(self) -> NanFinding:
         """Runs once, and works back from a NaN in the outputs."""
@@ -135,32 +138,36 @@ class Program:
             return find_nan(self._lowered, self.inputs, outputs)
 
     def measure(self, repeats: int | None = None, warm_up: int = 1) -> Result:
-        """Its timings are the medians of `repeats` runs. By default, the shorter the runs, the more it takes."""
+        """Times `repeats` runs and takes the medians. By default, the shorter the runs, the more it takes."""
         for _ in range(warm_up):
             self.run()
         runs, start, goals = list[Run](), time.perf_counter(), [(repeats, 0.0)] if repeats else _ENOUGH
         while True:
-            runs += (result := self.run()).runs
+            result = self.run()
+            runs += result.runs
             if any(len(runs) >= count and time.perf_counter() - start >= seconds for count, seconds in goals):
                 return replace(result, runs=runs)
-            del result  # so that the next run can use its outputs' memory
+            del result  # The next run can then use its outputs' memory.
 
     def _load(self, graph: Graph, inputs: list[Tensor]) -> Executable:
-        """Each input is a result of an earlier piece, or given, or else generated now to suit its uses."""
+        """Loads a graph. Each input is a result of an earlier piece, or given, or generated now to suit its uses."""
         fed = {tensor: value for value, tensor in self._lowered.feeder.inputs.items()}
         known = {**self._lowered.given, **self.inputs}
         is_complete = all(tensor.value is not None or fed[tensor] in known for tensor in inputs)
 
         def array(tensor: Tensor, domain: Domain) -> Array:
-            if tensor.value is not None or (value := fed[tensor]) in known:
-                return known[value] if tensor.value is None else tensor.value
-            # Seeded by name, so that an input is the same whichever part of the graph is run.
+            if tensor.value is not None:
+                return tensor.value
+            value = fed[tensor]
+            if value in known:
+                return known[value]
+            # It is seeded by name, so that an input is the same whichever part of the graph is run.
             random = np.random.default_rng([self._seed, *value.name.encode(errors="replace")])
             return generate(tensor.shape, tensor.dtype, domain, random)
 
         with _enough_memory():
-            wishes = [Domain()] * len(inputs) if is_complete else domains(graph)
-            executable = self.device.load(graph, map(array, inputs, wishes), self.is_fused)
+            input_domains = [Domain()] * len(inputs) if is_complete else domains(graph)
+            executable = self.device.load(graph, map(array, inputs, input_domains), self.is_fused)
         self.inputs.update((fed[t], held) for t, held in zip(inputs, executable.inputs, strict=True) if t in fed)
         return executable
 
@@ -185,7 +192,7 @@ def prepare(
     ops: Collection[Op] = (),
     with_feeders: bool = True,
 ) -> Program:
-    """Lower a function, or just `ops`, build its kernels and place its inputs. Others come from `seed`."""
+    """Lowers a function, or just `ops`, builds its kernels and places its inputs. Others come from `seed`."""
     with collector_paused():
         if ops:
             chosen, named = selected(module, ops, with_feeders), inputs if isinstance(inputs, Mapping) else {}
@@ -206,5 +213,5 @@ def prepare(
 
 
 def run(module: Module, *arguments: Any, **options: Any) -> Result:
-    """`prepare(module, ...).run()`."""
+    """Prepares a program, with the arguments of `prepare`, and runs it once."""
     return prepare(module, *arguments, **options).run()

@@ -1,4 +1,4 @@
-"""What running a program gives. Timings are worked out from the device's figures only when they are asked for."""
+"""Holds the result of running a program. Timings are worked out from the device's figures only when asked for."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from explorer.running.array_files import save_named
 from explorer.running.nan_search import NanFinding
 from explorer.timing.comparison import Comparison
+from explorer.timing.profile import Costs
+from explorer.timing.profile import Timing as Timing
 from explorer.timing.words import caveats, total_text
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
@@ -22,46 +24,13 @@ from kernels.primitives.tensor import Array
 from kernels.runtime.execution import Execution, StageFacts
 from kernels.runtime.preview import Preview
 
-_PLACES = ("view", "device", "host")  # an op that ran in several is reported in the last
+_LOCATIONS = ("view", "device", "host")  # An op that ran in several is reported in the last.
 
-LoweringContext = tuple[Op, tuple[Op, ...]]  # an op under its callers
-
-
-@dataclass(frozen=True)
-class Timing:
-    op: Op
-    seconds: float  # the median over the runs
-    where: str  # "device", "host", or "view" if no data moved
-    spread: float = 0.0  # between the quartiles of the runs
-    flops: int = 0
-    bytes: int = 0
-    fused: tuple[Op, ...] = field(default=(), repr=False)  # the other ops that its kernels compute
-    spans: tuple[tuple[float, float], ...] = field(default=(), repr=False)  # each turn's start and length, in one run
-    source: str = field(default="", repr=False)  # the OpenCL C of its kernels
-    callers: tuple[Op, ...] = field(default=(), repr=False)  # the calls that led to the op, outermost first
-    scope: str = ""  # where the exporting framework put it, if its name does not say
-
-    @property
-    def flops_per_second(self) -> float:
-        return self.flops / self.seconds if self.seconds else 0.0
-
-    @property
-    def bytes_per_second(self) -> float:
-        return self.bytes / self.seconds if self.seconds else 0.0
+CallPath = tuple[Op, tuple[Op, ...]]  # A CallPath is an op with the calls that led to it.
 
 
-class Costs(NamedTuple):
-    """In seconds. The first two are paid when a program is prepared, unless it runs in pieces."""
-
-    build: float  # writing the kernels, and building or loading them
-    placing: float  # the inputs
-    kernels: float
-    fetching: float  # the outputs
-    run: float  # from the call to its return
-
-
-class Piece(NamedTuple):
-    """One trip to a device."""
+class ExecutedPiece(NamedTuple):
+    """An ExecutedPiece is one graph's execution on a device. A run has several if values decide its path."""
 
     origins: list[Origin]
     facts: list[StageFacts]
@@ -72,11 +41,12 @@ class Piece(NamedTuple):
 
 
 class Run(NamedTuple):
-    pieces: list[Piece]
+    pieces: list[ExecutedPiece]
     seconds: float
 
-    def turns(self) -> dict[LoweringContext, list[tuple[Piece, int]]]:
-        found: dict[LoweringContext, list[tuple[Piece, int]]] = {}
+    def executions(self) -> dict[CallPath, list[tuple[ExecutedPiece, int]]]:
+        """Returns the pieces and stages in which each op ran."""
+        found: dict[CallPath, list[tuple[ExecutedPiece, int]]] = {}
         for piece in self.pieces:
             for stage, (at, facts) in enumerate(zip(piece.origins, piece.facts, strict=False)):
                 if facts.where != "fused":
@@ -88,27 +58,31 @@ class Run(NamedTuple):
 class Result:
     module: Module
     outputs: list[Array]
-    names: list[str]  # of the outputs
+    names: list[str]  # These name the outputs.
     device: Device
     runs: list[Run]
     skipped: list[Problem]
     input_previews: dict[Value, Preview]
     is_fused: bool = False
-    inspection: Run | None = None  # the run that read values back, if that is not among the timed ones
-    generated: list[str] = field(default_factory=list)  # the names of the inputs that were not given
-    warnings: list[Problem] = field(default_factory=list)  # why the outputs may not be those of the real program
+    inspection: Run | None = None  # This run read the values back, if it is not among the timed ones.
+    generated: list[str] = field(default_factory=list)  # These name the inputs that were not given.
+    warnings: list[Problem] = field(default_factory=list)  # They say why the outputs may not be the real program's.
     find_nan: Callable[[list[Array]], NanFinding] | None = None
 
     @cached_property
     @collector_paused()
     def timings(self) -> list[Timing]:
-        """One for each op, or fused group, under each of its callers. The turns of a loop add up."""
-        runs = [run.turns() for run in self.runs]
-        return [_timing(site, [turns[site] for turns in runs if site in turns], self._scope(site)) for site in runs[-1]]
+        """Returns a timing for each op, or fused group, under each of its callers. A loop's iterations add up."""
+        runs = [run.executions() for run in self.runs]
+        return [
+            _timing(path, [executions[path] for executions in runs if path in executions], self._scope(path))
+            for path in runs[-1]
+        ]
 
-    def _scope(self, site: LoweringContext) -> str:
-        paths = (self.module.syntax.scope_path(op) for op in (*site[1], site[0]) if not op.is_node)
-        scopes = (part for path in paths for part in path.split("/")[:-1] if not part.startswith("jit("))
+    def _scope(self, path: CallPath) -> str:
+        op, callers = path
+        names = (self.module.syntax.scope_path(each) for each in (*callers, op) if not each.is_node)
+        scopes = (part for name in names for part in name.split("/")[:-1] if not part.startswith("jit("))
         return "/".join(dict.fromkeys(scopes))
 
     @cached_property
@@ -135,24 +109,29 @@ class Result:
 
     @cached_property
     def values(self) -> dict[Value, Array]:
-        """The results of the ops that were to be kept; in a loop, the last."""
+        """Returns the results of the ops that were to be kept. In a loop, they are those of the last iteration."""
         return dict(pair for at, values in self._inspected("values") for pair in zip(at.values, values, strict=False))
 
     @cached_property
     def first_nan(self) -> Op | None:
-        """The op at which a NaN in the outputs started. It is known only for a run with previews."""
+        """Returns the op at which a NaN in the outputs started. It is known only for a run with previews."""
         return self.find_nan(self.outputs).op if self.find_nan else None
+
+    def set_summary(self, timings: list[Timing], previews: dict[Value, Preview], costs: Costs, repeats: int) -> None:
+        """Fills in a result that has no runs of its own, since they were made elsewhere."""
+        self.timings, self.previews, self.costs, self.repeats = timings, previews, costs, repeats
+        self.values, self.find_nan = {}, None
 
     def with_previews_of(self, other: Result) -> Result:
         return replace(self, input_previews=other.input_previews, inspection=other.runs[0])
 
     def save(self, path: str | Path) -> None:
-        """The outputs, as an `.npz` file."""
+        """Writes the outputs as an `.npz` file."""
         save_named(Path(path), zip(self.names, self.outputs, strict=True))
 
     def save_timings(self, path: str | Path) -> None:
-        """As a `.csv` table, a `.json` Chrome trace, `.svg` charts, or the kernels' source as `.cl`."""
-        from explorer.timing import export  # which brings the drawing code
+        """Writes a `.csv` table, a `.json` Chrome trace, `.svg` charts, or the kernels' source as `.cl`."""
+        from explorer.timing import export  # It brings the drawing code.
 
         export.save(self, Path(path))
 
@@ -171,8 +150,9 @@ class Result:
             )
 
 
-def _timing(site: LoweringContext, runs: list[list[tuple[Piece, int]]], scope: str) -> Timing:
-    samples = [sum(piece.execution.spans.get(stage, (0, 0))[1] for piece, stage in turns) for turns in runs]
+def _timing(path: CallPath, runs: list[list[tuple[ExecutedPiece, int]]], scope: str) -> Timing:
+    op, callers = path
+    samples = [sum(piece.execution.spans.get(stage, (0, 0))[1] for piece, stage in executions) for executions in runs]
     low, _, high = statistics.quantiles(samples, method="inclusive") if len(samples) > 1 else (0, 0, 0)
     facts = [piece.facts[stage] for piece, stage in runs[-1]]
     spans = ((piece.start, piece.execution.spans[stage]) for piece, stage in runs[-1] if stage in piece.execution.spans)
@@ -180,15 +160,15 @@ def _timing(site: LoweringContext, runs: list[list[tuple[Piece, int]]], scope: s
         piece.origins[k].op for piece, stage in runs[-1] for k in piece.facts[stage].fused if k < len(piece.origins)
     )
     return Timing(
-        site[0],
+        op,
         statistics.median(samples),
-        max((each.where for each in facts), key=_PLACES.index),
+        max((each.where for each in facts), key=_LOCATIONS.index),
         high - low,
         sum(each.flops for each in facts),
         sum(each.bytes for each in facts),
-        tuple(op for op in dict.fromkeys(fused) if op is not site[0]),
+        tuple(other for other in dict.fromkeys(fused) if other is not op),
         tuple((offset + start, seconds) for offset, (start, seconds) in spans),
         facts[-1].source,
-        site[1],
+        callers,
         scope,
     )

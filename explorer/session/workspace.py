@@ -1,39 +1,37 @@
-"""All that is open: documents, devices and problems. A failed action adds a problem and changes nothing else."""
+"""Brings together all that is open: documents, notebooks, devices and problems."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from explorer.session import comparing
+from explorer.events import Post
 from explorer.session.document import Document
-from explorer.session.events import Events, Lane, Post
-from explorer.session.notebooks import Notebooks
-from explorer.session.passes import Passes
-from explorer.session.runner import Runner
-from explorer.session.storage import Storage
+from explorer.session.model.events import Events
+from explorer.session.notebooks.notebooks import Notebooks
+from explorer.session.running.runner import Runner
+from explorer.session.tabs.action_log import ActionLog
+from explorer.session.tabs.tabs import Tabs
 from ir.files.decoding import normalized
 from ir.files.modules import Modules
-from ir.text.source import InputError, Problem, Source
-
-_MOST_RECENT = 10
+from ir.text.source import Problem, Source
 
 
 class Workspace:
     def __init__(self, post: Post) -> None:
         self.events = Events()
-        self.documents: list[Document] = []
-        self.document: Document | None = None
-        self.errors: list[Problem] = []
-        self.recent: list[str] = []  # paths, the last opened first
-        self.runner = Runner(post, self.events, self.report)
-        self.notebooks = Notebooks(self, post)
-        self.lane, self.pass_lane = (Lane(post, self.events.status, self.report) for _ in range(2))
+        self.log = ActionLog(self.events)
+        self.runner = Runner(post, self.events, self.log.report)
+        self.tabs = Tabs(post, self.events, self.log, self.runner)
+        self.notebooks = Notebooks(post, self.tabs)
+
+    @property
+    def document(self) -> Document | None:
+        """Returns the document of the current tab."""
+        return self.tabs.current
 
     @property
     def activity(self) -> str:
-        """What is being waited for, if anything."""
+        """Returns the title of the job that is being waited for, if there is one."""
         return next(iter(self._jobs), "")
 
     @property
@@ -42,156 +40,73 @@ class Workspace:
 
     @property
     def _jobs(self) -> list[str]:
-        lanes = (self.lane, self.runner.lane, self.pass_lane, self.notebooks.lane)
-        return [title for lane in lanes for title in lane.titles]
+        executors = (self.tabs.executor, self.runner.executor, self.tabs.pass_executor, self.notebooks.executor)
+        return [title for executor in executors for title in executor.titles]
 
     @property
     def problems(self) -> list[Problem]:
-        if not (document := self.document):
-            return self.errors
-        faults = (
-            document.storage.fault if document.storage else None,
-            document.storage.warning if document.storage else None,
-            document.rulebook.fault,
-            document.steps.progress.fault,
-        )
-        of_passes = document.passes.timeline.problems if document.passes and document.passes.timeline else []
-        return [*self.errors, *filter(None, faults), *of_passes, *document.scene.outline.module.problems]
+        return [*self.log.errors, *self.document.problems] if self.document else self.log.errors
 
     @property
     def failures(self) -> list[Problem]:
-        """Why files could not be opened."""
-        faults = [*self.errors, *(document.rulebook.fault for document in self.documents)]
-        return [problem for problem in faults if problem and problem.severity == "error"]
-
-    def report(self, problem: Problem) -> None:
-        self.errors = [problem, *(earlier for earlier in self.errors if earlier != problem)]
-        self.events.problems.emit()
+        """Returns the reasons why files could not be opened."""
+        problems = [*self.log.errors, *(document.rule_set.error for document in self.tabs.documents)]
+        return [problem for problem in problems if problem and problem.severity == "error"]
 
     def open(self, paths: Sequence[Path]) -> None:
-        """`.td` files give the rules of the last document, in the place of its earlier `.td` files."""
+        """Opens IR and notebooks. `.td` files give the rules of the last document, in place of its earlier ones."""
         for path in paths:
             if path.suffix == ".py":
                 advice = "opening a file runs nothing in it; to run these rules, use Rewrite › Run Python rules"
-                self.report(Problem(advice, str(path), severity="warning"))
+                self.log.report(Problem(advice, str(path), severity="warning"))
             elif path.suffix == ".ipynb":
                 self.notebooks.read(path)
-                self.note_file(str(path))
+                self.log.note_file(str(path))
             elif path.suffix != ".td":
-                self.open_modules(f"Opening {path.name}", partial(Modules.at, path))
+                self.tabs.open(f"Opening {path.name}", partial(Modules.at, path))
         if rules := [str(path) for path in paths if path.suffix == ".td"]:
             self.add_rules(rules, replaces=True)
 
     def open_text(self, text: str) -> None:
-        self.open_modules("Opening the pasted text", lambda: Modules.of(Source(normalized(text), "<pasted>")))
+        self.tabs.open("Opening the pasted text", lambda: Modules.of(Source(normalized(text), "<pasted>")))
 
-    def show_part(self, part: int) -> None:
-        """It takes the current tab's place, unless that has edits or rules to keep."""
-        if (document := self.document) and (storage := document.storage) and part != storage.part:
-            is_spare = storage.draft is None and not document.rulebook.origins
-            self.open_modules("Opening", lambda: storage.modules, part, document if is_spare else None, document.passes)
+    def add_rules(self, origins: Sequence[str], include_dirs: Sequence[Path] = (), replaces: bool = False) -> None:
+        """Adds rules to the document that is current once the files now opening are open. It runs a `.py` file."""
 
-    def show(self, document: Document | None) -> None:
-        self.events.leaving.emit()
-        self.document = document
-        for event in vars(self.events).values():
-            if event is not self.events.notebooks:
-                event.emit()
+        def add() -> None:
+            if not (self.document and self.document.storage):
+                self.log.report(Problem("open the IR that these rules should apply to first", "".join(origins[:1])))
+                return
+            rule_set = self.document.rule_set
+            for origin in origins:
+                if origin.endswith(".td"):
+                    self.log.note_file(origin)
+            kept = [origin for origin in rule_set.origins if not (replaces and origin.endswith(".td"))]
+            rule_set.include_dirs = list(dict.fromkeys([*rule_set.include_dirs, *include_dirs]))
+            rule_set.use([*kept, *origins])
 
-    def close_document(self, document: Document) -> None:
-        document.steps.stop()
-        self.documents.remove(document)
-        if document.passes and all(other.passes is not document.passes for other in self.documents):
-            document.passes.stop()
-        self.show(self.document if document is not self.document else self.documents[-1] if self.documents else None)
+        self.tabs.executor.after(add)
 
     def follow_disk(self) -> None:
         for notebook in self.notebooks.open:
             notebook.follow_disk()
         if not self.activity and self.document and self.document.storage:
             self.document.storage.follow_disk()
-            self.document.rulebook.follow_disk()
-
-    def close(self, wait: bool = True) -> None:
-        self.cancel()
-        self.notebooks.close_all()
-        self.notebooks.lane.close(wait)
-        self.runner.close(wait)
-        self.lane.close(wait)
-        self.pass_lane.close(wait)
+            self.document.rule_set.follow_disk()
 
     def cancel(self) -> None:
-        for document in self.documents:
+        documents = self.tabs.documents
+        for document in documents:
             document.steps.stop()
             if document.passes:
                 document.passes.stop()
         self.runner.cancel()
-        self.lane.cancel({str(Path(origin)) for document in self.documents for origin in document.rulebook.origins})
+        self.tabs.executor.cancel({str(Path(origin)) for document in documents for origin in document.rule_set.origins})
 
-    def open_modules(
-        self,
-        title: str,
-        read: Callable[[], Modules],
-        part: int | None = None,
-        instead_of: Document | None = None,
-        passes: Passes | None = None,
-        then: Callable[[Document], object] = lambda document: None,
-    ) -> None:
-        @self.lane.cancellable()
-        def load() -> Document:
-            modules, failures = read(), []
-            for number in range(len(modules)) if part is None else [part]:
-                try:
-                    document = Document(
-                        modules.fresh(number, salvage=True), Path(modules.name).name, self.events, self.lane
-                    )
-                except InputError as error:
-                    failures.append(error)
-                else:
-                    document.storage, document.passes = Storage(document, modules, number), passes
-                    return document
-            raise failures[0]
-
-        def add(document: Document) -> None:
-            self.add(document, instead_of)
-            then(document)
-
-        self.lane.submit(title, load, add)
-
-    def add(self, document: Document, instead_of: Document | None = None) -> None:
-        self.events.leaving.emit()
-        if instead_of and instead_of.storage and instead_of.storage.draft is not None:
-            instead_of = None  # It was edited while the new one was loading.
-        if document.storage:
-            self.note_file(document.storage.modules.name)
-            self.runner.recall_inputs(document)
-        at = self.documents.index(instead_of) if instead_of in self.documents else len(self.documents)
-        self.documents[at : at + 1] = [document]
-        self.show(document)
-        document.load_text()
-        if document.storage and document.storage.modules.is_a_log and not document.passes:
-            comparing.list_passes(self)
-        if document.overlay:
-            document.go.to_change(1)
-
-    def add_rules(self, origins: Sequence[str], include_dirs: Sequence[Path] = (), replaces: bool = False) -> None:
-        """To the document that is current once the files now opening are open. A `.py` file among them is run."""
-
-        def add() -> None:
-            if not (self.document and self.document.storage):
-                return self.report(Problem("open the IR that these rules should apply to first", "".join(origins[:1])))
-            rulebook = self.document.rulebook
-            for file in (origin for origin in origins if origin.endswith(".td")):
-                self.note_file(file)
-            kept = [origin for origin in rulebook.origins if not (replaces and origin.endswith(".td"))]
-            rulebook.include_dirs = list(dict.fromkeys([*rulebook.include_dirs, *include_dirs]))
-            return rulebook.use([*kept, *origins])
-
-        self.lane.after(add)
-
-    def note_file(self, file: str) -> None:
-        """A file that was just opened or saved is recent, and its earlier failures are over."""
-        self.errors = [problem for problem in self.errors if problem.file != file]
-        if not file.startswith("<"):
-            self.recent = list(dict.fromkeys([str(Path(file).absolute()), *self.recent]))[:_MOST_RECENT]
-        self.events.problems.emit()
+    def close(self, wait: bool = True) -> None:
+        self.cancel()
+        self.notebooks.close_all()
+        self.notebooks.executor.close(wait)
+        self.runner.close(wait)
+        self.tabs.executor.close(wait)
+        self.tabs.pass_executor.close(wait)

@@ -1,1 +1,1 @@
-"""Timings for people: side by side, as charts, and as files."""
+"""Presents a run's timings: as text, side by side, as charts and as files."""

@@ -1,4 +1,4 @@
-"""Timings drawn on any canvas. Each chart gives back where it put each timing, so that a view can answer the mouse."""
+"""Draws timings on any canvas. A chart records where it put each timing, so that a view can answer the mouse."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from explorer.graph.theme import Theme
 from explorer.timing.words import name_text, op_text, roofline_text
 
 if TYPE_CHECKING:
-    from explorer.running.result import Timing
+    from explorer.timing.profile import Timing
     from ir.core import Op
     from kernels.runtime.execution import Roofline
 
-ROW, LABELS = 18, 190  # pixels: the height of a bar, and the width of the names beside the bars
+ROW, LABELS = 18, 190  # These are the height of a bar and the width of the names beside it, in pixels.
 _TEXT, _AXIS = 11, 20
 _MOST_DOTS = 400
 
@@ -33,7 +33,7 @@ class Chart:
     places: list[tuple[Rect, Timing]] = field(default_factory=list)
 
     def bars(self, timings: Sequence[Timing]) -> None:
-        """As many of the slowest as fit."""
+        """Draws a bar for as many of the slowest ops as fit."""
         left, top, right, bottom = self.rect
         slowest = sorted(timings, key=lambda timing: -timing.seconds)[: int((bottom - top) // ROW)]
         start, total = left + LABELS + 80, sum(timing.seconds for timing in timings)
@@ -50,35 +50,36 @@ class Chart:
             self._label(f"{duration_text(timing.seconds)}  {timing.seconds / total:.0%}", end + 6, right, y + ROW / 2)
 
     def timeline(self, timings: Sequence[Timing], shown: tuple[float, float] = (0, 1)) -> None:
-        """One lane for each kind of op. `shown` is a part of the run, in shares of its length."""
+        """Draws one row for each kind of op. `shown` is a part of the run, in fractions of its length."""
         left, top, right, bottom = self.rect
         spans = sorted(((*span, timing) for timing in timings for span in timing.spans), key=lambda span: span[0])
         if not spans:
             return
-        first, length = spans[0][0], max(start + seconds for start, seconds, _ in spans) - spans[0][0] or 1e-9
+        first, last = spans[0][0], max(start + seconds for start, seconds, _ in spans)
+        length = (last - first) or 1e-9
         early, late = (share * length for share in shown)
         origin, scale = left + LABELS, (right - 10 - left - LABELS) / (late - early)
-        lanes = _kinds(timings, max(2, int((bottom - top - _AXIS) // ROW)))
-        for lane, name in enumerate(lanes):
-            self._label(shortened(name, 30), left + 4, origin - 4, top + (lane + 0.5) * ROW)
+        kinds = _kinds(timings, max(2, int((bottom - top - _AXIS) // ROW)))
+        for row, name in enumerate(kinds):
+            self._label(shortened(name, 30), left + 4, origin - 4, top + (row + 0.5) * ROW)
         step = _round_step((late - early) / 7)
         for number in range(math.ceil(early / step), int(late / step) + 1):
             x = origin + (number * step - early) * scale
             self.canvas.box((x, top, x + 1, bottom - _AXIS), 0, self.theme.groups[1], None)
             self._label(f"{number * step * 1e3:.6g} ms", x - 40, x + 40, bottom - _AXIS / 2, "centred")
-        reached = [-math.inf] * len(lanes)
+        reached = [-math.inf] * len(kinds)
         for start, seconds, timing in spans:
-            lane = lanes.index(timing.op.name) if timing.op.name in lanes else len(lanes) - 1
+            row = kinds.index(timing.op.name) if timing.op.name in kinds else len(kinds) - 1
             x0, x1 = (origin + (at - first - early) * scale for at in (start, start + seconds))
-            if x1 >= max(origin, reached[lane]) and x0 <= right - 10:  # of those within one pixel, one is drawn
-                x0, y = max(x0, origin), top + lane * ROW
-                x1 = reached[lane] = max(min(x1, right - 10), x0 + 1)
-                self._mark((x0, y + 2, x1, y + ROW - 2), 0, self._colour(lane), timing)
+            if x1 >= max(origin, reached[row]) and x0 <= right - 10:  # Of those within one pixel, one is drawn.
+                x0, y = max(x0, origin), top + row * ROW
+                x1 = reached[row] = max(min(x1, right - 10), x0 + 1)
+                self._mark((x0, y + 2, x1, y + ROW - 2), 0, self._colour(row), timing)
                 if x1 - x0 > 50:
                     self._label(op_label(timing.op), x0 + 3, x1 - 2, y + ROW / 2, colour=self.theme.ink)
 
     def roofline(self, timings: Sequence[Timing], limit: Roofline) -> None:
-        """Each op that computes, by its operations per byte and per second. A dot's area goes with its time."""
+        """Plots each op that computes by its operations per byte and per second. A dot's area goes with its time."""
         dots = sorted((t for t in timings if t.flops and t.bytes and t.seconds), key=lambda t: -t.seconds)[:_MOST_DOTS]
         left, top, right, bottom = self.rect[0] + 60, self.rect[1] + _AXIS, self.rect[2] - LABELS, self.rect[3] - _AXIS
         ridge = limit.flops / limit.bytes
@@ -126,7 +127,7 @@ class Chart:
 
 
 def _kinds(timings: Sequence[Timing], most: int) -> list[str]:
-    """The costliest first. If they are too many, the last stands for the rest."""
+    """Returns the ops' names, the costliest first. If they are too many, the last stands for the rest."""
     seconds = Counter[str]()
     for timing in timings:
         seconds.update({timing.op.name: timing.seconds})

@@ -1,4 +1,4 @@
-"""Two runs side by side: before and after a rewrite, or on two devices."""
+"""Compares two runs, before and after a rewrite or on two devices."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from explorer.timing.words import name_text, op_text, total_text
 from ir.core import Op, Value
 
 if TYPE_CHECKING:
-    from explorer.running.result import Result, Timing
+    from explorer.timing.profile import Profile, Timing
 
 
-class Pair(NamedTuple):
-    """One op in both runs, or in just one."""
+class TimingPair(NamedTuple):
+    """A TimingPair holds one op's timings in both runs, or in just one."""
 
     before: Timing | None
     after: Timing | None
@@ -27,7 +27,7 @@ class Pair(NamedTuple):
 
     @property
     def change(self) -> float:
-        """In seconds."""
+        """Returns how many seconds longer the op takes now."""
         return (self.after.seconds if self.after else 0) - (self.before.seconds if self.before else 0)
 
     @property
@@ -38,20 +38,22 @@ class Pair(NamedTuple):
 
     def cells(self) -> tuple[str, ...]:
         before, after = (duration_text(timing.seconds) if timing else "" for timing in self)
-        change = ("+" if self.change > 0 else "−") + duration_text(abs(self.change)) if self.change else ""
+        sign = "+" if self.change > 0 else "−"
+        change = sign + duration_text(abs(self.change)) if self.change else ""
         return before, after, change, self.remark, op_text(self.either), name_text(self.either)
 
 
-class Comparison(list[Pair]):
-    """The largest change first. The ops of two modules are paired as their diff pairs them."""
+class Comparison(list[TimingPair]):
+    """A Comparison lists the largest change first. It pairs the ops of two modules as their diff does."""
 
     TITLES = ("before", "after", "change", "", "op", "name")
 
-    def __init__(self, before: Result, after: Result) -> None:
-        twins = {} if before.module is after.module else Matching(before.module, after.module).forward
-        old = {tuple(twins.get(op, op) for op in (each.op, *each.callers)): each for each in before.timings}
+    def __init__(self, before: Profile, after: Profile) -> None:
+        counterparts = {} if before.module is after.module else Matching(before.module, after.module).forward
+        old = {tuple(counterparts.get(op, op) for op in (each.op, *each.callers)): each for each in before.timings}
         new: dict[tuple[Op | Value, ...], Timing] = {(each.op, *each.callers): each for each in after.timings}
-        super().__init__(sorted((Pair(old.get(key), new.get(key)) for key in old | new), key=lambda p: -abs(p.change)))
+        pairs = (TimingPair(old.get(key), new.get(key)) for key in old | new)
+        super().__init__(sorted(pairs, key=lambda pair: -abs(pair.change)))
         self.verdict = _verdict(before.timings, after.timings)
         self.summary = f"before: {total_text(before)}\nafter:  {total_text(after)}\n{self.verdict}"
 

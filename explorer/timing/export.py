@@ -1,4 +1,4 @@
-"""Timings as a file, whose kind its name gives."""
+"""Writes timings to a file, whose suffix gives its format."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ from ir.files.writing import write_whole
 from ir.text.source import InputError, Problem
 
 if TYPE_CHECKING:
-    from explorer.running.result import Result, Timing
+    from explorer.timing.profile import Profile, Timing
 
 _WIDTH = 900
 
 
-def save(result: Result, path: Path) -> None:
+def save(result: Profile, path: Path) -> None:
     write_whole(path, writer_for(path)(result))
 
 
-def writer_for(path: Path) -> Callable[[Result], str]:
+def writer_for(path: Path) -> Callable[[Profile], str]:
     writers = {".csv": _table, ".json": _chrome_trace, ".svg": _charts, ".cl": _sources}
     if path.suffix.lower() not in writers:
         raise InputError(Problem(f"expected a name that ends in one of: {', '.join(writers)}", str(path)))
@@ -46,18 +46,21 @@ def record(timing: Timing) -> dict[str, Any]:
     }
 
 
-def _table(result: Result) -> str:
-    def inert(cell: object) -> object:
-        """A spreadsheet would run a name that starts like a formula."""
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith((*"=+-@\t\r",)) else cell
+def _table(result: Profile) -> str:
+    def escaped(cell: object) -> object:
+        """Quotes a name that starts like a formula, which a spreadsheet would run."""
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
     records, text = list(map(record, result.timings)), io.StringIO()
-    csv.writer(text).writerows([*records[:1], *(map(inert, row.values()) for row in records)])
+    writer = csv.writer(text)
+    if records:
+        writer.writerow(records[0].keys())
+    writer.writerows(map(escaped, row.values()) for row in records)
     return text.getvalue()
 
 
-def _chrome_trace(result: Result) -> str:
-    """Of the last run, in the format that Perfetto and chrome://tracing open."""
+def _chrome_trace(result: Profile) -> str:
+    """Returns the last run in the format that Perfetto and chrome://tracing open."""
     title = {"name": "process_name", "ph": "M", "pid": 0, "args": {"name": result.device.description}}
     events = (
         {"name": t.op.name, "cat": t.where, "ph": "X", "pid": 0, "tid": 0, "ts": start * 1e6, "dur": seconds * 1e6}
@@ -68,7 +71,7 @@ def _chrome_trace(result: Result) -> str:
     return json.dumps({"traceEvents": [title, *events], "displayTimeUnit": "ns"})
 
 
-def _charts(result: Result) -> str:
+def _charts(result: Profile) -> str:
     canvas, limit = SvgCanvas(), result.device.roofline()
     canvas.text(total_text(result), 4, _WIDTH, 14, 13, LIGHT.ink, "bold")
     Chart(canvas, LIGHT, (0, 30, _WIDTH, 30 + 12 * ROW)).bars(result.timings)
@@ -78,8 +81,8 @@ def _charts(result: Result) -> str:
     return canvas.document((0, 0, _WIDTH, 780 if limit else 440))
 
 
-def _sources(result: Result) -> str:
-    """Each kernel once. Names are quoted, so that none can end its comment."""
+def _sources(result: Profile) -> str:
+    """Lists each kernel once. Names are quoted, so that none can end its comment."""
     users: dict[str, list[str]] = {}
     for timing in result.timings:
         users.setdefault(timing.source, []).append(f"{timing.op.name} {op_label(timing.op)}")

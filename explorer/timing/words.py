@@ -1,4 +1,4 @@
-"""Timings as short text, for tables and charts alike."""
+"""Formats timings as short text, for tables and charts alike."""
 
 from __future__ import annotations
 
@@ -7,12 +7,17 @@ from typing import TYPE_CHECKING
 from explorer.formatting import counted, duration_text, listed, op_label, results_text
 
 if TYPE_CHECKING:
-    from explorer.running.result import Result, Timing
+    from explorer.timing.profile import Profile, Timing
     from kernels.runtime.execution import Roofline
 
 
 def giga(rate: float) -> str:
-    return f"{rate / 1e9:,.{0 if rate >= 1e10 else 1 if rate >= 1e9 else 2}f}" if rate else ""
+    """Formats a rate in billions, to about two significant digits."""
+    if not rate:
+        return ""
+    if rate >= 1e10:
+        return f"{rate / 1e9:,.0f}"
+    return f"{rate / 1e9:.1f}" if rate >= 1e9 else f"{rate / 1e9:.2f}"
 
 
 def spread_text(timing: Timing) -> str:
@@ -20,7 +25,7 @@ def spread_text(timing: Timing) -> str:
 
 
 def op_text(timing: Timing) -> str:
-    return timing.op.name + f" + {len(timing.fused)}" * bool(timing.fused)
+    return f"{timing.op.name} + {len(timing.fused)}" if timing.fused else timing.op.name
 
 
 def name_text(timing: Timing) -> str:
@@ -33,23 +38,23 @@ def description(timing: Timing) -> str:
     return f"{op_text(timing)} {name_text(timing)} {results_text(timing.op)}: {', '.join(figures)}"
 
 
-def total_text(result: Result) -> str:
-    groups = sum(timing.where != "view" for timing in result.timings)
-    what = counted(groups, "fused group") if result.is_fused else counted(len(result.timings), "op")
-    runs = f", the median of {result.repeats} runs" * (result.repeats > 1)
+def total_text(result: Profile) -> str:
+    groups = [timing for timing in result.timings if timing.where != "view"]
+    what = counted(len(groups), "fused group") if result.is_fused else counted(len(result.timings), "op")
+    runs = f", the median of {result.repeats} runs" if result.repeats > 1 else ""
     return f"{what} in {duration_text(result.seconds)} on {result.device.description}{runs}"
 
 
-def generated_text(result: Result) -> str:
+def generated_text(result: Profile) -> str:
     return f"generated inputs: {listed(result.generated)}" if result.generated else ""
 
 
-def caveats(result: Result) -> list[str]:
-    """What a reader has to know before they trust the outputs."""
+def caveats(result: Profile) -> list[str]:
+    """Returns what a reader has to know before they trust the outputs."""
     return [*filter(None, [generated_text(result)]), *(problem.message for problem in result.warnings)]
 
 
-def costs_text(result: Result) -> str:
+def costs_text(result: Profile) -> str:
     build, placing, _, fetching, run = map(duration_text, result.costs)
     return f"building {build}, placing inputs {placing}, fetching outputs {fetching}, a whole run {run}"
 

@@ -9,8 +9,8 @@ from explorer.diff.changes import Diff
 from explorer.diff.overlay import Overlay
 from explorer.graph.outline import Outline
 from explorer.graph.scene import Scene
-from explorer.session.folds import Folds
-from explorer.session.text import Text
+from explorer.session.view.folds import Folds
+from explorer.session.view.source_lines import SourceLines
 
 T = "4xf32"
 
@@ -78,7 +78,7 @@ def test_overlay_shows_both_texts_and_draws_the_removed_ops(path):
     (before,) = explorer.load(path)
     rewritten = explorer.rewrite(before, explorer.load_rules(path.with_suffix(".td"))).module.to_text()
     overlay = Overlay(Diff(before, explorer.parse(rewritten)))
-    text = Text(overlay.module, Folds(), overlay.marks, overlay.old_texts)
+    text = SourceLines(overlay.module, Folds(), overlay.marks, overlay.old_texts)
     gone = [line for row, line in enumerate(text.lines) if text.marks.get(row) == "removed"]
     assert [line for row, line in enumerate(text.lines) if text.marks.get(row) != "removed"] == rewritten.split("\n")
     assert gone

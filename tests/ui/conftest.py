@@ -13,7 +13,7 @@ from ui.window import Window
 def _forget_edits(window):
     """Or closing would ask about them."""
     window.workspace.events.leaving.emit()
-    window.workspace.documents.clear()
+    window.workspace.tabs.documents.clear()
     window.workspace.notebooks.close_all()
 
 
@@ -44,7 +44,7 @@ def window(qtbot, tmp_path, monkeypatch):
         assert not left, "".join(line for frame in left for line in traceback.format_stack(frame))
 
     qtbot.waitUntil(no_thread_is_left)
-    assert not [problem for problem in window.workspace.errors if "itself" in problem.message]
+    assert not [problem for problem in window.workspace.log.errors if "itself" in problem.message]
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def press(qtbot, window, settle):
 def click(qtbot, window, settle):
     def click(panel, row, column=0, twice=False, x=None):
         if window.results.indexOf(panel) >= 0:
-            window.results.bring_up(panel)
+            window.results.bring_up(window.results.tabText(window.results.indexOf(panel)))
             settle()
         cell = panel.table.visualRect(panel.table.model().index(row, column))
         place = cell.center() if x is None else QPoint(cell.left() + x, cell.center().y())
@@ -63,59 +63,62 @@ def taken(document):
 
 
 def op_named(document, name):
-    return next(op for op in document.scene.outline.ops if op.name == name)
+    return next(op for op in document.drawing.outline.ops if op.name == name)
 
 
 def row_of(window, name):
-    return [rule.name for rule in window.rules.table.rows].index(name)
+    return [rule.name for rule in window.panels["Rules"].table.rows].index(name)
 
 
 def marked_rule_line(window):
-    selections = window.rule_source.lines.extraSelections()
+    selections = window.panels["Rule"].lines.extraSelections()
     return selections[0].cursor.block().text().strip()
 
 
 def test_scrubbing_and_branches(qtbot, window, document, press, click, settle):
     press("F10", CTRL)
     assert marked_rule_line(window).startswith("(TF_AddV2Op")
-    qtbot.keyClick(window.steps.slider, Qt.Key.Key_Home)
+    qtbot.keyClick(window.panels["Steps"].slider, Qt.Key.Key_Home)
     assert taken(settle()) == []
-    assert window.matches.table.model().index(1, 2).data() == "$a = %a, $b = %e"
-    click(window.matches, 1, twice=True)
-    assert (taken(document), window.steps.branches.count()) == (["Minus"], 2)
-    window.results.bring_up(window.steps)
-    qtbot.keyClick(window.steps.branches, Qt.Key.Key_Up)
+    assert window.panels["Matches"].table.model().index(1, 2).data() == "$a = %a, $b = %e"
+    click(window.panels["Matches"], 1, twice=True)
+    assert (taken(document), window.panels["Steps"].branches.count()) == (["Minus"], 2)
+    window.results.bring_up("Steps")
+    qtbot.keyClick(window.panels["Steps"].branches, Qt.Key.Key_Up)
     assert taken(settle()) == ["Square", "Minus"]
 
 
 def test_rule_is_switched_off_by_its_box_and_broken_on_by_its_dot(window, document, press, click):
-    click(window.rules, row_of(window, "Square"), column=2)
+    click(window.panels["Rules"], row_of(window, "Square"), column=2)
     assert taken(press("F10", CTRL)) == ["Square"]
-    click(window.rules, row_of(window, "Minus"), x=9)
+    click(window.panels["Rules"], row_of(window, "Minus"), x=9)
     assert document.steps.progress.disabled == {"Minus"}
     assert not window.menus.actions["rewrite.step"].isEnabled()
 
 
 def test_break_on_an_op(window, document, press):
-    document.select([square := op_named(document, "tf.Square")])
+    document.selection.select([square := op_named(document, "tf.Square")])
     press("F2")
     assert document.decor().stops == {square}
     assert taken(press("F10", CTRL)) == ["Square"]
 
 
 def test_from_an_op_to_its_replacement_and_back_to_its_maker(document, press):
-    document.select([op_named(document, "tf.Sub")])
+    document.selection.select([op_named(document, "tf.Sub")])
     press("F10", ALT)
-    assert (taken(document), document.focus.name) == (["Square", "Minus"], "tf.AddV2")
-    document.select([op_named(document, "tf.Mul")])
+    assert (taken(document), document.selection.focus.name) == (["Square", "Minus"], "tf.AddV2")
+    document.selection.select([op_named(document, "tf.Mul")])
     assert taken(press("F9", ALT)) == ["Square"]
 
 
 def test_why_not_marks_the_graph_and_the_pattern(qtbot, window, document, press, click):
     qtbot.mouseClick(window.graph, LEFT, pos=window.graph.place_of(op_named(document, "tf.Sub")))
     press("Y", CTRL)
-    click(window.why_not, 1)
-    assert window.why_not.table.model().index(1, 2).data() == "operand 1 comes from tf.Exp, the pattern wants tf.Const"
+    click(window.panels["Why not"], 1)
+    assert (
+        window.panels["Why not"].table.model().index(1, 2).data()
+        == "operand 1 comes from tf.Exp, the pattern wants tf.Const"
+    )
     assert document.decor().marks[op_named(document, "tf.Exp")] == "differs"
     assert marked_rule_line(window).startswith("(TF_ConstOp")
 
@@ -137,7 +140,7 @@ def test_differing_step_is_exported(qtbot, window, press, settle, tmp_path, monk
     settle()
     press("F10", CTRL)
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "test.mlir"), ""))
-    qtbot.mouseClick(window.steps.export, LEFT)
+    qtbot.mouseClick(window.panels["Steps"].export, LEFT)
     settle()
     assert "--only ScatterAddAsFetchAndStore --check" in (tmp_path / "test.mlir").read_text()
 
@@ -155,7 +158,7 @@ def test_python_runs_only_when_asked_and_its_faults_are_listed(qtbot, window, do
     window.menus.actions["rewrite.python"].trigger()
     settle()
     assert ran.exists()
-    assert document.steps.progress.fault.line == 5
+    assert document.steps.progress.error.line == 5
     save(path, path.read_text().replace("root.nonsense", "return root.operands"))
     qtbot.waitUntil(lambda: document.steps.progress.match_counts.total() == 3)
 
@@ -167,16 +170,23 @@ def test_large_module_is_stepped_in_close_up(qtbot, window, function, press, set
     window.workspace.add_rules(["lower-tf"])
     settle()
     document = press("F10")
-    assert len(document.scene.outline.ops) < 20
+    assert len(document.drawing.outline.ops) < 20
     assert sorted(document.decor().marks.values()) == ["added", "removed"]
-    (row,) = (row for row, mark in window.source.text.marks.items() if mark == "removed")
-    assert ("tf.Square" in window.source.text.lines[row], window.source.text.number(row)) == (True, 1502)
+    (row,) = (row for row, mark in window.panels["Source"].text.marks.items() if mark == "removed")
+    assert ("tf.Square" in window.panels["Source"].text.lines[row], window.panels["Source"].text.number(row)) == (
+        True,
+        1502,
+    )
     (match,) = document.steps.progress.matches
-    document.inquiry.show_match(match)
-    assert settle().scene.shown(match.root) is match.root
+    document.diagnostics.show_match(match)
+    assert settle().drawing.scene.shown(match.root) is match.root
     window.toolbar.search.setText("name:v7$")
     press("F3")
-    assert (document.is_close_up, document.focus.results[0].name, len(window.source.text.lines) > 2500) == (
+    assert (
+        document.drawing.is_close_up,
+        document.selection.focus.results[0].name,
+        len(window.panels["Source"].text.lines) > 2500,
+    ) == (
         False,
         "%v7",
         True,
@@ -192,13 +202,13 @@ def test_log_is_a_timeline_of_diffs(qtbot, window, function, click, settle, tmp_
     save(tmp_path / "passes.log", "".join(dumps))
     window.workspace.open([tmp_path / "passes.log"])
     settle()
-    assert window.passes.isVisible()
-    assert [each.name for each in window.passes.table.rows] == ["After start", "After wrong"]
-    click(window.passes, 0)
-    qtbot.mouseClick(window.passes.search, LEFT)
-    assert sorted(settle().marks.values()) == ["added", "removed"]
-    assert "After wrong is the first" in window.passes.details.toPlainText()
-    assert len(window.workspace.documents) == 2
+    assert window.panels["Passes"].isVisible()
+    assert [each.name for each in window.panels["Passes"].table.rows] == ["After start", "After wrong"]
+    click(window.panels["Passes"], 0)
+    qtbot.mouseClick(window.panels["Passes"].search, LEFT)
+    assert sorted(settle().drawing.marks.values()) == ["added", "removed"]
+    assert "After wrong is the first" in window.panels["Passes"].details.toPlainText()
+    assert len(window.workspace.tabs.documents) == 2
 
 
 def test_run_line_is_offered_and_runs_only_when_confirmed(qtbot, window, settle, tmp_path):

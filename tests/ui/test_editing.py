@@ -25,50 +25,50 @@ def path(tmp_path, window, settle):
 
 
 def titles(window):
-    return [node.label.title for node in window.workspace.document.scene.nodes]
+    return [node.label.title for node in window.workspace.document.drawing.scene.nodes]
 
 
 def retype(qtbot, window, old, new):
-    window.source.setFocus()
-    window.source.moveCursor(QTextCursor.MoveOperation.Start)
-    assert window.source.find(old)
-    qtbot.keyClicks(window.source, new)
+    window.panels["Source"].setFocus()
+    window.panels["Source"].moveCursor(QTextCursor.MoveOperation.Start)
+    assert window.panels["Source"].find(old)
+    qtbot.keyClicks(window.panels["Source"], new)
 
 
 def test_graph_follows_an_edit_and_saving_keeps_the_rest_of_the_file(qtbot, window, settle, path):
-    assert len(window.source.toPlainText()) < 3000
+    assert len(window.panels["Source"].toPlainText()) < 3000
     retype(qtbot, window, "abs", "negate")
     qtbot.waitUntil(lambda: "negate" in titles(window))
     assert "•" in window.windowTitle()
     retype(qtbot, window, "add", "divide")
-    qtbot.keyClick(window.source, Qt.Key.Key_S, CTRL)  # before the graph has followed
+    qtbot.keyClick(window.panels["Source"], Qt.Key.Key_S, CTRL)  # before the graph has followed
     assert path.read_bytes() == TEXT.replace("abs", "negate").replace("add", "divide").replace("\n", "\r\n").encode()
     settle()
     assert "•" not in window.windowTitle()
 
 
 def test_edit_that_reads_as_nothing_keeps_the_graph_and_the_text(qtbot, window, settle, path):
-    qtbot.keyClick(window.source, Qt.Key.Key_A, CTRL)
-    qtbot.keyClicks(window.source, "oops")
+    qtbot.keyClick(window.panels["Source"], Qt.Key.Key_A, CTRL)
+    qtbot.keyClicks(window.panels["Source"], "oops")
     qtbot.waitUntil(lambda: bool(window.workspace.problems))
     settle()
-    assert ("abs" in titles(window), window.source.toPlainText()) == (True, "oops")
+    assert ("abs" in titles(window), window.panels["Source"].toPlainText()) == (True, "oops")
     for _ in range(2):
-        qtbot.keyClick(window.source, Qt.Key.Key_Z, CTRL)
+        qtbot.keyClick(window.panels["Source"], Qt.Key.Key_Z, CTRL)
     qtbot.waitUntil(lambda: not window.workspace.problems)
-    assert settle().module.to_text() == TEXT.partition("// -----")[0]
+    assert settle().model.module.to_text() == TEXT.partition("// -----")[0]
 
 
 def test_change_on_disk_reloads_and_keeps_the_view(qtbot, window, settle, path):
     document = window.workspace.document
-    document.select([next(op for op in document.module.walk() if op.name == "stablehlo.add")])
+    document.selection.select([next(op for op in document.model.module.walk() if op.name == "stablehlo.add")])
     window.graph.zoom(1.3)
-    place = window.graph.place_of(document.focus)
+    place = window.graph.place_of(document.selection.focus)
     path.write_text(TEXT.replace("abs", "exponential"))
     qtbot.waitUntil(lambda: "exponential" in titles(window))
-    assert settle().focus.name == "stablehlo.add"
-    assert (window.graph.place_of(document.focus) - place).manhattanLength() <= 2
-    assert "exponential" in window.source.toPlainText()
+    assert settle().selection.focus.name == "stablehlo.add"
+    assert (window.graph.place_of(document.selection.focus) - place).manhattanLength() <= 2
+    assert "exponential" in window.panels["Source"].toPlainText()
 
 
 def test_change_on_disk_does_not_lose_edits_nor_do_they_overwrite_it(qtbot, window, settle, path):
@@ -76,8 +76,8 @@ def test_change_on_disk_does_not_lose_edits_nor_do_they_overwrite_it(qtbot, wind
     qtbot.waitUntil(lambda: "negate" in titles(window))
     path.write_text("// theirs\n")
     qtbot.waitUntil(lambda: any("changed on disk" in problem.message for problem in window.workspace.problems))
-    qtbot.keyClick(window.source, Qt.Key.Key_S, CTRL)
-    assert ("negate" in window.source.toPlainText(), path.read_text()) == (True, "// theirs\n")
+    qtbot.keyClick(window.panels["Source"], Qt.Key.Key_S, CTRL)
+    assert ("negate" in window.panels["Source"].toPlainText(), path.read_text()) == (True, "// theirs\n")
 
 
 @pytest.mark.parametrize(
@@ -89,4 +89,4 @@ def test_closing_asks_about_edits(qtbot, window, path, answer, is_open, is_saved
         0, lambda: QApplication.activeModalWidget().button(getattr(QMessageBox.StandardButton, answer)).click()
     )
     window.menus.actions["file.close"].trigger()
-    assert (bool(window.workspace.documents), "negate" in path.read_text()) == (is_open, is_saved)
+    assert (bool(window.workspace.tabs.documents), "negate" in path.read_text()) == (is_open, is_saved)

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 import samples
 from explorer.graph.theme import DARK, LIGHT
-from ui import look
-from ui.commands import COMMANDS
+from ui.commands.table import COMMANDS
+from ui.widgets import look
 from ui.window import Window
 
 LEFT = Qt.MouseButton.LeftButton
@@ -47,11 +47,13 @@ def attention(window, settle):
 
 
 def pick(document, *names):
-    document.select([op for op in document.module.walk() if op.results and op.results[0].name in names], reveal=True)
+    document.selection.select(
+        [op for op in document.model.module.walk() if op.results and op.results[0].name in names], reveal=True
+    )
 
 
 def selected(document):
-    return {op.results[0].name for op in document.selection if op.results}
+    return {op.results[0].name for op in document.selection.ops if op.results}
 
 
 def test_no_two_commands_share_a_key():
@@ -64,18 +66,18 @@ def test_arrows_follow_wires_and_history_goes_back(window, press, attention):
     pick(attention, "%shifted")
     assert selected(press("Down")) == {"%exp"}
     assert "softmax</a> › " in window.breadcrumbs.label.text()
-    assert press("Alt+Up").focus.label == "softmax"
+    assert press("Alt+Up").selection.focus.label == "softmax"
     assert selected(press("Alt+Left", "Alt+Left")) == {"%shifted"}
     assert selected(press("Alt+Right")) == {"%exp"}
 
 
 def test_between_then_only_the_selection_then_everything(window, press, attention):
-    count = len(attention.scene.nodes)
+    count = len(attention.drawing.scene.nodes)
     pick(attention, "%exp", "%weights")
     assert selected(press("Ctrl+B")) == {"%exp", "%sum", "%sums", "%weights"}
-    assert len([node for node in press("Ctrl+I").scene.nodes if not node.is_open]) == 4
-    assert window.graph.rect().contains(window.graph.place_of(attention.focus))
-    assert len(press("Ctrl+U").scene.nodes) == count
+    assert len([node for node in press("Ctrl+I").drawing.scene.nodes if not node.is_open]) == 4
+    assert window.graph.rect().contains(window.graph.place_of(attention.selection.focus))
+    assert len(press("Ctrl+U").drawing.scene.nodes) == count
 
 
 def test_double_click_on_a_call_goes_to_its_callee(qtbot, window, settle):
@@ -87,10 +89,10 @@ def test_double_click_on_a_call_goes_to_its_callee(qtbot, window, settle):
     qtbot.mouseDClick(
         window.graph,
         LEFT,
-        pos=window.graph.place_of(next(op for op in document.module.walk() if op.name == "func.call")),
+        pos=window.graph.place_of(next(op for op in document.model.module.walk() if op.name == "func.call")),
     )
-    assert settle().focus.label == "@far"
-    assert document.scene.places[document.focus].is_open
+    assert settle().selection.focus.label == "@far"
+    assert document.drawing.scene.places[document.selection.focus].is_open
 
 
 def test_minimap_appears_when_needed_and_moves_the_view(qtbot, window, attention):
@@ -99,7 +101,7 @@ def test_minimap_appears_when_needed_and_moves_the_view(qtbot, window, attention
     window.graph.zoom(3)
     minimap = window.graph.minimap
     qtbot.mouseClick(minimap, LEFT, pos=QPoint(minimap.width() // 2, minimap.height() - 2))
-    assert window.graph.view[1] < attention.scene.height < window.graph.view[3]
+    assert window.graph.view[1] < attention.drawing.scene.height < window.graph.view[3]
 
 
 def test_palette_runs_a_command(choose, attention):
@@ -112,8 +114,8 @@ def test_compare_with_an_earlier_step_and_walk_the_changes(window, press, choose
     press("F10", "F10")
     diff = choose("Ctrl+D", "step 1")
     assert sorted(diff.decor().marks.values()) == ["added", "added", "added", "removed"]
-    assert window.source.isReadOnly()
-    visited = {diff.focus.name, *(press("F8").focus.name for _ in range(3))}
+    assert window.panels["Source"].isReadOnly()
+    visited = {diff.selection.focus.name, *(press("F8").selection.focus.name for _ in range(3))}
     assert visited == {"tf.TensorScatterAdd", "tf.GatherNd", "tf.AddV2", "tf.TensorScatterUpdate"}
     assert press("Ctrl+Tab").steps.progress.position == 2
 
@@ -124,7 +126,8 @@ def test_export(window, settle, attention, tmp_path, monkeypatch, what, count):
     pick(attention, "%q")
     window.graph.camera.zoom = 2.0 if what == "view" else 1
     window.graph.camera.centre_on(
-        attention.scene.places[attention.focus].rect[:2], (window.graph.width(), window.graph.height())
+        attention.drawing.scene.places[attention.selection.focus].rect[:2],
+        (window.graph.width(), window.graph.height()),
     )
     window.menus.actions[f"file.export.{what}"].trigger()
     settle()
@@ -147,6 +150,6 @@ def test_docks_recent_files_and_theme_are_remembered(qtbot, window, attention):
     again = Window()
     qtbot.addWidget(again)
     assert again.dockWidgetArea(again.docks["Inspector"]) == Qt.DockWidgetArea.LeftDockWidgetArea
-    assert (again.workspace.recent, look.theme()) == ([str(ATTENTION)], DARK)
+    assert (again.workspace.log.recent, look.theme()) == ([str(ATTENTION)], DARK)
     again.menus.actions["view.theme.light"].trigger()
     assert look.theme() is LIGHT

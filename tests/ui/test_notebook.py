@@ -83,10 +83,10 @@ def test_sample_runs_in_the_window(user, window, sample, tmp_path):
     assert "error" not in [output["output_type"] for cell in user.book.cells for output in cell.outputs]
     assert window.notebook.page.findChildren(PictureView) and not window.workspace.failures
     shown = {
-        "tour": lambda: [op.name for op in document.selection] == ["stablehlo.dot"],
+        "tour": lambda: [op.name for op in document.selection.ops] == ["stablehlo.dot"],
         "scatter_add": lambda: [step.verdict for step in document.steps.progress.steps] == ["same", "differs"],
         "why_not": lambda: document.steps.progress.last.rule == "RootOfSquare",
-        "profiling": lambda: len(window.timings.table.rows) > 5 and window.timings.pairs.rows,
+        "profiling": lambda: len(window.panels["Timings"].table.rows) > 5 and window.panels["Timings"].pairs.rows,
     }
     assert shown[sample.stem]()
     assert user.notebooks.current.save(tmp_path / "n.ipynb")
@@ -221,10 +221,10 @@ def test_added_cell_repeats_the_picked_steps_and_the_run(user, window, tmp_path)
     window.workspace.open([tmp_path / "it's.td"])
     document = user.settle()
     document.steps.forward(document.steps.progress.matches[1])
-    user.settle().select(op for op in document.module.walk() if op.name == "tf.Abs")
+    user.settle().selection.select(op for op in document.model.module.walk() if op.name == "tf.Abs")
     document.runs.typed_inputs = {"x": "[-1, 2]"}
     user.do("run.selection")
-    text = document.module.to_text()
+    text = document.model.module.to_text()
     user.do("notebook.add")
     assert (
         user.run("import explorer\nseen = explorer.window()\nseen.step.verdict, seen.selection[0].name")
@@ -273,10 +273,10 @@ def test_cells_run_on_a_server_and_show_their_timings_here(user, qtbot, window, 
     for token in ("wrong", "secret"):
         monkeypatch.setattr(QInputDialog, "getText", lambda *_, token=token: (address + token, True))
         user.do("notebook.server")
-    assert "403" in window.workspace.errors[0].message
+    assert "403" in window.workspace.log.errors[0].message
     assert user.run("import explorer, os\nos.environ['FAR']") == "'away'"
     user.run("explorer.show(explorer.run(explorer.load(explorer.sample('attention.mlir'))[0], device='reference'))")
-    assert "stablehlo.exponential" in [timing.op.name for timing in window.timings.table.rows]
+    assert "stablehlo.exponential" in [timing.op.name for timing in window.panels["Timings"].table.rows]
     window.workspace.open(samples.files_of(samples.FIRST))
     user.settle()
     user.do("notebook.add")
@@ -306,7 +306,7 @@ def test_large_module_crosses_a_server_both_ways(far_user, window):
     far_user.wait()
     assert (cell.data["execution_count"], "image/svg+xml" in cell.outputs[0]["data"]) == (2, True)
     far_user.run("explorer.show(big)")
-    assert window.workspace.document.module.to_text() == text
+    assert window.workspace.document.model.module.to_text() == text
     assert far_user.run("explorer.window().module.to_text() == big.to_text(), kept") == "(True, 1)"
 
 
@@ -336,7 +336,7 @@ def test_patterns_from_a_kernel_include_no_file_of_the_windows(user, window, tmp
     parcel = {"name": "m.mlir", "text": function("x: 2xf32", "r = tf.Neg(x) : 2xf32").to_text()}
     parcel |= {"rules": [("r.td", patterns)], "packs": [], "moves": [("advance", [1])]}
     user.run(f"{SENDER}send(**{parcel!r}, top_down=False, checks=False)")
-    assert {"Own", "Private"} & {rule.name for rule in window.workspace.document.rulebook.rules} == {"Own"}
+    assert {"Own", "Private"} & {rule.name for rule in window.workspace.document.rule_set.rules} == {"Own"}
     assert user.run("import explorer\nexplorer.window().step is None") == "True"
 
 

@@ -3,7 +3,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog
 
-from ui.inputs_dialog import InputsDialog
+from ui.commands.inputs_dialog import InputsDialog
 
 TEXT = """func.func @main(%x: tensor<2x2x3xf32>) -> tensor<2x2x3xf32> {
   %n = stablehlo.negate %x : tensor<2x2x3xf32>
@@ -40,12 +40,12 @@ def test_from_loaded_inputs_to_the_first_nan_and_its_slices(qtbot, window, do, t
     dialog = window.findChild(InputsDialog)
     qtbot.mouseClick(dialog.load, Qt.MouseButton.LeftButton)
     qtbot.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok), Qt.MouseButton.LeftButton)
-    assert do("run.nan").focus.name == "stablehlo.sqrt"
+    assert do("run.nan").selection.focus.name == "stablehlo.sqrt"
 
     do("run.value")
-    assert window.results.currentWidget() is window.value
-    qtbot.keyClick(window.value.positions[0], Qt.Key.Key_Up)
-    model, heat = window.value.table.model(), window.value.heat_map.image
+    assert window.results.currentWidget() is window.panels["Value"]
+    qtbot.keyClick(window.panels["Value"].positions[0], Qt.Key.Key_Up)
+    model, heat = window.panels["Value"].table.model(), window.panels["Value"].heat_map.image
     assert [model.index(0, column).data() for column in range(3)] == ["6", "7", "nan"]
     assert [heat.pixelIndex(*at) for at in ((0, 0), (2, 1), (2, 0))] == [0, 254, 255]
 
@@ -69,14 +69,14 @@ def test_endless_loop_is_cancelled_and_the_next_run_works(qtbot, window, do, set
     qtbot.waitUntil(lambda: window.workspace.activity == "Running")
     qtbot.wait(500)
     do("run.cancel")
-    window.workspace.show(first)
+    window.workspace.tabs.show(first)
     result = do("run.selection").runs.result
     assert not window.workspace.problems
     assert len(result.timings) == 2
 
 
 def test_fused_run_is_outlined_charted_and_held_against_the_one_before(qtbot, device, window, do, settle):
-    panel = window.timings
+    panel = window.panels["Timings"]
     do("run.selection")
     do("run.pin")
     do("run.fuse")
@@ -89,14 +89,14 @@ def test_fused_run_is_outlined_charted_and_held_against_the_one_before(qtbot, de
     ]
     for chart in (panel.timeline, panel.roofline):
         qtbot.keyClick(panel.choice, Qt.Key.Key_Down)
-        settle().select([])
+        settle().selection.select([])
         qtbot.waitUntil(lambda chart=chart: bool(chart.places))
         left, top, right, bottom = chart.places[0][0]
         qtbot.mouseClick(
             chart, Qt.MouseButton.LeftButton, pos=QPointF((left + right) / 2, (top + bottom) / 2).toPoint()
         )
-        assert (len(document.selection), document.focus.name) == (2, "stablehlo.sqrt")
-    document.select([document.focus.operands[0].producer])
+        assert (len(document.selection.ops), document.selection.focus.name) == (2, "stablehlo.sqrt")
+    document.selection.select([document.selection.focus.operands[0].producer])
     assert list(do("run.value").runs.values) == ["%n"]
 
 
@@ -127,17 +127,17 @@ def given_file(qtbot, window, do, settle, tmp_path):
 @pytest.mark.usefixtures("given_file")
 def test_callee_does_not_take_the_input_of_its_callers_namesake(window, do):
     document = window.workspace.document
-    document.select([op for op in document.module.walk() if op.name == "stablehlo.add"])
+    document.selection.select([op for op in document.model.module.walk() if op.name == "stablehlo.add"])
     assert do("run.selection").runs.result.outputs[0].tolist() == [-2, -4]
     window.workspace.runner.runs_feeders = False
     assert do("run.selection").runs.result.generated == ["%x"]
-    assert "Generated inputs: %x" in window.timings.summary.text()
+    assert "Generated inputs: %x" in window.panels["Timings"].summary.text()
 
 
 def test_reopened_file_keeps_its_inputs(window, do, settle, given_file):
-    window.workspace.close_document(window.workspace.document)
+    window.workspace.tabs.close(window.workspace.document)
     window.preferences.store()
-    window.workspace.runner.given = {}  # This is how the next launch starts.
+    window.workspace.runner.typed_inputs = {}  # This is how the next launch starts.
     window.preferences.restore()
     window.workspace.open([given_file])
     settle()

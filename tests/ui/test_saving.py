@@ -37,7 +37,7 @@ FOLDED = f"{LINE}\n{ONE}"
 class User:
     def __init__(self, qtbot, window, settle, monkeypatch, folder):
         self.qtbot, self.window, self.settle, self.monkeypatch, self.folder = qtbot, window, settle, monkeypatch, folder
-        self.source, self.workspace = window.source, window.workspace
+        self.source, self.workspace = window.panels["Source"], window.workspace
         monkeypatch.setattr(QMessageBox, "exec", lambda _: Button.Save)
         self.will_choose("")
 
@@ -48,7 +48,7 @@ class User:
         return path
 
     def show_part(self, part):
-        self.workspace.show_part(part)
+        self.workspace.tabs.show_part(part)
         self.settle()
 
     def retype(self, old, new):
@@ -96,9 +96,9 @@ class User:
 
     @contextmanager
     def busy(self):
-        """The model lane does nothing meanwhile, as with a large module."""
+        """The model executor does nothing meanwhile, as with a large module."""
         gate = threading.Event()
-        self.workspace.lane.submit("Waiting", gate.wait, lambda _: None)
+        self.workspace.tabs.executor.submit("Waiting", gate.wait, lambda _: None)
         try:
             yield
         finally:
@@ -179,7 +179,7 @@ def test_closing_goes_on_once_a_change_on_disk_is_settled(user):
     path.write_text(function("theirs"))
     user.do("file.close")
     user.answer(Button.Save)
-    assert (path.read_text(), user.workspace.documents) == (function("f", "negate"), [])
+    assert (path.read_text(), user.workspace.tabs.documents) == (function("f", "negate"), [])
 
 
 def test_changed_part_is_not_confused_with_its_twin(user):
@@ -216,10 +216,10 @@ def test_edits_to_two_parts_both_reach_the_file(user, command):
 def test_tab_that_is_edited_while_another_part_loads_stays(user):
     user.open(PARTS)
     with user.busy():
-        user.workspace.show_part(1)
+        user.workspace.tabs.show_part(1)
         user.retype("abs", "negate")
     user.settle()
-    assert [document.storage.draft for document in user.workspace.documents] == [function("f", "negate"), None]
+    assert [document.storage.draft for document in user.workspace.tabs.documents] == [function("f", "negate"), None]
 
 
 def test_typing_in_a_tab_whose_text_lags_keeps_the_earlier_edit(user):
@@ -287,7 +287,7 @@ def test_rewritten_part_replaces_only_itself(user):
     user.workspace.add_rules(["canonicalize"])
     user.settle()
     user.do("rewrite.end")
-    rewritten = user.workspace.document.module.to_text()
+    rewritten = user.workspace.document.model.module.to_text()
     user.save_as(path.name)
     assert "abs" not in rewritten
     assert path.read_text() == PARTS.replace("\n" + function("g"), rewritten)
@@ -376,7 +376,7 @@ def test_text_is_not_saved_under_another_format_s_name(user, text, name):
     user.open(text, "input")
     (user.folder / name).write_text("old")
     assert user.save_as(name).read_text() == "old"
-    assert "cannot be saved as" in user.workspace.errors[0].message
+    assert "cannot be saved as" in user.workspace.log.errors[0].message
 
 
 def test_edited_binary_graph_is_saved_as_text_beside_it(user):
@@ -410,10 +410,10 @@ def test_closing_a_tab_with_no_file_asks_for_one(user, is_pasted):
     document = user.settle()
     user.retype("abs", "negate")
     user.do("file.close")  # and cancel the dialog
-    assert (user.workspace.documents, user.workspace.errors) == ([document], [])
+    assert (user.workspace.tabs.documents, user.workspace.log.errors) == ([document], [])
     path = user.will_choose("kept.mlir")
     user.do("file.close")
-    assert (user.workspace.documents, path.read_text()) == ([], PARTS.replace("abs", "negate", 1))
+    assert (user.workspace.tabs.documents, path.read_text()) == ([], PARTS.replace("abs", "negate", 1))
 
 
 def test_typing_during_save_as_is_not_marked_as_saved(user):
@@ -436,7 +436,7 @@ def test_quitting_waits_for_a_save_and_stays_if_it_fails(user, name, is_saved):
     with user.busy():
         user.window.menus.actions["file.save_as"].trigger()
         assert not user.window.close()
-    user.qtbot.waitUntil(lambda: bool(user.workspace.errors) or not user.window.isVisible(), timeout=60_000)
+    user.qtbot.waitUntil(lambda: bool(user.workspace.log.errors) or not user.window.isVisible(), timeout=60_000)
     user.qtbot.wait(50)
     assert (path.exists(), user.window.isVisible()) == (is_saved, not is_saved)
 
@@ -565,7 +565,7 @@ def test_save_over_changes_finds_its_part_among_parts_that_moved(user, on_disk):
 
 def test_inputs_follow_save_as(user, tmp_path):
     user.open(ONE)
-    user.workspace.document.runs.give({"%a": "[1, 2]"})
+    user.workspace.document.runs.set_inputs({"%a": "[1, 2]"})
     user.will_choose(tmp_path / "copy.mlir")
     user.do("file.save_as")
     user.do("file.close")

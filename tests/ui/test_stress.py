@@ -74,9 +74,9 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(qtbot, window, se
 
     def click():
         window.results.setCurrentIndex(chance.randrange(window.results.count()))
-        window.timings.choice.setCurrentIndex(chance.randrange(4))
+        window.panels["Timings"].choice.setCurrentIndex(chance.randrange(4))
         tables = [view.viewport() for view in window.findChildren(QTreeView) if view.isVisible()]
-        target = chance.choice([window.graph, window.source.viewport(), chance.choice(tables)])
+        target = chance.choice([window.graph, window.panels["Source"].viewport(), chance.choice(tables)])
         place = QPoint(chance.randrange(target.width() + 1), chance.randrange(target.height() + 1))
         chance.choice([qtbot.mouseClick, qtbot.mouseDClick])(target, Qt.MouseButton.LeftButton, pos=place)
 
@@ -93,12 +93,13 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(qtbot, window, se
 
     for _ in range(int(os.environ.get("IR_EXPLORER_ACTIONS", 400))):
         chance.choices(
-            [open_one, click, command, settle, kill_worker], [12 if len(workspace.documents) < 3 else 0, 60, 100, 30, 1]
+            [open_one, click, command, settle, kill_worker],
+            [12 if len(workspace.tabs.documents) < 3 else 0, 60, 100, 30, 1],
         )[0]()
         QApplication.processEvents()
         dismiss()
     while settle():
-        window.close_tab(0)
+        window.tabs.close_tab(0)
     dismiss()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
@@ -113,7 +114,7 @@ def test_long_opening_shows_progress_and_can_be_cancelled(qtbot, window, settle)
     assert "Shift+F5 cancels" in window.statusBar().currentMessage()
     window.menus.actions["run.cancel"].trigger()
     assert settle() is None
-    assert "was cancelled" in window.workspace.errors[0].message
+    assert "was cancelled" in window.workspace.log.errors[0].message
     window.workspace.open([samples.FIRST])
     assert settle().name == samples.FIRST.name
 
@@ -123,10 +124,10 @@ def test_cancel_ends_a_rule_that_never_returns_and_points_at_it(window, settle, 
     window.workspace.open([samples.FIRST])
     document = settle()
     window.workspace.add_rules([str(tmp_path / "stuck.py")])
-    while not document.rulebook.rules:
+    while not document.rule_set.rules:
         QApplication.processEvents()
     window.workspace.cancel()
-    fault = settle().steps.progress.fault
+    fault = settle().steps.progress.error
     assert (fault.file, fault.line in (5, 6)) == (str(tmp_path / "stuck.py"), True)
 
 
@@ -137,9 +138,9 @@ def test_file_closes_in_mid_work(window, settle, command):
     window.workspace.open_text(chain(3000))
     settle()
     window.menus.actions[command].trigger()
-    window.close_tab(1)
+    window.tabs.close_tab(1)
     assert settle() is first
-    assert (window.workspace.errors, window.timings.table.rows) == ([], [])
+    assert (window.workspace.log.errors, window.panels["Timings"].table.rows) == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -167,5 +168,8 @@ def test_full_disk_leaves_the_old_file(window, settle, monkeypatch, tmp_path, co
     monkeypatch.setattr(os, "fsync", full)
     window.menus.actions[command].trigger()
     settle()
-    assert (window.workspace.errors[0].file, "No space" in window.workspace.errors[0].message) == (str(path), True)
+    assert (window.workspace.log.errors[0].file, "No space" in window.workspace.log.errors[0].message) == (
+        str(path),
+        True,
+    )
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir() if file.name != "config"] == [(name, "old")]

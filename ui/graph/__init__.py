@@ -1,1 +1,1 @@
-"""The graph view."""
+"""Shows the graph, with its camera, minimap and breadcrumbs."""

@@ -1,4 +1,4 @@
-"""The path of groups around what is selected, with back and forward."""
+"""Shows the path of groups around what is selected, with back and forward."""
 
 from collections.abc import Mapping
 from html import escape
@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QToolButton, QWi
 from explorer.formatting import counted, shortened
 from explorer.graph.groups import Group, Item
 from explorer.session.workspace import Workspace
-from ui import look
+from ui.widgets import look
 
 _MOST_CRUMBS = 5
 
@@ -35,19 +35,27 @@ class Breadcrumbs(QWidget):
 
     def _follow_link(self, link: str) -> None:
         if document := self._workspace.document:
-            document.select([self._items[int(link)]], reveal=True) if link != "all" else document.show_only(set())
+            if link == "all":
+                document.drawing.show_only(set())
+            else:
+                document.selection.select([self._items[int(link)]], reveal=True)
 
     def _refresh(self) -> None:
         document = self._workspace.document
-        outline = document and document.scene.outline
-        node = outline.node_of(document.focus) if document and outline and document.focus else None
-        path = [node, *outline.ancestors(node)][-2::-1] if outline and node else []
+        if not document:
+            self._items = []
+            self.label.clear()
+            return
+        drawing, focus = document.drawing, document.selection.focus
+        node = drawing.outline.node_of(focus) if focus else None
+        path = [node, *drawing.outline.ancestors(node)] if node else []
+        path = path[:-1][::-1]  # It starts below the root, for which the document's name stands.
         self._items = path[-_MOST_CRUMBS:]
         style = f'style="color: {look.theme().accents["selected"]}; text-decoration: none"'
         names = (item.label if isinstance(item, Group) else item.name for item in self._items)
         crumbs = [f'<a href="{k}" {style}>{escape(shortened(name, 32))}</a>' for k, name in enumerate(names)]
-        text = " › ".join([escape(document.name) if len(path) <= _MOST_CRUMBS else "…", *crumbs]) if document else ""
-        if document and document.only:
-            extent = "Close-up" if document.is_close_up else f"Only {counted(len(document.only), 'op')}"
+        text = " › ".join([escape(document.name) if len(path) <= _MOST_CRUMBS else "…", *crumbs])
+        if drawing.only:
+            extent = "Close-up" if drawing.is_close_up else f"Only {counted(len(drawing.only), 'op')}"
             text = f'<b>{extent}</b> (<a href="all" {style}>show all</a>) · {text}'
         self.label.setText(text)

@@ -1,4 +1,4 @@
-"""Which part of a scene a view shows."""
+"""Decides which part of a scene a view shows."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from explorer.graph.layout.layered import Point
 from explorer.graph.scene import Rect, Scene
 
 _LEAST_ZOOM, _MOST_ZOOM = 1e-5, 4.0
-_READABLE = 0.62  # a graph that fits at this zoom is shown whole
+_READABLE = 0.62  # A graph that fits at this zoom is shown whole.
 _MARGIN = 24
 
 
@@ -17,7 +17,7 @@ class Camera:
     x: float = 0
     y: float = 0
     zoom: float = 1
-    is_automatic: bool = True  # until the user moves it, it goes on framing the scene as that or the view changes
+    is_automatic: bool = True  # Until the user moves it, it goes on framing the scene as that or the view changes.
 
     def to_scene(self, x: float, y: float) -> Point:
         return (x - self.x) / self.zoom, (y - self.y) / self.zoom
@@ -43,7 +43,7 @@ class Camera:
         self._put((scene.width / 2, scene.height / 2), size[0] / 2, size[1] / 2)
 
     def frame(self, scene: Scene, size: Point) -> None:
-        """The whole scene if it is readable so, and otherwise its beginning."""
+        """Shows the whole scene if it is readable so, and otherwise its beginning."""
         self.fit(scene, size)
         if self.zoom < _READABLE:
             self.zoom = 0.85
@@ -57,10 +57,12 @@ class Camera:
             self._put(((left + right) / 2 if fits else centres[len(centres) // 2], top), size[0] / 2, _MARGIN / 2)
 
     def show(self, rect: Rect, size: Point) -> None:
-        """Bring a rectangle into view, if it is not there already."""
+        """Brings a rectangle into view, if it is not there already."""
         (left, top), (right, bottom) = self.to_view(*rect[:2]), self.to_view(*rect[2:])
         if self.zoom < _READABLE / 2 or left < 0 or top < 0 or right > size[0] or bottom > size[1]:
-            self.zoom, self.is_automatic = self.zoom if self.zoom >= _READABLE else 0.85, False
+            self.is_automatic = False
+            if self.zoom < _READABLE:
+                self.zoom = 0.85
             y = min((rect[1] + rect[3]) / 2, rect[1] + (size[1] / 2 - _MARGIN) / self.zoom)
             self._put(((rect[0] + rect[2]) / 2, y), size[0] / 2, size[1] / 2)
 

@@ -1,4 +1,4 @@
-"""The drawing model's canvas, on a QPainter."""
+"""Implements the `Canvas` protocol on a QPainter."""
 
 from functools import lru_cache
 
@@ -27,7 +27,7 @@ def _brush(colour: str | None) -> QBrush:
 
 @lru_cache(maxsize=1024)
 def _pen(colour: str | None, width: float = 1, dashes: Dashes = ()) -> QPen:
-    """Widths are in pixels at any zoom. Qt draws a line one pixel wide many times faster than any other."""
+    """Returns a pen whose width is in pixels at any zoom. Qt draws a width of one many times faster than others."""
     if not colour:
         return QPen(Qt.PenStyle.NoPen)
     pen = QPen(QColor(colour), width)
@@ -42,13 +42,13 @@ def _font(size: float, is_bold: bool) -> QFont:
     font = QGuiApplication.font()
     font.setPixelSize(round(size))
     font.setWeight(QFont.Weight.DemiBold if is_bold else QFont.Weight.Normal)
-    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)  # hinted text does not scale evenly
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)  # Hinted text does not scale evenly.
     return font
 
 
 @lru_cache(maxsize=1 << 13)
 def _shaped(text: str, size: float, is_bold: bool, width: int) -> tuple[QStaticText, float, float]:
-    """With its width and height."""
+    """Returns the text, elided to fit and ready to draw, with its width and height."""
     metrics = QFontMetricsF(_font(size, is_bold))
     fitted = metrics.elidedText(" ".join(text.splitlines()), Qt.TextElideMode.ElideRight, width + 2)
     shaped = QStaticText(fitted)
@@ -68,12 +68,18 @@ class QtCanvas:
         painter, area = self._painter, QRectF(left, top, right - left, bottom - top)
         painter.setPen(_pen(stroke, width * self._pixel_ratio, dashes))
         painter.setBrush(_brush(fill))
-        painter.drawRoundedRect(area, radius, radius) if radius else painter.drawRect(area)
+        if radius:
+            painter.drawRoundedRect(area, radius, radius)
+        else:
+            painter.drawRect(area)
 
     def path(self, points: list[Point], colour: str, width: float, dashes: Dashes) -> None:
         path = QPainterPath(QPointF(*points[0]))
         for first, second, end in curves(points):
-            path.lineTo(*end) if first[0] == end[0] else path.cubicTo(*first, *second, *end)
+            if first[0] == end[0]:
+                path.lineTo(*end)
+            else:
+                path.cubicTo(*first, *second, *end)
         self._painter.strokePath(path, _pen(colour, width * self._pixel_ratio, dashes))
 
     def triangle(self, corners: list[Point], colour: str) -> None:

@@ -1,4 +1,4 @@
-"""What floats over the graph: the minimap and the legend."""
+"""Draws what floats over the graph: the minimap and the legend."""
 
 from collections.abc import Callable
 
@@ -10,14 +10,14 @@ from explorer.formatting import duration_text, shortened
 from explorer.graph.painting import Decor, paint
 from explorer.graph.scene import Rect, Scene
 from explorer.graph.theme import Theme
-from ui import look
 from ui.graph.canvas import QtCanvas
+from ui.widgets import look
 
 _MINIMAP = (120, 210)
 
 
 class Minimap(QWidget):
-    """A long graph is stretched across, or it would be a mere line."""
+    """A Minimap stretches a long graph across, or it would be a mere line."""
 
     def __init__(self, parent: QWidget, centre_on: Callable[[float, float], object]) -> None:
         super().__init__(parent)
@@ -74,7 +74,7 @@ class Minimap(QWidget):
     mouseMoveEvent = mousePressEvent
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        event.accept()  # or the graph would take it for a click
+        event.accept()  # Otherwise the graph would take it for a click.
 
 
 def paint_legend(canvas: QtCanvas, theme: Theme, decor: Decor, bottom: float) -> None:

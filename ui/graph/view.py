@@ -1,4 +1,4 @@
-"""The graph: painted straight from the scene, only as much of it as is in view."""
+"""Paints the graph straight from the scene, and only as much of it as is in view."""
 
 from weakref import WeakKeyDictionary
 
@@ -13,12 +13,13 @@ from explorer.graph.painting import TITLE_ZOOM, Decor, paint
 from explorer.graph.scene import Node, Rect, Scene
 from explorer.session.document import Document
 from explorer.session.workspace import Workspace
-from ui import look
 from ui.graph.camera import Camera
 from ui.graph.canvas import QtCanvas
 from ui.graph.overlays import Minimap, paint_legend
+from ui.widgets import look
 
 _DRAG_START = 4  # pixels
+_TRIANGLE_WIDTH = 22  # A click this near a group's left edge opens or closes it.
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
 _ADDING = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 
@@ -45,7 +46,7 @@ class GraphView(QWidget):
         workspace.events.highlights.subscribe(self._follow_selection)
         workspace.events.result.subscribe(self._redecorate)
         workspace.events.breakpoints.subscribe(self._redecorate)
-        workspace.events.status.subscribe(lambda: None if self._scene else self.update())
+        workspace.events.status.subscribe(self._follow_status)
 
     @property
     def camera(self) -> Camera:
@@ -57,7 +58,7 @@ class GraphView(QWidget):
         return self.width(), self.height()
 
     def place_of(self, item: Item) -> QPoint:
-        """The middle of the title of an item's node."""
+        """Returns the middle of the title of an item's node."""
         assert self._scene
         left, top, right, _ = self._scene.places[self._scene.shown(item) or item].rect
         return QPointF(*self.camera.to_view((left + right) / 2, top + TITLE_HEIGHT / 2)).toPoint()
@@ -82,52 +83,56 @@ class GraphView(QWidget):
 
     # Following the document
 
+    def _follow_status(self) -> None:
+        if not self._scene:  # The empty view shows what is being waited for.
+            self.update()
+
     def _follow_scene(self) -> None:
         document = self._workspace.document
         before = self._scene if document is self._document else None
-        scene = self._scene = document.scene if document else None
+        self._scene = document.drawing.scene if document else None
         self._document = document
-        if document and scene and scene is not before:
-            is_narrowed = bool(document.only) != self._was_narrowed or (
-                document.only and before and before.outline is not scene.outline
-            )
-            self._was_narrowed = bool(document.only)
-            if (before and is_narrowed) or (self.camera.is_automatic and not (before and document.anchor)):
-                self.camera.frame(scene, self._size)
-            elif before:
-                self._keep_place(before, scene, document.anchor)
-            if before and before.outline is not scene.outline:
-                self._show(
-                    [document.focus]
-                    if is_narrowed and document.focus and not document.is_close_up
-                    else []
-                    if document.overlay
-                    else list(document.marks)
-                )
+        if document and self._scene is not before:
+            self._move_camera(document, before)
         self._follow_selection()
 
+    def _move_camera(self, document: Document, before: Scene | None) -> None:
+        """Frames a new scene, or else keeps the user's place in it."""
+        drawing, scene, focus = document.drawing, document.drawing.scene, document.selection.focus
+        is_redrawn = before is not None and before.outline is not scene.outline
+        is_narrowed = bool(drawing.only)
+        shows_other_ops = is_narrowed != self._was_narrowed or (is_narrowed and is_redrawn)
+        self._was_narrowed = is_narrowed
+        if (before and shows_other_ops) or (self.camera.is_automatic and not (before and drawing.anchor)):
+            self.camera.frame(scene, self._size)
+        elif before:
+            self._keep_place(before, scene, drawing.anchor)
+        if is_redrawn and shows_other_ops and focus and not drawing.is_close_up:
+            self._show([focus])
+        elif is_redrawn and not document.is_diff:
+            self._show(list(drawing.marks))
+
     def _keep_place(self, before: Scene, after: Scene, anchor: Item | None) -> None:
-        """Pan so that the anchor, or else the first node in view that is still there, does not move on the screen."""
+        """Pans so that the anchor, or else the first node in view that is still there, does not move on the screen."""
         in_view = [node for node in before.within(self.view, most=500)[0] if not node.is_open]
-        twins = (
-            {after.outline.identity(node.item): node for node in after.nodes}
-            if before.outline is not after.outline
-            else {}
-        )
-        for old in [before.places[anchor], *in_view] if anchor and anchor in before.places else in_view:
-            if new := after.places.get(old.item) or twins.get(before.outline.identity(old.item)):
+        candidates = [before.places[anchor], *in_view] if anchor and anchor in before.places else in_view
+        counterparts = {}
+        if before.outline is not after.outline:
+            counterparts = {after.outline.identity(node.item): node for node in after.nodes}
+        for old in candidates:
+            if new := after.places.get(old.item) or counterparts.get(before.outline.identity(old.item)):
                 (left, top, right, _), zoom = new.rect, self.camera.zoom
-                return self.camera.pan(
-                    (old.rect[0] + old.rect[2] - left - right) / 2 * zoom, (old.rect[1] - top) * zoom
-                )
-        holders = (after.shown(node.item) for node in in_view)  # they were shut in a group, or a group of them opened
-        if holder := next(filter(None, holders), None):
-            return self._show([holder])
-        return None if after.within(self.view, most=1)[0] else self.camera.frame(after, self._size)
+                self.camera.pan((old.rect[0] + old.rect[2] - left - right) / 2 * zoom, (old.rect[1] - top) * zoom)
+                return
+        # The nodes in view were closed in a group, or a group of them has opened.
+        if holder := next(filter(None, (after.shown(node.item) for node in in_view)), None):
+            self._show([holder])
+        elif not after.within(self.view, most=1)[0]:
+            self.camera.frame(after, self._size)
 
     def _follow_selection(self) -> None:
         if document := self._workspace.document:
-            self._show(document.wanted)
+            self._show(document.drawing.revealed)
         self._redecorate()
 
     def _show(self, items: list[Item]) -> None:
@@ -135,7 +140,8 @@ class GraphView(QWidget):
         shown = [scene.places[node].rect for item in items if (node := scene.shown(item))] if scene else []
         if shown:
             lefts, tops, rights, bottoms = zip(*shown, strict=True)
-            clear = self.width() - self.minimap.width() * self.minimap.isVisible(), self.height()  # of the minimap
+            covered = self.minimap.width() if self.minimap.isVisible() else 0
+            clear = self.width() - covered, self.height()
             self.camera.show((min(lefts), min(tops), max(rights), max(bottoms)), clear)
 
     def _redecorate(self) -> None:
@@ -145,7 +151,7 @@ class GraphView(QWidget):
 
     @property
     def view(self) -> Rect:
-        """The part of the scene that is in view."""
+        """Returns the part of the scene that is in view."""
         return (*self.camera.to_scene(0, 0), *self.camera.to_scene(*self._size))
 
     def _node_at(self, point: QPointF) -> Node | None:
@@ -175,7 +181,7 @@ class GraphView(QWidget):
         self.redraw()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        """A wheel zooms. A touchpad, which reports pixels, pans unless Ctrl is down."""
+        """Zooms for a wheel. For a touchpad, which reports pixels, it pans unless Ctrl is down."""
         if event.pixelDelta().isNull() or event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             self.camera.zoom_by(1.0015 ** event.angleDelta().y(), event.position().x(), event.position().y())
         else:
@@ -203,21 +209,18 @@ class GraphView(QWidget):
         if document and self._scene and was_banding:
             band = self._band.geometry()
             area = (*self.camera.to_scene(band.left(), band.top()), *self.camera.to_scene(band.right(), band.bottom()))
-            document.select(node.item for node in self._scene.nodes_in(area) if not node.is_open)
+            document.selection.select(node.item for node in self._scene.nodes_in(area) if not node.is_open)
         elif document and not self._is_dragging and event.button() == Qt.MouseButton.LeftButton:
             node = self._node_at(event.position())
-            document.select([node.item] if node else [], toggle=self._is_adding)
-            if (
-                node
-                and isinstance(node.item, Group)
-                and self.camera.to_scene(event.position().x(), 0)[0] < node.rect[0] + 22
-            ):
-                document.toggle(node.item)  # on its triangle
+            document.selection.select([node.item] if node else [], toggle=self._is_adding)
+            x, _ = self.camera.to_scene(event.position().x(), 0)
+            if node and isinstance(node.item, Group) and x < node.rect[0] + _TRIANGLE_WIDTH:
+                document.drawing.toggle(node.item)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self._is_dragging = True  # so that the release that follows is no click
+        self._is_dragging = True  # The release that follows is then no click.
         if (node := self._node_at(event.position())) and self._workspace.document:
-            self._workspace.document.go.enter(node.item)
+            self._workspace.document.navigation.enter(node.item)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         document = self._workspace.document
@@ -226,8 +229,8 @@ class GraphView(QWidget):
             self.camera.pan(direction[0] * -80, direction[1] * -80)
             self.redraw()
         elif direction and document:
-            document.go.move(*direction)
-        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and document and document.focus:
-            document.go.enter(document.focus)
+            document.navigation.move(*direction)
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and document and document.selection.focus:
+            document.navigation.enter(document.selection.focus)
         else:
             super().keyPressEvent(event)

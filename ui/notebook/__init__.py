@@ -1,1 +1,1 @@
-"""The notebook panel. Its views are imported only when a notebook opens."""
+"""Shows the notebook panel. Its views are imported only when a notebook opens."""

@@ -1,4 +1,4 @@
-"""One cell: its count, its text and its outputs."""
+"""Shows one cell, with its count, its text and its outputs."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from explorer.notebook.cells import Cell
 from explorer.notebook.rendering import parts_of
-from explorer.notebook.session import Notebook
-from ui import look
+from explorer.session.notebooks.notebook import Notebook
 from ui.notebook.editor import CellEditor
 from ui.notebook.outputs import OutputsView
+from ui.widgets import look
 
 _GUTTER = 44
 
@@ -21,7 +21,7 @@ class CellView(QWidget):
         super().__init__()
         self.cell, self._book = cell, notebook.book
         self.editor, self.outputs = CellEditor(notebook, cell), OutputsView(is_prose=cell.kind == "markdown")
-        self.outputs.opened.connect(lambda: self.edit() if cell.kind == "markdown" else None)
+        self.outputs.opened.connect(self._edit_prose)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(_GUTTER, 5, 8, 5)
         layout.setSpacing(4)
@@ -37,6 +37,10 @@ class CellView(QWidget):
             self.editor.show()
         self.editor.setFocus()
 
+    def _edit_prose(self) -> None:
+        if self.cell.kind == "markdown":
+            self.edit()
+
     def render_prose(self) -> None:
         if self.cell.kind == "markdown" and self.cell.source.strip():
             self.outputs.show_parts(list(parts_of(self.cell)))
@@ -49,7 +53,8 @@ class CellView(QWidget):
             self._version = cell.output_version
             self.outputs.show_parts(list(parts_of(cell)))
             self.outputs.setVisible(bool(cell.outputs))
-        count = f"[{'*' if cell.state else cell.data.get('execution_count') or ' '}]" if cell.is_code else ""
+        number = "*" if cell.state else cell.data.get("execution_count") or " "
+        count = f"[{number}]" if cell.is_code else ""
         if self._gutter != (count, cell is self._book.current):
             self._gutter = count, cell is self._book.current
             self.update()

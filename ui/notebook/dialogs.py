@@ -1,4 +1,4 @@
-"""What a notebook must ask first."""
+"""Asks what must be known before a notebook is saved, exported, closed or restarted."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
-from ui.questions import ask, may_discard
+from ui.widgets.questions import ask, may_discard
 
 if TYPE_CHECKING:
-    from explorer.notebook.session import Notebook
-    from explorer.session.notebooks import Notebooks
+    from explorer.session.notebooks.notebook import Notebook
+    from explorer.session.notebooks.notebooks import Notebooks
 
 _Button = QMessageBox.StandardButton
 
@@ -28,8 +28,10 @@ def save(parent: QWidget, notebook: Notebook) -> bool:
 def save_as(parent: QWidget, notebook: Notebook) -> bool:
     offer = str(notebook.folder / notebook.title)
     name = QFileDialog.getSaveFileName(parent, "Save the notebook", offer, "Notebooks (*.ipynb)")[0]
-    whole = Path(f"{name}.ipynb")  # which the dialog has not asked about, if it exists
-    return bool(name) and notebook.save(Path(name) if Path(name).suffix or whole.exists() else whole)
+    if not name:
+        return False
+    suffixed = Path(f"{name}.ipynb")  # If this exists, the dialog has not asked about replacing it.
+    return notebook.save(Path(name) if Path(name).suffix or suffixed.exists() else suffixed)
 
 
 def export(parent: QWidget, notebook: Notebook) -> None:

@@ -1,4 +1,4 @@
-"""A cell's text: as tall as its lines, with indenting, comments, completion and help."""
+"""Edits a cell's text, in a view as tall as its lines, with indenting, comments, completion and help."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from PySide6.QtCore import QPoint, QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QTextBlock, QTextCursor
 from PySide6.QtWidgets import QCompleter, QPlainTextEdit, QToolTip
 
+from explorer.lexers import lexer_of
 from explorer.notebook.cells import KINDS, Cell, Json
 from explorer.notebook.rendering import terminal_html
-from explorer.notebook.session import Notebook
-from explorer.session.lexers import lexer_of
-from ui.panels.lines import LinesView
+from explorer.session.notebooks.notebook import Notebook
+from ui.widgets.lines import LinesView
 
-_MOST_LINES = 40  # in view; a longer cell scrolls
-_MOST_LEXED = 20_000  # characters of Python that are coloured as a whole, so that strings can span lines
+_MOST_LINES = 40  # So many are in view, and a longer cell scrolls.
+_MOST_LEXED = 20_000  # Python of up to so many characters is coloured as a whole, so that strings can span lines.
 _Key, _Move = Qt.Key, QTextCursor.MoveOperation
 
 
@@ -37,7 +37,7 @@ def _tokens_by_line(text: str) -> list[list[tuple[int, Any, str]]]:
 
 
 class CellEditor(LinesView):
-    left = Signal(int)  # by an arrow key, upward or downward
+    left = Signal(int)  # An arrow key has moved out of it, upward or downward.
 
     def __init__(self, notebook: Notebook, cell: Cell) -> None:
         super().__init__()
@@ -49,14 +49,14 @@ class CellEditor(LinesView):
         if cell.kind == "markdown":
             self.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
         self.show_lines(cell.source.split("\n"), KINDS[cell.kind][1], is_editable=True, keeps_place=False)
-        self.edited.connect(self._hand_in)
+        self.edited.connect(self._commit_edit)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self.horizontalScrollBar().rangeChanged.connect(self._fit)
         self._fit()
 
     @property
     def position(self) -> int:
-        """In characters, where Qt counts halves of some."""
+        """Returns the cursor's position in characters, since Qt counts some of them twice."""
         cursor = self.textCursor()
         cursor.movePosition(_Move.Start, QTextCursor.MoveMode.KeepAnchor)
         return len(cursor.selectedText())
@@ -71,7 +71,7 @@ class CellEditor(LinesView):
         before = self._cell.source[: self.position].rpartition("\n")[2]
         is_completing = self._completer and (popup := self._completer.popup()) and popup.isVisible()
         if is_completing and key in (_Key.Key_Return, _Key.Key_Enter, _Key.Key_Tab, _Key.Key_Escape):
-            event.ignore()  # for the completer
+            event.ignore()  # The completer takes it.
         elif key == _Key.Key_Tab and before.strip() and not cursor.hasSelection() and self._kind == "python":
             self._ask("complete", self._offer)
         elif key == _Key.Key_Backtab and before.strip() and not cursor.hasSelection() and self._kind == "python":
@@ -82,11 +82,15 @@ class CellEditor(LinesView):
             self.indent(1 if key == _Key.Key_Tab else -1)
         elif key in (_Key.Key_Return, _Key.Key_Enter):
             margin = before[: len(before) - len(before.lstrip())]
-            cursor.insertText("\n" + margin + self._indent * before.rstrip().endswith((":", "{", "(", "[")))
+            if before.rstrip().endswith((":", "{", "(", "[")):
+                margin += self._indent
+            cursor.insertText("\n" + margin)
             self.ensureCursorVisible()
         elif key in (_Key.Key_Up, _Key.Key_Down) and not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier:
-            has_room = cursor.movePosition(_Move.Up if key == _Key.Key_Up else _Move.Down)
-            super().keyPressEvent(event) if has_room else self.left.emit(-1 if key == _Key.Key_Up else 1)
+            if cursor.movePosition(_Move.Up if key == _Key.Key_Up else _Move.Down):
+                super().keyPressEvent(event)
+            else:
+                self.left.emit(-1 if key == _Key.Key_Up else 1)
         else:
             super().keyPressEvent(event)
             if is_completing:
@@ -111,13 +115,10 @@ class CellEditor(LinesView):
         return "    " if self._kind == "python" else "  "
 
     def _rewrite(self, change: Callable[[list[str]], list[str]]) -> None:
-        """The whole lines that the selection touches."""
+        """Applies `change` to the whole lines that the selection touches."""
         cursor, find = self.textCursor(), self.document().findBlock
-        had_selection, start, last = (
-            cursor.hasSelection(),
-            find(cursor.selectionStart()).position(),
-            find(cursor.selectionEnd()),
-        )
+        had_selection = cursor.hasSelection()
+        start, last = find(cursor.selectionStart()).position(), find(cursor.selectionEnd())
         cursor.setPosition(start)
         cursor.setPosition(last.position() + last.length() - 1, QTextCursor.MoveMode.KeepAnchor)
         cursor.insertText("\n".join(change(cursor.selectedText().split("\u2029"))))
@@ -125,7 +126,7 @@ class CellEditor(LinesView):
             cursor.setPosition(start, QTextCursor.MoveMode.KeepAnchor)
         self.setTextCursor(cursor)
 
-    def _hand_in(self) -> None:
+    def _commit_edit(self) -> None:
         self._notebook.book.edit(self._cell, self.edited_text())
         if self._kind != self._cell.kind or self._kind == "python":
             self._kind = self._cell.kind
@@ -133,13 +134,13 @@ class CellEditor(LinesView):
 
     def _fit(self, *_: object) -> None:
         lines, bar = int(self.document().size().height()), self.horizontalScrollBar()
-        edges = 2 * (self.document().documentMargin() + self.frameWidth()) + bar.sizeHint().height() * bool(
-            bar.maximum()
-        )
+        edges = 2 * (self.document().documentMargin() + self.frameWidth())
+        if bar.maximum():
+            edges += bar.sizeHint().height()
         self.setFixedHeight(round(min(lines, _MOST_LINES) * self.fontMetrics().lineSpacing() + edges) + 2)
 
     def _ask(self, kind: str, then: Callable[[Json], None]) -> None:
-        """An answer that comes after the text has changed is dropped."""
+        """Asks the kernel about the text at the cursor. An answer that comes after that has changed is dropped."""
         state = self._cell.source, self.position
 
         def take(reply: Json) -> None:
@@ -162,13 +163,14 @@ class CellEditor(LinesView):
             self._narrow()
 
     def _narrow(self) -> None:
-        if (completer := self._completer) and (popup := completer.popup()):
+        completer = self._completer
+        if completer and (popup := completer.popup()):
             completer.setCompletionPrefix(self._cell.source[self._completed_from : self.position])
             if self.position < self._completed_from:
-                return popup.hide()
-            completer.complete(self.cursorRect().adjusted(0, 0, 280, 0))
-            popup.setCurrentIndex(completer.completionModel().index(0, 0))
-        return None
+                popup.hide()
+            else:
+                completer.complete(self.cursorRect().adjusted(0, 0, 280, 0))
+                popup.setCurrentIndex(completer.completionModel().index(0, 0))
 
     def _complete(self, word: str) -> None:
         cursor = self.textCursor()
@@ -178,4 +180,5 @@ class CellEditor(LinesView):
     def _explain(self, reply: Json) -> None:
         lines = reply["data"].get("text/plain", "There is no help on this.").split("\n")
         place = self.mapToGlobal(self.cursorRect().bottomLeft() + QPoint(0, 4))
-        QToolTip.showText(place, f"<qt>{terminal_html(chr(10).join(lines[:30]))}</qt>", self)
+        html = terminal_html("\n".join(lines[:30]))
+        QToolTip.showText(place, f"<qt>{html}</qt>", self)

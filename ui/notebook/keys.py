@@ -1,20 +1,16 @@
-"""Jupyter's keys, each declared once. The page's menu is made from the same table."""
-
-from __future__ import annotations
+"""Declares each of Jupyter's keys once. The page's menu is made from the same table."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from explorer.notebook.cells import Cell
 from ui.notebook import dialogs
-
-if TYPE_CHECKING:
-    from ui.notebook.page import Page
+from ui.notebook.page import Page
 
 
-class Key(NamedTuple):
-    keys: str  # any of these, parted by "|"
-    title: str  # in the menu, if it is there
+class Shortcut(NamedTuple):
+    keys: str  # Any of these, separated by "|", triggers it.
+    title: str  # This is its text in the menu, if it is there.
     act: Callable[[Page], object]
 
 
@@ -23,40 +19,45 @@ def _cut(page: Page) -> None:
     page.book.delete()
 
 
+def _make_code(page: Page) -> None:
+    if not page.book.current.is_code:
+        page.book.set_kind("python")
+
+
 _ALWAYS = [
-    Key("Shift+Return", "Run and go on", lambda page: page.run("advance")),
-    Key("Ctrl+Return", "Run", lambda page: page.run()),
-    Key("Alt+Return", "Run and insert a cell", lambda page: page.run("insert")),
-    Key("Ctrl+Shift+Up", "Move up", lambda page: page.book.move(-1)),
-    Key("Ctrl+Shift+Down", "Move down", lambda page: page.book.move(1)),
-    Key("Ctrl+S", "", lambda page: dialogs.save(page, page.notebook)),
-    Key("Ctrl+Shift+S", "", lambda page: dialogs.save_as(page, page.notebook)),
-    Key("Esc", "", lambda page: page.setFocus()),
+    Shortcut("Shift+Return", "Run and go on", lambda page: page.run("advance")),
+    Shortcut("Ctrl+Return", "Run", lambda page: page.run()),
+    Shortcut("Alt+Return", "Run and insert a cell", lambda page: page.run("insert")),
+    Shortcut("Ctrl+Shift+Up", "Move up", lambda page: page.book.move(-1)),
+    Shortcut("Ctrl+Shift+Down", "Move down", lambda page: page.book.move(1)),
+    Shortcut("Ctrl+S", "", lambda page: dialogs.save(page, page.notebook)),
+    Shortcut("Ctrl+Shift+S", "", lambda page: dialogs.save_as(page, page.notebook)),
+    Shortcut("Esc", "", lambda page: page.setFocus()),
 ]
 _COMMANDS = [
-    Key("Return", "", lambda page: page.current.edit()),
-    Key("Up|K", "", lambda page: page.book.go_to(page.book.index - 1)),
-    Key("Down|J", "", lambda page: page.book.go_to(page.book.index + 1)),
-    Key("A", "Insert above", lambda page: page.book.insert([Cell.new()], is_above=True)),
-    Key("B", "Insert below", lambda page: page.book.insert([Cell.new()])),
-    Key("X", "Cut", _cut),
-    Key("C", "Copy", lambda page: page.copy()),
-    Key("V", "Paste below", lambda page: page.paste()),
-    Key("D, D", "Delete", lambda page: page.book.delete()),
-    Key("Shift+M", "Merge with the next", lambda page: page.book.merge()),
-    Key("Z|Ctrl+Z", "Undo", lambda page: page.book.undo()),
-    Key("Shift+Z|Ctrl+Shift+Z", "Redo", lambda page: page.book.redo()),
-    Key("Y", "", lambda page: page.book.set_kind("python") if not page.book.current.is_code else None),
-    Key("M", "", lambda page: page.book.set_kind("markdown")),
-    Key("R", "", lambda page: page.book.set_kind("raw")),
-    Key("I, I", "", lambda page: page.notebook.executor.interrupt()),
-    Key("0, 0", "", lambda page: dialogs.restart(page, page.notebook)),
+    Shortcut("Return", "", lambda page: page.current.edit()),
+    Shortcut("Up|K", "", lambda page: page.book.go_to(page.book.index - 1)),
+    Shortcut("Down|J", "", lambda page: page.book.go_to(page.book.index + 1)),
+    Shortcut("A", "Insert above", lambda page: page.book.insert([Cell.new()], is_above=True)),
+    Shortcut("B", "Insert below", lambda page: page.book.insert([Cell.new()])),
+    Shortcut("X", "Cut", _cut),
+    Shortcut("C", "Copy", lambda page: page.copy()),
+    Shortcut("V", "Paste below", lambda page: page.paste()),
+    Shortcut("D, D", "Delete", lambda page: page.book.delete()),
+    Shortcut("Shift+M", "Merge with the next", lambda page: page.book.merge()),
+    Shortcut("Z|Ctrl+Z", "Undo", lambda page: page.book.undo()),
+    Shortcut("Shift+Z|Ctrl+Shift+Z", "Redo", lambda page: page.book.redo()),
+    Shortcut("Y", "", _make_code),
+    Shortcut("M", "", lambda page: page.book.set_kind("markdown")),
+    Shortcut("R", "", lambda page: page.book.set_kind("raw")),
+    Shortcut("I, I", "", lambda page: page.notebook.executor.interrupt()),
+    Shortcut("0, 0", "", lambda page: dialogs.restart(page, page.notebook)),
 ]
 _EDITS = [
-    Key("Ctrl+Shift+-|Ctrl+Shift+_|Ctrl+_", "", lambda page: page.book.split(page.current.editor.position)),
-    Key("Ctrl+/", "", lambda page: page.current.editor.toggle_comment()),
-    Key("Ctrl+]", "", lambda page: page.current.editor.indent(1)),
-    Key("Ctrl+[", "", lambda page: page.current.editor.indent(-1)),
+    Shortcut("Ctrl+Shift+-|Ctrl+Shift+_|Ctrl+_", "", lambda page: page.book.split(page.current.editor.position)),
+    Shortcut("Ctrl+/", "", lambda page: page.current.editor.toggle_comment()),
+    Shortcut("Ctrl+]", "", lambda page: page.current.editor.indent(1)),
+    Shortcut("Ctrl+[", "", lambda page: page.current.editor.indent(-1)),
 ]
 IN_MENU = [key for key in (*_ALWAYS, *_COMMANDS) if key.title]
 IN_COMMAND_MODE, IN_EDIT_MODE = (

@@ -1,4 +1,4 @@
-"""A cell's outputs, or its Markdown as it reads."""
+"""Shows a cell's outputs, or its rendered Markdown."""
 
 from __future__ import annotations
 
@@ -25,48 +25,56 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QTextBrowser, QVBoxLayout, QW
 
 from explorer.notebook.pictures import SVG, Picture, raster_at
 from explorer.notebook.rendering import STYLE, Part
-from ui import look
+from ui.widgets import look
 
 _TALLEST_TEXT, _TALLEST_PICTURE = 900, 3000  # pixels
-_CACHED = 64 << 10  # kB of drawn pictures
+_CACHED = 64 << 10  # So many kB of drawn pictures are kept.
 _keys = count()
 
 
 def _decoded(raster: Picture) -> QImage:
-    """Left to itself, Qt would try each of its formats, and one of them is SVG, which can name files."""
-    (buffer := QBuffer()).setData(raster.content)
+    """Decodes just the picture's own format. Qt would try each of its formats, and SVG can name files."""
+    buffer = QBuffer()
+    buffer.setData(raster.content)
     reader = QImageReader(buffer, raster.kind.removeprefix("image/").encode())
     reader.setAutoDetectImageFormat(False)
     return reader.read()
 
 
+def _open_web_link(url: QUrl) -> None:
+    if url.scheme() in ("http", "https"):
+        QDesktopServices.openUrl(url)
+
+
 class _SealedDocument(QTextDocument):
     def loadResource(self, kind: int, name: QUrl | str) -> Any:
-        """With an empty answer, Qt would look for a file of that name."""
+        """Returns a picture from inside the notebook, or else a blank one, so that Qt looks for no file."""
         image = QImage()
         with suppress(ValueError):
             image = _decoded(raster_at(QUrl(name).toString()))
         if image.isNull():
-            (image := QImage(1, 1, QImage.Format.Format_ARGB32)).fill(0)
+            image = QImage(1, 1, QImage.Format.Format_ARGB32)
+            image.fill(0)
         self.addResource(kind, name, image)  # Or it would be decoded again for each paint.
         return image
 
 
 class RichText(QTextBrowser):
-    opened = Signal()  # by a double click
+    opened = Signal()  # It was double-clicked.
 
     def __init__(self, html: str, is_prose: bool) -> None:
         super().__init__(openLinks=False)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._tallest = 1 << 20 if is_prose else _TALLEST_TEXT
-        self.setDocument(document := _SealedDocument(self))
+        document = _SealedDocument(self)
+        self.setDocument(document)
         font = look.code_font()
         document.setDocumentMargin(2)
         document.setDefaultStyleSheet(f"{STYLE} pre, code {{ font-family: '{font.family()}'; font-size: 12px }}")
         document.documentLayout().documentSizeChanged.connect(self._fit)
         self.horizontalScrollBar().rangeChanged.connect(self._fit)
-        self.anchorClicked.connect(lambda url: url.scheme() in ("http", "https") and QDesktopServices.openUrl(url))
+        self.anchorClicked.connect(_open_web_link)
         self.setHtml(html)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -75,15 +83,16 @@ class RichText(QTextBrowser):
 
     def _fit(self, *_: object) -> None:
         bar, height = self.horizontalScrollBar(), int(self.document().size().height()) + 1
-        policies = Qt.ScrollBarPolicy  # a bar that came and went would change the width, and so the height
+        policies = Qt.ScrollBarPolicy  # A bar that came and went would change the width, and so the height.
         self.setVerticalScrollBarPolicy(
             policies.ScrollBarAlwaysOn if height > self._tallest else policies.ScrollBarAlwaysOff
         )
-        self.setFixedHeight(min(height, self._tallest) + bar.sizeHint().height() * bool(bar.maximum()))
+        bar_height = bar.sizeHint().height() if bar.maximum() else 0
+        self.setFixedHeight(min(height, self._tallest) + bar_height)
 
 
 class PictureView(QWidget):
-    """It shrinks to fit, and is drawn only when it comes into view."""
+    """A PictureView shrinks to fit, and is drawn only when it comes into view."""
 
     def __init__(self, picture: Picture) -> None:
         super().__init__()
@@ -105,12 +114,16 @@ class PictureView(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         size, drawn = self._size * self.devicePixelRatioF(), QPixmap()
-        if not QPixmapCache.find(key := f"{self._key} {size.width()}", drawn):
-            (drawn := QPixmap(size)).fill(Qt.GlobalColor.white)
+        key = f"{self._key} {size.width()}"
+        if not QPixmapCache.find(key, drawn):
+            drawn = QPixmap(size)
+            drawn.fill(Qt.GlobalColor.white)
             with QPainter(drawn) as painter:
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-                source = self._source
-                source.render(painter) if isinstance(source, QSvgRenderer) else painter.drawImage(drawn.rect(), source)
+                if isinstance(self._source, QSvgRenderer):
+                    self._source.render(painter)
+                else:
+                    painter.drawImage(drawn.rect(), self._source)
             QPixmapCache.insert(key, drawn)
         with QPainter(self) as painter:
             painter.drawPixmap(QRect(0, 0, self._size.width(), self._size.height()), drawn)
@@ -127,7 +140,7 @@ class OutputsView(QWidget):
         self._shown: list[tuple[Part, QWidget]] = []
 
     def show_parts(self, parts: Sequence[Part]) -> None:
-        """Those at the start that are as they were stay."""
+        """Shows the parts, and keeps the views of the leading ones that have not changed."""
         same = next((k for k, (old, _) in enumerate(self._shown) if parts[k : k + 1] != [old]), len(self._shown))
         for _, view in self._shown[same:]:
             view.hide()

@@ -1,8 +1,9 @@
-"""A notebook's cells in a column. With the focus on the page itself, and not in a cell, keys are commands."""
+"""Shows a notebook's cells in a column. With the focus on the page itself, and not in a cell, keys are commands."""
 
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QPalette, QTextCursor
@@ -10,28 +11,30 @@ from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QW
 
 from explorer.notebook.book import Book
 from explorer.notebook.cells import Cell
-from explorer.notebook.session import Notebook
-from explorer.session.notebooks import Notebooks
-from ui.notebook import keys
+from explorer.session.notebooks.notebook import Notebook
+from explorer.session.notebooks.notebooks import Notebooks
 from ui.notebook.cell import CellView
 
-_SLICE = 0.008  # seconds of making cells' views, between which the window answers; more as laying them out costs more
-_PAUSE = 25  # ms over which changes are gathered
+_SLICE = 0.008  # Cells' views are made for so many seconds at a time, and for longer as laying them out costs more.
+_PAUSE = 25  # ms. Changes are gathered for so long.
+
+Keymap = Mapping[str, Callable[["Page"], object]]
 
 
 class Page(QScrollArea):
     notebook: Notebook
     book: Book
 
-    def __init__(self, notebooks: Notebooks, notebook: Notebook) -> None:
+    def __init__(self, notebooks: Notebooks, notebook: Notebook, command_keys: Keymap, edit_keys: Keymap) -> None:
         super().__init__(widgetResizable=True)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.notebooks, self.notebook, self.book = notebooks, notebook, notebook.book
         self.views: dict[Cell, CellView] = {}
-        self._order: list[Cell] = []  # as the column has them
+        self._order: list[Cell] = []  # This is the order in which the column has them.
         self._revealed: Cell | None = self.book.current
-        self._last_key = ""
-        self.setWidget(column := QWidget())
+        self._command_keys, self._edit_keys, self._last_key = command_keys, edit_keys, ""
+        column = QWidget()
+        self.setWidget(column)
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -79,14 +82,15 @@ class Page(QScrollArea):
                 self._order = [*self._order[:number], cell, *(c for c in self._order[number:] if c is not cell)]
                 self._column.insertWidget(number, self.views[cell])
                 self.views[cell].show()
-                self._revealed = None if cell is self.book.current and number else self._revealed
+                if cell is self.book.current and number:
+                    self._revealed = None
             self.views[cell].follow()
         if self._revealed is not self.book.current:
             self._revealed = self.book.current
-            QTimer.singleShot(_PAUSE, self, self._reveal)  # once it has been laid out
+            QTimer.singleShot(_PAUSE, self, self._reveal)  # It must be laid out first.
 
     def run(self, then: str = "stay") -> None:
-        """Then "stay", "advance" or "insert"."""
+        """Runs the current cell, and then does as `then` says: "stay", "advance" or "insert"."""
         view, book = self.current, self.book
         self.setFocus()
         view.render_prose()
@@ -105,11 +109,11 @@ class Page(QScrollArea):
             self.book.insert([self.notebooks.clipboard.copy()])
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """It claims its keys, or the window's shortcuts would take some."""
+        """Handles the page's keys, and claims them, or the window's shortcuts would take some."""
         if not isinstance(event, QKeyEvent) or event.type() == QEvent.Type.KeyRelease:
             return False
         key = QKeySequence(event.keyCombination()).toString().replace("Num+", "").replace("Enter", "Return")
-        table = keys.IN_COMMAND_MODE if watched is self else keys.IN_EDIT_MODE
+        table = self._command_keys if watched is self else self._edit_keys
         act = table.get(f"{self._last_key}, {key}") or table.get(key)
         if event.type() == QEvent.Type.ShortcutOverride:
             event.setAccepted(bool(act))

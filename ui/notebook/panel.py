@@ -1,4 +1,4 @@
-"""The open notebooks, with the buttons and the kernel's state above the current one."""
+"""Shows the open notebooks, with the buttons and the kernel's state above the current one."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit, QMenu, QPushButton, QTabWidget, QToolButton, QWidget
 
 from explorer.notebook.cells import KINDS
-from explorer.notebook.jupyter.places import OWN
-from explorer.notebook.session import Notebook
+from explorer.notebook.jupyter.kernel_choices import OWN
+from explorer.session.notebooks.notebook import Notebook
 from explorer.session.workspace import Workspace
-from ui import look
 from ui.notebook import dialogs, keys
 from ui.notebook.page import Page
+from ui.widgets import look
 
 _BUTTONS = ("notebook.all", "notebook.interrupt", "notebook.restart", "notebook.add")
 
@@ -27,13 +27,13 @@ class NotebookPanel(QWidget):
         self.tabs = QTabWidget(tabsClosable=True, documentMode=True)
         self.tabs.currentChanged.connect(lambda index: self._notebooks.show(self._notebooks.open[index]))
         self.tabs.tabCloseRequested.connect(self._close)
-        self.kinds, self.places, self.state = QComboBox(), QComboBox(), QLabel(margin=4)
+        self.kinds, self.kernels, self.state = QComboBox(), QComboBox(), QLabel(margin=4)
         self.kinds.addItems([title for title, _ in KINDS.values()])
         self.kinds.activated.connect(self._set_kind)
-        self.places.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.places.activated.connect(self._choose_place)
+        self.kernels.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.kernels.activated.connect(self._choose_kernel)
         self.tabs.setCornerWidget(self.state)
-        for box, name in ((self.kinds, "Kind of cell"), (self.places, "Kernel")):
+        for box, name in ((self.kinds, "Kind of cell"), (self.kernels, "Kernel")):
             box.setAccessibleName(name)
             box.setToolTip(name)
         buttons = [QToolButton(autoRaise=True) for _ in _BUTTONS]
@@ -45,11 +45,11 @@ class NotebookPanel(QWidget):
         self.question, self.answer = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True), QLineEdit()
         self.answer.returnPressed.connect(self._answer)
         self._prompt = look.row(self.question, self.answer, stretched=self.answer)
-        tools = look.row(*buttons, self.kinds, self.places, stretched=self.places, spacing=3)
+        tools = look.row(*buttons, self.kinds, self.kernels, stretched=self.kernels, spacing=3)
         look.stack(self, look.stack(QWidget(), tools, look.stack(QWidget(), self._banner, self._prompt)), self.tabs)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.customContextMenuRequested.connect(self._offer_menu)
-        workspace.events.notebook_places.subscribe(self._list_places)
+        workspace.events.kernel_choices.subscribe(self._list_kernels)
 
     @property
     def page(self) -> Page:
@@ -65,28 +65,30 @@ class NotebookPanel(QWidget):
             self.tabs.removeTab(self.tabs.indexOf(self.pages[notebook]))
             self.pages.pop(notebook).deleteLater()
         for notebook in (notebook for notebook in self._notebooks.open if notebook not in self.pages):
-            self.pages[notebook] = Page(self._notebooks, notebook)
+            self.pages[notebook] = Page(self._notebooks, notebook, keys.IN_COMMAND_MODE, keys.IN_EDIT_MODE)
             self.tabs.addTab(self.pages[notebook], "")
             notebook.book.changed.subscribe(partial(self._follow_book, notebook))
             self._follow_book(notebook)
         if self._notebooks.current:
             self.tabs.setCurrentWidget(self.page)
             self.page.setFocus()
-            self._list_places()
+            self._list_kernels()
             self._follow_book(self._notebooks.current)
 
     def _follow_book(self, notebook: Notebook) -> None:
         if not (page := self.pages.get(notebook)):
             return
         page.follow_soon()
-        title, at = notebook.title.replace("&", "&&") + " •" * notebook.is_unsaved, self.tabs.indexOf(page)
+        title, at = notebook.title.replace("&", "&&"), self.tabs.indexOf(page)
+        if notebook.is_unsaved:
+            title += " •"
         if title != self.tabs.tabText(at):
             self.tabs.setTabText(at, title)
         if notebook is self._notebooks.current:
             prompt = notebook.executor.prompt
             self.kinds.setCurrentIndex(list(KINDS).index(notebook.book.current.kind))
             self.state.setText(notebook.executor.state)
-            self.warning.setText(notebook.warning and f"⚠ {notebook.warning}")
+            self.warning.setText(f"⚠ {notebook.warning}" if notebook.warning else "")
             self.reload.setVisible(notebook.is_stale)
             self._banner.setVisible(bool(notebook.warning))
             if prompt and self._prompt.isHidden():
@@ -98,20 +100,22 @@ class NotebookPanel(QWidget):
                 self.answer.setFocus()
             self._prompt.setVisible(bool(prompt))
 
-    def _list_places(self) -> None:
+    def _list_kernels(self) -> None:
         if notebook := self._notebooks.current:
-            with QSignalBlocker(self.places):
-                self.places.clear()
-                self.places.addItems([*(place.title for place in (OWN, *self._notebooks.places)), "A Jupyter server…"])
-                self.places.setCurrentText(notebook.executor.place.title)
+            with QSignalBlocker(self.kernels):
+                self.kernels.clear()
+                self.kernels.addItems(
+                    [*(choice.title for choice in (OWN, *self._notebooks.kernel_choices)), "A Jupyter server…"]
+                )
+                self.kernels.setCurrentText(notebook.executor.choice.title)
 
-    def _choose_place(self, row: int) -> None:
-        places = [OWN, *self._notebooks.places]
-        if row == len(places):
+    def _choose_kernel(self, row: int) -> None:
+        choices = [OWN, *self._notebooks.kernel_choices]
+        if row == len(choices):
             dialogs.connect(self, self._notebooks)
-        elif places[row] != self.page.notebook.executor.place and dialogs.may_end_kernel(self, self.page.notebook):
-            self.page.notebook.executor.use(places[row])
-        self._list_places()
+        elif choices[row] != self.page.notebook.executor.choice and dialogs.may_end_kernel(self, self.page.notebook):
+            self.page.notebook.executor.use(choices[row])
+        self._list_kernels()
 
     def _set_kind(self, row: int) -> None:
         self.page.book.set_kind(list(KINDS)[row])
@@ -119,13 +123,14 @@ class NotebookPanel(QWidget):
 
     def _answer(self) -> None:
         text = self.answer.text()
-        self.answer.setText("")  # which, unlike clearing, cannot be undone
+        self.answer.setText("")  # Unlike clearing, this cannot be undone.
         if prompt := self.page.notebook.executor.prompt:
             self.page.setFocus()
             prompt.answer(text)
 
     def _close(self, index: int) -> None:
-        if dialogs.may_close(self, notebook := self._notebooks.open[index]):
+        notebook = self._notebooks.open[index]
+        if dialogs.may_close(self, notebook):
             self._notebooks.close(notebook)
 
     def _offer_menu(self, point: QPoint) -> None:

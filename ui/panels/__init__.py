@@ -1,1 +1,1 @@
-"""The panels around the graph."""
+"""Holds the panels around the graph. Each has a file here and a row in `registry.PANELS`."""

@@ -1,4 +1,4 @@
-"""The last run as a timeline or a roofline plot. A click selects an op, and a tip describes it."""
+"""Shows the last run as a timeline or a roofline plot. A click selects an op, and a tip describes it."""
 
 from __future__ import annotations
 
@@ -13,11 +13,12 @@ from explorer.graph.scene import Rect
 from explorer.session.workspace import Workspace
 from explorer.timing.charts import LABELS, Chart
 from explorer.timing.words import description
-from ui import look
 from ui.graph.canvas import QtCanvas
+from ui.widgets import look
 
 if TYPE_CHECKING:
-    from explorer.running.result import Result, Timing
+    from explorer.running.result import Result
+    from explorer.timing.profile import Timing
 
 
 class _ChartView(QWidget):
@@ -29,7 +30,7 @@ class _ChartView(QWidget):
             event.subscribe(self.update)
 
     def draw(self, chart: Chart, result: Result) -> str:
-        """What to say instead, if it cannot be drawn."""
+        """Draws the chart, or else returns a text to show in its place."""
         raise NotImplementedError
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -38,15 +39,15 @@ class _ChartView(QWidget):
             painter.fillRect(self.rect(), QColor(theme.background))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             area = (0, 4, self.width(), self.height())
-            chart = Chart(QtCanvas(painter), theme, area, document.selection if document else ())
-            if document and document.runs.result and (excuse := self.draw(chart, document.runs.result)):
+            chart = Chart(QtCanvas(painter), theme, area, document.selection.ops if document else ())
+            if document and document.runs.result and (notice := self.draw(chart, document.runs.result)):
                 painter.setPen(QColor(theme.faint))
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, excuse)
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, notice)
             self.places = chart.places
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if (timing := self._timing_at(event.position())) and self._workspace.document:
-            self._workspace.document.select([*timing.fused, timing.op], reveal=True)
+            self._workspace.document.selection.select([*timing.fused, timing.op], reveal=True)
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (timing := self._timing_at(QPointF(event.pos()))):
@@ -56,11 +57,14 @@ class _ChartView(QWidget):
 
     def _timing_at(self, point: QPointF) -> Timing | None:
         x, y = point.x(), point.y()
-        return next((t for r, t in self.places[::-1] if r[0] - 1 <= x <= r[2] + 1 and r[1] <= y <= r[3]), None)
+        for (left, top, right, bottom), timing in reversed(self.places):
+            if left - 1 <= x <= right + 1 and top <= y <= bottom:
+                return timing
+        return None
 
 
 class TimelineView(_ChartView):
-    """The wheel zooms about the pointer."""
+    """A TimelineView zooms about the pointer as the wheel turns."""
 
     shown = (0.0, 1.0)
 

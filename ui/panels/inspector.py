@@ -1,42 +1,45 @@
-"""Types, attributes, users, values and kernels of what is selected."""
+"""Shows the types, attributes, users, values and kernels of what is selected."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from html import escape
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt, QUrl
-from PySide6.QtGui import QColor, QImage, QPainter, QTextDocument
+from PySide6.QtGui import QAction, QColor, QImage, QPainter, QTextDocument
 from PySide6.QtWidgets import QTextBrowser
 
 from explorer.formatting import element_text
 from explorer.graph.groups import Item
-from explorer.session.description import Row, Section, describe
+from explorer.session.view.inspector import Row, Section
 from explorer.session.workspace import Workspace
-from ui import look
+from ui.widgets import look
 
 if TYPE_CHECKING:
     from kernels.runtime.preview import Preview
 
 
 class InspectorPanel(QTextBrowser):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__(openLinks=False)
         self._workspace = workspace
         self._links: list[Item] = []
         self.setAccessibleName("Inspector")
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.anchorClicked.connect(self._follow_link)
-        workspace.events.selection.subscribe(self._refresh)
-        workspace.events.result.subscribe(self._refresh)
+        for event in (workspace.events.selection, workspace.events.inspected, workspace.events.result):
+            event.subscribe(self._refresh)
 
     def _follow_link(self, url: QUrl) -> None:
         if document := self._workspace.document:
-            document.select([self._links[int(url.fragment())]], reveal=True)
+            document.selection.select([self._links[int(url.fragment())]], reveal=True)
 
     def _refresh(self) -> None:
+        sections = self._workspace.document.describe_focus() if self._workspace.document else []
+        if sections is None:
+            return
         self._links = []
-        sections = describe(self._workspace.document) if self._workspace.document else []
         self.document().clear()
         self.setHtml("".join(self._section(section, number) for number, section in enumerate(sections)))
 
@@ -46,7 +49,9 @@ class InspectorPanel(QTextBrowser):
             html += f'<table cellspacing="0" cellpadding="1">{"".join(map(self._row, section.rows))}</table>'
         if section.preview:
             html += self._preview(section.preview, f"histogram:{number}")
-        return html + (f'<pre style="font-size: 11px; margin: 0">{escape(section.code)}</pre>' if section.code else "")
+        if section.code:
+            html += f'<pre style="font-size: 11px; margin: 0">{escape(section.code)}</pre>'
+        return html
 
     def _row(self, row: Row) -> str:
         theme, name = look.theme(), escape(row.name)

@@ -1,19 +1,20 @@
-"""Three tables on matching: what matches now, why not, and what each rule has cost."""
+"""Shows three tables on matching: what matches now, why a rule does not, and what each rule has cost."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from explorer.formatting import bindings_text, counted, duration_text, op_label
 from explorer.session.workspace import Workspace
 from ir.core import Op
 from ir.rewriting.patterns import NoMatch
-from ui import look
-from ui.panels.table import Column, Table
+from ui.widgets import look
+from ui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Attempt
@@ -25,7 +26,7 @@ def op_text(op: Op) -> str:
     return f"{op.name}  {op_label(op)}"
 
 
-class _Panel(QWidget):
+class _MatchingPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -36,8 +37,8 @@ class _Panel(QWidget):
             document.steps.forward(match)
 
 
-class MatchesPanel(_Panel):
-    def __init__(self, workspace: Workspace) -> None:
+class MatchesPanel(_MatchingPanel):
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__(workspace)
         columns = [
             Column("Rule", 240, lambda match: match.rule.name),
@@ -51,23 +52,21 @@ class MatchesPanel(_Panel):
     def _refresh(self) -> None:
         progress = self._workspace.document.steps.progress if self._workspace.document else None
         matches, count = (progress.matches, progress.match_counts.total()) if progress else ((), 0)
-        more = (
-            f" These are the first {len(matches)}; Why not lists those of a rule or an op."
-            if count > len(matches)
-            else ""
-        )
-        self.summary.setText(f"{counted(count, 'match')}, the next first. Double-click one to take it.{more}")
+        summary = f"{counted(count, 'match')}, the next first. Double-click one to take it."
+        if count > len(matches):
+            summary += f" These are the first {len(matches)}; Why not lists those of a rule or an op."
+        self.summary.setText(summary)
         self.table.show_rows(matches)
 
     def _show(self, match: Match) -> None:
         if document := self._workspace.document:
-            document.inquiry.show_match(match)
+            document.diagnostics.show_match(match)
 
 
-class WhyNotPanel(_Panel):
-    """It asks only while it is in view."""
+class WhyNotPanel(_MatchingPanel):
+    """A WhyNotPanel asks for the attempts to match only while it is in view."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__(workspace)
         columns = [
             Column("Rule", 200, lambda attempt: attempt.rule.name, tip=lambda attempt: attempt.rule.name),
@@ -85,29 +84,29 @@ class WhyNotPanel(_Panel):
 
     def _ask(self) -> None:
         if self.isVisible() and (document := self._workspace.document):
-            document.inquiry.ask()
+            document.diagnostics.ask()
 
     def _refresh(self) -> None:
-        inquiry = self._workspace.document.inquiry if self._workspace.document else None
-        question, attempts = (inquiry.question, inquiry.attempts) if inquiry else ("", ())
+        diagnostics = self._workspace.document.diagnostics if self._workspace.document else None
+        question, attempts = (diagnostics.question, diagnostics.attempts) if diagnostics else ("", ())
         none = "" if attempts else " There is nothing to list: no rule is rooted at such an op."
         self.summary.setText(f"Showing {question}.{none}" if question else "Select an op, or a rule.")
         self.table.show_rows(attempts)
-        if inquiry and attempts and inquiry.is_about_an_op:
+        if diagnostics and attempts and diagnostics.is_about_an_op:
             self.table.follow(0)
             self._show(attempts[0])
 
     def _show(self, attempt: Attempt) -> None:
         if document := self._workspace.document:
-            document.inquiry.show_attempt(attempt)
+            document.diagnostics.show_attempt(attempt)
 
 
 def _colour(attempt: Attempt) -> str | None:
     return None if isinstance(attempt.outcome, NoMatch) else look.theme().accents["same"]
 
 
-class TalliesPanel(_Panel):
-    def __init__(self, workspace: Workspace) -> None:
+class RuleTimesPanel(_MatchingPanel):
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__(workspace)
         columns = [
             Column("Rule", 320, lambda row: row[0].name),
@@ -129,4 +128,4 @@ class TalliesPanel(_Panel):
 
     def _choose(self, row: tuple[Rule, Tally]) -> None:
         if document := self._workspace.document:
-            document.inquiry.choose(row[0])
+            document.diagnostics.choose(row[0])

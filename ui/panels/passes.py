@@ -1,4 +1,4 @@
-"""Another compiler's passes. A click shows what one changed, and a double click opens its dump."""
+"""Lists another compiler's passes. A click shows what one changed, and a double click opens its dump."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QCheckBox, QSlider, QSplitter, QTextBrowser, QToolButton, QWidget
 
-from explorer.session import comparing
+from explorer.session.tabs import comparing
 from explorer.session.workspace import Workspace
-from ui import look
-from ui.panels.table import Column, Table
 from ui.panels.verdicts import check_html, verdict_text
+from ui.widgets import look
+from ui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from explorer.rewriting.passes import Pass
@@ -35,13 +35,13 @@ class PassesPanel(QWidget):
         ]
         self.table: Table[Pass] = Table(
             columns,
-            partial(comparing.show_pass, workspace),
-            lambda each: comparing.show_pass(workspace, each, as_diff=False),
+            partial(comparing.show_pass, workspace.tabs),
+            lambda each: comparing.show_pass(workspace.tabs, each, as_diff=False),
         )
         self.details = QTextBrowser()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName("Passes")
-        self.slider.valueChanged.connect(lambda row: comparing.show_pass(workspace, self.table.rows[row]))
+        self.slider.valueChanged.connect(lambda row: comparing.show_pass(workspace.tabs, self.table.rows[row]))
         self.unchanged = QCheckBox()
         self.unchanged.toggled.connect(self._refresh)
         self.search = QToolButton()
@@ -54,7 +54,8 @@ class PassesPanel(QWidget):
     def _refresh(self) -> None:
         passes = self._workspace.document.passes if self._workspace.document else None
         if not (passes and (timeline := passes.timeline)):
-            return self.table.show_rows([])
+            self.table.show_rows([])
+            return
         rows, current = timeline.every_pass if self.unchanged.isChecked() else timeline.passes, passes.current
         self.unchanged.setText(f"Show the {len(timeline.every_pass) - len(timeline.passes):,} unchanged")
         self.table.show_rows(rows)
@@ -65,11 +66,13 @@ class PassesPanel(QWidget):
                 self.slider.setValue(rows.index(current) if current in rows else 0)
         hint = passes.finding or "Click a pass to see what it changed. Double-click to open its dump."
         check = check_html(current.check) if current and _verdict(current) else ""
-        return self.details.setHtml(f'<p style="margin: 0 0 6px 0">{escape(hint)}</p>{check}')
+        self.details.setHtml(f'<p style="margin: 0 0 6px 0">{escape(hint)}</p>{check}')
 
 
 def _changes(each: Pass) -> str:
-    return "" if each.is_first else ", ".join(f"@{name}" if name else "the module" for name in each.changed[:6])
+    if each.is_first:
+        return ""
+    return ", ".join(f"@{name}" if name else "the module" for name in each.changed[:6])
 
 
 def _verdict(each: Pass) -> str:

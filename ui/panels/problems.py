@@ -1,19 +1,20 @@
-"""Errors and warnings, each with the line that it points at."""
+"""Lists errors and warnings, each with the line that it points at."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QPlainTextEdit, QSplitter
 
 from explorer.session.workspace import Workspace
 from ir.text.source import Problem
-from ui import look
-from ui.panels.table import Column, Table
+from ui.widgets import look
+from ui.widgets.table import Column, Table
 
 
 class ProblemsPanel(QSplitter):
-    def __init__(self, workspace: Workspace, show_line: Callable[[int], object]) -> None:
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
-        self._workspace, self._show_line = workspace, show_line
+        self._workspace = workspace
         columns = [
             Column("Kind", 70, lambda p: p.severity, colour=_colour),
             Column("Problem", 200, lambda p: p.message),
@@ -31,7 +32,7 @@ class ProblemsPanel(QSplitter):
         self._describe(problems[0] if problems else None)
 
     def _describe(self, problem: Problem | None) -> None:
-        # Wrapping would part the caret from its column.
+        # Wrapping would separate the caret from its column.
         wrap = QPlainTextEdit.LineWrapMode
         self.details.setLineWrapMode(wrap.NoWrap if problem and problem.excerpt else wrap.WidgetWidth)
         self.details.setPlainText(
@@ -41,8 +42,8 @@ class ProblemsPanel(QSplitter):
     def _pick(self, problem: Problem) -> None:
         self._describe(problem)
         document = self._workspace.document
-        if document and problem.line and problem.file == document.module.source.name:
-            self._show_line(problem.line)
+        if document and problem.line and problem.file == document.model.source.name:
+            self._workspace.events.line_requested.emit(problem.line)
 
 
 def _colour(problem: Problem) -> str:

@@ -1,16 +1,18 @@
-"""The rules: which are on, which have a breakpoint, and how often each matches now."""
+"""Lists the rules: which are on, which have a breakpoint, and how often each matches now."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHeaderView, QLineEdit, QWidget
 
-from explorer.session.progress import Progress
+from explorer.session.model.progress import Progress
 from explorer.session.workspace import Workspace
-from ui import look
-from ui.panels.table import Column, Table
+from ui.widgets import look
+from ui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from ir.rewriting.rules import Rule
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 class RulesPanel(QWidget):
     """A click on a rule's dot sets or clears its breakpoint."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace = workspace
         columns = [
@@ -34,6 +36,7 @@ class RulesPanel(QWidget):
         self.table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.table.clicked.connect(self._click)
         self.filter = QLineEdit(placeholderText="Filter by name or root op", clearButtonEnabled=True)
+        self.setFocusProxy(self.table)
         self.filter.textChanged.connect(self._refresh)
         look.stack(self, self.filter, self.table)
         for event in (workspace.events.steps, workspace.events.breakpoints, workspace.events.chosen_rule):
@@ -44,19 +47,18 @@ class RulesPanel(QWidget):
         return self._workspace.document.steps.progress if self._workspace.document else Progress()
 
     def _refresh(self) -> None:
-        """Those that match or have fired come first, and those that lack a helper last."""
+        """Lists the rules that match or have fired first, and those that lack a helper last."""
         progress, words = self._progress, self.filter.text().lower().split()
 
         def is_active(rule: Rule) -> bool:
             return bool(progress.match_counts[rule] or (rule in progress.tallies and progress.tallies[rule].hits))
 
         def is_wanted(rule: Rule) -> bool:
-            return all(
-                word in " ".join([rule.name, *(rule.pattern.names if rule.pattern else ())]).lower() for word in words
-            )
+            names = [rule.name, *rule.pattern.names] if rule.pattern else [rule.name]
+            return all(word in " ".join(names).lower() for word in words)
 
         rules = sorted(filter(is_wanted, progress.rules), key=lambda rule: (not is_active(rule), bool(rule.missing)))
-        chosen = self._workspace.document and self._workspace.document.inquiry.chosen
+        chosen = self._workspace.document and self._workspace.document.diagnostics.chosen
         self.table.show_rows(rules)
         self.table.follow(rules.index(chosen) if chosen in rules else None)
 
@@ -64,11 +66,15 @@ class RulesPanel(QWidget):
         return rule.name not in self._progress.disabled
 
     def _count_text(self, rule: Rule) -> str:
+        if rule.missing:
+            return "lacks"
         count = self._progress.match_counts[rule]
-        return "lacks" if rule.missing else f"{count:,}" if count else ""
+        return f"{count:,}" if count else ""
 
     def _colour(self, rule: Rule) -> str | None:
-        return look.theme().accents["edge"] if rule.missing else None if self._is_on(rule) else look.theme().faint
+        if rule.missing:
+            return look.theme().accents["edge"]
+        return None if self._is_on(rule) else look.theme().faint
 
     def _dot_colour(self, rule: Rule) -> str:
         is_set = self._workspace.document and rule.name in self._workspace.document.steps.breakpoints
@@ -76,7 +82,7 @@ class RulesPanel(QWidget):
 
     def _choose(self, rule: Rule) -> None:
         if document := self._workspace.document:
-            document.inquiry.choose(rule)
+            document.diagnostics.choose(rule)
 
     def _toggle(self, rule: Rule) -> None:
         if document := self._workspace.document:

@@ -1,17 +1,19 @@
-"""The text pane: its lines marked by the selection and by changes, and edits handed to the document."""
+"""Shows the module's text, with its lines marked by the selection and by changes, and hands edits to the document."""
+
+from collections.abc import Mapping
 
 from PySide6.QtCore import QRectF, Qt, QTimer
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QAction, QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from explorer.formatting import SIGNS
 from explorer.session.document import Document
-from explorer.session.text import Text
+from explorer.session.view.source_lines import SourceLines
 from explorer.session.workspace import Workspace
-from ui import look
-from ui.panels.folded import FoldedView
+from ui.widgets import look
+from ui.widgets.folded import FoldedView
 
-_PAUSE = 300  # ms without typing, after which the graph follows
+_PAUSE = 300  # ms. The graph follows after so long without typing.
 
 
 class _Gutter(QWidget):
@@ -23,45 +25,55 @@ class _Gutter(QWidget):
         theme, text = look.theme(), self._source.text
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.groups[0]))
-            for block, rect in self._source.blocks_in_view() if text else ():
-                mark, number = text and text.marks.get(block.blockNumber()), text and text.number(block.blockNumber())
+            if not text:
+                return
+            for block, rect in self._source.blocks_in_view():
+                mark, number = text.marks.get(block.blockNumber()), text.number(block.blockNumber())
                 painter.setPen(QColor(theme.accents[mark] if mark else theme.faint))
                 place = QRectF(0, rect.top(), self.width() - 3, rect.height())
                 painter.drawText(place, Qt.AlignmentFlag.AlignRight, f"{number or ''}{SIGNS.get(mark or '', ' ')}")
 
 
 class SourcePanel(FoldedView):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace = workspace
         self._document: Document | None = None
-        self.text: Text | None = None
+        self.text: SourceLines | None = None
         self._gutter = _Gutter(self)
         self._pause = QTimer(self, interval=_PAUSE, singleShot=True)
-        self._pause.timeout.connect(self._hand_in)
+        self._pause.timeout.connect(self._commit_edit)
         self.edited.connect(self._pause.start)
         self.setAccessibleName("Source")
         self.updateRequest.connect(lambda *_: self._gutter.update())
-        workspace.events.leaving.subscribe(lambda: self._hand_in() if self._pause.isActive() else None)
+        workspace.events.leaving.subscribe(self._commit_pending_edit)
+        workspace.events.line_requested.subscribe(self.show_line)
         workspace.events.text.subscribe(self._follow_text)
         workspace.events.selection.subscribe(self._follow_selection)
 
     def show_line(self, number: int) -> None:
         self.show_row(self.text.row_of(number) if self.text else None)
 
-    def _hand_in(self) -> None:
+    def _commit_pending_edit(self) -> None:
+        if self._pause.isActive():
+            self._commit_edit()
+
+    def _commit_edit(self) -> None:
         self._pause.stop()
         if self.text and self._document and self._document.storage:
-            self._document.storage.edit(self.unfolded_text(), self.text.module.source)
+            self._document.storage.edit(self.unfolded_text(), self.text.source)
 
     def _follow_text(self) -> None:
         document = self._workspace.document
-        text, storage = (document.text, document.storage) if document else (None, None)
-        is_same_document, self._document = document is self._document and self.text is not None, document
-        is_outdated = bool(text and storage and text.module.source.text != storage.text)
+        text, storage = (document.listing.text, document.storage) if document else (None, None)
+        is_same_document = document is self._document and self.text is not None
+        self._document = document
+        is_outdated = bool(text and storage and text.source.text != storage.text)
         if text is self.text or (is_same_document and (is_outdated or self._pause.isActive())):
             return
-        self.text, self.folds = text, document.folds if document else self.folds
+        self.text = text
+        if document:
+            self.folds = document.listing.folds
         is_editable = bool(text and storage and text.is_verbatim and document and not document.steps.progress.position)
         lines = text.lines if text else [""]
         if text and is_same_document and self._has_own_edit(text):
@@ -76,24 +88,24 @@ class SourcePanel(FoldedView):
             self.show_row(min(text.marks, default=None if is_same_document else text.start))
             self._follow_selection()
 
-    def _has_own_edit(self, text: Text) -> bool:
+    def _has_own_edit(self, text: SourceLines) -> bool:
         has_history = self.document().isUndoAvailable() or self.document().isRedoAvailable()
         is_alike = has_history and text.is_verbatim and self.blockCount() == len(text.lines)
-        return is_alike and self.unfolded_text() == text.module.source.text
+        return is_alike and self.unfolded_text() == text.source.text
 
     def _follow_selection(self) -> None:
         document = self._workspace.document
-        ops = document.scene.outline.ops_of(document.focus) if document and document.focus else []
+        ops = document.drawing.outline.ops_of(document.selection.focus) if document and document.selection.focus else []
         self.show_row(self.text.first_row(ops) if self.text and not self.hasFocus() else None)
 
     def _pick(self) -> None:
-        """Select the ops on the lines that the cursor covers."""
+        """Selects the ops on the lines that the cursor covers."""
         if self.text and self._document and not self._pause.isActive():
             cursor = self.textCursor()
             first, last = (
                 self.document().findBlock(at).blockNumber() for at in (cursor.selectionStart(), cursor.selectionEnd())
             )
-            self._document.select(
+            self._document.selection.select(
                 dict.fromkeys(filter(None, map(self.text.op_at, range(first, last + 1)))), reveal=True
             )
 
@@ -107,7 +119,8 @@ class SourcePanel(FoldedView):
             with QPainter(self.viewport()) as painter:
                 for block, rect in self.blocks_in_view():
                     row = block.blockNumber()
-                    if state := "selected" if text.op_at(row) in document.selection else text.marks.get(row):
+                    state = "selected" if text.op_at(row) in document.selection.ops else text.marks.get(row)
+                    if state:
                         painter.fillRect(
                             QRectF(0, rect.top(), self.viewport().width(), rect.height()), QColor(washes[state])
                         )

@@ -1,4 +1,4 @@
-"""The timeline: the steps taken, each with its verdict, and the counter-example of the current one."""
+"""Shows the timeline of the steps taken, each with its verdict, and the counter-example of the current one."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QSplitter, QTextBrowser, QToolButton, QWidget
 
 from explorer.formatting import bindings_text, op_label, shortened
-from explorer.session.progress import Progress
+from explorer.session.model.progress import Progress
 from explorer.session.workspace import Workspace
-from ui import look
-from ui.panels.table import Column, Table
 from ui.panels.verdicts import check_html, verdict_text
+from ui.widgets import look
+from ui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Step
 
-_Row = tuple[int, "Step | None"]  # a position; 0 is before the first step
-_PAGE = 100  # steps; the table has this page and those beside it, and the slider reaches the rest
+_Row = tuple[int, "Step | None"]  # A row has a position, where 0 is before the first step.
+_PAGE = 100  # The table has a page of so many steps and those beside it. The slider reaches the rest.
 
 
 class StepsPanel(QWidget):
@@ -42,7 +42,7 @@ class StepsPanel(QWidget):
         self.branches = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.branches.setAccessibleName("Branch")
         self.branches.setMaximumWidth(280)
-        self.branches.activated.connect(lambda k: workspace.document.steps.switch_to(k) if workspace.document else None)
+        self.branches.activated.connect(self._switch_branch)
         self.export = QToolButton()
         self.export.setDefaultAction(actions["rewrite.export"])
         actions["rewrite.export"].setIconText("Export test…")
@@ -58,6 +58,10 @@ class StepsPanel(QWidget):
     def _go_to(self, position: int) -> None:
         if document := self._workspace.document:
             document.steps.go_to(position)
+
+    def _switch_branch(self, branch: int) -> None:
+        if document := self._workspace.document:
+            document.steps.switch_to(branch)
 
     def _list_breakpoints(self) -> None:
         targets = self._workspace.document.steps.breakpoints if self._workspace.document else ()

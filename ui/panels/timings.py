@@ -1,4 +1,4 @@
-"""The last run's times: as a table, as charts, and beside an earlier run's."""
+"""Shows the last run's times as a table, as charts, and beside an earlier run's."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from PySide6.QtWidgets import QComboBox, QLabel, QStackedWidget, QToolButton, QW
 from explorer.formatting import duration_text, op_label, results_text
 from explorer.session.workspace import Workspace
 from explorer.timing import words
-from explorer.timing.comparison import Pair
-from ui import look
+from explorer.timing.comparison import Comparison, TimingPair
 from ui.panels.charts import RooflineView, TimelineView
-from ui.panels.table import Column, Table
+from ui.widgets import look
+from ui.widgets.table import Column, Table
 
 if TYPE_CHECKING:
-    from explorer.running.result import Timing
+    from explorer.running.result import Result
+    from explorer.timing.profile import Timing
 
 _PAGES = ("Table", "Timeline", "Roofline", "Side by side")
 
@@ -27,10 +28,11 @@ class TimingsPanel(QWidget):
     def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace = workspace
-        self._total, self._verdict = 1.0, ""
-        self._shown: object = None
+        self._total = 1.0
+        self._shown: Result | None = None
+        self._comparison: Comparison | None = None
         self.table: Table[Timing] = Table(self._columns(), self._select)
-        self.pairs: Table[Pair] = Table(_PAIR_COLUMNS, lambda pair: self._select(pair.after))
+        self.pairs: Table[TimingPair] = Table(_PAIR_COLUMNS, lambda pair: self._select(pair.after))
         for table, column in ((self.table, 0), (self.pairs, 2)):
             table.setSortingEnabled(True)
             table.sortByColumn(column, Qt.SortOrder.DescendingOrder)
@@ -41,7 +43,7 @@ class TimingsPanel(QWidget):
             self.choice.addItem(title)
             self._pages.addWidget(page)
         self.choice.setAccessibleName("View of the timings")
-        self.choice.currentIndexChanged.connect(self._turn_to)
+        self.choice.currentIndexChanged.connect(self._show_page)
         self.summary = QLabel(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         buttons = [QToolButton(), QToolButton()]
         for button, name in zip(buttons, ("run.pin", "run.timings"), strict=True):
@@ -65,37 +67,40 @@ class TimingsPanel(QWidget):
 
     def _select(self, timing: Timing | None) -> None:
         if timing and (document := self._workspace.document):
-            document.select([*timing.fused, timing.op], reveal=True)
+            document.selection.select([*timing.fused, timing.op], reveal=True)
 
-    def _turn_to(self, page: int) -> None:
+    def _show_page(self, page: int) -> None:
         self._pages.setCurrentIndex(page)
         self.summary.setText(self._summary())
 
     def _refresh(self) -> None:
         runs = self._workspace.document.runs if self._workspace.document else None
-        result, before = (runs.result, runs.baseline) if runs else (None, None)
-        if (result, before) != self._shown:
-            self._shown, self._total, self.timeline.shown = (result, before), (result and result.seconds) or 1.0, (0, 1)
+        result = runs.result if runs else None
+        if result is not self._shown:
+            self._shown, self.timeline.shown = result, (0, 1)
+            self._total = result.seconds if result and result.seconds else 1.0
             self.table.show_rows(result.timings if result else [])
-            pairs = result.beside(before.result) if result and before else None
-            self._verdict = f", {pairs.verdict}" if pairs and pairs.verdict else ""
-            self.pairs.show_rows(pairs or [])
-            self.summary.setText(self._summary())
+        comparison = runs.history.comparison if runs and result else None
+        if comparison is not self._comparison:
+            self._comparison = comparison
+            self.pairs.show_rows(comparison or [])
+        self.summary.setText(self._summary())
 
     def _summary(self) -> str:
         runs = self._workspace.document.runs if self._workspace.document else None
-        if not runs or not runs.result or not runs.latest:
+        if not runs or not runs.result or not runs.history.latest:
             return "Select ops and press F5 to run them. With none selected, the whole function runs."
         if self._pages.currentWidget() is not self.pairs:
             lines = words.total_text(runs.result), words.costs_text(runs.result), *words.caveats(runs.result)
             return "\n".join(line[0].upper() + line[1:] for line in lines)
-        if not runs.baseline:
+        if not runs.history.baseline:
             return "Take a step, or choose another device, and run again. Both runs then show here."
-        return f"Before: {runs.baseline}\nAfter: {runs.latest}{self._verdict}"
+        verdict = f", {self._comparison.verdict}" if self._comparison and self._comparison.verdict else ""
+        return f"Before: {runs.history.baseline}\nAfter: {runs.history.latest}{verdict}"
 
     def _follow(self) -> None:
         if not self.table.hasFocus():
-            focus = self._workspace.document.focus if self._workspace.document else None
+            focus = self._workspace.document.selection.focus if self._workspace.document else None
             rows = (row for row, timing in enumerate(self.table.rows) if timing.op is focus or focus in timing.fused)
             self.table.follow(next(rows, None))
 

@@ -1,17 +1,18 @@
-"""One value in full: a matrix of it at a time, as a table and as a heat map."""
+"""Shows one value in full, a matrix of it at a time, as a table and as a heat map."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QColor, QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QSpinBox, QSplitter, QTableView, QWidget
 
 from explorer.formatting import element_text
 from explorer.session.workspace import Workspace
-from ui import look
+from ui.widgets import look
 
 if TYPE_CHECKING:
     from explorer.running.slices import Slice
@@ -39,11 +40,9 @@ class _Cells(QAbstractTableModel):
             return element_text(self.shown.matrix[at], 5)
         if self.shown and role == Qt.ItemDataRole.BackgroundRole:
             return self.colours[self.shown.levels[at]]
-        return (
-            Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            if role == Qt.ItemDataRole.TextAlignmentRole
-            else None
-        )
+        if role == Qt.ItemDataRole.TextAlignmentRole:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return None
 
 
 class _HeatMap(QWidget):
@@ -63,14 +62,12 @@ class _HeatMap(QWidget):
 
 
 class ValuePanel(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace, self._cells = workspace, _Cells()
         self._shown: object = None
-        self.choice, self.summary = (
-            QComboBox(),
-            QLabel("Run, select an op, and press F4.", textFormat=Qt.TextFormat.PlainText),
-        )
+        self.choice = QComboBox()
+        self.summary = QLabel("Run, select an op, and press F4.", textFormat=Qt.TextFormat.PlainText)
         self.positions: list[QSpinBox] = []
         self.table = QTableView()
         self.table.setModel(self._cells)

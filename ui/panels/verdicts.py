@@ -1,11 +1,11 @@
-"""A verdict as a cell of a table, and in full with its counter-example."""
+"""Formats a verdict as a cell of a table, and in full with its counter-example."""
 
 from __future__ import annotations
 
 from html import escape
 from typing import TYPE_CHECKING
 
-from ui import look
+from ui.widgets import look
 
 if TYPE_CHECKING:
     from explorer.checking.verdict import Check

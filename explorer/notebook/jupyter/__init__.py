@@ -1,1 +1,1 @@
-"""The window's end of a Jupyter kernel."""
+"""Implements the window's end of the connection to a Jupyter kernel."""

@@ -1,4 +1,4 @@
-"""One life of one kernel, on a thread of its own. Its methods may be called from any thread, and never wait."""
+"""Talks to one kernel from its start to its end, on a thread of its own."""
 
 from __future__ import annotations
 
@@ -11,64 +11,73 @@ from pathlib import Path
 from jupyter_client.session import Session
 
 from explorer.notebook.cells import Json
+from explorer.notebook.jupyter.kernel_choices import KernelChoice
 from explorer.notebook.jupyter.local import LocalKernel
-from explorer.notebook.jupyter.places import Place
 from explorer.notebook.jupyter.server import ServerKernel
-from explorer.notebook.parcels import MARK
+from explorer.notebook.protocol import MARK
 
 _Kernel = LocalKernel | ServerKernel
 
 
 class Connection:
-    """`received` and `ended` are called on its thread. `ended` gets the reason, unless it was `close`."""
+    """A Connection's methods may be called from any thread, and never wait.
+
+    It calls `received` and `ended` on its own thread. `ended` gets the reason, and is not called after `close`.
+    """
 
     def __init__(
-        self, place: Place, folder: Path, received: Callable[[Json], None], ended: Callable[[str], None]
+        self, choice: KernelChoice, folder: Path, received: Callable[[Json], None], ended: Callable[[str], None]
     ) -> None:
         self._received, self._ended, self._session = received, ended, Session()
-        self._orders: asyncio.Queue[Callable[[_Kernel], Awaitable[None]]] = asyncio.Queue()
+        self._commands: asyncio.Queue[Callable[[_Kernel], Awaitable[None]]] = asyncio.Queue()
         self._loop = asyncio.new_event_loop()
-        self._life = self._loop.create_task(self._live(place, folder))
+        self._session_task = self._loop.create_task(self._serve(choice, folder))
         self._is_closing = False
         self.thread = threading.Thread(target=self._run, daemon=True)
         self.thread.start()
 
     def send(self, kind: str, content: Json, parent: Json | None = None) -> str:
-        """A request or, with a `parent`, the answer to a request for input. Gives its id."""
+        """Sends a request or, with a `parent`, the answer to a request for input. Returns the message's id."""
         message = self._session.msg(kind, content, parent, metadata={MARK: True})
-        self._order(lambda kernel: kernel.send("stdin" if parent else "shell", message))
+        self._queue(lambda kernel: kernel.send("stdin" if parent else "shell", message))
         return message["header"]["msg_id"]
 
     def interrupt(self) -> None:
-        self._order(lambda kernel: kernel.interrupt())
+        self._queue(lambda kernel: kernel.interrupt())
 
     def close(self) -> None:
-        self._call(lambda: self._is_closing or self._life.cancel())
+        def cancel() -> None:
+            if not self._is_closing:
+                self._session_task.cancel()
 
-    def _order(self, order: Callable[[_Kernel], Awaitable[None]]) -> None:
-        self._call(lambda: self._orders.put_nowait(order))
+        self._call(cancel)
+
+    def _queue(self, command: Callable[[_Kernel], Awaitable[None]]) -> None:
+        self._call(lambda: self._commands.put_nowait(command))
 
     def _call(self, function: Callable[[], object]) -> None:
-        with suppress(RuntimeError):  # it has already ended
+        with suppress(RuntimeError):  # It has already ended.
             self._loop.call_soon_threadsafe(function)
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             asyncio.set_event_loop(self._loop)
-            runner.run(asyncio.wait([self._life]))
+            runner.run(asyncio.wait([self._session_task]))
 
-    async def _live(self, place: Place, folder: Path) -> None:
-        async def obey(kernel: _Kernel) -> None:
+    async def _serve(self, choice: KernelChoice, folder: Path) -> None:
+        async def run_commands(kernel: _Kernel) -> None:
             while True:
-                await (await self._orders.get())(kernel)
+                command = await self._commands.get()
+                await command(kernel)
 
         kernel: _Kernel | None = None
         jobs: list[asyncio.Task[None]] = []
         try:
-            kernel = ServerKernel(place) if place.server else LocalKernel(place, folder)
+            kernel = ServerKernel(choice) if choice.server else LocalKernel(choice, folder)
             await kernel.open()
-            jobs = [asyncio.create_task(job) for job in (kernel.listen(self._received), obey(kernel))]
-            for job in (await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED))[0]:
+            jobs = [asyncio.create_task(job) for job in (kernel.listen(self._received), run_commands(kernel))]
+            finished, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
+            for job in finished:
                 job.result()
             self._ended("The kernel has stopped. Its variables are gone, and the next cell starts a new one.")
         except Exception as error:

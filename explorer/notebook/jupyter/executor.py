@@ -8,16 +8,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from explorer.events import Post
 from explorer.notebook.book import Book
 from explorer.notebook.cells import Cell, Json
-from explorer.notebook.jupyter.places import OWN, Place
-from explorer.notebook.parcels import MARK, MORE, PIECE
-from explorer.session.events import Post
+from explorer.notebook.jupyter.kernel_choices import OWN, KernelChoice
+from explorer.notebook.protocol import CHUNK_SIZE, MARK, MORE
 
 if TYPE_CHECKING:
     from explorer.notebook.jupyter.connection import Connection
 
 Answer = Callable[[str], None]
+RequestHandler = Callable[[str, Answer], None]  # It takes the requests that cells send to the window.
 _FIELDS = {
     "stream": ("name", "text"),
     "display_data": ("data", "metadata"),
@@ -27,7 +28,7 @@ _FIELDS = {
 
 
 class Prompt(NamedTuple):
-    """A cell has called `input`."""
+    """A Prompt is the question of a cell that has called `input`."""
 
     text: str
     is_password: bool
@@ -35,36 +36,37 @@ class Prompt(NamedTuple):
 
 
 @dataclass
-class _Run:
+class _Execution:
     cell: Cell
-    awaited: set[str] = field(default_factory=lambda: {"reply", "idle"})  # which come on different channels
+    awaited: set[str] = field(default_factory=lambda: {"reply", "idle"})  # These come on different channels.
     clears_next: bool = False
     has_failed: bool = False
 
 
-class Executor:
-    def __init__(self, book: Book, post: Post, folder: Callable[[], Path], ask: Callable[[str, Answer], None]) -> None:
-        """`ask` takes the questions that cells put to the window."""
-        self.place: Place = OWN
-        self.notice = ""  # why the kernel ended
+class CellExecutor:
+    def __init__(self, book: Book, post: Post, folder: Callable[[], Path], handle_request: RequestHandler) -> None:
+        self.choice: KernelChoice = OWN
+        self.notice = ""  # It says why the kernel ended.
         self.prompt: Prompt | None = None
         self.connection: Connection | None = None
         self.started_in: Path | None = None
         self.closing: list[Connection] = []
-        self._book, self._post, self._folder, self._ask = book, post, folder, ask
+        self._book, self._post, self._folder, self._handle_request = book, post, folder, handle_request
         self._waiting: deque[Cell] = deque()
-        self._running: _Run | None = None
-        self._runs: dict[str, _Run] = {}  # by request; a thread may still print after its cell has ended
+        self._running: _Execution | None = None
+        self._runs: dict[str, _Execution] = {}  # They stay, as a thread may still print after its cell has ended.
         self._replies: dict[str, Callable[[Json], object]] = {}
         self._displays: dict[str, list[tuple[Cell, Json]]] = {}
-        self._unsent: deque[str] = deque()  # the pieces of a long answer that the cell has yet to ask for
+        self._unsent: deque[str] = deque()  # The cell has yet to ask for these chunks of a long answer.
         self._has_answered = False
 
     @property
     def state(self) -> str:
         if not self.connection:
             return "no kernel"
-        return "starting" if not self._has_answered else "busy" if self._running else "idle"
+        if not self._has_answered:
+            return "starting"
+        return "busy" if self._running else "idle"
 
     def run(self, cells: Iterable[Cell]) -> None:
         for cell in cells:
@@ -74,17 +76,20 @@ class Executor:
         self._run_next()
 
     def request(self, kind: str, code: str, position: int, then: Callable[[Json], object]) -> None:
-        """For a completion or for help."""
+        """Asks the kernel for completions or for help."""
         content = {"code": code, "cursor_pos": position, "detail_level": 0}
         self._replies[self._connected().send(f"{kind}_request", content)] = then
 
     def interrupt(self) -> None:
         self._drop_waiting()
         if self.connection and self._running:
-            self.connection.interrupt() if self._has_answered else self.stop()
+            if self._has_answered:
+                self.connection.interrupt()
+            else:
+                self.stop()
 
     def stop(self, notice: str = "") -> None:
-        """The next cell to run starts a new kernel."""
+        """Ends the kernel. The next cell to run starts a new one."""
         if self.connection:
             self.connection.close()
             self.closing = [self.connection, *(other for other in self.closing if other.thread.is_alive())]
@@ -94,20 +99,24 @@ class Executor:
         self._runs, self._replies, self._displays, self._has_answered = {}, {}, {}, False
         self._drop_waiting()
 
-    def use(self, place: Place) -> None:
-        self.place = place
+    def use(self, choice: KernelChoice) -> None:
+        self.choice = choice
         self.stop()
 
     def _connected(self) -> Connection:
         from explorer.notebook.jupyter.connection import Connection
 
         def while_current(handle: Callable[..., None]) -> Callable[..., None]:
-            return lambda news: self._post(lambda: handle(news) if self.connection is connection else None)
+            def deliver(message: object) -> None:
+                if self.connection is connection:
+                    handle(message)
+
+            return lambda message: self._post(lambda: deliver(message))
 
         if not self.connection:
             handlers = while_current(self._receive), while_current(self.stop)
             self.started_in = self._folder()
-            connection = self.connection = Connection(self.place, self.started_in, *handlers)
+            connection = self.connection = Connection(self.choice, self.started_in, *handlers)
             self.notice = ""
         return self.connection
 
@@ -118,7 +127,8 @@ class Executor:
 
     def _run_next(self) -> None:
         while self._waiting and not self._running:
-            (cell := self._waiting.popleft()).state = ""
+            cell = self._waiting.popleft()
+            cell.state = ""
             if cell in self._book.cells:
                 cell.state, cell.data["execution_count"] = "running", None
                 cell.set_outputs([])
@@ -126,7 +136,7 @@ class Executor:
                 request = self._connected().send(
                     "execute_request", content | {"allow_stdin": True, "stop_on_error": False}
                 )
-                self._running = self._runs[request] = _Run(cell)
+                self._running = self._runs[request] = _Execution(cell)
                 self._book.touch()
         self._book.changed.emit()
 
@@ -143,10 +153,13 @@ class Executor:
             if run is self._running and not run.awaited:
                 self._running, self.prompt = None, None
                 run.cell.state = "waiting" if run.cell in self._waiting else ""
-                self._drop_waiting() if run.has_failed else self._run_next()
+                if run.has_failed:
+                    self._drop_waiting()
+                else:
+                    self._run_next()
         self._book.changed.emit()
 
-    def _take_output(self, run: _Run, kind: str, content: Json) -> None:
+    def _take_output(self, run: _Execution, kind: str, content: Json) -> None:
         cell, display = run.cell, content.get("transient", {}).get("display_id")
         if kind in _FIELDS:
             output = {"output_type": kind} | {name: content.get(name, {}) for name in _FIELDS[kind]}
@@ -156,10 +169,11 @@ class Executor:
             if display:
                 self._displays.setdefault(display, []).append((cell, output))
         elif kind == "update_display_data":
-            for number, (holder, old) in enumerate(places := self._displays.get(display, [])):
+            outputs = self._displays.get(display, [])
+            for number, (holder, old) in enumerate(outputs):
                 new = old | {"data": content["data"], "metadata": content["metadata"]}
                 holder.set_outputs([new if output is old else output for output in holder.outputs])
-                places[number] = holder, new
+                outputs[number] = holder, new
         elif kind == "clear_output":
             run.clears_next = content["wait"]
             cell.set_outputs(cell.outputs if run.clears_next else [])
@@ -179,21 +193,21 @@ class Executor:
             self.prompt = None
             self._book.changed.emit()
 
-        def answer_in_pieces(whole: str) -> None:
-            self._unsent = deque(_pieces_of(whole))
+        def answer_in_chunks(whole: str) -> None:
+            self._unsent = deque(_chunks_of(whole))
             answer(self._unsent.popleft())
 
         if text == MARK + MORE:
             answer(self._unsent.popleft() if self._unsent else "")
         elif text.startswith(MARK):
-            self._ask(text.removeprefix(MARK), answer_in_pieces)
+            self._handle_request(text.removeprefix(MARK), answer_in_chunks)
         else:
             self.prompt = Prompt(text, bool(message["content"].get("password")), answer)
 
 
-def _pieces_of(answer: str) -> list[str]:
-    """The last piece is just the closing character, which can be taken for no mark."""
-    if len(answer) <= PIECE:
+def _chunks_of(answer: str) -> list[str]:
+    """Splits a long answer. The last chunk is just the closing character, which cannot be taken for `MORE`."""
+    if len(answer) <= CHUNK_SIZE:
         return [answer]
     body, closing = answer[:-1], answer[-1]
-    return [*(MORE + body[start : start + PIECE] for start in range(0, len(body), PIECE)), closing]
+    return [*(MORE + body[start : start + CHUNK_SIZE] for start in range(0, len(body), CHUNK_SIZE)), closing]

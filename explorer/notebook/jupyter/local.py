@@ -1,4 +1,4 @@
-"""A kernel that is a child of this process."""
+"""Runs a kernel as a child of this process."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from jupyter_client.manager import AsyncKernelManager
 from jupyter_client.provisioning.local_provisioner import LocalProvisioner
 
 from explorer.notebook.cells import Json
-from explorer.notebook.jupyter.places import Place
+from explorer.notebook.jupyter.kernel_choices import KernelChoice
 from kernels.runtime import reaper
 
 _CHANNELS = ("iopub", "shell", "stdin")
@@ -31,13 +31,13 @@ class _OwnPython(KernelSpecManager):
 
 
 class LocalKernel:
-    def __init__(self, place: Place, folder: Path) -> None:
+    def __init__(self, choice: KernelChoice, folder: Path) -> None:
         self._folder, self._private = folder, tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         reaper.watch(self._private.name)
         options: dict[str, Any] = (
-            {"kernel_name": place.kernel} if place.kernel else {"kernel_spec_manager": _OwnPython()}
+            {"kernel_name": choice.kernel} if choice.kernel else {"kernel_spec_manager": _OwnPython()}
         )
-        if not place.kernel and os.name == "posix":  # any user of the machine could listen to a port's outputs
+        if not choice.kernel and os.name == "posix":  # Any user of the machine could listen to a port's outputs.
             options |= {"transport": "ipc", "ip": str(Path(self._private.name, "k"))}
         self._manager = AsyncKernelManager(connection_file=str(Path(self._private.name, "kernel.json")), **options)
         self._client: Any = None
@@ -55,7 +55,7 @@ class LocalKernel:
         async def relay(channel: Any) -> None:
             while True:
                 received(await channel.get_msg())
-                await asyncio.sleep(0)  # so that a flood of outputs cannot keep an interrupt waiting
+                await asyncio.sleep(0)  # This yields, so that a flood of outputs cannot keep an interrupt waiting.
 
         relays = [asyncio.create_task(relay(getattr(self._client, f"{name}_channel"))) for name in _CHANNELS]
         try:

@@ -1,4 +1,4 @@
-"""A kernel on a Jupyter server."""
+"""Runs a kernel on a Jupyter server."""
 
 from __future__ import annotations
 
@@ -17,16 +17,19 @@ from tornado.httpclient import AsyncHTTPClient, HTTPClientError, HTTPRequest
 from tornado.websocket import WebSocketClientConnection, WebSocketClosedError, websocket_connect
 
 from explorer.notebook.cells import Json
-from explorer.notebook.jupyter.places import Place
-from explorer.notebook.parcels import PIECE
+from explorer.notebook.jupyter.kernel_choices import KernelChoice
+from explorer.notebook.protocol import CHUNK_SIZE
 from ir.text.source import InputError, Problem
 
-_MOST_SENT, _MOST_RECEIVED = 10 << 20, 1 << 32  # bytes of one message; the first is a Jupyter server's default limit
-_TOO_BIG = 1009  # the code with which a WebSocket is closed for that
+_MOST_SENT, _MOST_RECEIVED = (
+    10 << 20,
+    1 << 32,
+)  # These are bytes of one message. The first is a Jupyter server's default.
+_TOO_BIG = 1009  # A WebSocket is closed with this code when a message is over its limit.
 
 
-def kernels_at(address: str) -> list[Place]:
-    """`address` is as a server prints it, with its token. Its default kernel comes first."""
+def kernels_at(address: str) -> list[KernelChoice]:
+    """Lists a server's kernels, the default first. `address` is as the server prints it, with its token."""
     try:
         parts = urlsplit(address.strip())
     except ValueError:
@@ -37,13 +40,13 @@ def kernels_at(address: str) -> list[Place]:
         advice = "use https, or a tunnel such as ssh -L 8888:localhost:8888"
         raise InputError(Problem(f"plain http would show your token and cells to the network; {advice}"))
     host, base = parts.netloc.rpartition("@")[2], re.sub(r"/(lab|tree|notebooks)(/.*)?$|/$", "", parts.path)
-    server = Place(host, "", f"{parts.scheme}://{host}{base}", parse_qs(parts.query).get("token", [""])[0])
+    server = KernelChoice(host, "", f"{parts.scheme}://{host}{base}", parse_qs(parts.query).get("token", [""])[0])
     listed = asyncio.run(_call(server, "GET", "kernelspecs"))
     try:
         first, *others = sorted(listed["kernelspecs"], key=lambda name: name != listed["default"])
     except (KeyError, TypeError, ValueError):
         raise InputError(Problem("this is no Jupyter server with kernels", server.server)) from None
-    return [Place(f"{name} on {host}", name, server.server, server.token) for name in (first, *others)]
+    return [KernelChoice(f"{name} on {host}", name, server.server, server.token) for name in (first, *others)]
 
 
 def _is_loopback(host: str) -> bool:
@@ -52,37 +55,37 @@ def _is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def _request(place: Place, url: str, **options: Any) -> HTTPRequest:
-    """A redirect could take the token elsewhere."""
-    return HTTPRequest(url, headers={"Authorization": f"token {place.token}"}, follow_redirects=False, **options)
+def _request(choice: KernelChoice, url: str, **options: Any) -> HTTPRequest:
+    """Builds a request that follows no redirect, since one could take the token elsewhere."""
+    return HTTPRequest(url, headers={"Authorization": f"token {choice.token}"}, follow_redirects=False, **options)
 
 
-async def _call(place: Place, method: str, path: str, body: Json | None = None, patience: float = 10) -> Any:
+async def _call(choice: KernelChoice, method: str, path: str, body: Json | None = None, timeout: float = 10) -> Any:
     content = json.dumps(body or {}) if method == "POST" else None
-    request = _request(place, f"{place.server}/api/{path}", method=method, body=content, request_timeout=patience)
+    request = _request(choice, f"{choice.server}/api/{path}", method=method, body=content, request_timeout=timeout)
     try:
         return json.loads((await AsyncHTTPClient().fetch(request)).body or "null")
     except (HTTPClientError, OSError, ValueError) as error:
-        hint = "; give the address with its ?token=" * (getattr(error, "code", 0) in (401, 403))
-        raise InputError(Problem(f"the server did not answer as it should: {error}{hint}", place.server)) from None
+        hint = "; give the address with its ?token=" if getattr(error, "code", 0) in (401, 403) else ""
+        raise InputError(Problem(f"the server did not answer as it should: {error}{hint}", choice.server)) from None
 
 
 class ServerKernel:
-    def __init__(self, place: Place) -> None:
-        self._place, self._path = place, ""
+    def __init__(self, choice: KernelChoice) -> None:
+        self._choice, self._path = choice, ""
         self._socket: WebSocketClientConnection | None = None
 
     async def open(self) -> None:
-        started = await _call(self._place, "POST", "kernels", {"name": self._place.kernel}, patience=120)
+        started = await _call(self._choice, "POST", "kernels", {"name": self._choice.kernel}, timeout=120)
         self._path = f"kernels/{quote(started['id'], safe='')}"
-        request = _request(self._place, f"ws{self._place.server[4:]}/api/{self._path}/channels", request_timeout=120)
+        request = _request(self._choice, f"ws{self._choice.server[4:]}/api/{self._path}/channels", request_timeout=120)
         self._socket = await websocket_connect(request, max_message_size=_MOST_RECEIVED)
         assert self._socket.protocol and self._socket.protocol.stream
         self._socket.protocol.stream.max_buffer_size = _MOST_RECEIVED  # Tornado has no argument for this second limit.
 
     async def listen(self, received: Callable[[Json], None]) -> None:
         while self._socket and (text := await self._socket.read_message()) is not None:
-            if isinstance(text, str):  # those with binary buffers are for widgets
+            if isinstance(text, str):  # Those with binary buffers are for widgets.
                 message = json.loads(text)
                 if message["content"].get("execution_state") in ("dead", "restarting"):
                     return
@@ -92,38 +95,38 @@ class ServerKernel:
         raise ConnectionError("the connection to its server has closed")
 
     async def send(self, channel: str, message: Json) -> None:
-        """Of the messages that are too large for a server, a cell goes in pieces, and a request for help not at all."""
+        """Sends a message. If a server would refuse its size, a cell goes in chunks and a request for help is lost."""
         text = json.dumps(message | {"channel": channel}, default=json_default)
         if self._socket and len(text) <= _MOST_SENT:
             with suppress(WebSocketClosedError):  # `listen` says why.
                 await self._socket.write_message(text)
         elif self._socket and message["header"]["msg_type"] == "execute_request":
-            for request in _in_pieces(message):
+            for request in _in_chunks(message):
                 await self.send(channel, request)
 
     async def interrupt(self) -> None:
-        await _call(self._place, "POST", f"{self._path}/interrupt")
+        await _call(self._choice, "POST", f"{self._path}/interrupt")
 
     async def close(self) -> None:
         if self._socket:
             self._socket.close()
         with suppress(InputError):
             if self._path:
-                await _call(self._place, "DELETE", self._path)
+                await _call(self._choice, "DELETE", self._path)
 
 
-def _in_pieces(request: Json) -> Iterator[Json]:
-    """Silent requests carry the cell's text. The request itself has a line that the kernel swaps for that text."""
+def _in_chunks(request: Json) -> Iterator[Json]:
+    """Yields silent requests that carry a cell's text, then the request with a placeholder for that text."""
 
     def silent(call: str) -> Json:
-        code = f"__import__('importlib').import_module('explorer.notebook.kernel.pieces').{call}"
+        code = f"__import__('importlib').import_module('explorer.notebook.kernel.chunks').{call}"
         content = request["content"] | {"code": code, "silent": True, "store_history": False}
         return request | {"header": request["header"] | {"msg_id": uuid.uuid4().hex}, "content": content}
 
     cell = request["content"]["code"]
     failure = "this cell is over 10 MiB and did not arrive whole; the server needs this version of IR Explorer"
-    stand_in = f"raise RuntimeError({failure!r})  # {request['header']['msg_id']}"
-    for start in range(0, len(cell), PIECE):
-        yield silent(f"add({stand_in!r}, {cell[start : start + PIECE]!r})")
-    yield silent(f"finish({stand_in!r}, {len(cell)})")
-    yield request | {"content": request["content"] | {"code": stand_in}}
+    placeholder = f"raise RuntimeError({failure!r})  # {request['header']['msg_id']}"
+    for start in range(0, len(cell), CHUNK_SIZE):
+        yield silent(f"add({placeholder!r}, {cell[start : start + CHUNK_SIZE]!r})")
+    yield silent(f"finish({placeholder!r}, {len(cell)})")
+    yield request | {"content": request["content"] | {"code": placeholder}}

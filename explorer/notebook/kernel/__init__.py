@@ -1,1 +1,1 @@
-"""What runs inside a Jupyter kernel."""
+"""Holds what runs inside a Jupyter kernel."""

@@ -1,4 +1,4 @@
-"""Modules, traces and runs as a notebook's outputs: SVG and plain HTML, which any Jupyter front end shows."""
+"""Displays modules, traces and runs as SVG and plain HTML, which any Jupyter front end shows."""
 
 from __future__ import annotations
 
@@ -26,20 +26,21 @@ if TYPE_CHECKING:
     from explorer.running.result import Result
     from explorer.timing.comparison import Comparison
 
-_MOST_ROWS = 12  # of steps, bars, pairs or outputs
-_MOST_LINES = 8  # of one op's text
+_MOST_ROWS = 12  # This limits steps, bars, pairs and outputs.
+_MOST_LINES = 8  # This limits one op's text.
 _TALLEST, _WIDEST, _WIDTH = 1400, 2000, 620  # pixels
 
 
 def of_module(module: Module) -> dict[str, str]:
-    """Of a large graph, the top."""
+    """Draws a module's graph or, if it is large, the top of it."""
     outline = Outline(module)
     scene, canvas = Scene(outline, first_view(outline)), SvgCanvas()
     width, height = min(scene.width, _WIDEST), min(scene.height, _TALLEST)
     kinds = Counter(op.name for op in module.walk() if op is not module.op)
     notes = [f"{counted(kinds.total(), 'op')}: " + ", ".join(f"{n:,} {name}" for name, n in kinds.most_common(3))]
     notes += [f"{problem.place}: {problem.message}" for problem in module.problems[:3]]
-    notes += ["The graph goes on; explorer.show opens all of it."] * ((width, height) != (scene.width, scene.height))
+    if (width, height) != (scene.width, scene.height):
+        notes.append("The graph goes on; explorer.show opens all of it.")
     paint(scene, canvas, LIGHT, Decor(), (0, 0, width, height))
     right, bottom = max(width, min(_WIDTH, 6.5 * max(map(len, notes)))), height + ROW * len(notes) + 4
     canvas.box((0, height, right, bottom), 0, LIGHT.background, None)
@@ -49,16 +50,17 @@ def of_module(module: Module) -> dict[str, str]:
 
 
 def _picture(svg: str, description: str) -> dict[str, str]:
-    """JupyterLab shows no SVG in a notebook that it does not trust, but it shows an <img>, which can run nothing."""
+    """Bundles an SVG with an <img> of it, which can run nothing, so JupyterLab shows it in an untrusted notebook."""
     return {SVG: svg, "text/html": f'<img src="{Picture(SVG, svg.encode()).url}" alt="{escape(description)}">'}
 
 
 def of_trace(trace: Trace) -> dict[str, str]:
-    """Of many steps, the first that differ, and then the first of the rest."""
+    """Lists a trace's steps. Of many, it shows the first that differ, and then the first of the rest."""
     taken = trace.steps[: trace.position]
     shown = sorted(sorted(range(len(taken)), key=lambda k: taken[k].verdict != "differs")[:_MOST_ROWS])
     verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in Counter(s.verdict for s in taken).items())
-    parts = [f"<p><b>{counted(len(taken), 'step')}</b>{f': {verdicts}' * bool(taken)}</p>"]
+    heading = f"<b>{counted(len(taken), 'step')}</b>"
+    parts = [f"<p>{heading}: {verdicts}</p>" if taken else f"<p>{heading}</p>"]
     with trace.visiting():
         parts += ["".join(_step(trace, number, taken[number])) for number in shown]
     if len(shown) < len(taken):
@@ -79,26 +81,29 @@ def _step(trace: Trace, number: int, step: Step) -> Iterator[str]:
         trace.go_to(position)
         live = sorted((op for op in ops if op.is_live), key=lambda op: op.preorder)
         lines = [f"{SIGNS[mark]} {line}" for op in live[:_MOST_ROWS] for line in _lines_of(op, trace.module)]
-        lines += [f"and {counted(len(live) - _MOST_ROWS, 'more op')}"] * (len(live) > _MOST_ROWS)
+        if len(live) > _MOST_ROWS:
+            lines.append(f"and {counted(len(live) - _MOST_ROWS, 'more op')}")
         look = f"margin: 0; white-space: pre-wrap; color: {LIGHT.ink}; background-color: {LIGHT.washes[mark]}"
-        yield f'<pre style="{look}">{escape(chr(10).join(lines))}</pre>' * bool(lines)
+        if text := "\n".join(lines):
+            yield f'<pre style="{look}">{escape(text)}</pre>'
     if check.example and check.verdict == "differs":
         yield _table(("counter-example", ""), check.example.rows())
 
 
 def _lines_of(op: Op, module: Module) -> list[str]:
     is_as_written = op.is_written and op not in module.written_operands and op not in module.written_attributes
-    first, _, rest = (
-        module.source.text[op.start : op.end] if is_as_written else module.syntax.print_op(op, "")
-    ).partition("\n")
+    text = module.source.text[op.start : op.end] if is_as_written else module.syntax.print_op(op, "")
+    first, _, rest = text.partition("\n")
     lines = [first, *dedent(rest[:10_000]).splitlines()]
-    return [shortened(line, 240) for line in lines[:_MOST_LINES]] + ["…"] * (len(lines) > _MOST_LINES)
+    shown = [shortened(line, 240) for line in lines[:_MOST_LINES]]
+    return [*shown, "…"] if len(lines) > _MOST_LINES else shown
 
 
 def of_result(result: Result) -> dict[str, str]:
     from kernels.runtime.preview import Preview
 
-    canvas, top = SvgCanvas(), 24 + ROW * min(_MOST_ROWS, sum(bool(timing.seconds) for timing in result.timings))
+    bars = [timing for timing in result.timings if timing.seconds]
+    canvas, top = SvgCanvas(), 24 + ROW * min(_MOST_ROWS, len(bars))
     canvas.text(shortened(total_text(result), 95), 4, _WIDTH, 10, 12, LIGHT.ink, "bold")
     Chart(canvas, LIGHT, (0, 24, _WIDTH, top)).bars(result.timings)
     for name, array in list(zip(result.names, result.outputs, strict=True))[:_MOST_ROWS]:
@@ -109,9 +114,11 @@ def of_result(result: Result) -> dict[str, str]:
         canvas.text(shortened(f"{name}: {preview}", 88), 86, _WIDTH, top - 1.5 * ROW + 2, 11, LIGHT.ink)
         canvas.text(shortened(array_text(array), 88), 86, _WIDTH, top - 0.5 * ROW, 11, LIGHT.faint)
     for caveat in caveats(result):
-        canvas.text(shortened(caveat, 110), 4, _WIDTH, (top := top + ROW) - ROW / 2, 11, LIGHT.ink)
+        top += ROW
+        canvas.text(shortened(caveat, 110), 4, _WIDTH, top - ROW / 2, 11, LIGHT.ink)
     if (more := len(result.outputs) - _MOST_ROWS) > 0:
-        canvas.text(f"and {counted(more, 'more output')}", 86, _WIDTH, (top := top + ROW) - ROW / 2, 11, LIGHT.faint)
+        top += ROW
+        canvas.text(f"and {counted(more, 'more output')}", 86, _WIDTH, top - ROW / 2, 11, LIGHT.faint)
     return _picture(canvas.document((0, 0, _WIDTH, top + 4)), total_text(result))
 
 

@@ -1,20 +1,18 @@
-"""The cells that hold IR or rules: `%%mlir [name]`, `%%graphdef [name]` and `%%rules [name] [-I DIR]...`."""
+"""Defines the cells that hold IR or rules: `%%mlir [name]`, `%%graphdef [name]` and `%%rules [name] [-I DIR]...`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from typing import Any
 
-import explorer
 from explorer import command_words
 from ir.files.decoding import normalized
 from ir.files.formats import FORMATS
 from ir.files.modules import read_module
 from ir.text.source import InputError, Problem, Source
 
-# By name, so that nothing is imported until such a value is shown.
+# The types go by name, so that nothing is imported until such a value is shown.
 _SHOWN = {
     ("ir.module", "Module"): "of_module",
     ("explorer.rewriting.trace", "Trace"): "of_trace",
@@ -25,7 +23,7 @@ _SHOWN = {
 
 class CellError(InputError):
     def _render_traceback_(self) -> list[str]:
-        """The fault is in the cell's text, so Python's frames would only hide it."""
+        """Gives IPython just the message. The error is in the cell's text, so Python's frames would only hide it."""
         return str(self).splitlines()
 
 
@@ -37,23 +35,31 @@ def install(shell: Any) -> None:
 
 
 def _bundle(function: str, value: object) -> dict[str, str]:
-    return getattr(import_module("explorer.notebook.kernel.displays"), function)(value)
+    from explorer.notebook.kernel import displays
+
+    return getattr(displays, function)(value)
 
 
 def _run_cell(shell: Any, suffix: str, name: str, read: Callable[..., object], line: str, text: str) -> object:
     try:
         words = command_words.split(line)
-        name = words.pop(0) if words and words[0] != "-I" else name
-        if not name.isidentifier() or len(words) % 2 or set(words[::2]) - ({"-I"} if suffix == "td" else set()):
-            raise InputError(Problem(f"expected a variable's name{', and then -I DIR' * (suffix == 'td')}: {line}"))
-        value = shell.user_ns[name] = read(Source(normalized(text), f"<{name}>.{suffix}", first_line=2), words[1::2])
+        if words and words[0] != "-I":
+            name = words.pop(0)
+        flags, folders = words[::2], words[1::2]
+        allowed_flags = {"-I"} if suffix == "td" else set()
+        if not name.isidentifier() or len(flags) != len(folders) or not allowed_flags.issuperset(flags):
+            expected = "a variable's name, and then -I DIR" if allowed_flags else "a variable's name"
+            raise InputError(Problem(f"expected {expected}: {line}"))
+        value = shell.user_ns[name] = read(Source(normalized(text), f"<{name}>.{suffix}", first_line=2), folders)
     except InputError as error:
         raise CellError(error.problem) from None
     return value
 
 
 def _read_rules(source: Source, folders: list[str]) -> object:
-    rules = explorer.load_rules(source, folders)
+    from explorer.rewriting.loading import load_rules
+
+    rules = load_rules(source, folders)
     for rule in (rule for rule in rules if rule.missing):
         print(f"{rule.name} is left out of rewrites, as it needs {', '.join(rule.missing)}")
     return rules

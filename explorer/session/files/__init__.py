@@ -1,0 +1,1 @@
+"""Ties a document to its file, through edits, saves and changes on disk."""

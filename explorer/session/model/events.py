@@ -1,0 +1,37 @@
+"""Lists the events that the views subscribe to."""
+
+from explorer.events import Event
+
+
+class Events:
+    """Each event says that one part of the current document, or of the workspace, has changed."""
+
+    def __init__(self) -> None:
+        # The current document is about to be saved or left, so an editor must commit its pending edit.
+        self.leaving = Event[()]()
+        self.documents = Event[()]()  # One has opened or closed, or another has become the current one.
+        self.scene = Event[()]()
+        self.text = Event[()]()
+        self.selection = Event[()]()
+        self.inspected = Event[()]()
+        self.steps = Event[()]()  # This covers the rules and the matches too.
+        self.breakpoints = Event[()]()
+        self.chosen_rule = Event[()]()
+        self.rule_source = Event[()]()
+        self.attempts = Event[()]()
+        self.highlights = Event[()]()
+        self.passes = Event[()]()
+        self.result = Event[()]()
+        self.devices = Event[()]()
+        self.notebooks = Event[()]()  # One is to be shown, or the last has closed.
+        self.kernel_choices = Event[()]()
+        self.problems = Event[()]()
+        self.status = Event[()]()
+        self.line_requested = Event[int]()  # The source should scroll to this line.
+
+    def refresh_views(self) -> None:
+        """Emits every event that a view of the current document may depend on."""
+        requests = (self.notebooks, self.line_requested)
+        for event in vars(self).values():
+            if event not in requests:
+                event.emit()

@@ -1,0 +1,1 @@
+"""Holds the open notebooks, and connects their cells to the open documents."""

@@ -1,0 +1,112 @@
+"""Writes cells that repeat what the user did in the window. Every name in them is a literal, so it stays text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import samples
+from explorer.naming import keys_of
+from explorer.rewriting.packs import PACKS
+from explorer.session.document import Document
+from ir.files.decoding import read_source
+from ir.text.source import InputError, Problem
+
+if TYPE_CHECKING:
+    from explorer.rewriting.trace import Trace
+
+
+class Recording:
+    """A Recording notes the selection and the last run at once, and later writes the cells on the model executor.
+
+    Paths are written relative to `folder`. Text that is in no file, or in a file that a remote kernel cannot see, gets
+    a cell of its own.
+    """
+
+    def __init__(self, document: Document, folder: Path | None, is_remote: bool) -> None:
+        self._document, self._folder, self._is_remote = document, folder, is_remote
+        self._selected = set(document.selection.ops)
+        self._result, self._program, self._request = document.runs.result, document.runs.program, document.runs.request
+        self._text_cells: list[str] = []
+
+    def cells(self) -> list[str]:
+        trace = self._document.model.trace
+        lines = list(self._module_lines())
+        if trace:
+            lines += self._trace_lines(trace)
+        lines += self._closing_lines("trace.module" if trace else "module")
+        code = "\n".join(lines)
+        if self._text_cells:  # Their magics exist only once `explorer` is imported.
+            return ["import explorer", *self._text_cells, code]
+        return [f"import explorer\n\n{code}"]
+
+    def _module_lines(self) -> Iterator[str]:
+        storage = self._document.storage
+        if not storage:
+            raise InputError(Problem("a diff cannot be added; add one of its two sides", severity="warning"))
+        if storage.draft is None and not self._is_remote and Path(storage.modules.name).exists():
+            yield f"module = explorer.load({self._path(storage.modules.name)})[{storage.part}]"
+        else:
+            self._text_cells.append(f"%%{self._document.model.module.syntax.name} module\n{storage.text}")
+
+    def _trace_lines(self, trace: Trace) -> Iterator[str]:
+        rule_set, origins = self._document.rule_set, []
+        for number, origin in enumerate(rule_set.origins, 1):
+            source = rule_set.texts.get(origin)
+            if not source and self._is_remote and origin.endswith(".td"):
+                source = read_source(origin)
+            if source:
+                self._text_cells.append(f"%%rules rules_{number}\n{source.text}")
+                origins.append(f"*rules_{number}")
+            else:
+                origins.append(self._path(origin))
+        arguments = f"[{', '.join(origins)}]"
+        if rule_set.include_dirs:
+            arguments += f", [{', '.join(self._path(str(path)) for path in rule_set.include_dirs)}]"
+        yield f"rules = explorer.load_rules({arguments})"
+        options = f"check={self._document.steps.checks}, top_down={trace.top_down}"
+        yield f"trace = explorer.rewrite(module, rules, {options}, steps=0)"
+        for method, values in trace.moves():
+            yield f"trace.{method}({', '.join(map(repr, values))})"
+
+    def _closing_lines(self, module: str) -> Iterator[str]:
+        """Yields the lines that select, run and show, given the expression for the module."""
+        ops = self._request.ops if self._request else self._selected
+        keys = keys_of(self._document.model.module, ops).values()
+        if keys:
+            yield f"ops = explorer.select({module}, {', '.join(map(repr, keys))})"
+        shown = module.removesuffix(".module")
+        if options := list(self._run_options(has_ops=bool(keys))):
+            yield f"result = explorer.prepare({module}, {', '.join(options)}).measure()"
+            shown = "result"
+        yield f"explorer.show({shown}, ops)" if keys else f"explorer.show({shown})"
+
+    def _run_options(self, has_ops: bool) -> Iterator[str]:
+        """Yields the arguments of `prepare` that repeat the last run, or none if there was no run."""
+        result, request = self._result, self._request
+        if not result or not request:
+            return
+        if has_ops:
+            yield "ops=ops"
+            if not request.with_feeders:
+                yield "with_feeders=False"
+        used = self._program.given_names if self._program else []
+        if inputs := {name: text for name, text in request.typed_inputs.items() if name in used}:
+            yield f"inputs={inputs!r}"
+        yield f"device={result.device.kind!r}"
+        if result.is_fused:
+            yield "fuse=True"
+        if result.skipped:
+            yield "skip_unsupported=True"
+
+    def _path(self, name: str) -> str:
+        """Returns an expression for a path or a pack that also holds on a colleague's machine, where it can."""
+        if name in PACKS:
+            return repr(name)
+        path = Path(name).absolute()
+        if path.is_relative_to(samples.FOLDER):
+            return f"explorer.sample({path.relative_to(samples.FOLDER).as_posix()!r})"
+        if self._folder and path.is_relative_to(self._folder):
+            path = path.relative_to(self._folder)
+        return repr(path.as_posix())

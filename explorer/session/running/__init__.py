@@ -1,0 +1,1 @@
+"""Runs a snapshot of a document's selection on a device, and keeps the results."""

@@ -1,0 +1,1 @@
+"""Opens, compares, saves and closes documents."""

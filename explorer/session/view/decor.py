@@ -1,0 +1,57 @@
+"""Works out what is painted over the plain graph: the selection, marks, breakpoints and times."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from explorer.graph.groups import Group, Item
+from explorer.graph.painting import Decor
+from explorer.graph.scene import Scene
+from explorer.session.model.model import Marks
+from explorer.session.view.drawing import Drawing
+from explorer.session.view.selection import Selection
+from ir.core import Op
+
+if TYPE_CHECKING:
+    from explorer.timing.profile import Timing
+
+
+def decor_of(
+    drawing: Drawing, selection: Selection, breakpoints: Iterable[str | Op], timings: Sequence[Timing]
+) -> Decor:
+    shown, focus = drawing.scene.shown, selection.focus
+    decor = Decor({item for op in selection.ops if (item := shown(op))}, colouring=drawing.colouring)
+    if focus and not isinstance(focus, Op) and shown(focus) is focus:
+        decor.selected.add(focus)
+    decor.marks = _visible_marks(drawing.scene, drawing.marks, selection.highlights)
+    decor.stops = {item for op in breakpoints if isinstance(op, Op) and (item := shown(op))}
+    seconds: dict[Item, float] = defaultdict(float)
+    for number, timing in enumerate(timings):
+        if timing.fused:
+            for op in (timing.op, *timing.fused):
+                if shown(op) is op:
+                    decor.fused.setdefault(op, number)
+        for item in filter(None, {shown(op) for op in (timing.op, *timing.callers)}):
+            seconds[item] += timing.seconds
+    decor.seconds = seconds
+    if drawing.colour_mode == "time":
+        decor.hottest = max(seconds.values(), default=0)
+    return decor
+
+
+def _visible_marks(scene: Scene, marks: Marks, highlights: Marks) -> dict[Item, str]:
+    """Moves each mark to its op's node. A closed group, or the user of a stub, stands in for what it hides."""
+    inherited: dict[Item, str] = {}
+    own: dict[Item, str] = {}
+    for op, mark in marks.items():
+        item = scene.shown(op)
+        if not item or (highlights and mark == "matched"):
+            continue
+        inherited[item] = "matched" if mark == "matched" else "changed"
+        if op is (item.op if isinstance(item, Group) else item):
+            own[item] = mark
+    # Failures come last, so that a stub's failure shows on its user.
+    ranked = sorted(highlights.items(), key=lambda pair: pair[1] == "differs")
+    return inherited | own | {item: mark for op, mark in ranked if (item := scene.shown(op))}

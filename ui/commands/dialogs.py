@@ -1,0 +1,137 @@
+"""Implements the commands that must first ask for a file, a command line or a choice."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
+
+from explorer.session.tabs import comparing, saving
+from ir.files.formats import SUFFIXES
+from ir.files.modules import Modules
+from ui.commands.context import CommandContext
+from ui.commands.inputs_dialog import InputsDialog
+from ui.widgets.chooser import Chooser
+
+_KINDS = f"IR, rules and notebooks (*{' *'.join(SUFFIXES)} *.td *.ipynb *.log *.txt *.gz);;All files (*)"
+
+
+def open_files(context: CommandContext) -> None:
+    names = QFileDialog.getOpenFileNames(context.window, "Open", "", _KINDS)[0]
+    context.workspace.open([Path(name) for name in names])
+
+
+def open_folder(context: CommandContext) -> None:
+    if name := QFileDialog.getExistingDirectory(context.window, "Open a folder of dumps, or a SavedModel"):
+        context.workspace.open([Path(name)])
+
+
+def open_clipboard(context: CommandContext) -> None:
+    if text := QApplication.clipboard().text().strip("\n"):
+        context.workspace.open_text(text)
+
+
+def export_graph(context: CommandContext) -> None:
+    if path := _picture_path(context):
+        saving.export_picture(context.workspace.tabs, path)
+
+
+def export_view(context: CommandContext) -> None:
+    if path := _picture_path(context):
+        saving.export_picture(context.workspace.tabs, path, view=context.graph.view)
+
+
+def export_selection(context: CommandContext) -> None:
+    if path := _picture_path(context):
+        saving.export_picture(context.workspace.tabs, path, selection_only=True)
+
+
+def compare(context: CommandContext) -> None:
+    tabs = context.workspace.tabs
+
+    def with_a_file() -> None:
+        if name := QFileDialog.getOpenFileName(context.window, "The older file", "", _KINDS)[0]:
+            comparing.compare(tabs, Path(name).name, lambda: Modules.at(name).fresh(0, salvage=True))
+
+    choices = {name: partial(comparing.compare, tabs, name, read) for name, read in comparing.baselines(tabs).items()}
+    Chooser(context.window, "Show what changed since…", {**choices, "a file…": with_a_file}).show()
+
+
+def add_rules(context: CommandContext) -> None:
+    if names := QFileDialog.getOpenFileNames(context.window, "Add rules", "", "TableGen (*.td)")[0]:
+        context.workspace.add_rules(names)
+
+
+def add_python_rules(context: CommandContext) -> None:
+    title = "Run Python rules or helpers, now and at each save"
+    if names := QFileDialog.getOpenFileNames(context.window, title, "", "Python (*.py)")[0]:
+        context.workspace.add_rules(names)
+
+
+def add_include_folder(context: CommandContext) -> None:
+    if name := QFileDialog.getExistingDirectory(context.window, "Where the rules' includes are"):
+        context.workspace.add_rules([], [Path(name)])
+
+
+def export_test(context: CommandContext) -> None:
+    path = _save_path(context, "Export a lit test", "differs.mlir", "MLIR (*.mlir)")
+    if path and (document := context.workspace.document):
+        document.steps.export_test(path, document.rule_set.files_and_packs, document.rule_set.include_dirs)
+
+
+def run_pipeline(context: CommandContext) -> None:
+    from explorer.rewriting.pipeline import offered_command
+
+    if document := context.workspace.document:
+        offer = offered_command(document.storage.modules.parts[0].read() if document.storage else document.model.source)
+        dialog = QInputDialog(context.window)
+        dialog.setWindowTitle("Run a pipeline")
+        origin = "\nThis one is from the file's RUN line. Read it before you run it." if offer else ""
+        dialog.setLabelText(f"The command to run on this IR, such as: mlir-opt --canonicalize --cse{origin}")
+        dialog.setTextValue(offer)
+        dialog.setOkButtonText("Run")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.textValueSelected.connect(partial(comparing.run_pipeline, context.workspace.tabs))
+        dialog.resize(640, dialog.height())
+        dialog.open()
+
+
+def set_inputs(context: CommandContext) -> None:
+    if document := context.workspace.document:
+        document.runs.list_inputs(lambda types: InputsDialog(context.window, document.runs, types).open())
+
+
+def compare_devices(context: CommandContext) -> None:
+    runner = context.workspace.runner
+    if document := context.workspace.document:
+        others = (device for device in runner.devices if device != runner.device and not device.fault)
+        choices = {other.description: partial(document.runs.find_divergence, other, document.name) for other in others}
+        Chooser(context.window, "Compare each op with…", choices).show()
+
+
+def save_outputs(context: CommandContext) -> None:
+    result = context.workspace.document.runs.result if context.workspace.document else None
+    if result and (path := _save_path(context, "Save outputs", "outputs.npz", "NumPy arrays (*.npz)")):
+        context.workspace.runner.save_outputs(result, path)
+
+
+def save_timings(context: CommandContext) -> None:
+    kinds = "Table (*.csv);;Chrome trace (*.json);;Charts (*.svg);;OpenCL source (*.cl)"
+    result = context.workspace.document.runs.result if context.workspace.document else None
+    if result and (path := _save_path(context, "Export timings", "timings.csv", kinds)):
+        context.workspace.runner.save_timings(result, path)
+
+
+def save_reproducer(context: CommandContext) -> None:
+    path = _save_path(context, "Export a reproducer", "reproducer.mlir", "MLIR (*.mlir)")
+    if path and (document := context.workspace.document):
+        document.runs.save_reproducer(path)
+
+
+def _picture_path(context: CommandContext) -> Path | None:
+    return _save_path(context, "Export", "graph.svg", "Pictures (*.svg *.png *.pdf *.dot)")
+
+
+def _save_path(context: CommandContext, title: str, offer: str, kinds: str) -> Path | None:
+    name = QFileDialog.getSaveFileName(context.window, title, offer, kinds)[0]
+    return Path(name) if name else None

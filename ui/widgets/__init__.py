@@ -1,0 +1,1 @@
+"""Provides the widgets and styling that the panels share."""
