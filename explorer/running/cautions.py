@@ -1,4 +1,4 @@
-"""What a run has to say besides its outputs: inputs that a real op refuses, and weights that are made up."""
+"""Makes the diagnostics of a run: for inputs that a real op refuses, and for weights that had to be generated."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -11,40 +11,40 @@ from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import Problem
-from kernels.lowering.tracer import Origin
+from kernels.definitions.dialects import semantics_of
+from kernels.lowering.stages import StageOrigin
 from kernels.primitives.graph import Graph
 from kernels.primitives.tensor import Array, Tensor
 
-_FRAMEWORKS = {"tf": "TensorFlow", "tfl": "LiteRT"}
-
 
 def made_up(lowered: Lowered, inputs: Sequence[Tensor], generated: Collection[Value]) -> list[bool]:
-    """Says of each input of a piece whether it was generated, or may have been computed from one that was."""
+    """Says of each input of a segment whether it was generated, or may have been computed from one that was."""
     tensors = {lowered.feeder.inputs.get(value) for value in generated}
+    # An input that has a value is a result of an earlier segment.
     return [x in tensors or (x.value is not None and bool(generated)) for x in inputs]
 
 
 def refusals(
-    module: Module, graph: Graph, origins: Sequence[Origin], outputs: Sequence[Array], is_made_up: Sequence[bool]
+    module: Module, graph: Graph, origins: Sequence[StageOrigin], outputs: Sequence[Array], is_generated: Sequence[bool]
 ) -> Iterator[Problem]:
-    """Raises for the first op that its framework would refuse. If our own inputs may be the cause, it only warns."""
+    """Raises for the first op that its framework would refuse. If generated inputs may be the cause, it only warns."""
     by_node = dict(zip(graph.outputs, outputs, strict=True))
-    suspects = {k for k, is_ours in zip(graph.inputs, is_made_up, strict=True) if is_ours}
-    for at in origins:
-        for condition, reason in at.refusals:
-            if by_node[condition]:
-                when = "".join(f", in iteration {number} of {loop.name}" for loop, number in at.iterations[::-1])
-                message = f"{reason}{when}, which {_FRAMEWORKS[at.op.dialect]} refuses"
-                if suspects.isdisjoint(topological_sort([condition], lambda k: graph.nodes[k].operands)):
-                    raise module.error(at.op, message)
-                advice = "generated inputs may be the cause, and the results after it mean nothing"
-                yield replace(module.error(at.op, f"{message}; {advice}").problem, severity="warning")
+    generated = {node for node, flag in zip(graph.inputs, is_generated, strict=True) if flag}
+    for origin in origins:
+        for condition, reason in origin.refusals:
+            if not by_node[condition]:
+                continue
+            when = "".join(f", in iteration {number} of {loop.name}" for loop, number in reversed(origin.iterations))
+            message = f"{reason}{when}, which {semantics_of(origin.op.name).framework} refuses"
+            if generated.isdisjoint(topological_sort([condition], lambda node: graph.nodes[node].operands)):
+                raise module.error(origin.op, message)
+            advice = "generated inputs may be the cause, and the results after it mean nothing"
+            yield replace(module.error(origin.op, f"{message}; {advice}").problem, severity="warning")
 
 
 def of_weights(module: Module, generated: Collection[Value]) -> list[Problem]:
-    """A user expects a model's weights to come from its file."""
-    makers = ((value, value.producer) for value in generated if value.producer)
-    names = [value.name for value, op in makers if is_constant(op) or _is_variable_node(op)]
+    """Warns of the weights that were generated, since a user expects them to come from the model's file."""
+    names = [value.name for value in generated if value.producer and _is_weight(value.producer)]
     if not names:
         return []
     message = (
@@ -53,6 +53,6 @@ def of_weights(module: Module, generated: Collection[Value]) -> list[Problem]:
     return [Problem(f"{message}, which were generated: {listed(names)}", module.source.name, severity="warning")]
 
 
-def _is_variable_node(op: Op) -> bool:
-    traits = (Trait.VARIABLE_HANDLE, Trait.REF_VARIABLE, Trait.READS_VARIABLE)
-    return op.is_node and any(map(op.has_trait, traits))
+def _is_weight(op: Op) -> bool:
+    variable_traits = (Trait.VARIABLE_HANDLE, Trait.REF_VARIABLE, Trait.READS_VARIABLE)
+    return is_constant(op) or (op.is_node and any(map(op.has_trait, variable_traits)))

@@ -1,4 +1,4 @@
-"""A subgraph as primitives, and the inputs that it needs."""
+"""Lowers a subgraph to primitives for a run, and finds the inputs that it needs."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -6,12 +6,17 @@ from dataclasses import replace
 
 from explorer.running.saved_weights import saved_weights
 from ir.analysis.calls import library_function
-from ir.analysis.reachability import reached, replica_count
+from ir.analysis.reachability import reached
 from ir.analysis.subgraph import Subgraph, loose_ends, passed_for, uses
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
 from ir.text.source import InputError, Problem
-from kernels.lowering.tracer import Execute, LoweringError, Origin, Tracer, why_not
+from kernels.lowering.errors import LoweringError
+from kernels.lowering.inputs import FedInputs
+from kernels.lowering.segments import Execute, SegmentRunner
+from kernels.lowering.stages import StageOrigin, StageRecorder
+from kernels.lowering.tracer import Tracer, unsupported_reason
+from kernels.ops.collectives import replica_count
 from kernels.primitives.graph import Graph
 from kernels.primitives.tensor import Array, ShapeError, Tensor, Unsupported
 from kernels.reference.concretize import NeedsValues
@@ -19,104 +24,121 @@ from kernels.runtime.inputs import Feeder
 
 
 class Lowered:
-    """With `graph`, it no longer reads the module. Without, values decide its path, and each run lowers it again.
+    """A Lowered is a subgraph that is ready to load on a device.
 
+    If it has a `graph`, it no longer reads the module. Otherwise values decide its path, and each run lowers it again.
     With `skip_unsupported`, an op that cannot run is left out with all that depends on it, and noted in `skipped`.
     """
 
     def __init__(
         self, module: Module, subgraph: Subgraph, given: Mapping[Value, Array] = {}, skip_unsupported: bool = False
     ) -> None:
-        self.given, self.skipped = {**saved_weights(module, subgraph), **given}, list[Problem]()
+        self.module = module
+        self.subgraph = subgraph
+        self.given = {**saved_weights(module, subgraph), **given}
+        self.skipped: list[Problem] = []
         self.graph: Graph | None = None
-        self.origins: list[Origin] = []
-        self.names: list[str] = []
-        self.module, self.subgraph = module, subgraph
+        self.origins: list[StageOrigin] = []
+        self.names: list[str] = []  # These name the outputs.
         self._functions = module.functions(next(iter(subgraph.ops), None))
         self._replicas = replica_count(module, (op for op, _ in reached(subgraph.ops, self._functions)))
         self.feeder = Feeder(self.given, replicas=self._replicas)
-        with self._located():
+        with self._as_diagnostics():
             if skip_unsupported:
-                self._leave_out([error for error in self._undefined() if error.op is error.outermost])
-            while True:
-                try:
-                    return self._lower_whole()
-                except LoweringError as error:
-                    if not skip_unsupported or error.is_invalid:
-                        raise
-                    self._leave_out([error])
+                self._lower_supported()
+            else:
+                self._lower_whole()
 
     def run_in_pieces(self, execute: Execute) -> list[Array]:
-        with self._located():
-            tracer, outputs = self._trace(execute)
-            return tracer.flush(outputs)
+        """Lowers the ops again, hands each segment to `execute` as its values are needed, and returns the outputs."""
+        recorder = StageRecorder()
+        runner = SegmentRunner(recorder, execute)
+        with self._as_diagnostics():
+            return runner.flush(self._trace(runner, recorder))
 
     def _lower_whole(self) -> None:
+        """Sets `graph`, unless lowering needs the values of inputs."""
+        recorder = StageRecorder()
         try:
-            tracer, outputs = self._trace(None)
-            self.graph, self.origins = tracer.graph(self.feeder.inputs.values(), outputs), tracer.origins
+            outputs = self._trace(SegmentRunner(recorder), recorder)
         except NeedsValues:
-            if error := next(self._undefined(), None):
+            if error := next(self._unsupported_ops(), None):
                 raise error from None
+        else:
+            self.graph = recorder.finish(self.feeder.inputs.values(), outputs)
+            self.origins = recorder.origins
 
-    def _trace(self, execute: Execute | None) -> tuple[Tracer, list[Tensor]]:
+    def _lower_supported(self) -> None:
+        """Leaves out the ops that cannot run, until the rest can be lowered."""
+        self._leave_out([error for error in self._unsupported_ops() if error.op is error.outermost])
+        while True:
+            try:
+                self._lower_whole()
+                return
+            except LoweringError as error:
+                if error.is_invalid:
+                    raise
+                self._leave_out([error])
+
+    def _trace(self, runner: SegmentRunner, recorder: StageRecorder) -> list[Tensor]:
+        """Lowers the ops on new inputs, and returns the outputs."""
         self.feeder = Feeder(self.given, replicas=self._replicas)
+        inputs = FedInputs(self.feeder, self._replicas)
         tracer = Tracer(
-            self._functions, self.feeder, execute=execute, replicas=self._replicas, arguments=self.subgraph.arguments
+            self._functions, inputs, runner, recorder, replicas=self._replicas, arguments=self.subgraph.arguments
         )
-        with collector_paused(), tracer.refusing():
+        with collector_paused(), recorder.recording_traps():
             tracer.run(self.subgraph.ops)
             outputs = [(value.name, tensor) for value in self.subgraph.outputs for tensor in tracer.tensors(value)]
         self.names = [name for name, _ in outputs]
-        return tracer, [tensor for _, tensor in outputs]
+        return [tensor for _, tensor in outputs]
 
-    def _undefined(self) -> Iterator[LoweringError]:
-        """The ops that cannot run, whether or not lowering has come to them."""
+    def _unsupported_ops(self) -> Iterator[LoweringError]:
+        """Yields an error for each op that cannot run, whether or not lowering has come to it."""
         for op, outermost in reached(self.subgraph.ops, self._functions):
-            if (why := why_not(op)) and library_function(op) not in self._functions:
-                error = LoweringError(op, why)
+            reason = unsupported_reason(op)
+            if reason and library_function(op) not in self._functions:
+                error = LoweringError(op, reason)
                 error.outermost = outermost
                 yield error
 
     def _leave_out(self, errors: list[LoweringError]) -> None:
+        """Drops the ops that failed and all that depends on them. What fed those ops becomes an output."""
         if not errors:
             return
-        lost, kept = {error.outermost for error in errors}, list[Op]()
-        spoiled: set[Value] = set()
+        failed = {error.outermost for error in errors}
+        kept: list[Op] = []
+        unavailable: set[Value] = set()
         for op in self.subgraph.ops:
             used = [passed_for(value, self.subgraph.arguments) for value in uses(op)]
-            if op in lost or not spoiled.isdisjoint(used):
-                spoiled.update(op.results, (value for value in used if value.type.is_resource))
+            if op in failed or not unavailable.isdisjoint(used):
+                unavailable.update(op.results, (value for value in used if value.type.is_resource))
             else:
                 kept.append(op)
         if not kept:
             raise errors[0]
         ends = (value for value in loose_ends(dict.fromkeys(kept), ()) if not value.type.element.endswith("string"))
-        outputs = [*self.subgraph.outputs, *ends]
-        self.subgraph = replace(
-            self.subgraph, ops=kept, outputs=[v for v in dict.fromkeys(outputs) if v not in spoiled]
-        )
-        self.skipped += [
-            replace(self.module.error(error.op, str(error)).problem, severity="warning") for error in errors
-        ]
+        outputs = [value for value in dict.fromkeys([*self.subgraph.outputs, *ends]) if value not in unavailable]
+        self.subgraph = replace(self.subgraph, ops=kept, outputs=outputs)
+        for error in errors:
+            self.skipped.append(replace(self.module.error(error.op, str(error)).problem, severity="warning"))
 
     @contextmanager
-    def _located(self) -> Iterator[None]:
+    def _as_diagnostics(self) -> Iterator[None]:
+        """Converts the failures of lowering to errors that point at the module's source."""
         try:
             yield
         except LoweringError as error:
-            guessed = [
-                v.name
-                for v in error.op.operands
-                if v in self.feeder.inputs and v not in self.given and v.type.element in ("i32", "i64", "index")
-            ]
-            hint = (
-                f". The values of {', '.join(guessed)} were generated; give ones that suit it"
-                if guessed and not self.graph and error.is_invalid
-                else ""
-            )
-            raise self.module.error(error.op, f"{error}{hint}") from None
+            raise self.module.error(error.op, f"{error}{self._advice(error)}") from None
         except RecursionError:
             raise InputError(Problem("its calls and regions nest too deep to run", self.module.source.name)) from None
         except (MemoryError, ShapeError, Unsupported) as error:
             raise InputError(Problem(str(error) or "there is not enough memory", self.module.source.name)) from None
+
+    def _advice(self, error: LoweringError) -> str:
+        """Returns a sentence to append to an error that generated shapes or axes may have caused, or an empty one."""
+        if self.graph or not error.is_invalid:
+            return ""
+        generated = [value for value in error.op.operands if value in self.feeder.inputs and value not in self.given]
+        names = [value.name for value in generated if value.type.element in ("i32", "i64", "index")]
+        return f". The values of {', '.join(names)} were generated; give ones that suit it" if names else ""

@@ -1,4 +1,4 @@
-"""All that some ops may come to run, and what follows from it."""
+"""Finds the ops that are reachable from others, through their regions and callees."""
 
 from collections.abc import Iterable, Iterator
 
@@ -13,16 +13,18 @@ _GROUPS = {"replica_groups", "source_target_pairs"}
 
 
 def reached(ops: Iterable[Op], functions: dict[str, Op]) -> Iterator[tuple[Op, Op]]:
-    """Each op in their regions and callees, with the first of `ops` that leads to it."""
+    """Yields `ops` and the ops in their regions and callees, each with the first of `ops` that leads to it."""
     unseen = dict(functions)
     for outermost in ops:
         pending = [outermost]
         while pending:
-            yield (op := pending.pop()), outermost
+            op = pending.pop()
+            yield op, outermost
             if op.regions:
                 pending += unwrapped(op.children())
             for name in callees(op):
-                pending += unwrapped(unseen.pop(name).body) if name in unseen else ()
+                if name in unseen:
+                    pending += unwrapped(unseen.pop(name).body)
 
 
 def replica_count(module: Module, ops: Iterable[Op]) -> int:

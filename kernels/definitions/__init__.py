@@ -1,1 +1,1 @@
-"""How an op's lowering is declared, and what it is given when it is called."""
+"""This package says how an op's lowering is declared, and what the lowering is given when it is called."""

@@ -1,70 +1,129 @@
-"""What an op's definition sees besides its operands and attributes: its result types, regions and callees."""
+"""A lowering context is what an op's lowering sees besides its operands and attributes.
 
-from __future__ import annotations
+It reaches the tracer only through the two protocols here, so that lowerings do not depend on who calls them.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ir.builtin.types import Type
-from ir.core import Op
+from ir.core import Block, Op
+from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import TracedValue
-from kernels.primitives.tensor import DType, Shape, Tensor, Unsupported
+from kernels.primitives.tensor import Array, DType, Shape, Tensor, Unsupported
 
-if TYPE_CHECKING:
-    from kernels.lowering.tracer import Tracer
+
+class Host(Protocol):
+    """A Host decides what depends on run-time values. A run executes ops for that, and a check has sample inputs."""
+
+    def evaluate(self, tensor: Tensor) -> Array:
+        """Returns the value of a tensor that depends on the inputs. `concretize` calls this."""
+
+    def select_branch(self, op: Op, selector: Tensor, count: int) -> int:
+        """Returns which of its `count` branches an op takes."""
+
+    def require(self, op: Op, condition: Tensor, failure: str) -> None:
+        """Raises an exception that ends the program, unless the scalar `condition` is true."""
+
+    def random_seed(self, op: Op) -> int:
+        """Returns a seed that differs between ops, and between the iterations of a loop."""
+
+    def end_iteration(self) -> None:
+        """Is called between the iterations of a loop, so that the host can bound how much is unrolled."""
+
+
+class RegionTracer(Protocol):
+    """A RegionTracer lowers the regions and callees of an op on behalf of the op's own lowering."""
+
+    host: Host
+    replicas: Replicas
+
+    def run_region(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
+        """Lowers a region from its entry block, and returns the operands of the terminator that leaves it."""
+
+    def inline(self, entry: Block, arguments: Sequence[Tensor]) -> list[Tensor]:
+        """Lowers a region as a part of the op that holds it, so that its ops are not timed on their own."""
+
+    def call(self, caller: Op, callee: str, arguments: Sequence[TracedValue]) -> list[TracedValue]:
+        """Lowers a function's body in a scope of its own, and returns its results."""
+
+    def body_of(self, function: str) -> Block:
+        """Returns the entry block of one of the module's functions."""
+
+    def unroll(self, loop: Op, iterate: Callable[[], bool]) -> None:
+        """Calls `iterate`, which lowers one iteration of a loop, until it returns false."""
 
 
 @dataclass(frozen=True)
 class LoweringContext:
+    """A LoweringContext gives a lowering its op's result types, regions and callees."""
+
     op: Op
-    tracer: Tracer
+    tracer: RegionTracer
 
     @property
     def kind(self) -> str:
-        """The op's name without its dialect."""
+        """Returns the op's mnemonic, which is its name without the dialect."""
         return self.op.name.partition(".")[2]
 
+    @property
+    def replicas(self) -> Replicas:
+        return self.tracer.replicas
+
     def dtype(self, result: int = 0, default: DType | None = None) -> DType:
-        """Of a quantized result, the float that it stands for."""
+        """Returns a result's element type. For a quantized result, that is its expressed type."""
         type = self.op.results[result].type
-        dtype = (Type.of(type.quantization.expressed) if type.quantization else type).dtype or default
+        expressed = Type.of(type.quantization.expressed) if type.quantization else type
+        dtype = expressed.dtype or default
         if dtype is None:
             raise Unsupported(f"the type {type} cannot be run")
         return dtype
 
     def shape(self, result: int = 0) -> Shape:
+        """Returns a result's shape, which must be static."""
         type = self.op.results[result].type
         if type.shape is None or not type.is_static:
             raise Unsupported(f"it needs a static result type to run, not {type}")
         return tuple(size or 0 for size in type.shape)
 
     def fields(self, attribute: str) -> dict[str, Any]:
-        """Those of a structured attribute. vhlo spells them as attributes of the op itself."""
-        found = self.op.get(attribute)
-        spelled_out = {name: self.op.get(name) for name in self.op.attributes} if found is None else {}
-        fields = found if isinstance(found, dict) else spelled_out
+        """Returns the fields of a structured attribute. vhlo has them as attributes of the op itself."""
+        fields = self.op.get(attribute)
+        if fields is None:
+            fields = {name: self.op.get(name) for name in self.op.attributes}
+        elif not isinstance(fields, dict):
+            return {}
         return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in fields.items()}
 
-    def draw(self) -> int:
-        """A seed for random numbers."""
-        return self.tracer.draw(self.op)
+    def random_seed(self) -> int:
+        """Returns a seed that differs between ops, and between the iterations of a loop."""
+        return self.tracer.host.random_seed(self.op)
 
     def require(self, condition: Tensor, failure: str) -> None:
-        """The program stops here with `failure`, unless the scalar `condition` is true."""
-        self.tracer.require(self.op, condition, failure)
+        """Stops the program with the message `failure`, unless the scalar `condition` is true."""
+        self.tracer.host.require(self.op, condition, failure)
+
+    def select_branch(self, selector: Tensor, count: int) -> int:
+        """Returns which of `count` branches a scalar selects. One that is out of range selects the last."""
+        return self.tracer.host.select_branch(self.op, selector, count)
+
+    def unroll(self, iterate: Callable[[], bool]) -> None:
+        """Calls `iterate`, which lowers one iteration of this loop, until it returns false."""
+        self.tracer.unroll(self.op, iterate)
 
     def call(self, name: str, arguments: Sequence[TracedValue]) -> list[TracedValue]:
+        """Lowers a call of one of the module's functions. Its ops are timed one by one."""
         return self.tracer.call(self.op, name, arguments)
 
     def region(self, number: int, arguments: Sequence[TracedValue] = ()) -> list[TracedValue]:
-        """Run one of the op's regions. Its ops are timed one by one."""
-        return self.tracer.block(self.op.regions[number].blocks[0], arguments)
+        """Lowers one of the op's regions. Its ops are timed one by one."""
+        return self.tracer.run_region(self.op.regions[number].blocks[0], arguments)
 
     def combiner(self, number: int = 0) -> Callable[..., list[Tensor]]:
-        """One of the op's regions, as a function of scalars."""
+        """Returns one of the op's regions as a function of scalars."""
         return lambda *arguments: self.tracer.inline(self.op.regions[number].blocks[0], arguments)
 
     def function(self, name: str) -> Callable[..., list[Tensor]]:
-        """One of the module's functions, as a function of scalars."""
+        """Returns one of the module's functions as a function of scalars."""
         return lambda *arguments: self.tracer.inline(self.tracer.body_of(name), arguments)

@@ -1,27 +1,31 @@
-"""Holds an op's operands to the shapes that `operands.shapes` gives for it, before its definition sees them."""
+"""Holds an op's operands to the shapes that `operands.shapes` gives for it, before its lowering sees them."""
 
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
+from kernels.definitions import aliases
 from kernels.definitions.values import TracedValue
 from kernels.primitives.tensor import Shape, ShapeError, Tensor
 
-Bindings = dict[str, Shape]  # the size or the run of sizes that each letter stands for
+Bindings = dict[str, Shape]  # This maps each letter to the size or sizes that it stands for.
 
 
 def check_operands(name: str, operands: Sequence[TracedValue]) -> None:
-    if (patterns := _patterns_of(name)) is None:
+    """Raises `ShapeError` if the table has a row for the op, and the operands do not match it."""
+    patterns = _patterns_of(name)
+    if patterns is None:
         return
-    shapes = tuple([item.shape if isinstance(item, Tensor) else None for item in operands])
-    if not _all_fit(patterns, shapes):
-        given = ", ".join(str(item) for item in operands if isinstance(item, Tensor))
+    shapes = tuple([operand.shape if isinstance(operand, Tensor) else None for operand in operands])
+    if not _all_match(patterns, shapes):
+        given = ", ".join(str(operand) for operand in operands if isinstance(operand, Tensor))
         raise ShapeError(f"its operands must have the shapes {' '.join(patterns)}, but are {given}")
 
 
 @cache
 def table() -> dict[str, tuple[str, ...]]:
+    """Reads the shape patterns of each op's operands."""
     rows = {}
     for line in Path(__file__).with_name("operands.shapes").read_text(encoding="utf-8").splitlines():
         if line and not line.startswith("#"):
@@ -32,19 +36,19 @@ def table() -> dict[str, tuple[str, ...]]:
 
 @cache
 def _patterns_of(name: str) -> tuple[str, ...] | None:
-    name = re.sub(r"^(?:stable|m|v)hlo\.(\w+?)(?:_v\d+)?$", r"hlo.\1", name)
+    name = aliases.table_name(name)
     return table().get(name) or table().get(name.partition(".")[0] + ".*")
 
 
 @lru_cache(maxsize=4096)
-def _all_fit(patterns: tuple[str, ...], shapes: tuple[Shape | None, ...]) -> bool:
+def _all_match(patterns: tuple[str, ...], shapes: tuple[Shape | None, ...]) -> bool:
     if patterns[-1] == "...":
         patterns = patterns[:-1] + patterns[-2:-1] * len(shapes)
     pairs = [(pattern, shape) for pattern, shape in zip(patterns, shapes, strict=False) if shape is not None]
     bindings: Bindings = {"r": (len(shapes[0] or ()),)} if shapes else {}
     # A pattern with a choice in it waits until the plainer ones have bound its letters.
     for pattern, shape in sorted(pairs, key=lambda pair: len(re.findall(r"[A-Z*|]", pair[0]))):
-        matches = (_matched(choice, shape, bindings) for choice in pattern.split("|"))
+        matches = (_match(choice, shape, bindings) for choice in pattern.split("|"))
         found = next((match for match in matches if match is not None), None)
         if found is None:
             return False
@@ -52,12 +56,10 @@ def _all_fit(patterns: tuple[str, ...], shapes: tuple[Shape | None, ...]) -> boo
     return True
 
 
-def _matched(pattern: str, shape: Shape, bindings: Bindings) -> Bindings | None:
-    """Gives `bindings` with this pattern's new letters, or None if the shape does not fit."""
+def _match(pattern: str, shape: Shape, bindings: Bindings) -> Bindings | None:
+    """Returns `bindings` with this pattern's new letters, or None if the shape does not match."""
     terms, bindings = re.findall(r"[\w?*]+", pattern), dict(bindings)
-    lengths = [
-        len(bindings[term]) if term in bindings else None if term.isupper() or term == "*" else 1 for term in terms
-    ]
+    lengths = [_axis_count(term, bindings) for term in terms]
     spare = len(shape) - sum(length or 0 for length in lengths)
     if spare < 0 or (spare and None not in lengths):
         return None
@@ -69,3 +71,10 @@ def _matched(pattern: str, shape: Shape, bindings: Bindings) -> Bindings | None:
         if term.isalpha() and bindings.setdefault(term, sizes) != sizes:
             return None
     return bindings
+
+
+def _axis_count(term: str, bindings: Bindings) -> int | None:
+    """Returns how many axes a term of a pattern covers, or None if it takes as many as are left."""
+    if term in bindings:
+        return len(bindings[term])
+    return None if term.isupper() or term == "*" else 1

@@ -1,15 +1,18 @@
-"""The table of op definitions.
+"""This table holds the lowering of each op that runs. `ir.dialects.registry` holds what is known without running.
 
-A definition takes the op's operands by position and its attributes by keyword. One that needs the op's result types or
-regions takes `context` too. An op with any other attribute that may change its meaning is refused.
+A lowering is a function that takes the op's operands by position and its attributes by keyword. One that needs the op's
+result types or regions takes `context` too. An op with any other attribute that may change its meaning is refused.
 """
 
 import inspect
-import re
+import sys
 from collections.abc import Callable
+from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
+from ir.core import Op
+from kernels.definitions import aliases
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.flags import with_fast_math
 from kernels.definitions.operand_shapes import check_operands
@@ -18,68 +21,112 @@ from kernels.definitions.values import TracedValue
 from kernels.primitives.tensor import ShapeError, Tensor, Unsupported
 
 F = TypeVar("F", bound=Callable[..., Any])
+_REQUIRED = inspect.Parameter.empty
 
 
-class Definition(NamedTuple):
+class RoundingRule(Enum):
+    """A RoundingRule is what the IR says about the rounding of one op's result, which a check must allow for."""
+
+    DEFAULT = auto()
+    CONTRACTIBLE = auto()  # A compiler may leave the rounding out.
+    EXACT = auto()  # The result is specified to the bit.
+
+
+class OpLowering(NamedTuple):
+    """An OpLowering is a function onto the primitives, with what `lowers` was told or read from its parameters."""
+
     lower: Callable[..., Any]
-    keywords: dict[str, Any]  # with their defaults, or REQUIRED
+    keywords: dict[str, Any]  # These map to their defaults, or to `_REQUIRED`.
     operand_counts: range
-    operand_kinds: tuple[type, ...]  # the last stands for the rest
+    operand_classes: tuple[type, ...]  # The last stands for the remaining operands too.
+    attributes: frozenset[str] | None  # These are all that it reads. None says that no other can matter.
     is_raw: bool
     is_on_bits: bool
-    attributes: frozenset[str] | None  # all that it reads, or None if no attribute can change its meaning
+    forwards: bool
+    rounding: Callable[[Op], RoundingRule] | None
 
     def apply(self, context: LoweringContext, operands: list[TracedValue]) -> list[TracedValue]:
-        refuse_unread(context.op, self.attributes)
-        if len(operands) not in self.operand_counts:
-            raise ShapeError(f"it takes {self.operand_counts[0]} operands, but has {len(operands)}")
-        kinds = self.operand_kinds + self.operand_kinds[-1:] * len(operands)
-        for item, kind in zip(operands, kinds, strict=False):
-            if not isinstance(item, kind) and item is not None:
-                raise Unsupported(f"we can run it on a {kind.__name__}, but not on a {type(item).__name__}")
-        check_operands(context.op.name, operands)
+        """Verifies an op's attributes and operands, calls the function, and returns one value for each result."""
+        op = context.op
+        refuse_unread(op, self.attributes)
+        self._verify_operands(op, operands)
         keywords: dict[str, Any] = {}
         for name, default in self.keywords.items():
-            keywords[name] = context if name == "context" else context.op.get(name, default)
-            if keywords[name] is REQUIRED:
+            keywords[name] = context if name == "context" else op.get(name, default)
+            if keywords[name] is _REQUIRED:
                 raise ShapeError(f"it lacks the attribute '{name}'")
         results = self.lower(*operands, **keywords)
-        if "fastmath" in context.op.attributes and isinstance(results, Tensor):
-            results = with_fast_math(context.op, operands, results)
-        return [] if results is None else results if isinstance(results, list) else [results]
+        if results is None:
+            return []
+        if isinstance(results, list):
+            return results
+        if "fastmath" in op.attributes and isinstance(results, Tensor):
+            return [with_fast_math(op, operands, results)]
+        return [results]
+
+    def _verify_operands(self, op: Op, operands: list[TracedValue]) -> None:
+        if len(operands) not in self.operand_counts:
+            raise ShapeError(f"it takes {self.operand_counts[0]} operands, but has {len(operands)}")
+        classes = self.operand_classes + self.operand_classes[-1:] * len(operands)
+        for operand, expected in zip(operands, classes, strict=False):
+            if not isinstance(operand, expected) and operand is not None:
+                raise Unsupported(f"we can run it on a {expected.__name__}, but not on a {type(operand).__name__}")
+        check_operands(op.name, operands)
 
 
-REQUIRED = inspect.Parameter.empty
-DEFINITIONS: dict[str, Definition] = {}
+DEFINITIONS: dict[str, OpLowering] = {}
 
 
-def lowers(*names: str, raw: bool = False, on_bits: bool = False, reads: str | None = "") -> Callable[[F], F]:
-    """`hlo.x` stands for both `stablehlo.x` and `mhlo.x`.
+def lowers(
+    *names: str,
+    raw: bool = False,
+    on_bits: bool = False,
+    reads: str | None = "",
+    forwards: bool | None = None,
+    rounding: Callable[[Op], RoundingRule] | None = None,
+) -> Callable[[F], F]:
+    """Registers a function as the lowering of the named ops. `hlo.x` stands for StableHLO's, MHLO's and VHLO's op.
 
-    A `raw` definition gets its operands as they are: still quantized or replicated. One `on_bits` gets and gives
-    the stored integers of quantized types. `reads` names the attributes that it reads through `context`, and is None
-    if it needs none but its keywords, whatever others the op has.
+    - A `raw` lowering gets its operands as they are, still quantized or replicated.
+    - One `on_bits` takes and returns the stored integers of quantized types.
+    - `reads` names the attributes that it reads through `context`. None says that it needs only its keywords,
+      whatever other attributes the op has.
+    - One that `forwards` does not look into the values that it carries, so a check may give it opaque ones such as
+      strings. By default the raw lowerings do.
+    - `rounding` reads the rule for its result's rounding from the op.
     """
 
     def register(lower: F) -> F:
         parameters = inspect.signature(lower).parameters.values()
         keywords = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
-        positional = [p for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
-        most = 1 << 30 if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(positional)
-        counts = range(sum(p.default is REQUIRED for p in positional), most + 1)
-        kinds = tuple(object if raw else _kind_of(p) for p in parameters if p.kind is not p.KEYWORD_ONLY)
-        attributes = None if reads is None else frozenset([*keywords, *reads.split(), "fastmath"])
-        definition = Definition(lower, keywords, counts, kinds, raw, on_bits, attributes)
+        operands = [p for p in parameters if p.kind is not p.KEYWORD_ONLY]
+        lowering = OpLowering(
+            lower,
+            keywords,
+            operand_counts=_operand_counts(operands),
+            operand_classes=tuple(object if raw else _operand_class(operand) for operand in operands),
+            attributes=None if reads is None else frozenset([*keywords, *reads.split(), "fastmath"]),
+            is_raw=raw,
+            is_on_bits=on_bits,
+            forwards=raw if forwards is None else forwards,
+            rounding=rounding,
+        )
         for name in " ".join(names).split():
-            spellings = [f"stable{name}", f"m{name}"] if name.startswith("hlo.") else [name]
-            DEFINITIONS.update(dict.fromkeys(spellings, definition))
+            DEFINITIONS.update(dict.fromkeys(aliases.expand(name), lowering))
         return lower
 
     return register
 
 
-def _kind_of(parameter: inspect.Parameter) -> type:
-    """Says what an operand must be. A lambda's operands are tensors."""
+def _operand_counts(operands: list[inspect.Parameter]) -> range:
+    single = [p for p in operands if p.kind is p.POSITIONAL_OR_KEYWORD]
+    fewest = sum(p.default is _REQUIRED for p in single)
+    is_variadic = any(p.kind is p.VAR_POSITIONAL for p in operands)
+    return range(fewest, sys.maxsize if is_variadic else len(single) + 1)
+
+
+def _operand_class(parameter: inspect.Parameter) -> type:
+    """Returns the class that an operand must have. A lambda's operands are tensors."""
     if parameter.annotation is parameter.empty:
         return Tensor
     is_class = isinstance(parameter.annotation, type) and parameter.annotation is not TracedValue
@@ -87,6 +134,6 @@ def _kind_of(parameter: inspect.Parameter) -> type:
 
 
 @cache
-def definition_of(name: str) -> Definition | None:
-    """`vhlo.add_v1` is `stablehlo.add`."""
-    return DEFINITIONS.get(re.sub(r"^vhlo\.(\w+)_v\d+$", r"stablehlo.\1", name))
+def lowering_of(op_name: str) -> OpLowering | None:
+    """Returns the lowering of an op, if it has one. `kernels.ops` must have been imported."""
+    return DEFINITIONS.get(aliases.unversioned(op_name))

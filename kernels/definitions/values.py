@@ -1,4 +1,4 @@
-"""What a value of the IR can stand for while it is lowered, besides a plain tensor."""
+"""A traced value is what an SSA value stands for during lowering. Most are tensors, and the other kinds are here."""
 
 from __future__ import annotations
 
@@ -7,27 +7,34 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ir.builtin.types import Type, element_of
-from kernels.primitives.tensor import DType, Shape, Tensor
+from kernels.algebra.arrays import stack
+from kernels.primitives.tensor import DType, Shape, Tensor, Unsupported
+
+# This is a Tensor, one of the classes below, a tuple of traced values, or None for a token or an absent operand.
+TracedValue = Any
 
 
 class Variable:
-    """A resource variable. Its first value is an input, made when a reader first needs it and can say its type."""
+    """A Variable is a resource variable. Its initial value is an input, made when a reader can first say its type."""
 
-    def __init__(self, first_value: Callable[[Type], Tensor]) -> None:
-        self._first_value = first_value
+    def __init__(self, make_initial: Callable[[Type], Tensor]) -> None:
+        self._make_initial = make_initial
         self.value: Tensor | None = None
         self.writes = 0
 
     def read(self, hint: Type) -> Tensor:
-        self.value = self.value or self._first_value(hint)
+        if self.value is None:
+            self.value = self._make_initial(hint)
         return self.value
 
     def read_like(self, shape: Shape, dtype: DType) -> Tensor:
         return self.read(Type.tensor(shape, element_of(dtype)))
 
-    def forget(self, next_value: Callable[[Type], Tensor]) -> None:
-        """Code that we cannot see into may have changed it, so it holds an input again."""
-        self._first_value, self.value, self.writes = next_value, None, 0
+    def clobber(self, make_next: Callable[[Type], Tensor]) -> None:
+        """Makes it hold an input again, because code that we cannot see into may have changed it."""
+        self._make_initial = make_next
+        self.value = None
+        self.writes = 0
 
     def write(self, value: Tensor) -> None:
         self.value = value
@@ -36,22 +43,37 @@ class Variable:
 
 @dataclass(eq=False)
 class TensorList:
-    """A TensorList, which ops copy, or a TensorArray, which they change. An element never written is None."""
+    """This is a TensorList, which ops copy, or a TensorArray, which they change. An unwritten element is None."""
 
     elements: list[Tensor | None] = field(default_factory=list)
-    shape: Shape | None = None  # of an element, if it was stated in full
+    shape: Shape | None = None  # This is an element's shape, if it was stated in full.
     grows: bool = True
 
 
 @dataclass(frozen=True)
 class Replicated:
-    """A value that differs between replicas. Other ops are lowered once for each."""
+    """A Replicated value differs between replicas. An ordinary op that takes one is lowered once for each."""
 
-    copies: tuple[Any, ...]
+    copies: tuple[TracedValue, ...]
 
 
 class Dead:
-    """The output of a `Switch` that was not taken. An op with a dead operand does not run."""
+    """A Dead value is the output of a `Switch` that was not taken. An op with a dead operand does not run."""
 
 
-TracedValue = Any  # a Tensor, one of the above, a tuple of items, or None for a token or an absent operand
+def on_replica(traced: TracedValue, replica: int) -> TracedValue:
+    """Returns the copy of a value that one replica holds."""
+    return traced.copies[replica] if isinstance(traced, Replicated) else traced
+
+
+def as_tensors(traced: TracedValue) -> list[Tensor]:
+    """Flattens a value into outputs: a tuple gives its members, and the copies of replicas are stacked."""
+    if isinstance(traced, tuple):
+        return [tensor for member in traced for tensor in as_tensors(member)]
+    if isinstance(traced, Replicated):
+        return [stack(column, 0) for column in zip(*map(as_tensors, traced.copies), strict=True)]
+    if isinstance(traced, Dead):
+        raise Unsupported("an output is on a branch that these inputs do not take")
+    if isinstance(traced, Variable):
+        return [traced.read(Type.tensor(None, "f32"))]
+    return [traced] if isinstance(traced, Tensor) else []

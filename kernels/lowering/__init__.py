@@ -1,1 +1,1 @@
-"""From ops to a graph of primitives, with the folding and type inference that follow from it."""
+"""This package lowers ops to a graph of primitives. Constant folding and type inference follow from that."""

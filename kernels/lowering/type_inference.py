@@ -1,67 +1,88 @@
-"""The result types of a new op, from the same definition that runs it."""
+"""Infers the result types of a new op, with the same lowering that runs it."""
 
 from ir.analysis import subgraph
 from ir.analysis.constants import is_constant
 from ir.builtin.types import Type, element_of
 from ir.core import Op
 from ir.dialects import signatures
+from ir.dialects.signatures import Signature
 from ir.dialects.traits import Trait
 from ir.graphdef.values import UNKNOWN_ELEMENT, element_named
-from kernels.lowering.tracer import LoweringError, Tracer
+from kernels.definitions.dialects import semantics_of
+from kernels.lowering.errors import LoweringError
+from kernels.lowering.inputs import FedInputs
+from kernels.lowering.segments import SegmentRunner
+from kernels.lowering.stages import StageRecorder
+from kernels.lowering.tracer import Tracer
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues
 from kernels.runtime.inputs import Feeder
 
 
 def infer(op: Op) -> list[Type]:
+    """Returns the result types of an op that has no results yet. They are unranked if it cannot be lowered."""
     if is_constant(op) and "value" in op.attributes and (type := op.attributes["value"].type):
         return [type]
-    guesses = _from_signature(op)
+    guesses = _guess_types(op)
     if any(operand.type.shape is None for operand in op.operands):
         return guesses
     try:
         # A dynamic size is tried at two values. Where the results then differ, they are dynamic too.
-        first = _traced(op, guesses, 6)
-        second = first if all(operand.type.is_static for operand in op.operands) else _traced(op, guesses, 12)
-        pairs = list(zip(first, second, guesses, strict=True))
+        first = _trace(op, guesses, dynamic_size=6)
+        is_static = all(operand.type.is_static for operand in op.operands)
+        second = first if is_static else _trace(op, guesses, dynamic_size=12)
+        results = list(zip(guesses, first, second, strict=True))
     except (LoweringError, NeedsValues, ValueError):
         return guesses
-    return [
-        Type.tensor([m if m == n else None for m, n in zip(a.shape, b.shape, strict=True)], _element(a, guess))
-        if guess.container and a.rank == b.rank
-        else guess
-        for a, b, guess in pairs
-    ]
+    return [_refine(*result) for result in results]
 
 
-def _element(tensor: Tensor, guess: Type) -> str:
-    return guess.element if guess.quantization else element_of(tensor.dtype)
+def _refine(guess: Type, first: Tensor, second: Tensor) -> Type:
+    """Returns the type that covers the tensors of both trials."""
+    if not guess.container or first.rank != second.rank:
+        return guess
+    shape = [size if size == other else None for size, other in zip(first.shape, second.shape, strict=True)]
+    return Type.tensor(shape, guess.element if guess.quantization else element_of(first.dtype))
 
 
-def _traced(op: Op, guesses: list[Type], size: int) -> list[Tensor]:
+def _trace(op: Op, guesses: list[Type], dynamic_size: int) -> list[Tensor]:
+    """Lowers the op with temporary results of the guessed types, and returns their tensors."""
     results = [op.add_result(guess) for guess in guesses]
     try:
-        ops = {op, *subgraph.constants_behind(op.operands)}
-        tracer = Tracer({}, Feeder(size=size), is_whole=False)
-        tracer.run(subgraph.in_order(ops, [op]))
+        recorder = StageRecorder()
+        inputs = FedInputs(Feeder(size=dynamic_size), shares_variables=False)
+        tracer = Tracer({}, inputs, SegmentRunner(recorder), recorder, checks_types=False)
+        tracer.run(subgraph.in_order({op, *subgraph.constants_behind(op.operands)}, [op]))
         return [tensor for result in results for tensor in tracer.tensors(result)]
     finally:
         op.results.clear()
 
 
-def _from_signature(op: Op) -> list[Type]:
-    """Unranked types, with the elements that the op's signature ties to its operands'."""
+def _guess_types(op: Op) -> list[Type]:
+    """Returns unranked types, with the element types that the op's signature or traits suggest."""
     signature = op.definition.signature
-    if signature is None or op.dialect != "tf":
-        like = op.operands[-1 if op.has_trait(Trait.SELECT) else 0].type if op.operands else None
-        element = "i1" if op.has_trait(Trait.COMPARISON) else like.element if like else UNKNOWN_ELEMENT
-        return [Type.tensor(None, element) if like is None or like.container else like]
-    shares = signatures.spread(signature.operands, op.operands) or []
-    elements = {port.type: (values[0].type.subtype or values[0].type).element for port, values in shares if values}
-    stored = elements.get("DT_RESOURCE", UNKNOWN_ELEMENT)  # what a variable holds is what its readers give
+    if signature and semantics_of(op.name).has_op_defs:
+        return _types_from_op_def(op, signature)
+    like = None
+    if op.operands:
+        like = op.operands[-1 if op.has_trait(Trait.SELECT) else 0].type
+    if like is not None and not like.container:
+        return [like]
+    if op.has_trait(Trait.COMPARISON):
+        return [Type.tensor(None, "i1")]
+    return [Type.tensor(None, like.element if like else UNKNOWN_ELEMENT)]
+
+
+def _types_from_op_def(op: Op, signature: Signature) -> list[Type]:
+    """Gives each result the element type of the operands that share its type attribute, or else the declared one."""
+    groups = signatures.spread(signature.operands, op.operands) or []
+    bound = {port.type: (values[0].type.subtype or values[0].type).element for port, values in groups if values}
     types = []
     for port in signature.results:
-        fixed = element_named(signature.defaults.get(port.type) or port.type)
-        element = "" if port.type.startswith("DT_") else elements.get(port.type, "")
-        types.append(Type.tensor(None, element or (stored if fixed == UNKNOWN_ELEMENT else fixed)))
+        element = "" if port.type.startswith("DT_") else bound.get(port.type, "")
+        if not element:
+            element = element_named(signature.defaults.get(port.type) or port.type)
+            if element == UNKNOWN_ELEMENT:  # What a variable holds is what its readers give.
+                element = bound.get("DT_RESOURCE", UNKNOWN_ELEMENT)
+        types.append(Type.tensor(None, element))
     return types

@@ -1,4 +1,4 @@
-"""Each op's one definition, onto the primitives. Importing this package fills the registry."""
+"""This package has each op's one lowering onto the primitives. Importing it fills the table of lowerings."""
 
 from importlib import import_module
 from pkgutil import iter_modules

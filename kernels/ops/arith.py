@@ -1,14 +1,16 @@
-"""The ops of arith, math, shape, tensor and ub that have no namesake in other dialects, integer arithmetic aside."""
+"""Lowers the ops that are particular to arith, math, shape, tensor and ub, apart from integer arithmetic."""
 
 import numpy as np
 
+from ir.core import Op
 from kernels.algebra import rounding
 from kernels.algebra.arrays import axis_in, broadcast_shapes, convert, full, integers, stack, where, widened
 from kernels.algebra.index_checks import trap_outside
 from kernels.algebra.indexing import gather_along
 from kernels.algebra.signless import signed
 from kernels.definitions.context import LoweringContext
-from kernels.definitions.registry import lowers
+from kernels.definitions.flags import flags_of
+from kernels.definitions.registry import RoundingRule, lowers
 from kernels.ops.elementwise import compare, is_nan, truncate_divide
 from kernels.primitives.builders import apply, broadcast_to, constant, reshape
 from kernels.primitives.tensor import I64, ShapeError, Tensor
@@ -20,14 +22,21 @@ _FLOAT_PREDICATES += ["ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"]
 
 @lowers("arith.cmpf")
 def compare_floats(a: Tensor, b: Tensor, *, predicate: int | str) -> Tensor:
-    name, unordered = predicate if isinstance(predicate, str) else _FLOAT_PREDICATES[predicate], is_nan(a) | is_nan(b)
-    whole = {"false": unordered & ~unordered, "true": unordered | ~unordered, "ord": ~unordered, "uno": unordered}
-    return whole.get(name) or where(
-        unordered, name.startswith("u"), compare(a, b, comparison_direction=name[1:].upper())
-    )
+    name = predicate if isinstance(predicate, str) else _FLOAT_PREDICATES[predicate]
+    unordered = is_nan(a) | is_nan(b)
+    by_nans = {"false": unordered & ~unordered, "true": unordered | ~unordered, "ord": ~unordered, "uno": unordered}
+    if name in by_nans:
+        return by_nans[name]
+    return where(unordered, name.startswith("u"), compare(a, b, comparison_direction=name[1:].upper()))
 
 
-@lowers("arith.truncf")
+def _truncation_rule(op: Op) -> RoundingRule:
+    if not {"contract", "fast"}.isdisjoint(flags_of(op, "fastmath")):
+        return RoundingRule.CONTRACTIBLE
+    return RoundingRule.EXACT if op.get("roundingmode") else RoundingRule.DEFAULT
+
+
+@lowers("arith.truncf", rounding=_truncation_rule)
 def truncate_float(x: Tensor, *, context: LoweringContext, roundingmode: int = 0) -> Tensor:
     result = rounding.narrowed(x, context.dtype(), rounding.MODES[roundingmode])
     if result.dtype.name == "float8_e8m0fnu":
@@ -74,5 +83,5 @@ def extract(x: Tensor, *position: Tensor) -> Tensor:
 
 @lowers("ub.poison")
 def poison(*, context: LoweringContext) -> Tensor:
-    """A run gives zeros, as poison may stand for any value."""
+    """Returns zeros that are marked as poison, which may stand for any value."""
     return poison_where(lambda: constant(True), full(context.shape(), 0, context.dtype()), "it comes from ub.poison")

@@ -1,4 +1,4 @@
-"""Ops that stop the program unless a condition holds."""
+"""Lowers the ops that stop the program unless a condition holds."""
 
 from kernels.algebra.arrays import fold
 from kernels.definitions.context import LoweringContext
@@ -9,7 +9,8 @@ from kernels.primitives.builders import constant
 from kernels.primitives.tensor import Tensor
 
 
-@lowers("tf.Assert cf.assert")
+@lowers("tf.Assert", forwards=True)
+@lowers("cf.assert")
 def assert_true(condition: Tensor, *_: TracedValue, context: LoweringContext) -> None:
     context.require(fold("and", condition, range(condition.rank)), "its condition is false on these inputs")
 
@@ -22,7 +23,7 @@ def check_numerics(x: Tensor, *, context: LoweringContext) -> Tensor:
 
 @lowers("tf.EnsureShape")
 def ensure_shape(x: Tensor, *, context: LoweringContext) -> Tensor:
-    """The attribute is `#tf_type.shape<2x?>`, with `*` for any rank."""
+    """Holds a tensor to an attribute such as `#tf_type.shape<2x?>`, in which `*` stands for any rank."""
     stated = context.op.attributes["shape"].text.partition("<")[2].removesuffix(">").replace(" ", "")
     sizes = stated.split("x") if stated else []
     fits = len(sizes) == x.rank and all(size in ("?", "-1", str(n)) for size, n in zip(sizes, x.shape, strict=True))

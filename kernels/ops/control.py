@@ -1,167 +1,216 @@
-"""Branches and loops. The host decides each one, and only the ops of the path taken are lowered."""
+"""Lowers branches and loops. The host decides each one, and only the ops of the path taken are lowered."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
-from ir.analysis.frames import ENDLESS, MOST_ITERATIONS
 from kernels.algebra.arrays import convert, stack, unstack, where
 from kernels.algebra.bits import to_bits
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
-from kernels.definitions.values import Dead, Replicated, TracedValue
+from kernels.definitions.values import Dead, Replicated, TracedValue, on_replica
 from kernels.primitives.builders import constant, step_number
 from kernels.primitives.tensor import BOOL, I32, I64, Tensor, Unsupported, is_integer
 from kernels.primitives.undefined import trap_where
 from kernels.reference.concretize import concretize
 
-Step = Callable[[Sequence[TracedValue]], list[TracedValue]]
+Body = Callable[[Sequence[TracedValue]], list[TracedValue]]  # This lowers a region or a callee on its arguments.
 
 
-def _ways(context: LoweringContext, selector: Tensor | Replicated, count: int) -> list[int]:
-    """Gives the way that each replica takes, or just one if the selector is the same for all.
-
-    An index out of range takes the last way. A tensor that is no scalar counts by its size, as in TensorFlow.
-    """
-    return [
-        context.tracer.branch(
-            context.op, x if x.rank == 0 or (x.size == 1 and x.dtype == BOOL) else constant(x.size), count
-        )
-        for x in (selector.copies if isinstance(selector, Replicated) else [selector])
-    ]
+def _branch_per_replica(context: LoweringContext, selector: Tensor | Replicated, count: int) -> list[int]:
+    """Returns the branch that each replica takes, or just one branch if the selector is not replicated."""
+    copies = selector.copies if isinstance(selector, Replicated) else [selector]
+    return [context.select_branch(_as_selector(copy), count) for copy in copies]
 
 
-def _way(context: LoweringContext, selector: Tensor | Replicated, count: int) -> int:
-    ways = set(_ways(context, selector, count))
-    if len(ways) > 1:
+def _as_selector(x: Tensor) -> Tensor:
+    """Returns the scalar that selects a branch. A tensor that is no scalar counts by its size, as in TensorFlow."""
+    is_scalar = x.rank == 0 or (x.size == 1 and x.dtype == BOOL)
+    return x if is_scalar else constant(x.size)
+
+
+def _uniform_branch(context: LoweringContext, selector: Tensor | Replicated, count: int) -> int:
+    """Returns the branch that is taken, which must be the same on all replicas."""
+    branches = set(_branch_per_replica(context, selector, count))
+    if len(branches) > 1:
         raise Unsupported("the replicas take different paths")
-    return ways.pop()
+    return branches.pop()
 
 
-def _by_way(ways: list[int], outcomes: dict[int, Sequence[TracedValue]]) -> list[TracedValue]:
-    """Gives each replica its own copy of the results of the way that it takes."""
-    if len(set(ways)) == 1:
-        return list(outcomes[ways[0]])
-    rows = [
-        [item.copies[replica] if isinstance(item, Replicated) else item for item in outcomes[way]]
-        for replica, way in enumerate(ways)
-    ]
+def _is_true(context: LoweringContext, condition: Tensor | Replicated) -> bool:
+    return _uniform_branch(context, condition, 2) == 1
+
+
+def _matching_case(context: LoweringContext, flag: Tensor, cases: Sequence[int]) -> int:
+    """Returns the branch that a switch takes. The default is branch 0, and the cases follow it."""
+    branch = constant(0, I32)
+    for number, case in enumerate(cases, 1):
+        branch = where(flag.equals(case), constant(number, I32), branch)
+    return _uniform_branch(context, branch, len(cases) + 1)
+
+
+def _reconverge(branches: list[int], results: dict[int, Sequence[TracedValue]]) -> list[TracedValue]:
+    """Gives each replica its own copy of the results of the branch that it takes."""
+    if len(set(branches)) == 1:
+        return list(results[branches[0]])
+    rows = [[on_replica(result, replica) for result in results[branch]] for replica, branch in enumerate(branches)]
     return [Replicated(copies) for copies in zip(*rows, strict=True)]
 
 
-def _holds(context: LoweringContext, condition: Tensor | Replicated) -> bool:
-    return _way(context, condition, 2) == 1
+def _with_host_counters(carried: Sequence[TracedValue]) -> list[TracedValue]:
+    """Moves a loop's counters to the host, which must know them anyway. Every iteration then has the same kernels."""
+    return [step_number(concretize(value), value.dtype) if _is_counter(value) else value for value in carried]
 
 
-def _way_by_value(context: LoweringContext, flag: Tensor, cases: Sequence[int]) -> int:
-    """The default is way 0, and the cases follow it."""
-    way = constant(0, I32)
-    for number, case in enumerate(cases, 1):
-        way = where(flag.equals(case), constant(number, I32), way)
-    return _way(context, way, len(cases) + 1)
+def _is_counter(value: TracedValue) -> bool:
+    return isinstance(value, Tensor) and value.is_fixed and not value.shape and is_integer(value.dtype)
 
 
-def _counted(item: TracedValue) -> TracedValue:
-    """The host keeps a loop's counter, since it must know it anyway. Every turn then has the same kernels."""
-    is_counter = isinstance(item, Tensor) and item.is_fixed and not item.shape and is_integer(item.dtype)
-    return step_number(concretize(item), item.dtype) if is_counter else item
+def _while_loop(
+    context: LoweringContext,
+    initial: Sequence[TracedValue],
+    condition: Body,
+    body: Body,
+    *,
+    always_forwards: bool = False,
+    may_diverge: bool = False,
+) -> list[TracedValue]:
+    """Unrolls a loop, and returns the last of its loop-carried values.
+
+    `condition` returns a predicate and then the body's arguments. Unless it `always_forwards`, it may leave those out
+    to pass on its own. If the replicas `may_diverge`, those that are done keep their values while the others go on.
+    """
+    carried = _with_host_counters(initial)
+
+    def iterate() -> bool:
+        nonlocal carried
+        predicate, *forwarded = condition(carried)
+        if forwarded or always_forwards:
+            carried = forwarded
+        if may_diverge:
+            branches = _branch_per_replica(context, predicate, 2)
+        else:
+            branches = [_uniform_branch(context, predicate, 2)]
+        if not any(branches):
+            return False
+        carried = _with_host_counters(_reconverge(branches, {0: carried, 1: body(carried)}))
+        return True
+
+    context.unroll(iterate)
+    return carried
 
 
-def _loop(context: LoweringContext, state: Sequence[TracedValue], condition: Step, body: Step) -> list[TracedValue]:
-    """`condition` gives its verdict and then, if it changes them, the values for the body."""
-    state = list(map(_counted, state))
-    for number in range(MOST_ITERATIONS):
-        with context.tracer.iteration(context.op, number):
-            verdict, *changed = condition(state)
-            state = changed if changed or context.op.dialect == "scf" else state
-            ways = _ways(context, verdict, 2) if context.op.dialect.endswith("hlo") else [_way(context, verdict, 2)]
-            if not any(ways):
-                return list(state)
-            state = list(map(_counted, _by_way(ways, {0: state, 1: body(state)})))
-        context.tracer.pace()
-    raise Unsupported(ENDLESS)
+def _run_branches(context: LoweringContext, regions: list[int]) -> list[TracedValue]:
+    """Runs each region that some replica takes on all of them, which is sound as no region writes a variable."""
+    return _reconverge(regions, {region: context.region(region) for region in dict.fromkeys(regions)})
 
 
-@lowers("hlo.if hlo.case", raw=True)
-def hlo_branch(selector: Tensor, *, context: LoweringContext) -> list[TracedValue]:
-    """No region writes a variable, so where replicas part, all of them run each way that any takes."""
-    ways = _ways(context, selector, len(context.op.regions))
-    if context.kind.startswith("if"):  # Its first region is the one for true.
-        ways = [1 - way for way in ways]
-    return _by_way(ways, {way: context.region(way) for way in dict.fromkeys(ways)})
+@lowers("hlo.if", raw=True)
+def hlo_if(condition: Tensor, *, context: LoweringContext) -> list[TracedValue]:
+    """Runs the first region where the condition is true, and the second where it is false."""
+    branches = _branch_per_replica(context, condition, len(context.op.regions))
+    return _run_branches(context, [1 - branch for branch in branches])
+
+
+@lowers("hlo.case", raw=True)
+def hlo_case(index: Tensor, *, context: LoweringContext) -> list[TracedValue]:
+    return _run_branches(context, _branch_per_replica(context, index, len(context.op.regions)))
 
 
 @lowers("tf.IfRegion tfl.if scf.if", raw=True)
 def if_regions(condition: Tensor, *, context: LoweringContext) -> list[TracedValue]:
-    taken = 0 if _holds(context, condition) else 1
-    return context.region(taken) if taken < len(context.op.regions) and context.op.regions[taken].blocks else []
+    taken = 0 if _is_true(context, condition) else 1
+    regions = context.op.regions
+    is_present = taken < len(regions) and regions[taken].blocks
+    return context.region(taken) if is_present else []
 
 
 @lowers("tf.CaseRegion", raw=True)
 def case_regions(index: Tensor, *, context: LoweringContext) -> list[TracedValue]:
-    return context.region(_way(context, index, len(context.op.regions)))
+    return context.region(_uniform_branch(context, index, len(context.op.regions)))
 
 
-@lowers("hlo.while tf.WhileRegion tfl.while scf.while", raw=True)
-def while_regions(*state: TracedValue, context: LoweringContext) -> list[TracedValue]:
-    return _loop(context, state, lambda now: context.region(0, now), lambda now: context.region(1, now))
+@lowers("hlo.while", raw=True)
+def hlo_while(*initial: TracedValue, context: LoweringContext) -> list[TracedValue]:
+    return _while_loop(context, initial, partial(context.region, 0), partial(context.region, 1), may_diverge=True)
+
+
+@lowers("scf.while", raw=True)
+def scf_while(*initial: TracedValue, context: LoweringContext) -> list[TracedValue]:
+    return _while_loop(context, initial, partial(context.region, 0), partial(context.region, 1), always_forwards=True)
+
+
+@lowers("tf.WhileRegion tfl.while", raw=True)
+def while_regions(*initial: TracedValue, context: LoweringContext) -> list[TracedValue]:
+    return _while_loop(context, initial, partial(context.region, 0), partial(context.region, 1))
 
 
 @lowers("tf.If tf.StatelessIf", raw=True)
 def if_functions(
     condition: Tensor, *arguments: TracedValue, context: LoweringContext, then_branch: str, else_branch: str
 ) -> list[TracedValue]:
-    return context.call(then_branch if _holds(context, condition) else else_branch, arguments)
+    return context.call(then_branch if _is_true(context, condition) else else_branch, arguments)
 
 
 @lowers("tf.Case tf.StatelessCase", raw=True)
 def case_functions(
     index: Tensor, *arguments: TracedValue, context: LoweringContext, branches: Sequence[str]
 ) -> list[TracedValue]:
-    return context.call(branches[_way(context, index, len(branches))], arguments)
+    return context.call(branches[_uniform_branch(context, index, len(branches))], arguments)
 
 
 @lowers("tf.While tf.StatelessWhile tf.XlaWhile", raw=True)
-def while_functions(*state: TracedValue, context: LoweringContext, cond: str, body: str) -> list[TracedValue]:
-    return _loop(context, state, lambda now: context.call(cond, now), lambda now: context.call(body, now))
+def while_functions(*initial: TracedValue, context: LoweringContext, cond: str, body: str) -> list[TracedValue]:
+    return _while_loop(context, initial, partial(context.call, cond), partial(context.call, body))
 
 
-@lowers("scf.for")
+@lowers("scf.for", forwards=True)
 def for_region(
-    start: Tensor, stop: Tensor, step: Tensor, *state: TracedValue, context: LoweringContext, unsignedCmp: bool = False
+    start: Tensor,
+    stop: Tensor,
+    step: Tensor,
+    *initial: TracedValue,
+    context: LoweringContext,
+    unsignedCmp: bool = False,
 ) -> list[TracedValue]:
-    """The counter is kept in 64 bits, so that a narrow one that would wrap on its last step still ends the loop."""
+    """Keeps the induction variable in 64 bits, so that a narrow one that would wrap on its last step still ends."""
     dtype = start.dtype
     wide = np.dtype("u8") if unsignedCmp else I64
     start, stop, step = (convert(to_bits(x) if unsignedCmp else x, wide) for x in (start, stop, step))
     trap_where(lambda: step <= 0, "the step of scf.for is not positive")
 
-    def turn(now: Sequence[TracedValue]) -> list[TracedValue]:
-        return [now[0] + step, *context.region(0, [convert(now[0], dtype), *now[1:]])]
+    def condition(carried: Sequence[TracedValue]) -> list[TracedValue]:
+        return [carried[0] < stop]
 
-    return _loop(context, [start, *state], lambda now: [now[0] < stop, *now], turn)[1:]
+    def body(carried: Sequence[TracedValue]) -> list[TracedValue]:
+        induction, *arguments = carried
+        return [induction + step, *context.region(0, [convert(induction, dtype), *arguments])]
+
+    return _while_loop(context, [start, *initial], condition, body)[1:]
 
 
 @lowers("scf.index_switch", raw=True)
 def switch_regions(flag: Tensor, *, context: LoweringContext, cases: Sequence[int]) -> list[TracedValue]:
-    return context.region(_way_by_value(context, flag, cases))
+    return context.region(_matching_case(context, flag, cases))
 
 
 @lowers("cf.br", raw=True)
-def jump(*arguments: TracedValue) -> list[TracedValue]:
+def unconditional_branch(*arguments: TracedValue) -> list[TracedValue]:
+    """Returns the index of the successor and then its arguments, as the lowering of every `cf` branch does."""
     return [0, *arguments]
 
 
 @lowers("cf.cond_br", raw=True)
-def jump_if(
+def conditional_branch(
     condition: Tensor, *arguments: TracedValue, context: LoweringContext, operandSegmentSizes: Sequence[int]
 ) -> list[TracedValue]:
     count = operandSegmentSizes[1]
-    return [0, *arguments[:count]] if _holds(context, condition) else [1, *arguments[count:]]
+    return [0, *arguments[:count]] if _is_true(context, condition) else [1, *arguments[count:]]
 
 
 @lowers("cf.switch", raw=True)
-def jump_by_value(
+def switch_branch(
     flag: Tensor,
     *arguments: TracedValue,
     context: LoweringContext,
@@ -169,10 +218,10 @@ def jump_by_value(
     case_operand_segments: Sequence[int],
     case_values: Sequence[int] = (),
 ) -> list[TracedValue]:
-    way = _way_by_value(context, flag, case_values)
+    taken = _matching_case(context, flag, case_values)
     counts = [operandSegmentSizes[1], *case_operand_segments]
-    first = sum(counts[:way])
-    return [way, *arguments[first : first + counts[way]]]
+    first = sum(counts[:taken])
+    return [taken, *arguments[first : first + counts[taken]]]
 
 
 @lowers("chlo.scan")
@@ -184,13 +233,17 @@ def scan(
     operandSegmentSizes: Sequence[int] = (),
 ) -> list[TracedValue]:
     count = int(operandSegmentSizes[0])
-    slices, carried = list(zip(*(unstack(x, dimension) for x in operands[:count]), strict=True)), list(operands[count:])
-    emitted, order = [], -1 if is_reverse else 1
-    for elements in slices[::order]:
+    slices = list(zip(*(unstack(x, dimension) for x in operands[:count]), strict=True))
+    carried = list(operands[count:])
+    direction = -1 if is_reverse else 1
+    emitted = []
+    for elements in slices[::direction]:
         results = context.region(0, [*elements, *carried])
-        emitted.append(results[: len(results) - len(carried)])
+        output_count = len(results) - len(carried)
+        emitted.append(results[:output_count])
         carried = results[len(emitted[-1]) :]
-    return [*(stack(column[::order], dimension) for column in zip(*emitted, strict=True)), *carried]
+    outputs = [stack(column[::direction], dimension) for column in zip(*emitted, strict=True)]
+    return [*outputs, *carried]
 
 
 @lowers("tf.ToBool")
@@ -198,24 +251,28 @@ def to_bool(x: Tensor) -> Tensor:
     return constant(x.size > 0) if x.rank else ~x.equals(0)
 
 
-@lowers("tf.Switch tf.RefSwitch tf_executor.Switch")
+@lowers("tf.Switch tf_executor.Switch", forwards=True)
+@lowers("tf.RefSwitch")
 def switch(value: TracedValue, condition: Tensor, *, context: LoweringContext) -> list[TracedValue]:
-    return [Dead(), value] if _holds(context, condition) else [value, Dead()]
+    return [Dead(), value] if _is_true(context, condition) else [value, Dead()]
 
 
 @lowers("tf.Merge tf.RefMerge tf_executor.Merge", raw=True)
 def merge(*operands: TracedValue) -> list[TracedValue]:
-    return next([item, constant(k, I32)] for k, item in enumerate(operands) if not isinstance(item, Dead))
+    """Returns the first live operand, and its index."""
+    index = next(k for k, operand in enumerate(operands) if not isinstance(operand, Dead))
+    return [operands[index], constant(index, I32)]
 
 
 @lowers("tf._SwitchN tf_executor._SwitchN")
-def switch_among(value: TracedValue, index: Tensor, *, context: LoweringContext, num_outs: int) -> list[TracedValue]:
-    taken = _way(context, index, num_outs)
+def switch_n(value: TracedValue, index: Tensor, *, context: LoweringContext, num_outs: int) -> list[TracedValue]:
+    taken = _uniform_branch(context, index, num_outs)
     return [value if k == taken else Dead() for k in range(num_outs)]
 
 
-@lowers(*(f"tf.{kind} tf_executor.{kind}" for kind in ("Enter", "Exit", "LoopCond", "ControlTrigger")), raw=True)
-def hand_on(*operands: TracedValue) -> list[TracedValue]:
+@lowers("tf.Enter tf.Exit tf.LoopCond tf.ControlTrigger", raw=True)
+@lowers("tf_executor.Enter tf_executor.Exit tf_executor.LoopCond tf_executor.ControlTrigger", raw=True)
+def forward(*operands: TracedValue) -> list[TracedValue]:
     return list(operands)
 
 

@@ -1,4 +1,4 @@
-"""The custom calls whose meaning XLA or JAX fixes: annotations, ops that StableHLO lacks, and LAPACK's routines."""
+"""Lowers the custom calls whose meaning XLA or JAX fixes: annotations, ops that StableHLO lacks, and LAPACK."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from kernels.primitives.tensor import I32, ShapeError, Tensor, Unsupported
 Target = Callable[..., list[Tensor]]  # It takes the context, and then the operands.
 _TARGETS: dict[str, Target] = {}
 _ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement", "MoveToHost", "MoveToDevice")
-_ON_ELEMENTS = {
+_ELEMENTWISE = {
     **{f"mhlo.{name}": f"chlo.{name}" for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "sinh")},
     "mhlo.tan": "chlo.tan",
     "cpu_lgamma_ffi": "chlo.lgamma",
@@ -29,8 +29,8 @@ _TRANSPOSES = {"N": "NO_TRANSPOSE", "T": "TRANSPOSE", "C": "ADJOINT"}
 def custom_call(*operands: TracedValue, context: LoweringContext, call_target_name: str) -> Sequence[TracedValue]:
     if call_target_name in _ANNOTATIONS:
         return list(operands)
-    if call_target_name in _ON_ELEMENTS:
-        return [DEFINITIONS[_ON_ELEMENTS[call_target_name]].lower(*operands)]
+    if call_target_name in _ELEMENTWISE:
+        return [DEFINITIONS[_ELEMENTWISE[call_target_name]].lower(*operands)]
     # The first letter of a LAPACK routine only repeats the element type.
     target = _TARGETS.get(re.sub(r"^lapack_[sdcz](\w+)_ffi$", r"lapack_\1", call_target_name))
     if target is None:
@@ -39,19 +39,21 @@ def custom_call(*operands: TracedValue, context: LoweringContext, call_target_na
 
 
 def _target(name: str) -> Callable[[Target], Target]:
+    """Registers a function as the lowering of one call target."""
     return lambda function: _TARGETS.setdefault(name, function)
 
 
 def _setting(context: LoweringContext, name: str, default: Any = None) -> Any:
-    holders = (context.op.get(holder) for holder in ("mhlo.attributes", "mhlo.backend_config", "backend_config"))
-    value = next((holder[name] for holder in holders if isinstance(holder, dict) and name in holder), default)
+    """Returns an entry of the call's backend config, whichever attribute holds that."""
+    configs = (context.op.get(key) for key in ("mhlo.attributes", "mhlo.backend_config", "backend_config"))
+    value = next((config[name] for config in configs if isinstance(config, dict) and name in config), default)
     if value is None:
         raise ShapeError(f"it lacks the setting '{name}'")
     return value
 
 
 def _letter(context: LoweringContext, name: str) -> str:
-    """LAPACK's options are letters, which are written as their codes."""
+    """Returns one of LAPACK's options, which are letters that are written as their codes."""
     return chr(_setting(context, name))
 
 
@@ -66,25 +68,26 @@ def _dynamic_top_k(context: LoweringContext, x: Tensor, k: Tensor) -> list[Tenso
 
 
 @_target("stablehlo.dynamic_reduce_window")
-def _dynamic_reduce_window(context: LoweringContext, x: Tensor, initial: Tensor, *how: Tensor) -> list[Tensor]:
-    if len(how) != 5:
+def _dynamic_reduce_window(context: LoweringContext, x: Tensor, initial: Tensor, *window: Tensor) -> list[Tensor]:
+    if len(window) != 5:
         raise Unsupported("we can reduce only one tensor over a dynamic window")
     (reducer,) = context.op.get("called_computations")
-    return hlo_math.xla_reduce_window(x, initial, *how, context=context, computation=reducer)
+    return hlo_math.xla_reduce_window(x, initial, *window, context=context, computation=reducer)
 
 
 @_target("ApproxTopK")
 def _approximate_top_k(context: LoweringContext, *operands: Tensor) -> list[Tensor]:
-    """It is exact, as on XLA's CPU. The second half of the operands are initial values, which a sort does not need."""
+    """Sorts exactly, as XLA's CPU does. The second half of the operands are initial values, which a sort ignores."""
     if not _setting(context, "aggregate_to_topk", True):
         raise Unsupported("without aggregate_to_topk, the candidates that it gives depend on the device")
-    axis, (comparator,) = _setting(context, "reduction_dim"), context.op.get("called_computations")
+    axis = _setting(context, "reduction_dim")
+    (comparator,) = context.op.get("called_computations")
     ordered = sequences.sort(operands[: len(operands) // 2], axis, context.function(comparator))
     return [fitted(x, axis, _setting(context, "top_k")) for x in ordered]
 
 
-def _status(failed: Tensor) -> Tensor:
-    """Gives LAPACK's `info` for each matrix: the first place on its diagonal that `failed`, from 1, or else 0."""
+def _info(failed: Tensor) -> Tensor:
+    """Returns LAPACK's `info` for each matrix: the first index on its diagonal that `failed`, from 1, or else 0."""
     row, column = linear.rows_and_columns(failed.shape)
     beyond = max(failed.shape[-2:]) + 1
     first = fold("minimum", where(failed & row.equals(column), row + 1, beyond), [failed.rank - 2, failed.rank - 1])
@@ -93,11 +96,11 @@ def _status(failed: Tensor) -> Tensor:
 
 @_target("lapack_potrf")
 def _cholesky(context: LoweringContext, a: Tensor) -> list[Tensor]:
-    """The other triangle is left as it was."""
+    """Factors one triangle of a matrix, and leaves the other as it was."""
     is_lower = _letter(context, "uplo") == "L"
     factor = hlo_math.cholesky(a, lower=is_lower)
     row, column = linear.rows_and_columns(a.shape)
-    return [where(row >= column if is_lower else row <= column, factor, a), _status(is_nan(factor))]
+    return [where(row >= column if is_lower else row <= column, factor, a), _info(is_nan(factor))]
 
 
 @_target("lapack_trsm")
@@ -116,11 +119,11 @@ def _triangular_solve(context: LoweringContext, a: Tensor, b: Tensor, scale: Ten
 @_target("lapack_getrf")
 def _lu(context: LoweringContext, a: Tensor) -> list[Tensor]:
     factors, pivots = linear.lu(a)
-    return [factors, convert(pivots + 1, I32), _status(factors.equals(0))]
+    return [factors, convert(pivots + 1, I32), _info(factors.equals(0))]
 
 
 @_target("lapack_geqrf")
-def _reflectors(context: LoweringContext, a: Tensor) -> list[Tensor]:
+def _householder_qr(context: LoweringContext, a: Tensor) -> list[Tensor]:
     return linear.reflectors(tf_matrices.real_matrix(a))
 
 
@@ -130,14 +133,14 @@ def _product_of_reflectors(context: LoweringContext, packed: Tensor, scales: Ten
 
 
 @_target("lapack_syevd")
-def _eigen(context: LoweringContext, a: Tensor) -> list[Tensor]:
+def _eigh(context: LoweringContext, a: Tensor) -> list[Tensor]:
     values, vectors = tf_matrices.eigen(a if _letter(context, "uplo") == "L" else linear.swapped(a))
     return [vectors, values, full(a.shape[:-2], 0, I32)]
 
 
 @_target("lapack_gesdd")
-def _singular(context: LoweringContext, a: Tensor) -> list[Tensor]:
-    """The first result is LAPACK's scratch space, as are the vectors in mode N."""
+def _svd(context: LoweringContext, a: Tensor) -> list[Tensor]:
+    """Computes an SVD. The first result is LAPACK's scratch space, as are the vectors in mode N."""
     mode = _letter(context, "mode")
     if mode not in "ASN":
         raise Unsupported(f"we do not implement its mode {mode}")

@@ -1,4 +1,4 @@
-"""Random numbers. Unless an op is given its state, they follow from its place, so every run gives the same."""
+"""Lowers random ops. One that is given no state is seeded by its position, so every run gives the same numbers."""
 
 import math
 
@@ -16,35 +16,44 @@ from kernels.primitives.tensor import F32, ShapeError, Tensor, Unsupported, bit_
 
 def _seed(context: LoweringContext) -> int:
     first, second = int(context.op.get("seed", 0)), int(context.op.get("seed2", 0))
-    return context.draw() + first * 0x2545F491 + second * 0x4F6CDD1D4F6CDD1D
+    return context.random_seed() + first * 0x2545F491 + second * 0x4F6CDD1D4F6CDD1D
 
 
 @lowers("tf.RandomUniform tf.RandomUniformInt tfl.random_uniform", reads="seed seed2")
 def uniform(shape: Tensor, *bounds: Tensor, context: LoweringContext) -> Tensor:
     low, high = bounds or (constant(0, context.dtype()), constant(1, context.dtype()))
-    drawn = low + convert(random_uniform(tuple(integers(shape)), _seed(context)) * convert(high - low, F32), low.dtype)
+    fraction = random_uniform(tuple(integers(shape)), _seed(context))
+    drawn = low + convert(fraction * convert(high - low, F32), low.dtype)
     return where(drawn < high, drawn, low)
 
 
-@lowers("tf.RandomStandardNormal tf.TruncatedNormal tfl.random_standard_normal", reads="seed seed2")
-def normal(shape: Tensor, *, context: LoweringContext) -> Tensor:
-    share = math.erf(math.sqrt(2)) if "Truncated" in context.kind else 1  # within two deviations
+def _normal(shape: Tensor, context: LoweringContext, mass: float) -> Tensor:
+    """Samples the central part of a standard normal distribution that has the given probability mass."""
     centred = 2 * random_uniform(tuple(integers(shape)), _seed(context)) + (2.0**-24 - 1)
-    return convert(erf_inverse(centred * share) * math.sqrt(2), context.dtype())
+    return convert(erf_inverse(centred * mass) * math.sqrt(2), context.dtype())
+
+
+@lowers("tf.RandomStandardNormal tfl.random_standard_normal", reads="seed seed2")
+def normal(shape: Tensor, *, context: LoweringContext) -> Tensor:
+    return _normal(shape, context, mass=1)
+
+
+@lowers("tf.TruncatedNormal", reads="seed seed2")
+def truncated_normal(shape: Tensor, *, context: LoweringContext) -> Tensor:
+    """Samples within two standard deviations."""
+    return _normal(shape, context, mass=math.erf(math.sqrt(2)))
 
 
 @lowers("hlo.rng")
 def rng(a: Tensor, b: Tensor, shape: Tensor, *, context: LoweringContext, rng_distribution: str) -> Tensor:
-    return (
-        a + b * normal(shape, context=context)
-        if "NORMAL" in rng_distribution
-        else uniform(shape, a, b, context=context)
-    )
+    if "NORMAL" in rng_distribution:
+        return a + b * normal(shape, context=context)
+    return uniform(shape, a, b, context=context)
 
 
 @lowers("hlo.rng_bit_generator")
 def random_bits(state: Tensor, *, context: LoweringContext, rng_algorithm: str) -> list[Tensor]:
-    """The default algorithm is Philox, as on XLA's CPU and GPU."""
+    """Returns the next state and XLA's own bits. The default algorithm is Philox, as on XLA's CPU and GPU."""
     dtype, shape = context.dtype(1), context.shape(1)
     if not is_integer(dtype):
         raise Unsupported(f"XLA does not define random bits of {dtype.name}")
@@ -53,5 +62,5 @@ def random_bits(state: Tensor, *, context: LoweringContext, rng_algorithm: str) 
     if rng_algorithm == "THREE_FRY" and state.size != 2:
         raise ShapeError(f"the state of THREE_FRY has two words, but it is given {state}")
     generator = counter_based.threefry if rng_algorithm == "THREE_FRY" else counter_based.philox
-    following, bits = generator(bitcast(state, np.dtype("u8")), shape, is_wide=bit_width(dtype) == 64)
-    return [bitcast(following, state.dtype), convert(bits, dtype)]
+    next_state, bits = generator(bitcast(state, np.dtype("u8")), shape, is_wide=bit_width(dtype) == 64)
+    return [bitcast(next_state, state.dtype), convert(bits, dtype)]

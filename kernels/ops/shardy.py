@@ -1,17 +1,16 @@
-"""Shardy's manual computations, whose bodies run once for each device of a mesh."""
+"""Lowers Shardy's manual computations, whose bodies run once for each device of a mesh."""
 
 from ir.analysis.meshes import Sharding, axis_names, shardings
 from kernels.algebra.arrays import split
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import Replicated, TracedValue
-from kernels.ops.collectives import copies_of, partitioned
 from kernels.primitives.builders import concatenate
 from kernels.primitives.tensor import ShapeError, Tensor, Unsupported
 
 
 def _groups_by_dimension(x: Tensor, sharding: Sharding, manual: list[str]) -> dict[int, list[list[int]]]:
-    """For each dimension that manual axes split, gives the groups of devices that hold its shards in order."""
+    """Maps each dimension that manual axes split to the groups of devices that hold its shards in order."""
     if sharding.is_unreduced:
         raise Unsupported("we do not implement unreduced axes")
     if len(sharding.dimensions) != x.rank:
@@ -25,8 +24,8 @@ def _to_shards(copies: list[Tensor], sharding: Sharding, manual: list[str]) -> l
         count = len(groups[0])
         sizes = [copies[0].shape[dimension] // count] * count
         shards = {whole: split(whole, dimension, sizes) for whole in dict.fromkeys(copies)}
-        places = {device: place for group in groups for place, device in enumerate(group)}
-        copies = [shards[whole][places[device]] for device, whole in enumerate(copies)]
+        positions = {device: position for group in groups for position, device in enumerate(group)}
+        copies = [shards[whole][positions[device]] for device, whole in enumerate(copies)]
     return copies
 
 
@@ -41,26 +40,29 @@ def _from_shards(copies: list[Tensor], sharding: Sharding, manual: list[str]) ->
 
 @lowers("sdy.manual_computation", raw=True, reads="in_shardings out_shardings manual_axes")
 def manual_computation(*operands: TracedValue, context: LoweringContext) -> list[TracedValue]:
-    """Along an axis that is not manual, each device holds the whole of a tensor and repeats the work."""
+    """Runs the body on shards. Along an axis that is not manual, each device holds it all and repeats the work."""
     inputs, outputs = shardings(context.op, "in_shardings"), shardings(context.op, "out_shardings")
     manual = axis_names(context.op.attributes["manual_axes"].text)
     if not manual:
         return context.region(0, operands)
     count = max((sharding.mesh.devices.size for sharding in (*inputs, *outputs)), default=1)
-    is_nested = context.tracer.replicas > 1
+    replicas = context.replicas
+    is_nested = replicas.count > 1
+    if replicas.count not in (1, count) or any(op.get("mhlo.num_replicas", 1) > 1 for op in context.op.ancestors()):
+        raise Unsupported(f"we cannot simulate its mesh of {count} devices among other replicas")
 
-    def spread(item: TracedValue, sharding: Sharding) -> TracedValue:
-        if item is None:  # A token is not sharded.
+    def shard(value: TracedValue, sharding: Sharding) -> TracedValue:
+        if value is None:  # A token is not sharded.
             return None
-        shards = _to_shards(copies_of(item, context), sharding, manual)
+        shards = _to_shards(replicas.copies_of(value), sharding, manual)
         return Replicated(tuple(shards)) if len(set(shards)) > 1 else shards[0]
 
-    def collect(item: TracedValue, sharding: Sharding) -> TracedValue:
-        if item is None:
+    def unshard(value: TracedValue, sharding: Sharding) -> TracedValue:
+        if value is None:
             return None
-        wholes = _from_shards(copies_of(item, context), sharding, manual)
+        wholes = _from_shards(replicas.copies_of(value), sharding, manual)
         return Replicated(tuple(wholes)) if is_nested else wholes[sharding.mesh.devices.flat[0]]
 
-    with partitioned(context, count):
-        results = context.region(0, [spread(*pair) for pair in zip(operands, inputs, strict=True)])
-        return [collect(*pair) for pair in zip(results, outputs, strict=True)]
+    with replicas.as_mesh(count):
+        results = context.region(0, [shard(*pair) for pair in zip(operands, inputs, strict=True)])
+        return [unshard(*pair) for pair in zip(results, outputs, strict=True)]

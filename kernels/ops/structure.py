@@ -1,4 +1,4 @@
-"""Constants, tuples, calls, and ops that hand a value on unchanged."""
+"""Lowers constants, tuples, calls, and the ops that forward a value unchanged."""
 
 from typing import Any
 
@@ -14,10 +14,14 @@ from kernels.primitives.tensor import Tensor, Unsupported
 @lowers("hlo.constant chlo.constant arith.constant tf.Const tf.HostConst", raw=True, reads=None)
 @lowers("tfl.pseudo_const tfl.pseudo_qconst sdy.constant shape.const_shape", raw=True, reads=None)
 def constant(*, context: LoweringContext, value: Any = None, shape: Any = None) -> Tensor:
-    value, type = shape if value is None else value, context.op.results[0].type
+    if value is None:
+        value = shape
     if isinstance(value, str):
         raise Unsupported("its value is not written as numbers")
-    return builders.constant(value, None if isinstance(value, np.ndarray) and not type.quantization else type.dtype)
+    type = context.op.results[0].type
+    if isinstance(value, np.ndarray) and not type.quantization:
+        return builders.constant(value)
+    return builders.constant(value, type.dtype)
 
 
 @lowers("func.call hlo.call", raw=True)
@@ -45,7 +49,8 @@ def region(*arguments: TracedValue, context: LoweringContext) -> list[TracedValu
     return context.region(0, arguments)
 
 
-@lowers("tf.Identity tf.IdentityN tf.Snapshot tf.StopGradient tf.PreventGradient")
+@lowers("tf.Identity tf.IdentityN", forwards=True)
+@lowers("tf.Snapshot tf.StopGradient tf.PreventGradient")
 @lowers("tf.PlaceholderWithDefault tf.NoOp tf.XlaSharding tf.DeepCopy tf.GuaranteeConst tf.XlaOptimizationBarrier")
 def tf_identity(*operands: TracedValue) -> list[TracedValue]:
     return list(operands)
@@ -63,7 +68,7 @@ lowers("mhlo.add_dependency tf.XlaSetBound", raw=True)(lambda value, _: [value])
 
 
 @lowers("hlo.after_all hlo.create_token tfl.no_value", raw=True)
-def nothing(*_: TracedValue) -> list[TracedValue]:
+def token(*_: TracedValue) -> list[TracedValue]:
     return [None]
 
 
@@ -72,6 +77,6 @@ def make_tuple(*members: TracedValue) -> list[TracedValue]:
     return [members]
 
 
-@lowers("hlo.get_tuple_element", raw=True)
-def member(members: tuple[TracedValue, ...], *, index: int) -> list[TracedValue]:
+@lowers("hlo.get_tuple_element", raw=True, forwards=False)
+def get_tuple_element(members: tuple[TracedValue, ...], *, index: int) -> list[TracedValue]:
     return [members[index]]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import explorer
-from kernels.ops import control
+from kernels.lowering import limits
 
 DOUBLING = """
 func.func @main(%x: tensor<f32>, %limit: tensor<f32>) -> tensor<f32> {
@@ -30,14 +30,14 @@ X = node("x", "Placeholder", dtype="type: DT_FLOAT", shape="shape {}")
 
 
 @pytest.mark.parametrize(("x", "expected"), [(3, 192), (500, 500)])
-def test_loop_whose_turns_depend_on_its_input(each_device, x, expected):
+def test_loop_whose_trip_count_depends_on_its_input(each_device, x, expected):
     result = explorer.run(explorer.parse(DOUBLING), [x, 100], device=each_device)
     assert result.outputs[0] == expected
     assert [timing.op.name for timing in result.timings].count("stablehlo.add") == (x < 100)
 
 
 def test_endless_loop_ends_in_a_located_message(monkeypatch):
-    monkeypatch.setattr(control, "MOST_ITERATIONS", 20)
+    monkeypatch.setattr(limits, "MAX_ITERATIONS", 20)
     with pytest.raises(explorer.InputError, match=r":3:3: .*still looping"):
         explorer.run(explorer.parse(DOUBLING), [0, 1], device="reference")
 

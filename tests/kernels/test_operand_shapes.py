@@ -5,9 +5,18 @@ import pytest
 
 from kernels.definitions import operand_shapes
 from kernels.definitions.registry import DEFINITIONS
-from kernels.lowering.tracer import LoweringError, Tracer
+from kernels.lowering.errors import LoweringError
+from kernels.lowering.inputs import FedInputs
+from kernels.lowering.segments import SegmentRunner
+from kernels.lowering.stages import StageRecorder
+from kernels.lowering.tracer import Tracer
 from kernels.primitives.builders import constant, placeholder
 from kernels.primitives.tensor import F32, I32
+
+
+def tracer_fed_by(feed, **options):
+    recorder = StageRecorder()
+    return Tracer({}, FedInputs(feed), SegmentRunner(recorder), recorder, **options)
 
 
 def lowered(function, op, *operands):
@@ -18,9 +27,9 @@ def lowered(function, op, *operands):
     module = function(", ".join(f"{a}: *xf32" for a in names), f"r = {name}({', '.join(names)}) {attributes} : *xf32")
     found = next(each for each in module.walk() if each.name == name)
     given = dict(zip(found.operands, tensors, strict=True))
-    tracer = Tracer({}, lambda value, _: given[value], is_whole=False)
+    tracer = tracer_fed_by(lambda value, _: given[value], checks_types=False)
     tracer.run([found])
-    return tracer.item(found.results[0]).shape
+    return tracer.lookup(found.results[0]).shape
 
 
 POOL = 'tf.MaxPool {ksize = [1, 3, 3, 1], strides = [1, 1, 1, 1], padding = "VALID"}'
@@ -93,5 +102,5 @@ def test_the_table_names_only_defined_ops():
 def test_a_variable_is_not_taken_for_a_tensor(function):
     module = function("v: !tf_type.resource", "r = tf.Neg(v) : f32")
     with pytest.raises(LoweringError, match="on a Tensor, but not on a Variable") as raised:
-        Tracer({}, lambda *_: constant(0)).run(op for op in module.walk() if op.name == "tf.Neg")
+        tracer_fed_by(lambda *_: constant(0)).run(op for op in module.walk() if op.name == "tf.Neg")
     assert not raised.value.is_invalid

@@ -103,11 +103,11 @@ def test_devices_take_their_own_branches_and_turns():
     body = f"""%id = stablehlo.partition_id : tensor<ui32>
       %zero = stablehlo.constant dense<0> : tensor<ui32>
       %one = stablehlo.constant dense<1> : tensor<ui32>
-      %loop:2 = stablehlo.while(%turn = %zero, %v = %block) : tensor<ui32>, {BLOCK} cond {{
-        %go = stablehlo.compare LT, %turn, %id : (tensor<ui32>, tensor<ui32>) -> tensor<i1>
+      %loop:2 = stablehlo.while(%i = %zero, %v = %block) : tensor<ui32>, {BLOCK} cond {{
+        %go = stablehlo.compare LT, %i, %id : (tensor<ui32>, tensor<ui32>) -> tensor<i1>
         stablehlo.return %go : tensor<i1>
       }} do {{
-        %next = stablehlo.add %turn, %one : tensor<ui32>
+        %next = stablehlo.add %i, %one : tensor<ui32>
         %twice = stablehlo.add %v, %v : {BLOCK}
         stablehlo.return %next, %twice : tensor<ui32>, {BLOCK}
       }}

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 import explorer
+from kernels.lowering.inputs import FedInputs
+from kernels.lowering.segments import SegmentRunner
+from kernels.lowering.stages import StageRecorder
 from kernels.lowering.tracer import Tracer
 from kernels.primitives.builders import constant
 from kernels.primitives.graph import flatten
@@ -20,10 +23,11 @@ def outcome(text, types, *arrays):
     module = explorer.parse(f"func.func @main({arguments}) {{\n{text}\nreturn\n}}")
     body = next(op for op in module.walk() if op.name == "func.func").body
     given, ops, traps = dict(zip(body.arguments, arrays, strict=True)), list(body)[:-1], []
-    tracer = Tracer({}, lambda value, type: constant(given[value], type.dtype))
+    inputs, recorder = FedInputs(lambda value, type: constant(given[value], type.dtype)), StageRecorder()
+    tracer = Tracer({}, inputs, SegmentRunner(recorder), recorder)
     with collecting(traps):
         tracer.run(ops)
-    graph = flatten([], [tracer.item(ops[-1].results[-1]), *(trap.condition for trap in traps)])
+    graph = flatten([], [tracer.lookup(ops[-1].results[-1]), *(trap.condition for trap in traps)])
     values = interpreter.evaluate(graph, [])
     result, *conditions = (values[k] for k in graph.outputs)
     poison = np.zeros(result.shape, bool)

@@ -1,4 +1,4 @@
-"""The inputs that the two sides share, at one choice of the sizes that their types leave open."""
+"""Makes the inputs that the two sides share, at one choice of the sizes that their types leave dynamic."""
 
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
@@ -15,16 +15,18 @@ _TOKEN = np.dtype(np.uint64)
 
 
 class Sizes(NamedTuple):
-    """Open axes take their sizes from `pattern`, which is lined up with each shape's last axis and repeats."""
+    """A Sizes is one choice of all dynamic sizes. Its `pattern` is aligned with each shape's last axis, and repeats."""
 
     pattern: tuple[int, ...] = (3,)
-    rank: int = 2  # of an unranked input
-    axes: Mapping[tuple[Hashable, int], int] = {}  # exceptions, by an input's role and the axis
-    ranks: Mapping[Hashable, int] = {}  # exceptions, by an input's role
-    resized: Mapping[int, int] = {}  # swaps any size, even a static one
+    rank: int = 2  # This is the rank of an unranked input.
+    axes: Mapping[tuple[Hashable, int], int] = {}  # These override `pattern`, by an input's role and the axis.
+    ranks: Mapping[Hashable, int] = {}  # These override `rank`, by an input's role.
+    resized: Mapping[int, int] = {}  # This replaces any size, even a static one.
 
     def shape(self, role: Hashable, stated: OpenShape | None) -> Shape:
-        stated = (None,) * self.ranks.get(role, self.rank) if stated is None else stated
+        """Returns the static shape of an input."""
+        if stated is None:
+            stated = (None,) * self.ranks.get(role, self.rank)
         shape = []
         for axis, size in enumerate(stated):
             if size is None:
@@ -34,21 +36,23 @@ class Sizes(NamedTuple):
 
 
 class SharedName(NamedTuple):
-    """The role of a variable that any code can find."""
+    """A SharedName is the role of a variable that any code can find."""
 
     container: str
     name: str
 
 
 class Input(NamedTuple):
+    """An Input is a value that both sides take as given, with the placeholder that stands for it."""
+
     value: Value
     tensor: Tensor
     is_token: bool = False  # It stands for something that holds no numbers, such as a string or a memref.
-    maker: str = ""  # why the op that makes it could not run, if it is no real input
+    maker: str = ""  # If it is no real input, this says why the op that makes it cannot run.
 
 
 class Inputs:
-    """An input's role is what it has in common with its counterpart on the other side."""
+    """Inputs holds the inputs by role. A role is what an input has in common with its counterpart on the other side."""
 
     def __init__(self, sizes: Sizes, replicas: int) -> None:
         self.sizes, self._replicas = sizes, replicas
@@ -61,11 +65,12 @@ class Inputs:
 
     @property
     def open_axes(self) -> list[tuple[Hashable, int]]:
-        shapes = {
-            role: [None] * self.by_role[role].tensor.rank if shape is None else shape
-            for role, shape in self.stated.items()
-        }
-        return [(role, axis) for role, shape in shapes.items() for axis, size in enumerate(shape) if size is None]
+        """Returns each dynamic axis, as the role of its input and its number."""
+        axes = []
+        for role, shape in self.stated.items():
+            rank = self.by_role[role].tensor.rank if shape is None else len(shape)
+            axes += [(role, axis) for axis in range(rank) if shape is None or shape[axis] is None]
+        return axes
 
     @property
     def open_sizes(self) -> list[int]:
@@ -76,6 +81,7 @@ class Inputs:
         return any(shape is None or None in shape for shape in self.stated.values())
 
     def tensor(self, role: Hashable, value: Value, hint: Type, maker: str = "") -> Tensor:
+        """Returns the placeholder of a role, and makes it if it is new."""
         if role not in self.by_role:
             shape, dtype = input_type(value, hint, self._replicas)
             self.stated[role] = shape
@@ -86,6 +92,7 @@ class Inputs:
         return self.by_role[role].tensor
 
     def token(self, role: Hashable, value: Value, maker: str = "") -> Tensor:
+        """Returns the number that stands for the identity of an opaque value."""
         return self.by_role.setdefault(role, Input(value, _placeholder(role, (), _TOKEN), True, maker)).tensor
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from explorer.checking.tracing.observer import Effect, Handle, Observer, has_like
+from explorer.checking.tracing.observer import Observer, has_op_like
 from explorer.checking.tracing.opaque import is_effect_free
-from ir.core import Value
+from explorer.checking.tracing.uninterpreted import Binding, Effect, OpaqueValue
 from ir.dialects.traits import Trait
-from kernels.algebra import quantized
 from kernels.algebra.arrays import full
-from kernels.definitions.values import Dead, Replicated, TensorList, TracedValue, Variable
-from kernels.lowering.tracer import as_tensors
+from kernels.definitions.values import Dead, Replicated, TensorList, TracedValue, Variable, as_tensors
+from kernels.lowering.quantization import dequantized
+from kernels.lowering.replicas import copy_count
 from kernels.primitives.tensor import Tensor, Unsupported
 
 
@@ -18,61 +18,71 @@ class Mismatch(Exception):
     """The two sides differ in a way that needs no numbers, such as in a shape."""
 
 
-class Pair(NamedTuple):
+class TensorPair(NamedTuple):
+    """A TensorPair is a tensor of the old side and its counterpart on the new, which should be equal."""
+
     name: str
     before: Tensor
     after: Tensor
-    doubt: str = ""  # why a difference here might not matter
+    doubt: str = ""  # This says why a difference here might not matter.
 
 
-def paired(
-    old: Observer, new: Observer, olds: Sequence[tuple[Value, TracedValue]], news: Sequence[tuple[Value, TracedValue]]
-) -> list[Pair]:
-    if len(olds) != len(news) or any(
-        a.type.container != b.type.container for (a, _), (b, _) in zip(olds, news, strict=True)
-    ):
+def pair_results(old: Observer, new: Observer, olds: Sequence[Binding], news: Sequence[Binding]) -> list[TensorPair]:
+    """Pairs the results of the two sides, and then the variables that either wrote."""
+    if [value.type.container for value, _ in olds] != [value.type.container for value, _ in news]:
         raise Unsupported("its results are of another number or kind")
-    pairs = [pair for before, after in zip(olds, news, strict=True) for pair in _of_values(before, after)]
-    return [*pairs, *_of_variables(old, new)]
+    pairs = [pair for before, after in zip(olds, news, strict=True) for pair in _pair_values(before, after)]
+    return [*pairs, *_pair_variables(old, new)]
 
 
-def paired_effects(old: Observer, new: Observer) -> list[Pair]:
-    olds, news = ({effect.key: effect for effect in side.effects} for side in (old, new))
-    lost, gained = ([effect for key, effect in a.items() if key not in b] for a, b in ((olds, news), (news, olds)))
+def pair_effects(old: Observer, new: Observer) -> list[TensorPair]:
+    """Pairs the operands of the ops that cannot run. Both sides must have the same such ops, in the same order."""
+    olds = {effect.key: effect for effect in old.effects}
+    news = {effect.key: effect for effect in new.effects}
+    lost = [effect for key, effect in olds.items() if key not in news]
+    gained = [effect for key, effect in news.items() if key not in olds]
     if unmatched := [*lost, *gained]:
-        if not (lost and gained) and all(_is_missed(effect, old, new) for effect in unmatched):
+        is_one_sided = not (lost and gained)
+        if is_one_sided and all(_is_fault_if_unmatched(effect, old, new) for effect in unmatched):
             raise Mismatch(f"{unmatched[0].op.name} runs only {'before' if lost else 'after'} the change")
         raise Unsupported(unmatched[0].reason)
-    ordered = (
-        [each for each in side.effects if not is_effect_free(each.op, side.side.module) and not each.op.is_node]
-        for side in (old, new)
-    )
-    for before, after in zip(*ordered, strict=True):
+    for before, after in zip(_ordered_effects(old), _ordered_effects(new), strict=True):
         if before.key != after.key:
             if before.is_visible and after.is_visible:
                 raise Mismatch(f"{before.op.name} and {after.op.name} have changed places")
             raise Unsupported(f"{before.reason}, and it has moved")
-    return [pair for key, effect in olds.items() for pair in _of_operands(effect, news[key])]
+    return [pair for key, effect in olds.items() for pair in _pair_operands(effect, news[key])]
 
 
-def paired_until_stop(old: Observer, new: Observer) -> list[Pair]:
-    """What the two sides did before they failed an assertion stays done."""
-    return [*paired_effects(old, new), *_of_variables(old, new)]
+def pair_until_failure(old: Observer, new: Observer) -> list[TensorPair]:
+    """Pairs the effects and writes that came before both sides failed an assertion, since those stay done."""
+    return [*pair_effects(old, new), *_pair_variables(old, new)]
 
 
-def _is_missed(effect: Effect, old: Observer, new: Observer) -> bool:
-    """A call that only one side has may do the work of some ops of the other, as when they are lowered to a library."""
-    if not effect.op.has_trait(Trait.SYMBOL_CALL) or (has_like(old.side, effect.op) and has_like(new.side, effect.op)):
+def _ordered_effects(observer: Observer) -> list[Effect]:
+    """Returns the effects whose order matters."""
+    module = observer.side.module
+    return [effect for effect in observer.effects if not is_effect_free(effect.op, module) and not effect.op.is_node]
+
+
+def _is_fault_if_unmatched(effect: Effect, old: Observer, new: Observer) -> bool:
+    """Says whether the sides surely differ if only one of them has this effect.
+
+    A call that only one side has may do the work of some ops of the other, as when they are lowered to a library.
+    """
+    op = effect.op
+    if not effect.is_visible or not op.has_trait(Trait.SYMBOL_CALL):
         return effect.is_visible
-    return effect.is_visible and has_like(old.side, effect.op) and not effect.op.is_used
+    return has_op_like(old.side, op) and (has_op_like(new.side, op) or not op.is_used)
 
 
-def _of_operands(before: Effect, after: Effect) -> Iterator[Pair]:
-    doubt = f"{before.reason}, and what it is given has changed"
+def _pair_operands(before: Effect, after: Effect) -> Iterator[TensorPair]:
+    """Pairs all that an op that cannot run may read: its operands, and the variables that it can find by name."""
+    doubt = "" if before.is_visible else f"{before.reason}, and what it is given has changed"
     try:
         for old, new in zip(before.operands, after.operands, strict=True):
-            for pair in _of_values(old, new):
-                yield pair._replace(name=f"{pair.name} of {before.op.name}", doubt="" if before.is_visible else doubt)
+            for pair in _pair_values(old, new):
+                yield pair._replace(name=f"{pair.name} of {before.op.name}", doubt=doubt)
     except Mismatch:
         if before.is_visible:
             raise
@@ -81,28 +91,31 @@ def _of_operands(before: Effect, after: Effect) -> Iterator[Pair]:
     if before.state.keys() != after.state.keys():
         raise Unsupported(doubt)
     for role, written in before.state.items():
-        yield from (pair._replace(doubt=doubt) for pair in _of_values(written, after.state[role]))
+        yield from (pair._replace(doubt=doubt) for pair in _pair_values(written, after.state[role]))
 
 
-def _of_variables(old: Observer, new: Observer) -> Iterator[Pair]:
-    for role, (value, _) in {**new.variables, **old.variables}.items():
-        variables = [side.variable(role, value) for side in (old, new)]
-        if like := next((variable.value for variable in variables if variable.writes), None):
-            before, after = (variable.read_like(like.shape, like.dtype) for variable in variables)
-            yield from _of_values((value, before), (value, after))
+def _pair_variables(old: Observer, new: Observer) -> Iterator[TensorPair]:
+    """Pairs the last contents of each variable that either side wrote."""
+    for role, (handle, _) in {**new.variables.by_role, **old.variables.by_role}.items():
+        variables = [observer.variables.get(role, handle) for observer in (old, new)]
+        if written := next((variable.value for variable in variables if variable.writes), None):
+            before, after = (variable.read_like(written.shape, written.dtype) for variable in variables)
+            yield from _pair_values((handle, before), (handle, after))
 
 
-def _of_values(old: tuple[Value, TracedValue], new: tuple[Value, TracedValue]) -> Iterator[Pair]:
-    (value, before), (twin, after) = old, new
+def _pair_values(old: Binding, new: Binding) -> Iterator[TensorPair]:
+    """Pairs the tensors of two traced values. It raises `Mismatch` if their structure differs."""
+    value, before = old
+    new_value, after = new
     if isinstance(before, Dead) != isinstance(after, Dead):
         raise Mismatch(f"{value.name} is computed only {'after' if isinstance(before, Dead) else 'before'} the change")
-    if isinstance(before, Handle) != isinstance(after, Handle):
+    if isinstance(before, OpaqueValue) != isinstance(after, OpaqueValue):
         raise Unsupported(f"we have no numbers for {value.name} on one side")
-    if count := next((len(item.copies) for item in (before, after) if isinstance(item, Replicated)), 0):
-        before, after = (x if isinstance(x, Replicated) else Replicated((x,) * count) for x in (before, after))
-    if value.type.quantization != twin.type.quantization:
-        before, after = quantized.expressed(before, value.type), quantized.expressed(after, twin.type)
-    olds, news = _tensors(before), _tensors(after)
+    if count := copy_count([before, after]):
+        before, after = _replicated(before, count), _replicated(after, count)
+    if value.type.quantization != new_value.type.quantization:
+        before, after = dequantized(before, value.type), dequantized(after, new_value.type)
+    olds, news = _flatten(before), _flatten(after)
     if len(olds) != len(news):
         raise Mismatch(f"{value.name} held {len(olds)} tensors and now holds {len(news)}")
     for a, b in zip(olds, news, strict=True):
@@ -110,19 +123,24 @@ def _of_values(old: tuple[Value, TracedValue], new: tuple[Value, TracedValue]) -
             a, b = (tensor or full(like.shape, 0, like.dtype) for tensor in (a, b))
             if (a.shape, a.dtype) != (b.shape, b.dtype):
                 raise Mismatch(f"{value.name} was {a} and is now {b}")
-            yield Pair(value.name, a, b)
+            yield TensorPair(value.name, a, b)
 
 
-def _tensors(item: TracedValue) -> Sequence[Tensor | None]:
-    if isinstance(item, tuple):
-        return [tensor for member in item for tensor in _tensors(member)]
-    if isinstance(item, Handle):
-        return [item.token]
-    if isinstance(item, TensorList):
-        return item.elements
-    if isinstance(item, Variable):
+def _replicated(traced: TracedValue, count: int) -> Replicated:
+    return traced if isinstance(traced, Replicated) else Replicated((traced,) * count)
+
+
+def _flatten(traced: TracedValue) -> Sequence[Tensor | None]:
+    """Returns the tensors by which a value is compared. None is an element of a list that was never written."""
+    if isinstance(traced, tuple):
+        return [tensor for member in traced for tensor in _flatten(member)]
+    if isinstance(traced, OpaqueValue):
+        return [traced.token]
+    if isinstance(traced, TensorList):
+        return traced.elements
+    if isinstance(traced, Variable):
         try:
-            return as_tensors(item)
+            return as_tensors(traced)
         except ValueError:  # It is a local variable that nothing has assigned yet.
             return []
-    return [] if isinstance(item, Dead) else as_tensors(item)
+    return [] if isinstance(traced, Dead) else as_tensors(traced)

@@ -1,4 +1,4 @@
-"""What can be told of an op that we cannot run: whether another is the same, and whether the world sees it."""
+"""Tells what can be known of an op that cannot run: whether another is the same, and whether it is observable."""
 
 import re
 from collections.abc import Hashable
@@ -16,55 +16,61 @@ _LOCATION = re.compile(r"\bloc\(.*\)")
 
 
 def identity(op: Op, module: Module) -> Hashable:
-    """It covers the op's text wherever we do not know its syntax, and the text of each symbol that it leads to."""
-    texts = [_canonical(member, module) for member in op.walk() if member.is_opaque or member.successors]
+    """Returns a key that two ops share only if they do the same.
+
+    It covers the op's text wherever we do not know its syntax, and the text of each symbol that it leads to.
+    """
+    texts = [_canonical_text(member, module) for member in op.walk() if member.is_opaque or member.successors]
     mentions = [*texts, *(attribute.text for member in op.walk() for attribute in member.attributes.values())]
     symbols: dict[str, str] = {}
     for text in mentions:
         for name in mentioned_symbols(text):
             if name not in symbols:
-                symbols[name] = "".join(_canonical(other, module) for other in _defining(name, op, module))
+                symbols[name] = "".join(_canonical_text(other, module) for other in _lookup_symbol(name, op, module))
                 mentions.append(symbols[name])
     return structure([op], {}), tuple(texts), tuple(symbols.values())
 
 
 def is_visible(op: Op, module: Module) -> bool:
-    """Whether the op is known to show its operands to the world, whatever else it does."""
+    """Says whether an op is known to show its operands to the world, whatever else it does."""
     if op.has_trait(Trait.SYMBOL_CALL):  # A function that the dump does not show at all may well be pure.
         return bool(_declarations(op, module)) and not is_effect_free(op, module)
     return op.has_trait(Trait.OBSERVABLE) or op.get("has_side_effect") is True
 
 
 def is_effect_free(op: Op, module: Module) -> bool:
-    """A call is, if its callee is declared as MLIR declares the functions of a math library."""
+    """Says whether an op is pure, or calls a function that is declared as MLIR declares those of a math library."""
     return is_pure(op) or any("llvm.readnone" in callee.attributes for callee in _declarations(op, module))
 
 
 def may_find_variables(op: Op, module: Module) -> bool:
-    """Whether it may run code that we cannot see, which can reach a variable by its shared name."""
+    """Says whether an op may run code that we cannot see, which can reach a variable by its shared name."""
+    if is_effect_free(op, module):
+        return False
     is_unknown_action = not op.results and not op.definition.signature and not op.has_trait(Trait.OBSERVABLE)
-    return not is_effect_free(op, module) and (
-        bool(callees(op)) or op.has_trait(Trait.CALLS_PYTHON) or is_unknown_action
-    )
+    return bool(callees(op)) or op.has_trait(Trait.CALLS_PYTHON) or is_unknown_action
 
 
 def is_ordered(op: Op) -> bool:
-    """In a graph, only edges order the ops."""
+    """Says whether an op runs in the order of its block. In a graph, only edges order the ops."""
     return not op.is_node and not any(holder.has_trait(Trait.EXECUTOR_GRAPH) for holder in op.ancestors())
 
 
 def _declarations(op: Op, module: Module) -> list[Op]:
-    found = _defining(op.get("callee"), op, module) if op.has_trait(Trait.SYMBOL_CALL) else []
-    return [callee for callee in found if not any(callee.children())]
+    """Returns the callees of a call that have no body."""
+    if not op.has_trait(Trait.SYMBOL_CALL):
+        return []
+    return [callee for callee in _lookup_symbol(op.get("callee"), op, module) if not any(callee.children())]
 
 
-def _defining(name: str, user: Op, module: Module) -> list[Op]:
+def _lookup_symbol(name: str, user: Op, module: Module) -> list[Op]:
+    """Returns the ops that define a symbol in the symbol tables around its user."""
     tables = (holder for holder in user.ancestors() if holder.has_trait(Trait.SYMBOL_TABLE))
     return [op for table in tables for op in table.children() if op is not user and symbol_of(op, module) == name]
 
 
-def _canonical(op: Op, module: Module) -> str:
-    """Its text, with values and blocks numbered as they come, and with no locations."""
+def _canonical_text(op: Op, module: Module) -> str:
+    """Returns an op's text, with values and blocks numbered as they come, and with no locations."""
     names: dict[str, str] = {}
     text = _LOCATION.sub("", module.source.text[op.start : op.end])
     return " ".join(_LOCAL_NAME.sub(lambda name: names.setdefault(name[0], f"%{len(names)}"), text).split())

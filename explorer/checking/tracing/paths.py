@@ -1,4 +1,4 @@
-"""Concolic tracing: an input decides the branches and shapes, and the graph serves each input that decides alike."""
+"""Traces concolically: an input decides the branches and shapes, and the graph serves each input that agrees."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -9,45 +9,47 @@ import numpy as np
 
 from explorer.checking.tracing.inputs import Input, Inputs, Sizes
 from explorer.checking.tracing.numbering import Numbering
-from explorer.checking.tracing.observations import Mismatch, Pair, paired, paired_effects, paired_until_stop
-from explorer.checking.tracing.observer import Observer, Side, Stopped, TooLong, has_like
+from explorer.checking.tracing.observations import Mismatch, TensorPair, pair_effects, pair_results, pair_until_failure
+from explorer.checking.tracing.observer import AssertionFailed, ChangeSide, LimitExceeded, Observer, has_op_like
 from explorer.checking.tracing.opaque import is_ordered
 from explorer.checking.tracing.trial import Trial
+from explorer.checking.tracing.uninterpreted import Binding
 from ir.analysis.equivalence import structure
 from ir.analysis.subgraph import constants_behind
-from ir.core import Op, Value
+from ir.core import Op
 from ir.dialects.traits import Trait
-from kernels.definitions.values import TracedValue
-from kernels.lowering.tracer import LoweringError, way_of
+from kernels.lowering.errors import LoweringError
+from kernels.lowering.segments import branch_index
 from kernels.primitives.tensor import Array, ShapeError, Tensor, Unsupported, is_integer
 
 OLD, NEW = 0, 1
-_FEWEST_TURNS, _MOST_ITERATIONS = 40, 2100  # that a loop may take where the inputs decide; its constants set the limit
-_LARGEST_SIZE = 1 << 16  # that an input may ask for
+# A loop that the inputs decide may have between so many iterations. The constants in its IR set the limit.
+_MIN_ITERATIONS, _MAX_ITERATIONS = 40, 2100
+_MAX_SIZE = 1 << 16  # An input may ask for no larger size.
 
 
 class Counts(NamedTuple):
-    """The whole numbers that a size or a trip count may hinge on."""
+    """Counts are the integers that a size or a trip count may depend on."""
 
-    stated: Sequence[int]  # in constants, or as the limits of types
-    changed: Sequence[int]  # those of them that only one side has
-    reads_sizes: bool  # whether some op turns a size into a number
+    stated: Sequence[int]  # These are in constants, or are the limits of types.
+    changed: Sequence[int]  # Only one side has these.
+    reads_sizes: bool  # This says whether some op converts a size to a value.
 
 
 @dataclass(frozen=True)
 class Subject:
-    """What is checked: the old side and the new, with what their IR says of the inputs that are worth trying."""
+    """A Subject is what is checked: the old side and the new, with what their IR says of the inputs worth trying."""
 
-    sides: tuple[Side, Side]
+    sides: tuple[ChangeSide, ChangeSide]
     replicas: int
-    fits_any_shape: bool  # whether the same change would be made to inputs of other sizes
-    shapes: Sequence[tuple[int, ...]]  # the static sizes that its types state, which its open sizes may have to be
+    fits_any_shape: bool  # This says whether the same change would be made to inputs of other sizes.
+    shapes: Sequence[tuple[int, ...]]  # Its types state these static sizes, which its dynamic sizes may have to equal.
     counts: Counts
-    effort: float  # about how many seconds a search may take
+    effort: float  # A search may take about so many seconds.
 
 
 class Decision(NamedTuple):
-    """A place where the tracing asked for a value: to pick one of several `ways` or, with none, for a shape."""
+    """A Decision is a point where tracing asked for a value: to select one of `ways` branches or, with 0, a shape."""
 
     side: int
     node: int
@@ -57,86 +59,94 @@ class Decision(NamedTuple):
     is_assertion: bool = False
 
     def answer_to(self, value: Array) -> Hashable:
-        return way_of(value, self.ways) if self.ways else value.tobytes()
+        """Returns what would be decided if the node had this value."""
+        return branch_index(value, self.ways) if self.ways else value.tobytes()
 
 
 class Observation(NamedTuple):
+    """An Observation is two nodes, one of each side, whose values should be equal."""
+
     name: str
     before: int
     after: int
-    doubt: str = ""  # why a difference here might not matter
+    doubt: str = ""  # This says why a difference here might not matter.
 
 
 @dataclass(eq=False)
 class Path:
-    """Both sides along one path. At most one of `invalid`, `miss` and `mismatch` is set, and it ends the path."""
+    """A Path is both sides traced under one set of decisions. One of `invalid`, `miss` and `mismatch` may end it."""
 
     decisions: list[Decision] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     traps: tuple[dict[int, str], dict[int, str]] = field(default_factory=lambda: ({}, {}))
-    stops: list[Op | None] = field(default_factory=lambda: [None, None])  # the assertion that each side fails
-    contractible: set[int] = field(default_factory=set)  # conversions whose rounding may be left out
-    exact: set[int] = field(default_factory=set)  # the steps of a rounding that the IR states to the bit
-    invalid: str = ""  # why the original cannot take these inputs
-    miss: str = ""  # why the sides cannot be compared
-    mismatch: str = ""  # how they differ, if that needs no numbers
-    misfit: str = ""  # a value of the original that is not of its stated type
+    stops: list[Op | None] = field(default_factory=lambda: [None, None])  # Each side fails this assertion.
+    contractible: set[int] = field(default_factory=set)  # The rounding of these conversions may be left out.
+    exact: set[int] = field(default_factory=set)  # These are the steps of a rounding that is specified to the bit.
+    invalid: str = ""  # This says why the original cannot take these inputs.
+    miss: str = ""  # This says why the sides cannot be compared.
+    mismatch: str = ""  # This says how they differ, if that needs no numbers.
+    misfit: str = ""  # This describes a value of the original that is not of its stated type.
     is_crash: bool = False
     is_too_long: bool = False
 
     @property
     def is_identical(self) -> bool:
-        is_alike = all(each.before == each.after for each in self.observations)
-        stops_alike = bool(self.stops[OLD]) == bool(self.stops[NEW]) and not all(self.stops)
-        return (
-            is_alike
-            and stops_alike
-            and self.traps[NEW].keys() <= self.traps[OLD].keys()
-            and not (self.mismatch or self.miss)
-        )
+        """Says whether value numbering alone proves that the new side refines the old on this path."""
+        if self.mismatch or self.miss or any(self.stops):
+            return False
+        adds_no_trap = self.traps[NEW].keys() <= self.traps[OLD].keys()
+        return adds_no_trap and all(each.before == each.after for each in self.observations)
 
 
 @dataclass
 class _Fork:
+    """A _Fork is an inner node of the decision tree, whose leaves are paths."""
+
     decision: Decision
     branches: dict[Hashable, "_Fork | Path"] = field(default_factory=dict)
 
 
 class Paths:
-    """The paths through a subject at one choice of sizes."""
+    """Paths traces and caches the paths through a subject, at one choice of sizes."""
 
     def __init__(self, subject: Subject, sizes: Sizes) -> None:
-        self.subject, self.numbering, self.inputs = subject, Numbering(), Inputs(sizes, subject.replicas)
-        self.deciding: set[int] = set()  # the inputs that decide a shape, or how long a loop is
-        self.traced = 0  # the work of all the tracing, in tensors; an op takes as long as four
-        self.patience = max([_FEWEST_TURNS, *(n + 3 for n in subject.counts.stated if n < _MOST_ITERATIONS)])
-        self.has_cut_loop = False  # whether some input would have run a loop of the original for longer than that
+        self.subject = subject
+        self.numbering = Numbering()
+        self.inputs = Inputs(sizes, subject.replicas)
+        self.deciding: set[int] = set()  # These inputs decide a shape, or a trip count.
+        self.traced = 0  # This is the work of all the tracing, in tensors. An op takes as long as four.
+        # A loop that the inputs decide may have so many iterations.
+        self.patience = max([_MIN_ITERATIONS, *(n + 3 for n in subject.counts.stated if n < _MAX_ITERATIONS)])
+        self.has_cut_loop = False  # This says whether some input would have run a loop of the original for longer.
         self._tree: dict[Hashable, _Fork | Path] = {}
 
     def allow_turns(self, count: int) -> None:
-        self.patience, self._tree = count, {}
+        """Sets the limit on iterations, and drops the paths that were traced under the old one."""
+        self.patience = count
+        self._tree = {}
 
     def input_at(self, number: int) -> Input:
         return self.inputs.by_role[self.numbering.role_of(number)]
 
     def key_of(self, decision: Decision) -> Hashable:
-        """Forcing a key to some way forces each side's branch on that condition."""
+        """Returns the key by which a decision is forced. It is the same for both sides' branches on one condition."""
         op = decision.op
         if op is None or decision.node not in self.numbering.fixed:
             return decision.node
         # A condition that is constant here is known by how it is made, which a lowering of the branch leaves alone.
         condition = next((value.producer for value in op.operands[:1] if value.type.element == "i1"), None)
-        makers = (value.producer for value in (condition.operands if condition else ()))
-        return structure([condition or op, *filter(None, makers)], {})
+        producers = (value.producer for value in (condition.operands if condition else ()))
+        return structure([condition or op, *filter(None, producers)], {})
 
     def taken_by(self, trial: Trial, forced: Mapping[Hashable, int] = {}) -> Path:
+        """Returns the path that a trial's inputs take. `forced` overrides branches, by the keys of their decisions."""
         if forced:
-            return _Tracing(self, trial, forced).path()
+            return _PathTracer(self, trial, forced).path()
         found = self._tree.get(None)
         while isinstance(found, _Fork):
             found = found.branches.get(found.decision.answer_to(trial[found.decision.node]))
         if found is None:
-            found = _Tracing(self, trial, {}).path()
+            found = _PathTracer(self, trial, {}).path()
             self._remember(found)
         return found
 
@@ -150,42 +160,47 @@ class Paths:
         branches[answer] = path
 
 
-class _Tracing:
-    """Guides an observer down each side, by the values of one trial."""
+class _PathTracer:
+    """A _PathTracer traces one path. It is the oracle of both sides' observers, and answers from one trial's values."""
 
     def __init__(self, paths: Paths, trial: Trial, forced: Mapping[Hashable, int]) -> None:
         self._paths, self._trial, self._forced = paths, trial, forced
         self._path, self._side = Path(), OLD
         self._seen: dict[Tensor, int] = {}
         self._decided: dict[tuple[int, int, int], int] = {}
-        self._turns = Counter[tuple[int, Op]]()
+        self._iterations = Counter[tuple[int, Op]]()
         self._was_forced: set[tuple[int, Hashable]] = set()
-        self._patience = paths.patience
+        self._max_iterations = paths.patience
 
     def path(self) -> Path:
         path, subject = self._path, self._paths.subject
         old, new = (Observer(side, self._paths.inputs, self, subject.replicas) for side in subject.sides)
         try:
             self._trace(old, new)
-        except (LoweringError, MemoryError, Mismatch, ShapeError, TooLong, Unsupported) as error:
-            reason = str(error) or "there is not enough memory"
-            path.is_crash = isinstance(error, LoweringError) and error.is_crash
-            path.is_too_long = isinstance(error, TooLong)
-            is_invalid = isinstance(error, ShapeError) or (isinstance(error, LoweringError) and error.is_invalid)
-            if self._side == OLD:
-                path.invalid = reason
-            elif not (is_invalid or isinstance(error, Mismatch)):
-                path.miss = reason
-            elif doubt := path.miss or self._guessed_shape(old, new):
-                path.miss = doubt
-            else:
-                path.mismatch = f"the replacement is not valid: {reason}" if is_invalid else reason
-        self._paths.traced += len(self._seen) + 4 * (old.lowered + new.lowered)
+        except (LoweringError, MemoryError, Mismatch, ShapeError, LimitExceeded, Unsupported) as error:
+            self._end_path(error, old, new)
+        self._paths.traced += len(self._seen) + 4 * (old.op_count + new.op_count)
         return path
+
+    def _end_path(self, error: Exception, old: Observer, new: Observer) -> None:
+        """Records what it means for the check that tracing failed."""
+        path = self._path
+        reason = str(error) or "there is not enough memory"
+        path.is_crash = isinstance(error, LoweringError) and error.is_crash
+        path.is_too_long = isinstance(error, LimitExceeded)
+        is_invalid = isinstance(error, ShapeError) or (isinstance(error, LoweringError) and error.is_invalid)
+        if self._side == OLD:
+            path.invalid = reason
+        elif not (is_invalid or isinstance(error, Mismatch)):
+            path.miss = reason
+        elif doubt := path.miss or self._guessed_shape(old, new):
+            path.miss = doubt
+        else:
+            path.mismatch = f"the replacement is not valid: {reason}" if is_invalid else reason
 
     @staticmethod
     def _guessed_shape(old: Observer, new: Observer) -> str:
-        """A misfit may be of our own making, if an op that cannot run has results whose types say too little."""
+        """Returns why an op cannot run whose result types we had to guess, as a mismatch may then be of our making."""
         for effect in (*old.effects, *new.effects):
             if not all(value.type.is_static and value.type.dtype for value in effect.op.results):
                 return effect.reason
@@ -196,32 +211,34 @@ class _Tracing:
         olds = self._observed(old)
         path.misfit = old.misfit
         self._side = NEW
-        self._patience += 8 * len(path.decisions)
+        self._max_iterations += 8 * len(path.decisions)
         news = self._observed(new)
         if new.misfit:
             raise ShapeError(new.misfit)
         path.contractible = {self.number(tensor) for tensor in (*old.contractible, *new.contractible)}
         path.exact = {self.number(tensor) for tensor in (*old.exact, *new.exact)}
-        pairs: list[Pair] = []
+        pairs: list[TensorPair] = []
         if all(path.stops):
             if all(stop.has_trait(Trait.ASSERTION) and is_ordered(stop) for stop in path.stops if stop):
-                pairs += paired_until_stop(old, new)
+                pairs += pair_until_failure(old, new)
         elif any(path.stops):
             # An op that we cannot run may be what has taken over an assertion.
             stopped, going = (old, new) if path.stops[OLD] else (new, old)
-            path.miss = next((effect.reason for effect in going.effects if not has_like(stopped.side, effect.op)), "")
+            path.miss = next(
+                (effect.reason for effect in going.effects if not has_op_like(stopped.side, effect.op)), ""
+            )
         else:
             try:
-                pairs += paired_effects(old, new)
+                pairs += pair_effects(old, new)
             except Unsupported as error:  # What does not depend on that op can still show a fault.
                 path.miss = str(error)
-            pairs += paired(old, new, olds, news)
+            pairs += pair_results(old, new, olds, news)
         path.observations = [Observation(name, self.number(a), self.number(b), doubt) for name, a, b, doubt in pairs]
 
-    def _observed(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
+    def _observed(self, observer: Observer) -> list[Binding]:
         try:
             return observer.observe()
-        except Stopped as stop:
+        except AssertionFailed as stop:
             self._path.stops[self._side] = stop.op
             return []
         finally:
@@ -231,52 +248,53 @@ class _Tracing:
         return self._paths.numbering.number(tensor, self._seen)
 
     def is_on_both_sides(self, op: Op) -> bool:
-        return all(has_like(side, op) for side in self._paths.subject.sides)
+        return all(has_op_like(side, op) for side in self._paths.subject.sides)
 
-    def value(self, tensor: Tensor) -> Array:
+    def evaluate(self, tensor: Tensor) -> Array:
         node = self.number(tensor)
         value = self._trial[node]
         self._path.decisions.append(Decision(self._side, node, 0, value.tobytes()))
         self._note_deciding(node)
-        if is_integer(value.dtype) and value.size and np.abs(value.astype(float)).max() > _LARGEST_SIZE:
-            raise TooLong("an input asks for too large a shape")
+        if is_integer(value.dtype) and value.size and np.abs(value.astype(float)).max() > _MAX_SIZE:
+            raise LimitExceeded("an input asks for too large a shape")
         return value
 
-    def way(self, op: Op, selector: Tensor, count: int, is_assertion: bool) -> int:
+    def select_branch(self, op: Op, selector: Tensor, count: int, is_assertion: bool) -> int:
         node, side = self.number(selector), self._side
-        way = way_of(self._trial[node], count)
+        branch = branch_index(self._trial[node], count)
         if node in self._paths.numbering.fixed:
             if is_assertion or not self._may_vary(op):
-                return way
+                return branch
         else:
-            self._count_turn(op, node, way)
-            if (side, node, count) in self._decided:  # The other ways cannot be taken from here.
+            self._count_iteration(op, node, branch)
+            if (side, node, count) in self._decided:  # The other branches cannot be taken from here.
                 return self._decided[side, node, count]
-        decision = Decision(side, node, count, way, op, is_assertion)
-        if (
-            self._forced
-            and (key := self._paths.key_of(decision)) in self._forced
-            and (side, key) not in self._was_forced
-        ):
-            self._was_forced.add((side, key))
-            way = self._forced[key]
-        self._decided[side, node, count] = way
-        self._path.decisions.append(decision._replace(answer=way))
-        return way
+        decision = Decision(side, node, count, branch, op, is_assertion)
+        if self._forced:
+            key = self._paths.key_of(decision)
+            if key in self._forced and (side, key) not in self._was_forced:
+                self._was_forced.add((side, key))
+                branch = self._forced[key]
+        self._decided[side, node, count] = branch
+        self._path.decisions.append(decision._replace(answer=branch))
+        return branch
 
     def _may_vary(self, op: Op) -> bool:
-        """A condition that is constant here may follow from a size, or from the turn of a loop that could be longer."""
+        """Says whether a condition that is constant here may follow from a dynamic size, or from a trip count."""
         return (self._paths.inputs.is_open or bool(self._path.decisions)) and not constants_behind(op.operands[:1])
 
-    def _count_turn(self, op: Op, node: int, way: int) -> None:
-        if op.successors or op.has_trait(Trait.LOOP_LIKE):
-            has_ended = way == 0 and not op.successors
-            self._turns[self._side, op] = 0 if has_ended else self._turns[self._side, op] + 1
-            if self._turns[self._side, op] > self._patience:
-                self._note_deciding(node)
-                self._paths.has_cut_loop |= self._side == OLD
-                raise TooLong(f"{op.name} is still looping after {self._patience:,} turns")
+    def _count_iteration(self, op: Op, node: int, branch: int) -> None:
+        """Raises `LimitExceeded` once a loop, or a branch between blocks, has gone on for too long."""
+        if not op.successors and not op.has_trait(Trait.LOOP_LIKE):
+            return
+        loop = self._side, op
+        has_ended = branch == 0 and not op.successors
+        self._iterations[loop] = 0 if has_ended else self._iterations[loop] + 1
+        if self._iterations[loop] > self._max_iterations:
+            self._note_deciding(node)
+            if self._side == OLD:
+                self._paths.has_cut_loop = True
+            raise LimitExceeded(f"{op.name} is still looping after {self._max_iterations:,} iterations")
 
     def _note_deciding(self, node: int) -> None:
-        numbering = self._paths.numbering
-        self._paths.deciding.update(numbering.inputs_behind(node))
+        self._paths.deciding.update(self._paths.numbering.inputs_behind(node))

@@ -55,7 +55,7 @@ def test_fault_of_our_own_exits_2_and_says_so(rewrite, monkeypatch, place):
         raise KeyError("oops")
 
     if place == "a definition":
-        monkeypatch.setattr(registry.Definition, "apply", broken)
+        monkeypatch.setattr(registry.OpLowering, "apply", broken)
     else:
         monkeypatch.setattr(*((refinement, "check") if place == "the checker" else (rewrite_report, "report")), broken)
     code, out, err = rewrite("def R : Pat<(TF_NegOp $x), (TF_AbsOp $x, (returnType $x))>;")

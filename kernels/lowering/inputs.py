@@ -1,0 +1,68 @@
+"""Makes the traced values of a program's inputs: its arguments, placeholders, variables and elided constants."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from ir.analysis import subgraph
+from ir.analysis.constants import is_constant
+from ir.builtin.dense import ElidedError
+from ir.builtin.types import Type
+from ir.core import Op, Value
+from ir.dialects.traits import Trait
+from kernels.definitions.values import TracedValue, Variable
+from kernels.lowering.replicas import split_input
+from kernels.primitives.tensor import Tensor
+
+# This makes the input tensor of a value. It is given the value's type or, for a variable, a guess at what it holds.
+Feed = Callable[[Value, Type], Tensor]
+
+
+class InputSource(Protocol):
+    """An InputSource gives a tracer the values that the lowered ops use but do not compute."""
+
+    def supplies(self, op: Op) -> bool:
+        """Says whether an op's results are inputs, so that the op is not lowered."""
+
+    def input(self, value: Value) -> TracedValue:
+        """Returns the traced value of an input. The tracer asks when the input is first used."""
+
+
+class FedInputs:
+    """FedInputs makes each input from a `Feed`. If it `shares_variables`, handles with one name are one variable."""
+
+    def __init__(self, feed: Feed, replicas: int = 1, shares_variables: bool = True) -> None:
+        self._feed = feed
+        self._replicas = replicas
+        self._shares_variables = shares_variables
+        self._shared: dict[str, Variable] = {}
+
+    def supplies(self, op: Op) -> bool:
+        return is_input_op(op)
+
+    def input(self, value: Value) -> TracedValue:
+        if value.type.is_resource:
+            return self._variable(value)
+        if subgraph.is_control(value) or value.type.element.endswith("token") or value.type.text == "none":
+            return None
+        return split_input(self._feed(value, value.type), value.type, self._replicas)
+
+    def _variable(self, handle: Value) -> Variable:
+        variable = Variable(lambda hint: self._feed(handle, hint))
+        if self._shares_variables and handle.producer and (name := handle.producer.get("shared_name")):
+            return self._shared.setdefault(name, variable)
+        return variable
+
+
+def is_input_op(op: Op) -> bool:
+    """Says whether an op only stands for an input."""
+    return op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE) or is_elided(op)
+
+
+def is_elided(op: Op) -> bool:
+    """Says whether an op is a constant whose values the file leaves out."""
+    try:
+        if is_constant(op):
+            op.get("value")
+    except ElidedError:
+        return True
+    return False

@@ -1,0 +1,75 @@
+"""Where control flow or a shape depends on the inputs, a run is split into segments, each a graph of its own."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from ir.core import Op
+from kernels.lowering.stages import StageOrigin, StageRecorder
+from kernels.primitives.graph import Graph
+from kernels.primitives.tensor import Array, Tensor, Unsupported
+from kernels.reference.concretize import NeedsValues, concretize
+
+_MAX_UNROLLED_STAGES = 5000  # Past this, a loop is run in segments.
+
+# This runs a segment, given the tensor behind each of its inputs, and returns its outputs.
+Execute = Callable[[Graph, list[Tensor], list[StageOrigin]], list[Array]]
+
+
+class SegmentRunner:
+    """A SegmentRunner is the host of a run. It executes the pending stages whenever a lowering needs a value.
+
+    Without `execute` it raises `NeedsValues` instead, so that the ops are lowered to one graph or not at all.
+    """
+
+    def __init__(self, recorder: StageRecorder, execute: Execute | None = None) -> None:
+        self._recorder = recorder
+        self._execute = execute
+        self._seed_counts = Counter[int]()
+
+    @property
+    def is_random(self) -> bool:
+        """Says whether some op has drawn random numbers."""
+        return bool(self._seed_counts)
+
+    def flush(self, wanted: Sequence[Tensor] = ()) -> list[Array]:
+        """Executes the pending stages and returns the values of `wanted`. All results become inputs of what follows."""
+        if self._execute is None:
+            raise NeedsValues(wanted)
+        builder, origins = self._recorder.take()
+        results = [builder.tensors[node] for stage in builder.graph.stages for node in stage.results]
+        needed = (tensor for tensor in (*results, *wanted) if not tensor.is_constant or tensor in wanted)
+        outputs = list(dict.fromkeys(needed))
+        graph = builder.finish([], outputs)
+        inputs = [tensor for tensor in builder.tensors if tensor.is_input]
+        graph.inputs = builder.add(inputs)
+        arrays = dict(zip(outputs, self._execute(graph, inputs, origins), strict=True))
+        for tensor, array in arrays.items():
+            tensor.settle(array)
+        return [arrays[tensor] for tensor in wanted]
+
+    def evaluate(self, tensor: Tensor) -> Array:
+        return self.flush([tensor])[0]
+
+    def select_branch(self, op: Op, selector: Tensor, count: int) -> int:
+        return branch_index(concretize(selector), count)
+
+    def require(self, op: Op, condition: Tensor, failure: str) -> None:
+        if not concretize(condition):
+            raise Unsupported(failure)
+
+    def random_seed(self, op: Op) -> int:
+        self._seed_counts[op.preorder] += 1
+        return op.preorder << 20 | self._seed_counts[op.preorder]
+
+    def end_iteration(self) -> None:
+        if len(self._recorder.origins) > _MAX_UNROLLED_STAGES:
+            self.flush()
+
+
+def branch_index(selector: Array, count: int) -> int:
+    """Returns the branch that a scalar selects. One out of range selects the last, so any true value selects 1 of 2."""
+    number = selector.item()
+    for index in range(count - 1):
+        if number == index:
+            return index
+    return count - 1
