@@ -1,1 +1,1 @@
-"""Loading rules, stepping them with a verdict on each step, and asking why one does not match."""
+"""Loads rules, steps them with a verdict on each step, and says why one does not match. It also checks pass logs."""

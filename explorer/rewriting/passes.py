@@ -1,4 +1,4 @@
-"""Another compiler's passes as a timeline: which dumps changed the IR, and which first changed the results."""
+"""Reads another compiler's passes as a timeline: which dumps changed the IR, and which first changed the results."""
 
 from __future__ import annotations
 
@@ -9,9 +9,17 @@ from pathlib import Path
 
 from explorer.checking.subjects.programs import check_entry
 from explorer.checking.verdict import NOT_ASKED, Check, worst
-from explorer.rewriting.overlay import Overlay, Users
-from explorer.rewriting.pieces import REST, Piece, Pieces, devices_of, pieces_of, reach, text_of
 from explorer.rewriting.pipeline import INPUT, run_pipeline
+from explorer.rewriting.snapshots import ModuleSnapshot, SymbolUsers
+from explorer.rewriting.symbol_texts import (
+    UNNAMED,
+    Symbols,
+    SymbolText,
+    device_attributes,
+    module_text,
+    reachable_symbols,
+    split_into_symbols,
+)
 from ir.files.modules import Modules, read_module
 from ir.files.writing import spare_inputs, write_whole
 from ir.module import Module
@@ -24,17 +32,19 @@ _ONLY_UNUSED = Check("same", "it only added or erased symbols that no entry poin
 
 @dataclass(eq=False)
 class Pass:
+    """A Pass is one dump of a log, with what it changed and the verdict on that."""
+
     name: str
-    number: int  # of its dump
-    changed: list[str]  # the functions that it changed; "" stands for the rest of the module
+    number: int  # It counts the dumps from 0.
+    changed: list[str]  # These are the functions that it changed; "" stands for the rest of the module.
     check: Check = NOT_ASKED
-    is_first: bool = False  # whether no earlier dump shows any of what it shows
-    _is_after: bool = field(default=True, repr=False)  # whether its dump shows what a pass has left
-    _unseen: Sequence[str] = field(default=(), repr=False)  # what it shows that may have been there, but not dumped
-    _dumped: Sequence[str] = field(default=(), repr=False)  # the functions in its dump, if that is not the whole module
-    _before: Pieces = field(default_factory=dict, repr=False)
-    _after: Pieces = field(default_factory=dict, repr=False)
-    _baseline: Pieces = field(default_factory=dict, repr=False)  # what it differs from, if that is not `_before`
+    is_first: bool = False  # No earlier dump shows any of what it shows.
+    _is_after: bool = field(default=True, repr=False)  # Its dump shows what a pass has left.
+    _unseen: Sequence[str] = field(default=(), repr=False)  # These symbols may have been there, but were never dumped.
+    _dumped: Sequence[str] = field(default=(), repr=False)  # A dump of less than the module has these symbols.
+    _before: Symbols = field(default_factory=dict, repr=False)
+    _after: Symbols = field(default_factory=dict, repr=False)
+    _baseline: Symbols = field(default_factory=dict, repr=False)  # It differs from this, if not from `_before`.
 
     @property
     def verdict(self) -> str:
@@ -46,158 +56,210 @@ class Pass:
 
     @property
     def is_start(self) -> bool:
-        """Whether it only shows what the passes were given, so that there is nothing to check."""
+        """Says whether it only shows what the passes were given, so that there is nothing to check."""
         return self.is_first and not self._is_after
 
 
 class Timeline:
-    """A nested pass dumps one function at a time, so each dump is laid over the module as the earlier ones left it."""
+    """A Timeline is the passes of a log.
+
+    A nested pass dumps one function at a time, so each dump updates the module as the earlier ones left it.
+    """
 
     def __init__(
         self, dumps: Modules, problems: Sequence[Problem] = (), is_stopped: Callable[[], bool] = lambda: False
     ) -> None:
-        self.dumps, self.problems = dumps, list(problems)
+        self.dumps = dumps
+        self.problems = list(problems)
         self.every_pass: list[Pass] = []
-        self._devices, self._users = "", Users()
-        self._ambiguous: set[str] = set()  # the names that several nested modules have
-        has_afters = any(part.name.startswith("After") for part in dumps.parts)
-        state = Overlay({})
-        printed: set[str] = set()  # by the tool, whose spelling of the input is no change
-        known: dict[int, tuple[Pieces, bool]] = {}  # most dumps repeat an earlier one, and need not be read
-        was_whole = False
-        for number, part in enumerate(dumps.parts):
+        self._device_attributes = ""
+        self._users = SymbolUsers()
+        self._ambiguous: set[str] = set()  # Several nested modules define each of these names.
+        self._list_passes(is_stopped)
+
+    def _read_dumps(self, is_stopped: Callable[[], bool]) -> Iterator[tuple[int, Source, Symbols, bool]]:
+        """Yields each readable dump's number, its text, its symbols, and whether they are a whole module."""
+        cache: dict[int, tuple[Symbols, bool]] = {}  # Most dumps repeat an earlier one, and need not be parsed.
+        for number, part in enumerate(self.dumps.parts):
             if is_stopped():
-                self.problems.append(
-                    Problem(f"the listing was cancelled at dump {number}", dumps.name, severity="note")
-                )
-                break
+                message = f"the listing was cancelled at dump {number}"
+                self.problems.append(Problem(message, self.dumps.name, severity="note"))
+                return
             try:
                 source = part.read()
-                key = hash(source.text.partition("\n")[2] if "IR Dump" in source.text[:40] else source.text)
-                if key not in known:
-                    known[key] = pieces_of(module := read_module(source))
-                    self._devices = self._devices or devices_of(module)
-                pieces, is_whole = known[key]
+                has_banner = "IR Dump" in source.text[:40]
+                key = hash(source.text.partition("\n")[2] if has_banner else source.text)
+                if key not in cache:
+                    module = read_module(source)
+                    cache[key] = split_into_symbols(module)
+                    self._device_attributes = self._device_attributes or device_attributes(module)
             except InputError as error:
                 self.problems.append(error.problem)
-                continue
-            after = Overlay(pieces) if is_whole else state.under(pieces)
-            changed = [name for name, piece in pieces.items() if not piece.is_like(state.get(name))]
-            for name in changed:
-                self._users.add(name, pieces[name])
-                self._ambiguous.update(name.split("::")[1:][-1:])
-            changed += [name for name in state if name not in pieces] if is_whole else []
-            is_reprint = (
-                has_afters and part.name.startswith("Before") and self.every_pass and printed.isdisjoint(changed)
-            )
-            printed.update(pieces if part.name != INPUT else ())
+            else:
+                yield number, source, *cache[key]
+
+    def _list_passes(self, is_stopped: Callable[[], bool]) -> None:
+        has_after_dumps = any(part.name.startswith("After") for part in self.dumps.parts)
+        before = ModuleSnapshot({})
+        printed: set[str] = set()  # The tool has printed these symbols. How it first prints the input is no change.
+        has_seen_whole = False
+        for number, source, symbols, is_whole in self._read_dumps(is_stopped):
+            name = self.dumps.parts[number].name
+            after = ModuleSnapshot(symbols) if is_whole else before.updated(symbols)
+            changed = self._record_changes(before, symbols, is_whole)
+            is_before_dump = has_after_dumps and name.startswith("Before")
+            is_reprint = is_before_dump and self.every_pass and printed.isdisjoint(changed)
+            if name != INPUT:
+                printed.update(symbols)
             if not is_reprint:
                 is_after = "IR Dump After" in source.text.partition("\n")[0]
-                unseen = [] if was_whole and is_whole else [name for name in pieces if name not in state]
-                is_first = not was_whole and len(unseen) == len(pieces)
-                shown = is_first, is_after, unseen if is_after else (), () if is_whole else [*pieces]
-                self.every_pass.append(Pass(part.name, number, changed, NOT_ASKED, *shown, state, after))
-            state, was_whole = after, was_whole or is_whole
+                unseen = [] if has_seen_whole and is_whole else [symbol for symbol in symbols if symbol not in before]
+                listed = Pass(
+                    name,
+                    number,
+                    changed,
+                    is_first=not has_seen_whole and len(unseen) == len(symbols),
+                    _is_after=is_after,
+                    _unseen=unseen if is_after else (),
+                    _dumped=() if is_whole else list(symbols),
+                    _before=before,
+                    _after=after,
+                )
+                self.every_pass.append(listed)
+            before = after
+            has_seen_whole = has_seen_whole or is_whole
+
+    def _record_changes(self, before: Symbols, dumped: Symbols, is_whole: bool) -> list[str]:
+        """Returns the symbols that a dump added, changed or erased, and records what they refer to."""
+        changed = [name for name, symbol in dumped.items() if not symbol.is_equivalent(before.get(name))]
+        for name in changed:
+            self._users.add(name, dumped[name])
+            if "::" in name:
+                self._ambiguous.add(name.split("::")[-1])
+        if is_whole:
+            changed += [name for name in before if name not in dumped]
+        return changed
 
     @property
     def passes(self) -> list[Pass]:
-        """Those that changed something."""
+        """Returns the passes that changed something."""
         return [each for each in self.every_pass if each.changed]
 
     def sides(self, of: Pass) -> tuple[Module, Module]:
-        """What its dump holds, before and after it."""
-        before, after = ({k: side[k] for k in of._dumped or side if k in side} for side in (of._before, of._after))
-        sides = (after if of.is_first else before, after)
-        return self._module(sides[0].values()), self._module(sides[1].values())
+        """Returns what a pass's dump holds as two modules: before the pass, and after it."""
+
+        def dumped(symbols: Symbols) -> Module:
+            return self._parse(symbols[name] for name in of._dumped or symbols if name in symbols)
+
+        return dumped(of._after if of.is_first else of._before), dumped(of._after)
 
     def first_difference(self, is_stopped: Callable[[], bool] = lambda: False) -> Pass | None:
         """Checks the passes in order, since a later one may hide a fault again, or leave ops that cannot run."""
-        runnable: dict[str, Pieces] = {}  # the last state in which each entry point could be checked
+        last_checked: dict[str, Symbols] = {}  # It has the last snapshot in which each entry point could be checked.
         for each in self.passes:
             if is_stopped():
                 break
-            each.check = _START if each.is_start else worst([*self._checks(each, runnable), _ONLY_UNUSED])
+            each.check = _START if each.is_start else worst([*self._checks(each, last_checked), _ONLY_UNUSED])
             if each.verdict == "differs":
                 return each
         return None
 
     def save_test(self, path: str | Path) -> None:
-        """A lit test of the first pass that differs, which is a log of the two dumps around it."""
-        if not (culprit := next((each for each in self.passes if each.verdict == "differs"), None)):
+        """Writes a lit test of the first pass that differs, which is a log of the two dumps around it."""
+        culprit = next((each for each in self.passes if each.verdict == "differs"), None)
+        if culprit is None:
             raise InputError(Problem("no pass differs, so there is no test to export"))
         spare_inputs([Path(path)], [self.dumps.name])
         name = " ".join(culprit.name.removeprefix("After ").replace("RUN:", "RUN").split())
         text = "// RUN: irx rewrite %s --check\n"
-        for moment, pieces in (("Before", culprit._baseline or culprit._before), ("After", culprit._after)):
-            body = text_of(pieces.values(), self._devices)
+        for moment, symbols in (("Before", culprit._baseline or culprit._before), ("After", culprit._after)):
+            body = module_text(symbols.values(), self._device_attributes)
             text += f"// -----// IR Dump {moment} {name} //----- //\n"
-            text += body if self._devices else f"module {{\n{body}}}\n"
+            text += body if self._device_attributes else f"module {{\n{body}}}\n"
         write_whole(Path(path), text)
 
-    def _module(self, pieces: Iterable[Piece]) -> Module:
-        return read_module(Source(text_of(pieces, self._devices), self.dumps.name), salvage=True)
+    def _parse(self, symbols: Iterable[SymbolText]) -> Module:
+        return read_module(Source(module_text(symbols, self._device_attributes), self.dumps.name), salvage=True)
 
-    def _checks(self, of: Pass, runnable: dict[str, Pieces]) -> Iterator[Check]:
-        """A private function may be specialized to its callers, so only the public ones are held to their results."""
+    def _checks(self, of: Pass, last_checked: dict[str, Symbols]) -> Iterator[Check]:
+        """Yields a check for each entry point that a pass affects, and for each change that no entry point covers.
+
+        A private function may be specialized to its callers, so only the public ones are held to their results.
+        """
         before, after, changed = of._before, of._after, set(of.changed)
         if of._unseen or of.is_first:
-            names = "the IR" if of.is_first and not of._dumped else f"@{(of._unseen or of.changed)[0]}"
+            what = "the IR" if of.is_first and not of._dumped else f"@{(of._unseen or of.changed)[0]}"
             if not self._ambiguous.isdisjoint(of._unseen):
-                yield Check("unchecked", f"several modules have {names}; dump with --mlir-print-ir-module-scope")
-            yield Check("unchecked", f"no dump shows {names} before this pass; {_HOW_TO_START}")
+                yield Check("unchecked", f"several modules have {what}; dump with --mlir-print-ir-module-scope")
+            yield Check("unchecked", f"no dump shows {what} before this pass; {_HOW_TO_START}")
         if of.is_first:
             return
-        if not any(piece.is_function for piece in chain(before.values(), after.values())):
-            yield self._check_entry(of, REST, runnable)
+        if not any(symbol.is_function for symbol in chain(before.values(), after.values())):
+            yield self._check_entry(of, UNNAMED, last_checked)
             return
         covered: set[str] = set()
-        for name in (name for name in self._users.leading_to(of.changed) if name in before):
-            piece = before[name]
-            if piece.is_public and (loss := _loss_of_entry(piece, after.get(name))):
+        for name in self._users.transitive_users(of.changed):
+            if name not in before or not before[name].is_public:
+                continue
+            if loss := _how_entry_was_lost(before[name], after.get(name)):
                 yield Check("unchecked", f"@{name} was an entry point, and {loss}")
-            elif piece.is_public and piece.is_function:
-                reached = {*reach(name, before), *reach(name, after)}
-                if not changed.isdisjoint(reached):
-                    covered |= reached
-                    yield self._check_entry(of, name, runnable)
-        for name in (name for name in of.changed if name in before and name in after):
+            elif before[name].is_function:
+                reachable = {*reachable_symbols(name, before), *reachable_symbols(name, after)}
+                if not changed.isdisjoint(reachable):
+                    covered |= reachable
+                    yield self._check_entry(of, name, last_checked)
+        for name in of.changed:
+            if name not in before or name not in after:
+                continue
             if not (before[name].is_function and after[name].is_function):
-                yield Check(
-                    "unchecked", f"it changed {f'@{name}' if name else 'ops'}, outside any function that we can run"
-                )
+                what = f"@{name}" if name else "ops"
+                yield Check("unchecked", f"it changed {what}, outside any function that we can run")
             elif name not in covered:
-                check = self._check_entry(of, name, runnable)
-                doubt = f"{check.reason}; but it is private, and no entry point that the log shows calls it"
-                yield Check("unchecked", doubt, check.example) if check.verdict == "differs" else check
+                check = self._check_entry(of, name, last_checked)
+                if check.verdict == "differs":
+                    reason = f"{check.reason}; but it is private, and no entry point that the log shows calls it"
+                    check = Check("unchecked", reason, check.example)
+                yield check
 
-    def _check_entry(self, of: Pass, name: str, runnable: dict[str, Pieces]) -> Check:
-        def module(pieces: Pieces) -> Module:
-            names = reach(name, pieces) if name else pieces
-            return self._module(pieces[each] for each in names)
+    def _check_entry(self, of: Pass, name: str, last_checked: dict[str, Symbols]) -> Check:
+        """Checks a function against the dump before a pass or, failing that, the last one that could be checked."""
 
-        after, earlier = module(of._after), runnable.setdefault(name, of._before)
-        check = check_entry(module(of._before), after, name or "main")
-        if check.verdict == "unchecked" and earlier is not of._before:
-            if (bridged := check_entry(module(earlier), after, name or "main")).verdict != "unchecked":
-                check = replace(bridged, reason=f"{bridged.reason}, against the last dump that could be checked")
-                of._baseline = earlier if bridged.verdict == "differs" else of._baseline
+        def module(symbols: Symbols) -> Module:
+            names = reachable_symbols(name, symbols) if name else symbols
+            return self._parse(symbols[each] for each in names)
+
+        entry = name or "main"
+        after = module(of._after)
+        baseline = last_checked.setdefault(name, of._before)
+        check = check_entry(module(of._before), after, entry)
+        if check.verdict == "unchecked" and baseline is not of._before:
+            fallback = check_entry(module(baseline), after, entry)
+            if fallback.verdict != "unchecked":
+                check = replace(fallback, reason=f"{fallback.reason}, against the last dump that could be checked")
+            if fallback.verdict == "differs":
+                of._baseline = baseline
         if check.verdict != "unchecked":
-            runnable[name] = of._after
+            last_checked[name] = of._after
         return replace(check, reason=f"in @{name}, {check.reason}") if name else check
 
 
-def _loss_of_entry(before: Piece, after: Piece | None) -> str:
+def _how_entry_was_lost(before: SymbolText, after: SymbolText | None) -> str:
+    """Says why a public symbol is no longer an entry point, or returns "" if it still is one."""
     if after is None:
         return "is now deleted or renamed"
     if not after.is_public:
         return "is now private, or has no body"
-    return "is no longer a function that we can run" if before.is_function and not after.is_function else ""
+    if before.is_function and not after.is_function:
+        return "is no longer a function that we can run"
+    return ""
 
 
 def passes(source: str | Path | Module, pipeline: str | Sequence[str] | None = None) -> Timeline:
-    """The timeline of a pass log or a folder of dumps or, with `pipeline`, of that command run on a module."""
+    """Returns the timeline of a pass log or a folder of dumps or, with `pipeline`, of that command run on a module."""
     if pipeline is not None:
-        return Timeline(*run_pipeline(source if isinstance(source, Module) else Modules.at(source)[0], pipeline))
-    if isinstance(source, Module) or not (dumps := Modules.at(source)).are_dumps:
+        module = source if isinstance(source, Module) else Modules.at(source)[0]
+        return Timeline(*run_pipeline(module, pipeline))
+    dumps = None if isinstance(source, Module) else Modules.at(source)
+    if dumps is None or not dumps.are_dumps:
         raise InputError(Problem("expected a log of IR dumps, or a folder of them", str(source)))
     return Timeline(dumps)

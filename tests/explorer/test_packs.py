@@ -243,7 +243,7 @@ def refusals(module, pack, rule):
     return " ".join(miss.reason for miss in trace.nearest_misses(rule))
 
 
-@pytest.mark.parametrize("name", ["_order", "_TRANSPOSES"])
+@pytest.mark.parametrize("name", ["_permutation_of", "_TRANSPOSES"])
 def test_crash_in_a_pack_is_our_fault(monkeypatch, function, name):
     monkeypatch.setattr(f"explorer.rewriting.packs.sink_transposes.{name}", None)
     module = function("a: 2x3xf32", "p = [1, 0] : 2xi32", "t = tf.Transpose(a, p) : 3x2xf32", "n = tf.Neg(t) : 3x2xf32")

@@ -1,15 +1,17 @@
-"""The built-in packs of rules. Each is one file here, whose first line says what it does."""
+"""Lists the built-in packs of rules. Each is one file here, whose first line says what it does."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 
 class Pack(NamedTuple):
+    """A Pack is a Python or TableGen file of rules that comes with the app."""
+
     file: Path
 
     @property
     def summary(self) -> str:
-        """Without importing it, which would bring NumPy."""
+        """Reads the file's first line. Importing the file for it would import NumPy."""
         return self.file.read_text(encoding="utf-8").partition("\n")[0].strip('"/ .')
 
 

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from explorer.rewriting.folding_and_dce import erase_dead_op
-from explorer.rewriting.packs.parts import folds
-from explorer.rewriting.packs.parts.common import axes_attribute, hlo, known, require_no_refs
+from explorer.rewriting.utils import folds
+from explorer.rewriting.utils.constants import constant_or_none
+from explorer.rewriting.utils.constraints import require_no_refs
+from explorer.rewriting.utils.hlo import axes_attribute, hlo
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
 from ir.analysis.constants import is_constant
 from ir.analysis.effects import is_pure
@@ -22,9 +24,9 @@ from ir.rewriting.builder import is_known_by_name
 __all__ = ["erase_dead_op"]
 
 
-_CROWD = 16  # users of a value, past which they are looked up and not searched
+_MANY_USERS = 16  # Past this many users of a value, equivalent ops are looked up by hash and not searched for.
 _RESHAPES = f"tf.Reshape tfl.reshape {hlo('reshape')}"
-_SPREADS = hlo("broadcast_in_dim")
+_BROADCASTS = hlo("broadcast_in_dim")
 _INVOLUTIONS = f"tf.Neg tf.LogicalNot tf.Invert tf.Conj arith.negf {hlo('negate not')}"
 
 
@@ -41,60 +43,76 @@ def _keeps_its_type(op: Op) -> bool:
 
 @rule(op("*", where=_shares_its_operands), benefit=10)
 def merge_twins(root: Op, survey: Survey) -> Any:
-    """An op gives way to an earlier one of its block that computes the same."""
+    """Eliminates a common subexpression: replaces an op by an earlier one of its block that computes the same."""
     require(not is_known_by_name(root, survey), "other nodes know it by its name")
     require_no_refs(*root.operands)
-    if not root.operands:
-        twin = survey.constant_before(root, like=root)
-    else:
-        others: Iterable[Op] = (fewest := min([value.users for value in root.operands], key=len))
-        if len(fewest) > _CROWD:
-            others = takewhile(lambda other: other.preorder <= root.preorder, survey.ops_like(root))
-        alike = (other for other in others if other is not root and other.operands == root.operands)
-        twin = next((other for other in alike if _is_earlier_twin(other, root)), None)
-    if twin is None:
+    earlier = _earlier_equivalent(root, survey) if root.operands else survey.constant_before(root, like=root)
+    if earlier is None:
         raise NoMatch("no earlier op of its block computes the same")
-    return twin
+    return earlier
 
 
-def _is_earlier_twin(a: Op, b: Op) -> bool:
+def _earlier_equivalent(root: Op, survey: Survey) -> Op | None:
+    """Searches the users of an op's least used operand for an earlier op that computes the same."""
+    users = min([value.users for value in root.operands], key=len)
+    candidates: Iterable[Op] = users
+    if len(users) > _MANY_USERS:
+        candidates = takewhile(lambda other: other.preorder <= root.preorder, survey.ops_like(root))
+    for other in candidates:
+        if other is not root and other.operands == root.operands and _is_earlier_equivalent(other, root):
+            return other
+    return None
+
+
+def _is_earlier_equivalent(a: Op, b: Op) -> bool:
+    """Says whether `a` can replace `b`, given that their operands are the same."""
     if a.name != b.name or a.block is not b.block or not a.precedes(b) or a.is_opaque or own_key(a) != own_key(b):
         return False
-    if not a.regions:
-        return True
-    ours, theirs = dict[Value, int](), dict[Value, int]()
-    inner = set(a.walk())
-    if any(is_constant(member) and not is_stated_constant(member) for member in inner):
+    return not a.regions or _have_equivalent_regions(a, b)
+
+
+def _have_equivalent_regions(a: Op, b: Op) -> bool:
+    """Says whether two ops' regions have the same structure, and capture the same values in the same places."""
+    nested = set(a.walk())
+    if any(is_constant(op) and not is_stated_constant(op) for op in nested):
         return False
-    is_alike = structure([a], ours) == structure([b], theirs)
-    outer = (v for v in ours if (v.producer or (v.block and v.block.region.parent)) not in inner)
-    return is_alike and all(theirs.get(value) == ours[value] for value in outer)
+    a_numbers: dict[Value, int] = {}
+    b_numbers: dict[Value, int] = {}
+    if structure([a], a_numbers) != structure([b], b_numbers):
+        return False
+    for value, number in a_numbers.items():
+        owner = value.producer or (value.block and value.block.region.parent)
+        if owner not in nested and b_numbers.get(value) != number:
+            return False
+    return True
 
 
 @rule(op("*", where=folds.is_pure_on_constants), benefit=5)
 def fold_constants(root: Op, new: New, survey: Survey) -> Any:
-    """Moving a splat about needs no arithmetic, whatever its size."""
+    """Folds an op on constants. One that only reshapes or broadcasts a splat is not evaluated, whatever its size."""
     source, type = root.operands[0].producer, root.results[0].type
-    is_move = root.has_trait(Trait.PRESERVES_SPLAT)
-    if is_move and source and not root.is_node and (value := _splat_as(source.attributes.get("value"), type)):
-        like = Op(constant_op(root.dialect), (), {"value": value})
-        like.add_result(type)
-        return survey.constant_before(root, like) or new.constant(value)
-    return folds.folded(root, new, survey)
+    if root.has_trait(Trait.PRESERVES_SPLAT) and source and not root.is_node:
+        if splat := _splat_as(source.attributes.get("value"), type):
+            prototype = Op(constant_op(root.dialect), (), {"value": splat})
+            prototype.add_result(type)
+            return survey.constant_before(root, prototype) or new.constant(splat)
+    return folds.fold_to_constants(root, new, survey)
 
 
 def _splat_as(value: Attribute | None, type: Type) -> Attribute | None:
-    return _respelled_splat(value.summary(200), type) if value and type.is_static and not type.quantization else None
+    """Returns a splat with another static type, or None if the attribute is no splat."""
+    return _retyped_splat(value.summary(200), type) if value and type.is_static and not type.quantization else None
 
 
 @lru_cache(maxsize=4096)
-def _respelled_splat(text: str, type: Type) -> Attribute | None:
+def _retyped_splat(text: str, type: Type) -> Attribute | None:
     literal = text.partition(" : ")[0]
-    is_splat = literal.startswith("dense<") and literal.endswith(">") and not {"[", '"'} & set(literal)
-    return Attribute(f"{literal} : {type}") if is_splat and literal != "dense<>" else None
+    is_dense = literal.startswith("dense<") and literal.endswith(">") and literal != "dense<>"
+    is_one_number = "[" not in literal and '"' not in literal
+    return Attribute(f"{literal} : {type}") if is_dense and is_one_number else None
 
 
-@rule(op(f"{_RESHAPES} {_SPREADS} tf.Cast tf.BroadcastTo {hlo('convert transpose')}", where=_keeps_its_type))
+@rule(op(f"{_RESHAPES} {_BROADCASTS} tf.Cast tf.BroadcastTo {hlo('convert transpose')}", where=_keeps_its_type))
 def drop_no_op(root: Op) -> Value:
     source = root.operands[0]
     require(source.type.is_static or root.name.endswith(("Cast", "convert")), "its sizes are not static")
@@ -112,7 +130,7 @@ def merge_reshapes(root: Op, inner: Op, x: Value, shape: list[Value], new: New) 
     return new(root.name, x, *shape, types=[root.results[0].type], **root.attributes)
 
 
-@rule(op(_SPREADS, op(_SPREADS, "x", broadcast_dimensions="inner"), broadcast_dimensions="outer"))
+@rule(op(_BROADCASTS, op(_BROADCASTS, "x", broadcast_dimensions="inner"), broadcast_dimensions="outer"))
 def merge_broadcasts(root: Op, x: Value, inner: Any, outer: Any, new: New) -> Any:
     require(inner is not None and outer is not None, "it lacks its dimensions")
     axes = [int(outer[axis]) for axis in inner]
@@ -121,14 +139,16 @@ def merge_broadcasts(root: Op, x: Value, inner: Any, outer: Any, new: New) -> An
 
 @rule(op(" ".join(folds.IDENTITIES), where=folds.has_a_constant_operand))
 def drop_identity(root: Op) -> Value:
-    """In floats, `-0 + 0` is `+0`. In complex numbers, `inf * 1` has a NaN."""
-    x = folds.without_identity(root)
+    """Drops an exact identity operand. In floats, `-0 + 0` is `+0`, and in complex numbers `inf * 1` has a NaN."""
+    x = folds.fold_identity(root)
     require_no_refs(x)
-    identity = known(root.operands[1] if x is root.operands[0] else root.operands[0])
+    identity = constant_or_none(root.operands[1] if x is root.operands[0] else root.operands[0])
     require(identity.dtype.kind != "c", "complex arithmetic has no exact identity")
     if folds.IDENTITIES[root.name] == 0 and "float" in identity.dtype.name:
         is_negative = bool(np.signbit(identity.flat[0]))
-        require(is_negative == (root.name in folds.COMMUTING), "it turns -0 into +0")
+        # Adding -0 is exact, and so is subtracting +0.
+        is_addition = root.has_trait(Trait.COMMUTATIVE)
+        require(is_negative == is_addition, "it turns -0 into +0")
     return x
 
 

@@ -1,5 +1,5 @@
 """Turn mhlo.gather and stablehlo.gather into tf.GatherNd."""
 
-from explorer.rewriting.packs.parts.gathers import gather_as_tf
+from explorer.rewriting.utils.gathers import gather_as_tf
 
 __all__ = ["gather_as_tf"]

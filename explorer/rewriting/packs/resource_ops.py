@@ -6,17 +6,22 @@ from explorer.rules import New, Op, Type, Value, op, require, rule
 
 
 def _read(new: New, variable: Value, like: Value) -> Value:
+    """Reads a variable. If its handle does not say what it holds, it holds elements of the type of `like`."""
     return new("tf.ReadVariableOp", variable, types=[variable.type.subtype or Type.tensor(None, like.type.element)])
 
 
 def _update(new: New, variable: Value, combine: str, change: Value, decay: Value | None = None) -> Value:
+    """Assigns `combine(variable * decay, change)` to a variable, and returns that value."""
     old = _read(new, variable, change)
-    value = new(combine, new("tf.Mul", old, decay) if decay else old, change)
+    if decay:
+        old = new("tf.Mul", old, decay)
+    value = new(combine, old, change)
     new("tf.AssignVariableOp", variable, value, types=[])
     return value
 
 
-def _average(new: New, variable: Value, sample: Value, decay: Value) -> Value:
+def _update_moving_average(new: New, variable: Value, sample: Value, decay: Value) -> Value:
+    """Adds a sample to the exponential moving average in a variable, and returns the new average."""
     return _update(new, variable, "tf.AddV2", new("tf.Mul", sample, new("tf.Sub", 1, decay)), decay)
 
 
@@ -38,12 +43,12 @@ def split_variable_shape(root: Op, variable: Value, new: New) -> Any:
     return new("tf.Shape", _read(new, variable, variable), types=[root.results[0].type])
 
 
-_KINDS = ("Update", "Add", "Sub", "Min", "Max")
-
-
-@rule(
-    op(" ".join(f"tf.ResourceScatter{nd}{kind}" for nd in ("", "Nd") for kind in _KINDS), "variable", "at", "updates")
+_SCATTERS = " ".join(
+    f"tf.ResourceScatter{nd}{kind}" for nd in ("", "Nd") for kind in ("Update", "Add", "Sub", "Min", "Max")
 )
+
+
+@rule(op(_SCATTERS, "variable", "at", "updates"))
 def split_scatter(root: Op, variable: Value, at: Value, updates: Value, new: New) -> None:
     require(root.get("bad_indices_policy", "") in ("", "DEFAULT", "ERROR"), "it passes over bad indices")
     kind = root.name.removeprefix("tf.ResourceScatter")
@@ -51,10 +56,10 @@ def split_scatter(root: Op, variable: Value, at: Value, updates: Value, new: New
     old = _read(new, variable, updates)
     if not kind.startswith("Nd"):
         may_be_scalars = not at.type.shape or not updates.type.shape
-        if not at.type.shape:  # TensorScatter wants a list of updates, even for one index
+        if not at.type.shape:  # TensorScatter wants a list of updates, even for one index.
             at = new("tf.ExpandDims", at, new.constant(0))
         at = new("tf.ExpandDims", at, new.constant(-1))
-        if may_be_scalars:  # a scalar update stands for every element
+        if may_be_scalars:  # A scalar update stands for every element.
             updates = new("tf.BroadcastTo", updates, new("tf.Shape", new("tf.GatherNd", old, at)))
     changed = new(f"tf.TensorScatter{kind.removeprefix('Nd')}", old, at, updates, types=[old.type])
     new("tf.AssignVariableOp", variable, changed, types=[])
@@ -65,17 +70,20 @@ def split_gradient_descent(weights: Value, rate: Value, gradient: Value, new: Ne
     _update(new, weights, "tf.Sub", new("tf.Mul", gradient, rate))
 
 
-@rule(op("tf.ResourceApplyMomentum tf.ResourceApplyKerasMomentum", "weights", "speed", "rate", "gradient", "decay"))
+@rule(op("tf.ResourceApplyMomentum tf.ResourceApplyKerasMomentum", "weights", "velocity", "rate", "gradient", "decay"))
 def split_momentum(
-    root: Op, weights: Value, speed: Value, rate: Value, gradient: Value, decay: Value, new: New
+    root: Op, weights: Value, velocity: Value, rate: Value, gradient: Value, decay: Value, new: New
 ) -> None:
-    """Keras keeps the rate and the sign inside the speed."""
+    """Decomposes a momentum update. Keras keeps the learning rate and the sign inside the velocity."""
     is_keras = "Keras" in root.name
-    push = new("tf.Mul", gradient, new("tf.Neg", rate)) if is_keras else gradient
-    move = _update(new, speed, "tf.AddV2", push, decay)
+    increment = new("tf.Mul", gradient, new("tf.Neg", rate)) if is_keras else gradient
+    step = _update(new, velocity, "tf.AddV2", increment, decay)
     if root.get("use_nesterov"):
-        move = new("tf.AddV2", push, new("tf.Mul", move, decay))
-    _update(new, weights, "tf.AddV2" if is_keras else "tf.Sub", move if is_keras else new("tf.Mul", move, rate))
+        step = new("tf.AddV2", increment, new("tf.Mul", step, decay))
+    if is_keras:
+        _update(new, weights, "tf.AddV2", step)
+    else:
+        _update(new, weights, "tf.Sub", new("tf.Mul", step, rate))
 
 
 @rule(op("tf.ResourceApplyAdagrad tf.ResourceApplyAdagradV2", "weights", "sums", "rate", "*epsilon", "gradient"))
@@ -84,26 +92,29 @@ def split_adagrad(root: Op, weights: Value, sums: Value, rate: Value, epsilon: A
         scale = new("tf.Sqrt", _update(new, sums, "tf.AddV2", new("tf.Square", gradient)))
     else:
         scale = new("tf.Sqrt", _read(new, sums, gradient))
-    scale = new("tf.AddV2", scale, *epsilon) if epsilon else scale
+    if epsilon:
+        scale = new("tf.AddV2", scale, *epsilon)
     _update(new, weights, "tf.Sub", new("tf.RealDiv", new("tf.Mul", gradient, rate), scale))
 
 
-@rule(op("tf.ResourceApplyAdam", "weights", "means", "squares", "*numbers", "gradient"))
-def split_adam(root: Op, weights: Value, means: Value, squares: Value, numbers: Any, gradient: Value, new: New) -> None:
-    require(len(numbers) == 6, "it lacks some of its operands")
-    power1, power2, rate, beta1, beta2, epsilon = numbers
-    mean, square = _average(new, means, gradient, beta1), _average(new, squares, new("tf.Square", gradient), beta2)
+@rule(op("tf.ResourceApplyAdam", "weights", "means", "squares", "*scalars", "gradient"))
+def split_adam(root: Op, weights: Value, means: Value, squares: Value, scalars: Any, gradient: Value, new: New) -> None:
+    require(len(scalars) == 6, "it lacks some of its operands")
+    power1, power2, rate, beta1, beta2, epsilon = scalars
+    mean = _update_moving_average(new, means, gradient, beta1)
+    square = _update_moving_average(new, squares, new("tf.Square", gradient), beta2)
     if root.get("use_nesterov"):
         mean = new("tf.AddV2", new("tf.Mul", mean, beta1), new("tf.Mul", gradient, new("tf.Sub", 1, beta1)))
     correction = new("tf.RealDiv", new("tf.Sqrt", new("tf.Sub", 1, power2)), new("tf.Sub", 1, power1))
-    move = new("tf.RealDiv", mean, new("tf.AddV2", new("tf.Sqrt", square), epsilon))
-    _update(new, weights, "tf.Sub", new("tf.Mul", move, new("tf.Mul", rate, correction)))
+    step = new("tf.RealDiv", mean, new("tf.AddV2", new("tf.Sqrt", square), epsilon))
+    _update(new, weights, "tf.Sub", new("tf.Mul", step, new("tf.Mul", rate, correction)))
 
 
-@rule(op("tf.ResourceApplyRMSProp", "weights", "squares", "speed", "*numbers", "gradient"))
-def split_rms_prop(weights: Value, squares: Value, speed: Value, numbers: Any, gradient: Value, new: New) -> None:
-    require(len(numbers) == 4, "it lacks some of its operands")
-    rate, decay, momentum, epsilon = numbers
-    scale = new("tf.Rsqrt", new("tf.AddV2", _average(new, squares, new("tf.Square", gradient), decay), epsilon))
-    push = new("tf.Mul", new("tf.Mul", gradient, rate), scale)
-    _update(new, weights, "tf.Sub", _update(new, speed, "tf.AddV2", push, momentum))
+@rule(op("tf.ResourceApplyRMSProp", "weights", "squares", "velocity", "*scalars", "gradient"))
+def split_rms_prop(weights: Value, squares: Value, velocity: Value, scalars: Any, gradient: Value, new: New) -> None:
+    require(len(scalars) == 4, "it lacks some of its operands")
+    rate, decay, momentum, epsilon = scalars
+    mean_square = _update_moving_average(new, squares, new("tf.Square", gradient), decay)
+    scale = new("tf.Rsqrt", new("tf.AddV2", mean_square, epsilon))
+    increment = new("tf.Mul", new("tf.Mul", gradient, rate), scale)
+    _update(new, weights, "tf.Sub", _update(new, velocity, "tf.AddV2", increment, momentum))

@@ -8,19 +8,22 @@ from ir.analysis.reachability import reached
 from ir.rewriting.patterns import Found
 from ir.rewriting.rules import Rule
 
+_CLUSTER = "tf_device.cluster"
+
 
 def _in_a_cluster(found: Found, survey: Survey) -> NoMatch | None:
-    holders = set(found.ops[0].ancestors())
-    if any(holder.name == "tf_device.cluster" for holder in holders) or holders & survey.recall(_called_from_clusters):
+    ancestors = set(found.ops[0].ancestors())
+    if any(ancestor.name == _CLUSTER for ancestor in ancestors) or ancestors & survey.recall(_called_from_clusters):
         return None
     return NoMatch("it is neither in a tf_device.cluster nor in a function that one calls")
 
 
 def _called_from_clusters(survey: Survey) -> set[Op]:
-    clusters = [op for op in survey.module.walk() if op.name == "tf_device.cluster"]
-    return {holder for op, _ in reached(clusters, survey.functions) for holder in op.ancestors()} - {
-        holder for cluster in clusters for holder in cluster.ancestors()
-    }
+    """Returns the ops that enclose what a cluster may run, less those that enclose a cluster itself."""
+    clusters = [op for op in survey.module.walk() if op.name == _CLUSTER]
+    around_reached = {ancestor for op, _ in reached(clusters, survey.functions) for ancestor in op.ancestors()}
+    around_clusters = {ancestor for cluster in clusters for ancestor in cluster.ancestors()}
+    return around_reached - around_clusters
 
 
 RULES = [

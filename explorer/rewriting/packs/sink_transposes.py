@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from explorer.rewriting.packs.parts.common import axes_attribute, constant, has_varying_scales, hlo, require_no_refs
+from explorer.rewriting.utils.constants import require_constant
+from explorer.rewriting.utils.constraints import has_varying_scales, require_no_refs
+from explorer.rewriting.utils.hlo import axes_attribute, hlo
 from explorer.rules import New, NoMatch, Op, Type, Value, op, require, rule
 from ir.builtin.dense import is_splat
 
@@ -14,80 +16,99 @@ _TF = (
     "Reciprocal Relu Relu6 Round Rsqrt Selu Sigmoid Sign Sin Softplus Sqrt Square SquaredDifference Sub Tanh"
 )
 _TFL = "abs add cast div exp gelu hard_swish leaky_relu logistic maximum minimum mul neg relu relu6 rsqrt sqrt sub tanh"
-_HLO = "abs add compare convert divide exponential log logistic maximum minimum multiply negate rsqrt select sqrt "
-_HLO += "subtract tanh"
+_HLO = (
+    "abs add compare convert divide exponential log logistic maximum minimum multiply negate rsqrt select sqrt "
+    "subtract tanh"
+)
 _ELEMENTWISE = " ".join([*(f"tf.{name}" for name in _TF.split()), *(f"tfl.{name}" for name in _TFL.split()), hlo(_HLO)])
 
 
-def _order(transpose: Op) -> list[int]:
+def _permutation_of(transpose: Op) -> list[int]:
+    """Returns a transpose's permutation, from its operand or its attribute, and refuses the match if it is invalid."""
     try:
         stated = transpose.get("permutation", [-1])
     except ValueError as error:
         raise NoMatch(f"the permutation cannot be read: {error}", transpose) from None
-    given = constant(transpose.operands[1], "the permutation") if transpose.operands[1:] else stated
-    order = [int(axis) for axis in np.ravel(given)]
+    given = require_constant(transpose.operands[1], "the permutation") if transpose.operands[1:] else stated
+    permutation = [int(axis) for axis in np.ravel(given)]
     shapes = [value.type.shape for value in (*transpose.operands[:1], *transpose.results)]
-    require(all(shape is None or len(shape) == len(order) for shape in shapes), "the ranks do not agree", transpose)
-    require(sorted(order) == list(range(len(order))), f"{order} is not a permutation", transpose)
-    return order
+    ranks = {len(shape) for shape in shapes if shape is not None}
+    require(ranks <= {len(permutation)}, "the ranks do not agree", transpose)
+    require(sorted(permutation) == list(range(len(permutation))), f"{permutation} is not a permutation", transpose)
+    return permutation
 
 
-def _transposed(new: New, like: Op, x: Value, order: list[int]) -> Value:
-    types = [_in_order(x.type, order)]
+def _transposed(new: New, like: Op, x: Value, permutation: list[int]) -> Value:
+    """Creates a transpose in the dialect of `like`."""
+    types = [_permuted(x.type, permutation)]
     if like.dialect in ("tf", "tfl"):
-        return new(like.name, x, order, types=types)
-    return new(like.name, x, types=types, permutation=axes_attribute(like.dialect, order))
+        return new(like.name, x, permutation, types=types)
+    return new(like.name, x, types=types, permutation=axes_attribute(like.dialect, permutation))
 
 
-def _in_order(type: Type, order: Any) -> Type:
-    return Type.tensor(type.shape and [type.shape[axis] for axis in order], type.element)
+def _permuted(type: Type, permutation: Any) -> Type:
+    return Type.tensor(type.shape and [type.shape[axis] for axis in permutation], type.element)
+
+
+def _first_transposed_operand(op: Op) -> Op | None:
+    """Returns the transpose that defines the earliest of an op's operands, if any has one."""
+    names = _TRANSPOSES.split()
+    return next((value.producer for value in op.operands if value.producer and value.producer.name in names), None)
 
 
 def _follows_a_transpose(op: Op) -> bool:
-    return len(op.results) == 1 and any(v.producer and v.producer.name in _TRANSPOSES.split() for v in op.operands)
+    return len(op.results) == 1 and _first_transposed_operand(op) is not None
 
 
 @rule(op(_ELEMENTWISE, where=_follows_a_transpose))
 def sink_transpose(root: Op, new: New) -> Any:
-    """Each other operand must be transposed alike, a scalar, or a constant, which is transposed the other way."""
-    first = next(v.producer for v in root.operands if v.producer and v.producer.name in _TRANSPOSES.split())
-    order, result = _order(first), root.results[0].type
-    back, operands = np.argsort(order), list[Any]()
-    require(result.shape is None or len(result.shape) == len(order), "it broadcasts to a higher rank")
+    """Applies an element-wise op before the transpose of its operand.
+
+    Each other operand must be transposed alike, a scalar, or a constant, which gets the inverse permutation.
+    """
+    first = _first_transposed_operand(root)
+    assert first
+    permutation, result = _permutation_of(first), root.results[0].type
+    inverse = np.argsort(permutation)
+    operands: list[Any] = []
+    require(result.shape is None or len(result.shape) == len(permutation), "it broadcasts to a higher rank")
     for value in (*root.operands, *root.results):
         require(not has_varying_scales(value.type), "it is quantized along an axis")
     for position, value in enumerate(root.operands):
-        if (source := value.producer) and source.name == first.name:
-            require(_order(source) == order, f"operand {position} is transposed in another way", source)
+        source = value.producer
+        if source and source.name == first.name:
+            require(_permutation_of(source) == permutation, f"operand {position} is transposed in another way", source)
             require(set(value.users) == {root}, f"other ops use the transpose of operand {position}", source)
             require_no_refs(source.operands[0])
             operands.append(source.operands[0])
         elif value.type.shape == ():
             operands.append(value)
         else:
-            array = constant(value, f"operand {position} is not transposed, and")
-            if value.type.quantization or array.ndim > len(order):
+            array = require_constant(value, f"operand {position} is not transposed, and")
+            if value.type.quantization or array.ndim > len(permutation):
                 raise NoMatch(f"operand {position} cannot be transposed the other way", source)
-            array = array.reshape([1] * (len(order) - array.ndim) + list(array.shape)).transpose(back)
+            array = array.reshape([1] * (len(permutation) - array.ndim) + list(array.shape)).transpose(inverse)
             operands.append(array if is_splat(array) else array.copy())
     attributes = {name: attribute for name, attribute in root.attributes.items() if name != "_output_shapes"}
-    inner = new(root.name, *operands, types=[_in_order(result, back)], **attributes)
-    return _transposed(new, first, inner, order)
+    inner = new(root.name, *operands, types=[_permuted(result, inverse)], **attributes)
+    return _transposed(new, first, inner, permutation)
 
 
 @rule(op(_TRANSPOSES, op(_TRANSPOSES, "x", "*_", bind="inner"), "*_"))
 def merge_transposes(root: Op, inner: Op, x: Value, new: New) -> Value:
-    first, second = _order(inner), _order(root)
+    first, second = _permutation_of(inner), _permutation_of(root)
     require(len(first) == len(second), "the ranks do not agree")
     require(not has_varying_scales(x.type), "it is quantized along an axis")
     require_no_refs(x)
-    order = [first[axis] for axis in second]
-    return x if order == sorted(order) and x.type == root.results[0].type else _transposed(new, root, x, order)
+    permutation = [first[axis] for axis in second]
+    if permutation == sorted(permutation) and x.type == root.results[0].type:
+        return x
+    return _transposed(new, root, x, permutation)
 
 
 @rule(op(_TRANSPOSES, "x", "*_"))
 def drop_trivial_transpose(root: Op, x: Value) -> Value:
-    require(_order(root) == sorted(_order(root)), "it moves axes")
+    require(_permutation_of(root) == sorted(_permutation_of(root)), "it moves axes")
     require(x.type == root.results[0].type, "it changes its operand's type")
     require_no_refs(x)
     return x

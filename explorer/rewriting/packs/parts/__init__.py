@@ -1,1 +1,0 @@
-"""What several packs are made from."""

@@ -1,0 +1,1 @@
+"""Holds the constraints, builders and folds that the built-in rules share."""
