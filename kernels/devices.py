@@ -1,4 +1,4 @@
-"""The places where a graph can run: the OpenCL devices that work, and the NumPy reference."""
+"""Lists the devices that a graph can run on: the OpenCL devices that work, and the NumPy reference."""
 
 import ctypes
 import platform
@@ -12,23 +12,23 @@ import numpy as np
 from kernels.opencl.client import WORKER, DeviceError
 from kernels.opencl.remote import RemoteProgram
 from kernels.primitives.builders import placeholder
+from kernels.primitives.dtypes import F32, Array
 from kernels.primitives.graph import Graph, flatten
-from kernels.primitives.tensor import F32, Array
 from kernels.reference.interpreter import ReferenceProgram
 from kernels.runtime.execution import Executable, Roofline
 
-_PATIENCE = 60  # seconds that a driver gets to list its devices, or to run a first kernel
+_TIMEOUT = 60  # A driver gets so many seconds to list its devices, or to run a first kernel.
 _PREFERENCE = ("gpu", "other", "cpu", "reference")
 
 
 @dataclass(frozen=True)
 class Device:
     name: str
-    kind: str  # "gpu", "cpu", "other" or "reference"
+    kind: str  # It is "gpu", "cpu", "other" or "reference".
     platform: str
-    number: int = -1  # in the worker's list
-    fault: str = ""  # why it does not work
-    limits: Roofline | None = None  # of a device on another machine, which cannot be asked
+    number: int = -1  # This is its position in the worker's list.
+    fault: str = ""  # If it does not work, this says why.
+    limits: Roofline | None = None  # A device on another machine cannot be measured, so it carries its roofline.
 
     @property
     def description(self) -> str:
@@ -38,7 +38,7 @@ class Device:
         return ReferenceProgram(graph, inputs) if self == REFERENCE else RemoteProgram(self.number, graph, inputs, fuse)
 
     def roofline(self) -> Roofline | None:
-        """Measured when first asked for, which takes under a second. The reference has none."""
+        """Measures the roofline when first asked, which takes under a second. The reference has none."""
         return self.limits if self.number < 0 else WORKER.ask("roofline", self.number)
 
     def __str__(self) -> str:
@@ -49,7 +49,7 @@ REFERENCE = Device("reference", "reference", "NumPy, not OpenCL")
 
 
 def _elevation_advice() -> str:
-    """The loader finds the `[cpu]` extra's runtime only through a variable, which it will not let steer an admin."""
+    """Warns an administrator on Windows, for whom the loader ignores the variable that names the `[cpu]` runtime."""
     if sys.platform == "win32" and ctypes.windll.shell32.IsUserAnAdmin():
         return (
             " This process is elevated, so OpenCL ignores OCL_ICD_FILENAMES and cannot find the [cpu] extra's runtime:"
@@ -70,7 +70,7 @@ def driver_advice() -> str:
 @cache
 def _listed() -> list[Device]:
     try:
-        found = WORKER.ask("devices", patience=_PATIENCE)
+        found = WORKER.ask("devices", timeout=_TIMEOUT)
     except DeviceError as error:
         return [Device("OpenCL", "other", "", fault=error.problem.message)]
     devices = [Device(name, kind, vendor, number) for number, (name, vendor, kind) in enumerate(found)]
@@ -78,37 +78,42 @@ def _listed() -> list[Device]:
 
 
 @cache
-def _proven(device: Device) -> Device:
-    """Some drivers list a device and then fail every build, so only a kernel's right answer counts."""
+def _tested(device: Device) -> Device:
+    """Runs a test kernel and notes any fault, since some drivers list a device and then fail every build."""
     if device.fault or device == REFERENCE:
         return device
     x, values = placeholder([4], F32), np.arange(4, dtype=F32)
     try:
         with WORKER.lock:
-            WORKER.ask("load", -1, device.number, flatten([x], [x * x + 1]), [values], patience=_PATIENCE)
-            is_right = np.array_equal(WORKER.ask("run", -1, False, patience=_PATIENCE).outputs[0], values * values + 1)
+            WORKER.ask("load", -1, device.number, flatten([x], [x * x + 1]), [values], timeout=_TIMEOUT)
+            is_right = np.array_equal(WORKER.ask("run", -1, False, timeout=_TIMEOUT).outputs[0], values * values + 1)
     except DeviceError as error:
         return replace(device, fault=error.problem.message)
     return device if is_right else replace(device, fault="a test kernel gave the wrong answer")
 
 
 def all_devices() -> list[Device]:
-    """Best first, with those that do not work and the reference."""
-    return [*map(_proven, _listed()), REFERENCE]
+    """Returns every device, best first. That includes those that do not work, and the reference."""
+    return [*map(_tested, _listed()), REFERENCE]
 
 
 def choose(wish: Device | str | None) -> Device:
-    """By kind, or by part of its name or its platform's. None picks the best that works."""
+    """Picks a device by kind, or by part of its name or its platform's. None picks the best that works."""
     if isinstance(wish, Device):
         return wish
-    part = (wish or "").lower()
-    if part == "reference":
+    wanted = (wish or "").lower()
+    if wanted == "reference":
         return REFERENCE
-    by_kind = part in _PREFERENCE
-    fitting = [d for d in _listed() if (d.kind == part if by_kind else part in f"{d.name} {d.platform}".lower())]
-    if found := next((device for device in map(_proven, fitting) if not device.fault), None if wish else REFERENCE):
-        return found
+    if wanted in _PREFERENCE:
+        fitting = [device for device in _listed() if device.kind == wanted]
+    else:
+        fitting = [device for device in _listed() if wanted in f"{device.name} {device.platform}".lower()]
+    for device in map(_tested, fitting):
+        if not device.fault:
+            return device
+    if not wish:
+        return REFERENCE
     if fitting:
-        raise DeviceError(f"{fitting[0]} does not work: {_proven(fitting[0]).fault}")
+        raise DeviceError(f"{fitting[0]} does not work: {_tested(fitting[0]).fault}")
     names = ", ".join(device.name for device in all_devices() if not device.fault)
     raise DeviceError(f"no device matches {wish!r}; there are: {names}.{_elevation_advice()}")

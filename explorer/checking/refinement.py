@@ -14,11 +14,12 @@ from explorer.checking.tracing.paths import Path, Subject
 from explorer.checking.verdict import Check, Example, worst
 from explorer.formatting import counted
 from ir.core import Value
-from kernels.primitives.tensor import Array, describe
+from kernels.primitives.dtypes import Array, describe
+from kernels.primitives.nodes import Put
 
 _EDGE = "differs only on NaN, infinity, signed zero, overflow or where the original is undefined"
-_MOST_FORCED = 48  # branches that no input took
-_LARGE_INPUT = 1 << 20  # elements, past which open sizes are not raised
+_MOST_FORCED = 48  # So many branches that no input took are forced.
+_LARGE_INPUT = 1 << 20  # Open sizes are not raised past so many elements.
 
 
 def check(subject: Subject) -> Check:
@@ -37,15 +38,17 @@ def _checked(subject: Subject) -> Check:
     first.run_long_loops()
     if path.misfit and first.has_fault:  # A rule that trusted a wrong type is not to blame.
         return Check("unchecked", path.misfit)
-    searches = [first, *([] if first.has_fault or path.misfit else _at_other_sizes(first, coverage))]
+    searches = [first]
+    if not (first.has_fault or path.misfit):
+        searches += _at_other_sizes(first, coverage)
     witnesses = [search.worst for search in searches if search.worst]
     if fault := next((witness for witness in witnesses if witness.finding.verdict == "differs"), None):
-        return _told(simplified(on_smaller_shapes(fault)))
-    return worst([*islice(_misses(searches, coverage), 1), *map(_told, witnesses), _same(searches)])
+        return _verdict_of(simplified(on_smaller_shapes(fault)))
+    return worst([*islice(_misses(searches, coverage), 1), *map(_verdict_of, witnesses), _same(searches)])
 
 
 def _first_valid(subject: Subject, coverage: Coverage) -> tuple[Search, Path]:
-    """Open sizes and ranks are tried until the original runs, and gives the types that the IR states."""
+    """Tries open sizes and ranks until the original runs, and gives the types that the IR states."""
     probe = Search(subject, shapes.FIRST, coverage)
     attempts = [(probe, probe.start())]
     tried = {shapes.shapes_at(shapes.FIRST, probe.paths.inputs)}
@@ -53,19 +56,25 @@ def _first_valid(subject: Subject, coverage: Coverage) -> tuple[Search, Path]:
         search, path = attempts[-1]
         if not (path.invalid or path.misfit) or sum(search.spent for search, _ in attempts) > 20 * subject.effort:
             break
-        if (outline := shapes.shapes_at(sizes, search.paths.inputs)) not in tried and search.paths.inputs.is_open:
+        outline = shapes.shapes_at(sizes, search.paths.inputs)
+        if outline not in tried and search.paths.inputs.is_open:
             tried.add(outline)
-            attempts.append((search := Search(subject, sizes, coverage), search.start()))
+            search = Search(subject, sizes, coverage)
+            attempts.append((search, search.start()))
     return min(attempts, key=lambda attempt: (bool(attempt[1].invalid), bool(attempt[1].misfit), attempt[1].is_crash))
 
 
 def _at_other_sizes(first: Search, coverage: Coverage) -> Iterator[Search]:
     subject, inputs = first.paths.subject, first.paths.inputs
-    tried = {outline := shapes.shapes_at(inputs.sizes, inputs)}
+    if not inputs.is_open:
+        return
+    outline = shapes.shapes_at(inputs.sizes, inputs)
+    tried = {outline}
     largest = max(_LARGE_INPUT, 4 * sum(map(math.prod, outline)))
-    spent, count = 0.0, 0
-    for sizes in shapes.variations(subject, inputs) if inputs.is_open else ():
-        if (outline := shapes.shapes_at(sizes, inputs)) in tried or sum(map(math.prod, outline)) > largest:
+    spent = 0.0
+    for sizes in shapes.variations(subject, inputs):
+        outline = shapes.shapes_at(sizes, inputs)
+        if outline in tried or sum(map(math.prod, outline)) > largest:
             continue
         if spent > 4 * subject.effort and len(tried) > 2:
             return
@@ -73,7 +82,6 @@ def _at_other_sizes(first: Search, coverage: Coverage) -> Iterator[Search]:
         search = Search(subject, sizes, coverage)
         path = search.start()
         if not (path.invalid or path.misfit):
-            count += 1
             search.run(subject.effort / 50, fewest=5)
             yield search
         spent += search.spent
@@ -82,7 +90,7 @@ def _at_other_sizes(first: Search, coverage: Coverage) -> Iterator[Search]:
 
 
 def _misses(searches: list[Search], coverage: Coverage) -> Iterator[Check]:
-    """The reasons why finding no difference is not enough."""
+    """Yields the reasons why finding no difference is not enough."""
     for path in (path for search in searches for path in search.misses):
         yield Check("unchecked", path.miss, is_crash=path.is_crash)
     if not any(search.count or search.is_proved for search in searches):
@@ -92,19 +100,21 @@ def _misses(searches: list[Search], coverage: Coverage) -> Iterator[Check]:
             yield Check("unchecked", f"on every input that was tried, {name} is undefined or lost in rounding")
     if reason := coverage.lone_assertion():
         yield Check("unchecked", reason)
+    search_of = {search.paths: search for search in searches}
     for number, gap in enumerate(coverage.gaps()):
+        if number >= _MOST_FORCED:
+            yield Check("unchecked", str(gap))
+            continue
         # Both sides are forced that way. If they then agree, it does not matter whether any input leads there.
-        forced = {**gap.forced, gap.search.paths.key_of(gap.decision): gap.way}
-        trials = [gap.trial, *map(gap.search.sampler.trial, (0, 1, 2, 4, 6))] if number < _MOST_FORCED else []
-        for trial in trials:
-            path, finding = gap.search.attempt(trial, forced)
+        forced = {**gap.forced, gap.paths.key_of(gap.decision): gap.way}
+        search = search_of[gap.paths]
+        for trial in [gap.trial, *map(search.sampler.trial, (0, 1, 2, 4, 6))]:
+            path, finding = search.attempt(trial, forced)
             if path.miss or (finding and finding.verdict != "edge") or (path.invalid and trial is gap.trial):
-                reason = path.miss or path.invalid or "the two sides part there"
+                reason = path.miss or path.invalid or "the two sides diverge there"
                 yield Check("unchecked", f"{gap}, and {reason}", is_crash=path.is_crash)
             if path.is_identical and trial is gap.trial:
                 break
-        if not trials:
-            yield Check("unchecked", str(gap))
 
 
 def _same(searches: list[Search]) -> Check:
@@ -117,11 +127,11 @@ def _same(searches: list[Search]) -> Check:
     if not inputs.by_role:
         return Check("same", "equal on its constants")
     if searches[0].paths.has_cut_loop:
-        where += f", with loops of at most {searches[0].paths.patience:,} turns"
+        where += f", with loops of at most {searches[0].paths.patience:,} iterations"
     return Check("same", f"equal on {counted(sum(search.count for search in searches), 'generated input')}{where}")
 
 
-def _told(witness: Witness) -> Check:
+def _verdict_of(witness: Witness) -> Check:
     finding, search, trial = witness
     if finding.verdict == "unchecked":  # Its numbers may rest on values that we made up.
         return Check("unchecked", finding.headline)
@@ -130,27 +140,25 @@ def _told(witness: Witness) -> Check:
         number = paths.numbering.number(tensor, {})
         if not is_token:  # An input that played no part is still needed to run the example.
             values[value] = trial.inputs.get(number, np.zeros(tensor.shape, tensor.dtype))
-            if (
-                finding.verdict == "differs"
-                and headline == finding.headline
-                and _repeats(search, number, values[value])
-            ):
+            wants_cause = finding.verdict == "differs" and headline == finding.headline
+            if wants_cause and _repeats(search, number, values[value]):
                 headline += f", with a repeated index in {value.name}"
     if paths.inputs.is_open and not finding.values:
         shown = (f"{value.name} is {describe(x.dtype, x.shape)}" for value, x in islice(values.items(), 4))
         headline += f", where {' and '.join(shown)}"
-    inputs, (before, after) = {value.name: x for value, x in values.items()}, finding.values or (None, None)
-    example = (
-        Example(inputs, finding.output, finding.element, before, after, values) if values or finding.values else None
-    )
+    example = None
+    if values or finding.values:
+        inputs = {value.name: x for value, x in values.items()}
+        before, after = finding.values or (None, None)
+        example = Example(inputs, finding.output, finding.element, before, after, values)
     return Check(finding.verdict, f"{_EDGE}: {headline}" if finding.verdict == "edge" else headline, example)
 
 
 def _repeats(search: Search, number: int, indices: Array) -> bool:
-    """Whether the input holds the same index twice, and something is scattered by it."""
+    """Says whether the input holds the same index twice, and something is scattered by it."""
     bounds, numbering = search.sampler.domain(number).bounds, search.paths.numbering
     if bounds is None or not indices.size:
         return False
     vectors = indices.reshape(-1, bounds.size)
-    offsets = [node.operands[1] for node in numbering.nodes if node.primitive == "put"]
-    return len(np.unique(vectors, axis=0)) < len(vectors) and number in numbering.behind(offsets)
+    offsets = [node.operands[1] for node in numbering.nodes if isinstance(node.primitive, Put)]
+    return len(np.unique(vectors, axis=0)) < len(vectors) and number in numbering.backward_slice(offsets)

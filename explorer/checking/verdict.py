@@ -1,4 +1,4 @@
-"""The verdict on one change: a step, or a pass."""
+"""Declares the verdict on one change, which is a rewrite step or a pass."""
 
 from __future__ import annotations
 
@@ -12,21 +12,21 @@ from ir.core import Value
 from ir.mlir.names import USE
 
 if TYPE_CHECKING:
-    from kernels.primitives.tensor import Array
+    from kernels.primitives.dtypes import Array
 
 SEVERITY = ("differs", "unchecked", "edge", "same")
 
 
 @dataclass(frozen=True)
 class Example:
-    """An input on which the two sides part. If they part in a value, `output` names it, with what each side gives."""
+    """An Example is an input on which the sides diverge. If a value differs, `output` names it."""
 
     inputs: dict[str, Array]
     output: str
     element: tuple[int, ...]
     before: Array | None
     after: Array | None
-    values: dict[Value, Array] = field(repr=False)  # `inputs`, by value
+    values: dict[Value, Array] = field(repr=False)  # These are the `inputs`, by value.
 
     def rows(self) -> list[tuple[str, str]]:
         results = {f"{self.output} before": self.before, f"{self.output} after": self.after}
@@ -37,13 +37,13 @@ class Example:
 
 @dataclass(frozen=True)
 class Check:
-    verdict: str  # "same", "edge", "differs" or "unchecked"
+    verdict: str  # It is "same", "edge", "differs" or "unchecked".
     reason: str
     example: Example | None = None
     is_crash: bool = False  # It is unchecked because our own code broke down.
 
     def about(self, counterparts: Mapping[Value, Value]) -> Check:
-        """The same verdict, on a change that is alike but for which values it has."""
+        """Returns the same verdict, on a change that is alike but for which values it has."""
         if self.verdict == "same":
             return self
         names = {old.name: new.name for old, new in counterparts.items()}

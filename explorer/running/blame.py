@@ -7,24 +7,25 @@ import numpy as np
 
 from ir.analysis.constants import is_constant
 from kernels.lowering.tracer import Origin
-from kernels.primitives.builders import MOVES
-from kernels.primitives.graph import Graph, Node, Stage
+from kernels.primitives.dtypes import Array
+from kernels.primitives.graph import Graph, Stage
+from kernels.primitives.nodes import Node, Take
 from kernels.primitives.scalars import kind_of
-from kernels.primitives.tensor import Array
 from kernels.reference import interpreter
+from kernels.reference.dependence import propagate
 
 # An element's blame is the number of a culprit. Within an op, `_MADE + n` says that the op itself made the element,
 # from an infinity of culprit n or, with 0, from finite numbers. Where several meet, the least is the earliest.
 _MADE, FINITE = 1 << 30, (1 << 31) - 1
-_BLAME = np.dtype(np.int32)
+_NO_BLAME = np.int32(FINITE)
 
 
 class Culprit(NamedTuple):
-    """An op that made a value that is not finite, or was the first to take one from an input or a constant."""
+    """A Culprit is an op that made a NaN or an infinity, or was the first to take one from an input or a constant."""
 
-    at: Origin | None  # None for an input itself
-    source: str = ""  # the input or constant that it passes on
-    infinity: "Culprit | None" = None  # where the infinity that it made a NaN of started
+    at: Origin | None  # It is None for an input itself.
+    source: str = ""  # This names the input or constant that it passes on.
+    infinity: "Culprit | None" = None  # If it made a NaN of an infinity, that infinity started here.
     is_source: bool = False
 
     @property
@@ -39,11 +40,11 @@ class Blamer:
         self._blames: dict[int, tuple[Array, Array]] = {}
 
     def blame_of(self, array: Array) -> Array | None:
-        """For an output of `run`, if it is not all finite."""
+        """Returns the blame of each element of an output of `run`, or None if all are finite."""
         return self._blames.get(id(array), (None, None))[1]
 
     def run(self, graph: Graph, inputs: Sequence[tuple[str, Array]], origins: Sequence[Origin]) -> list[Array]:
-        """Each input comes with its name, and may be an output of an earlier run."""
+        """Runs a graph and returns its outputs. Each input has a name, and may be an output of an earlier run."""
         nodes, values, blames = graph.nodes, dict[int, Array](), dict[int, Array]()
         for k, (name, array) in zip(graph.inputs, inputs, strict=True):
             values[k] = array
@@ -61,16 +62,13 @@ class Blamer:
                     fixed.add(k)
                 is_decided_by_nan = not _is_inexact(values[k]) and not blames.keys().isdisjoint(nodes[k].operands)
                 if is_decided_by_nan or _not_finite(values[k]).any():
-                    own = [
-                        blames.get(j, np.broadcast_to(_BLAME.type(FINITE), nodes[j].shape)) for j in nodes[k].operands
-                    ]
-                    blames[k] = self._chosen_by_nan(
-                        nodes[k], own, values[k], _blamed(nodes[k], operands, own, values[k])
-                    )
-                    if (blames[k] == FINITE).all():
-                        del blames[k]
-            for k in stage.results if number < len(origins) else ():
-                if k in blames and k in stage.nodes:
+                    own = [blames.get(j, np.broadcast_to(_NO_BLAME, nodes[j].shape)) for j in nodes[k].operands]
+                    blame = _blamed(nodes[k], operands, own, values[k])
+                    blame = self._chosen_by_nan(nodes[k], own, values[k], blame)
+                    if (blame != FINITE).any():
+                        blames[k] = blame
+            for k in stage.results:
+                if number < len(origins) and k in blames and k in stage.nodes:
                     blame = _through_bits(graph, stage, k, values, blames)
                     blames[k] = self._settled(blame, origins[number], k in fixed)
             for k in interpreter.touched(graph, stage):
@@ -82,8 +80,8 @@ class Blamer:
         return outputs
 
     def _chosen_by_nan(self, node: Node, blames: list[Array], value: Array, blame: Array) -> Array:
-        """A library answers a NaN by selecting a constant one. What made the first is to blame for the second."""
-        if node.primitive != "map" or node.params != "select" or not _is_inexact(value):
+        """Blames a NaN that a select picks on the NaN behind its condition, as libraries answer one with another."""
+        if node.function != "select" or not _is_inexact(value):
             return blame
         constants = [
             number for number in np.unique(blame).tolist() if number < _MADE and self.culprits[number].is_constant
@@ -123,49 +121,30 @@ def _not_finite(x: Array) -> Array:
 
 
 def _blamed(node: Node, operands: list[Array], blames: list[Array], value: Array) -> Array:
-    if node.primitive in (*MOVES, "take"):
-        moved = [blames[0], operands[1]] if node.primitive == "take" else blames
-        return interpreter.compute(node._replace(dtype=_BLAME), [np.array(x, order="C") for x in moved])
-    if node.primitive == "map" and node.params == "select":
-        picked = np.where(operands[0], blames[1], blames[2])
-        return picked if _is_inexact(value) else np.minimum(picked, blames[0])
-    if not _is_inexact(value):  # A truth or an integer is blamed on a NaN that had a say in it.
-        pairs = zip(operands, blames, strict=True)
-        return _gathered(node, operands, [np.where(is_nan(x), b, FINITE) if _is_inexact(x) else b for x, b in pairs])
-    blames = [b if _is_inexact(x) else np.full(x.shape, FINITE, _BLAME) for x, b in zip(operands, blames, strict=True)]
-    nans, infinities = (
-        _gathered(
-            node, operands, [np.where(is_nan(x) == wanted, b, FINITE) for x, b in zip(operands, blames, strict=True)]
-        )
-        for wanted in (True, False)
-    )
+    """Returns the blame of each element of a node, given those of its operands."""
+
+    def earliest(marks: list[Array]) -> Array:
+        return propagate(node, operands, marks, np.minimum, _NO_BLAME)
+
+    if node.primitive.only_moves or isinstance(node.primitive, Take):
+        return earliest(blames)
+    if node.function == "select":
+        return earliest(blames) if _is_inexact(value) else np.minimum(earliest(blames), blames[0])
+    pairs = list(zip(operands, blames, strict=True))
+    if not _is_inexact(value):  # A boolean or an integer is blamed on a NaN that had a say in it.
+        return earliest([np.where(is_nan(x), blame, FINITE) if _is_inexact(x) else blame for x, blame in pairs])
+    nans = earliest([np.where(is_nan(x), blame, FINITE) for x, blame in pairs])
+    infinities = earliest([np.where(~is_nan(x) & _is_inexact(x), blame, FINITE) for x, blame in pairs])
     made_nan = _MADE + np.where(infinities < _MADE, infinities, 0)
     blame = np.where(is_nan(value), np.where(nans < FINITE, nans, made_nan), np.minimum(infinities, _MADE))
-    return np.where(_not_finite(value), blame, FINITE).astype(_BLAME)
-
-
-def _gathered(node: Node, operands: list[Array], blames: list[Array]) -> Array:
-    """The earliest blame among the elements that each element of the result is computed from."""
-    if node.primitive == "matmul":
-        return np.asarray(np.minimum(blames[0].min(2)[:, :, None], blames[1].min(1)[:, None, :]))
-    if node.primitive == "put":
-        merged, offsets = blames[0].flatten(), operands[1]
-        inside = (offsets >= 0) & (offsets < merged.size)
-        np.minimum.at(merged, offsets[inside], blames[2][inside])
-        return merged.reshape(node.shape)
-    if node.primitive == "reduce":
-        blames = [x.reshape(*node.shape, -1).min(-1, initial=FINITE) if x.ndim else x for x in blames]
-    merged = np.full(node.shape, FINITE, _BLAME)
-    for blame in blames:
-        merged = np.minimum(merged, blame)
-    return np.asarray(merged)
+    return np.where(_not_finite(value), blame, FINITE).astype(_NO_BLAME.dtype)
 
 
 def _through_bits(graph: Graph, stage: Stage, result: int, values: dict[int, Array], blames: dict[int, Array]) -> Array:
-    """A definition may hand on a NaN as an integer, or answer one with a constant. The op has not made that NaN."""
+    """Blames an op's NaN on its operand's, which a definition may pass as an integer or answer with a constant."""
     blame = blames[result]
     for k in interpreter.touched(graph, stage):
-        if k in blames and (k not in stage.nodes or graph.nodes[k].primitive == "input"):
+        if k in blames and (k not in stage.nodes or graph.nodes[k].is_input):
             if graph.nodes[k].shape not in ((), blame.shape):
                 continue
             taken = np.where(is_nan(values[k]), blames[k], FINITE)

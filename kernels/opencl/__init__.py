@@ -1,1 +1,6 @@
-"""The OpenCL back end. Only `runtime` and `drivers` touch a driver, and only the worker process imports them."""
+"""Implements the OpenCL back end.
+
+The app's side is `remote`, which stands for a loaded graph, and `client`, which talks to the worker process. In that
+process, `worker` drives the devices, with launches that `scheduling` plans and kernels that `codegen` writes. Both
+processes use `shared_memory`.
+"""

@@ -1,4 +1,4 @@
-"""The app's end of the pipe to the worker process."""
+"""Starts the worker process, and sends it requests through a pipe."""
 
 import atexit
 import os
@@ -20,18 +20,23 @@ class DeviceError(InputError):
 
 
 class Worker:
+    """A Worker is the app's handle on the worker process, which it starts again whenever that has died."""
+
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.loaded: set[int] = set()  # the programs that the present process holds
+        self.loaded: set[int] = set()  # These are the keys of the programs that the present process holds.
         self._process: subprocess.Popen[bytes] | None = None
 
-    def ask(self, request: str, *arguments: Any, patience: float | None = None) -> Any:
+    def ask(self, request: str, *arguments: Any, timeout: float | None = None) -> Any:
+        """Calls a method of the worker's `RequestHandlers`, and returns its result."""
         with self.lock:
-            process = self._process = self._process or _start()
+            if self._process is None:
+                self._process = _start()
+            process = self._process
             assert process.stdin and process.stdout
-            timer = threading.Timer(patience or 0, process.kill)
+            timer = threading.Timer(timeout or 0, process.kill)
             try:
-                if patience:
+                if timeout:
                     timer.start()
                 pickle.dump((request, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
@@ -39,7 +44,7 @@ class Worker:
             except (EOFError, OSError, pickle.UnpicklingError):
                 self.close()
                 raise DeviceError(f"the OpenCL driver stopped (exit status {process.returncode})") from None
-            except BaseException:  # interrupted in mid-message, so the pipe cannot be trusted
+            except BaseException:  # A message may be half sent, so the pipe cannot be trusted.
                 self.close()
                 raise
             finally:
@@ -49,18 +54,17 @@ class Worker:
         return reply
 
     def holds(self, key: int) -> bool:
-        if self._process and self._process.poll() is not None:  # it died while idle
+        if self._process and self._process.poll() is not None:  # It died while idle.
             self.close()
         return key in self.loaded
 
     def interrupt(self) -> None:
-        """End the request in progress, from any thread. The next request starts a new process."""
-        if not self.lock.acquire(blocking=False):
-            if process := self._process:
-                process.kill()
-                process.wait()  # or the next request might still find it alive
-        else:
+        """Ends the request in progress, from any thread. The next request starts a new process."""
+        if self.lock.acquire(blocking=False):
             self.lock.release()
+        elif process := self._process:
+            process.kill()
+            process.wait()  # Otherwise the next request might still find it alive.
 
     def close(self) -> None:
         process, self._process = self._process, None

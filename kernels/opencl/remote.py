@@ -1,4 +1,4 @@
-"""A program in the worker, as the app holds it. Large inputs and outputs lie in memory that both map."""
+"""Loads and runs graphs in the worker. Large inputs and outputs lie in memory that both processes map."""
 
 import itertools
 import time
@@ -7,20 +7,20 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from kernels.opencl import shared
+from kernels.opencl import shared_memory
 from kernels.opencl.client import WORKER
-from kernels.opencl.shared import Block
+from kernels.opencl.shared_memory import Segment
+from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph
-from kernels.primitives.tensor import Array
 from kernels.runtime.execution import Execution, StageFacts
 
-_MOST_LENT = 4  # blocks of outputs that results hold at once; past that, outputs are copied
+_MOST_LENT = 4  # Results may hold so many segments of outputs at once. Past that, outputs are copied.
 _keys = itertools.count()
 _abandoned: list[int] = []
 
 
 class RemoteProgram:
-    """It loads itself again if the worker has been replaced."""
+    """A RemoteProgram is the app's proxy for a graph in the worker. It loads the graph again if the worker restarts."""
 
     def __init__(self, device: int, graph: Graph, inputs: Iterable[Array], fuse: bool) -> None:
         self._key, self._device, self._graph, self._fuse = next(_keys), device, graph, fuse
@@ -29,38 +29,42 @@ class RemoteProgram:
         self.build_seconds = self.transfer_seconds = 0.0
         self.inputs = self._placed(inputs)
         self._results = [graph.nodes[k] for k in graph.outputs]
-        self._offsets = shared.offsets(self._results)
-        self._blocks, self._spare = 0, list[Block]()
+        self._offsets = shared_memory.offsets(self._results)
+        self._segment_count = 0
+        self._spare: list[Segment] = []
         with WORKER.lock:
             self._load()
 
     def _placed(self, inputs: Iterable[Array]) -> list[Array]:
-        """One at a time, so that inputs that are made as they are asked for are never all held twice."""
+        """Copies the inputs one at a time, so that those which are generated lazily are never all held twice."""
         nodes = [self._graph.nodes[k] for k in self._graph.inputs]
-        offsets, placed = shared.offsets(nodes), []
-        block = Block.create(offsets[-1], is_writable=False) if offsets[-1] > shared.SMALL else None
-        memory = block.bytes() if block else None
+        offsets, placed = shared_memory.offsets(nodes), []
+        segment = Segment.create(offsets[-1], is_writable=False) if offsets[-1] > shared_memory.SMALL else None
+        memory = segment.bytes() if segment else None
         for array, node, offset in zip(inputs, nodes, offsets, strict=False):
             start = time.perf_counter()
-            if block and memory is not None and not shared.address_of(array):
-                block.put(offset, array)
-                array = shared.view(memory, offset, node)
-            placed.append(array if block else np.array(array))
+            if segment and memory is not None and not shared_memory.address_of(array):
+                segment.put(offset, array)
+                array = shared_memory.view(memory, offset, node)
+            placed.append(array if segment else np.array(array))
             self.transfer_seconds += time.perf_counter() - start
         return placed
 
     def run(self, previews: bool = False, kept: Collection[int] = ()) -> Execution:
         with WORKER.lock:
             self._load()
-            if self._offsets[-1] < shared.SMALL:
+            if self._offsets[-1] < shared_memory.SMALL:
                 return WORKER.ask("run", self._key, previews, list(kept))
-            self._blocks += not self._spare
-            block = self._spare.pop() if self._spare else Block.create(self._offsets[-1], is_writable=True)
-            memory = block.bytes()
-            weakref.finalize(memory, self._spare.append, block)  # once no array looks at it
-            done = WORKER.ask("run", self._key, previews, list(kept), block.address)
-            outputs = [shared.view(memory, *place) for place in zip(self._offsets, self._results, strict=False)]
-            is_lent = self._spare or self._blocks <= _MOST_LENT
+            if self._spare:
+                segment = self._spare.pop()
+            else:
+                segment = Segment.create(self._offsets[-1], is_writable=True)
+                self._segment_count += 1
+            memory = segment.bytes()
+            weakref.finalize(memory, self._spare.append, segment)  # It is spare once no array views it.
+            done = WORKER.ask("run", self._key, previews, list(kept), segment.address)
+            outputs = [shared_memory.view(memory, *place) for place in zip(self._offsets, self._results, strict=False)]
+            is_lent = self._spare or self._segment_count <= _MOST_LENT
             return done._replace(outputs=outputs if is_lent else [array.copy() for array in outputs])
 
     def _load(self) -> None:
@@ -68,7 +72,7 @@ class RemoteProgram:
             if keys := [_abandoned.pop() for _ in range(len(_abandoned))]:
                 WORKER.loaded.difference_update(keys)
                 WORKER.ask("release", keys)
-            inputs = [shared.address_of(array) or array for array in self.inputs]
+            inputs = [shared_memory.address_of(array) or array for array in self.inputs]
             self.facts, self.build_seconds, placing = WORKER.ask(
                 "load", self._key, self._device, self._graph, inputs, self._fuse
             )

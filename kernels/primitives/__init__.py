@@ -1,1 +1,6 @@
-"""The few operations that every op lowers to, and the graphs that they form."""
+"""Defines the few primitives that every op lowers to, and the graphs that they form.
+
+`nodes` declares the primitives, and says how to add one. `builders` has the functions that apply them to tensors.
+"""
+
+from kernels.primitives import complex as complex  # It fills `tensor.COMPLEX_EXPANSIONS`.

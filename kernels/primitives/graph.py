@@ -1,22 +1,15 @@
-"""Tensors as a flat list, which is what the back ends run and what travels to the worker."""
+"""Flattens tensors into a list of nodes, which is what the back ends run and what is sent to the worker."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from kernels.primitives.tensor import DType, Shape, Tensor
-
-
-class Node(NamedTuple):
-    primitive: str
-    operands: tuple[int, ...]  # positions of earlier nodes
-    params: Any
-    shape: Shape
-    dtype: DType
+from kernels.primitives.nodes import Node
+from kernels.primitives.tensor import Tensor
 
 
 class Stage(NamedTuple):
-    """The nodes that one op of the IR lowered to, and its results."""
+    """A Stage holds the positions of the nodes that one op of the IR lowered to, and those of its results."""
 
     nodes: range
     results: tuple[int, ...]
@@ -24,6 +17,8 @@ class Stage(NamedTuple):
 
 @dataclass
 class Graph:
+    """A Graph lists its nodes in topological order. Its other fields name nodes by their positions."""
+
     nodes: list[Node] = field(default_factory=list)
     inputs: list[int] = field(default_factory=list)
     outputs: list[int] = field(default_factory=list)
@@ -33,11 +28,11 @@ class Graph:
 class GraphBuilder:
     def __init__(self) -> None:
         self.graph = Graph()
-        self.tensors: list[Tensor] = []  # by position
+        self.tensors: list[Tensor] = []  # Each has the position of its node.
         self._positions: dict[Tensor, int] = {}
 
     def add(self, tensors: Iterable[Tensor]) -> list[int]:
-        """The positions of `tensors`, after adding those that are new and all that they are made from."""
+        """Adds the tensors that are new, after all that they are made from. Returns the position of each."""
         tensors = list(tensors)
         positions, nodes = self._positions, self.graph.nodes
         pending = tensors[::-1]
@@ -51,14 +46,14 @@ class GraphBuilder:
                 positions[pending.pop()] = len(nodes)
                 self.tensors.append(tensor)
                 operands = tuple(positions[operand] for operand in tensor.operands)
-                nodes.append(Node(tensor.primitive, operands, tensor.params, tensor.shape, tensor.dtype))
+                nodes.append(Node(tensor.primitive, operands, tensor.shape, tensor.dtype))
         return [positions[tensor] for tensor in tensors]
 
     def holds(self, tensors: Iterable[Tensor]) -> bool:
-        return all(tensor in self._positions or tensor.primitive == "input" for tensor in tensors)
+        return all(tensor in self._positions or tensor.is_input for tensor in tensors)
 
     def finish(self, inputs: Iterable[Tensor], outputs: Iterable[Tensor]) -> Graph:
-        """Whatever no stage computes yet gets a last one."""
+        """Returns the graph, with a last stage for any output that no stage computes yet."""
         outputs = list(outputs)
         if not self.holds(outputs):
             self.add_stage(outputs)

@@ -1,4 +1,4 @@
-"""The functions on single elements, and their NumPy reference. Odd cases are defined as in StableHLO and XLA."""
+"""Lists the scalar functions that a Map can apply, each with its NumPy reference. Edge cases follow StableHLO."""
 
 import math
 from collections.abc import Callable
@@ -6,27 +6,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernels.primitives.tensor import Array, DType, bit_width, is_float, is_integer, is_signed, limits
+from kernels.primitives.dtypes import Array, DType, bit_width, is_float, is_integer, is_signed, limits
 
 _ON_BITS = ("clz", "popcount", "shift_left", "shift_right_arithmetic", "shift_right_logical")
 
 
 class ScalarFunction(NamedTuple):
     arity: int
-    kinds: str  # of the operands: b for bool, i for integer, f for float and c for complex
+    kinds: str  # The operands may be of these kinds: b for bool, i for integer, f for float and c for complex.
     compute: Callable[..., Any]
     is_predicate: bool = False
 
 
 def kind_of(dtype: DType) -> str:
-    return "f" if is_float(dtype) else "i" if is_integer(dtype) else dtype.kind
+    """Returns "b", "i", "f" or "c". NumPy's own kind is "V" for the types of ml_dtypes."""
+    if is_float(dtype):
+        return "f"
+    return "i" if is_integer(dtype) else dtype.kind
 
 
 def working_type(dtype: DType) -> DType:
-    """Narrow types are computed in a wider one, and rounded or wrapped afterwards."""
+    """Returns the type to compute in. A narrow type is computed in a wider one, and rounded or wrapped afterwards."""
     if is_float(dtype) and dtype.itemsize < 4:
         return np.dtype(np.float32)
-    return np.dtype(np.int8 if is_signed(dtype) else np.uint8) if is_integer(dtype) and dtype.kind == "V" else dtype
+    if is_integer(dtype) and dtype.kind == "V":
+        return np.dtype(np.int8 if is_signed(dtype) else np.uint8)
+    return dtype
 
 
 def evaluate(function: str, operands: list[Array], dtype: DType) -> Array:
@@ -40,15 +45,15 @@ def evaluate(function: str, operands: list[Array], dtype: DType) -> Array:
 
 
 def _on_narrow_bits(function: str, operands: list[Array], spare: int) -> Array:
-    """An integer of under 8 bits, moved to the top of a byte so that the byte's function gives its own."""
+    """Computes on an integer of under 8 bits by moving it to the top of a byte, and applying the byte's function."""
     top, *others = (np.asarray(operand.astype(np.int8).view(np.uint8)) for operand in operands)
     result = SCALAR_FUNCTIONS[function].compute(np.asarray(top << spare), *others)
     return np.asarray(result >> spare if function.startswith("shift") else np.minimum(result, 8 - spare))
 
 
 def convert(x: Array, dtype: DType) -> Array:
-    """A float becomes an integer by truncating and saturating, and NaN becomes 0."""
-    if x.dtype != dtype and not hasattr(np, x.dtype.name):  # ml_dtypes cannot cast between all of its own types
+    """Converts each element. A float becomes an integer by truncating and saturating, and NaN becomes 0."""
+    if x.dtype != dtype and not hasattr(np, x.dtype.name):  # ml_dtypes cannot cast between all of its own types.
         x = x.astype(working_type(x.dtype))
     if not (is_float(x.dtype) and is_integer(dtype)):
         return x.astype(dtype, copy=False)
@@ -84,7 +89,7 @@ def _extreme(pick: Callable[[Array, Array], Array], prefers_negative: bool) -> C
     def compute(a: Array, b: Array) -> Array:
         if not is_float(a.dtype):
             return pick(a, b)
-        return np.where(a == b, np.where(np.signbit(a) == prefers_negative, a, b), pick(a, b))  # -0 is below +0
+        return np.where(a == b, np.where(np.signbit(a) == prefers_negative, a, b), pick(a, b))  # -0 is below +0.
 
     return compute
 
@@ -110,7 +115,7 @@ def _from_math(function: Callable[[float], float]) -> Callable[[Array], Array]:
     def total(x: float) -> float:
         try:
             return function(x)
-        except (OverflowError, ValueError):  # at a pole of lgamma
+        except (OverflowError, ValueError):  # lgamma raises at a pole.
             return math.inf
 
     return np.vectorize(total, otypes=[np.float64])

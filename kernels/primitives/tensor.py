@@ -1,101 +1,99 @@
-"""A tensor that is not computed yet: one primitive applied to other such tensors."""
+"""Defines `Tensor`, and the builders that its operators need: constants, views and element-wise functions."""
 
 from __future__ import annotations
 
 import math
-from functools import cache
-from importlib import import_module
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
-DType = np.dtype[Any]
-Shape = tuple[int, ...]
-BOOL, I32, I64, F32 = np.dtype(bool), np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float32)
+from kernels.primitives.dtypes import (
+    BOOL,
+    F32,
+    I32,
+    I64,
+    Array,
+    DType,
+    Shape,
+    ShapeError,
+    Unsupported,
+    bit_width,
+    describe,
+    finite_limits,
+    first_true_index,
+    is_float,
+    is_integer,
+    is_row_major,
+    is_signed,
+    limits,
+    row_major,
+    type_info,
+)
+from kernels.primitives.nodes import PLACEHOLDER, RESHAPE, Constant, Map, Placeholder, Primitive, Reshape, Restride
+from kernels.primitives.scalars import SCALAR_FUNCTIONS, kind_of
 
+# These are for modules that do not import from `dtypes` yet.
+__all__ = [
+    "BOOL",
+    "F32",
+    "I32",
+    "I64",
+    "Array",
+    "DType",
+    "Shape",
+    "ShapeError",
+    "Unsupported",
+    "bit_width",
+    "describe",
+    "finite_limits",
+    "is_float",
+    "is_integer",
+    "is_signed",
+    "limits",
+]
+facts, first_place = type_info, first_true_index
 
-class ShapeError(ValueError):
-    """An op cannot take operands of these shapes or types."""
-
-
-class Unsupported(Exception):
-    """An op may well be valid, but we cannot run it."""
-
-
-@cache  # NumPy works a type's name out anew each time
-def is_float(dtype: DType) -> bool:
-    return "float" in dtype.name
-
-
-@cache
-def is_integer(dtype: DType) -> bool:
-    return "int" in dtype.name
-
-
-def is_signed(dtype: DType) -> bool:
-    return dtype.name.startswith("int")
-
-
-def facts(dtype: DType) -> Any:
-    """The `finfo` or `iinfo` of a type. ml_dtypes takes a third of a second to import, so only its own types ask it."""
-    library = np if hasattr(np, dtype.name) else import_module("ml_dtypes")
-    return (library.iinfo if is_integer(dtype) else library.finfo)(dtype)
-
-
-def limits(dtype: DType) -> tuple[Any, Any]:
-    """The least and greatest values, which for most floats are infinite."""
-    if is_integer(dtype):
-        return int(facts(dtype).min), int(facts(dtype).max)
-    if is_float(dtype) and dtype.name.endswith(("fn", "fnuz", "fnu")):  # it has no infinity
-        return finite_limits(dtype)
-    return (False, True) if dtype == BOOL else (-math.inf, math.inf)
-
-
-def finite_limits(dtype: DType) -> tuple[Any, Any]:
-    return (float(facts(dtype).min), float(facts(dtype).max)) if is_float(dtype) else limits(dtype)
-
-
-def bit_width(dtype: DType) -> int:
-    return 1 if dtype == BOOL else dtype.itemsize * 8 if hasattr(np, dtype.name) else int(facts(dtype).bits)
-
-
-def describe(dtype: DType, shape: Shape) -> str:
-    return f"{dtype.name}[{', '.join(map(str, shape))}]"
-
-
-def first_place(mask: Array) -> tuple[int, ...]:
-    return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
+# `apply` expands these scalar functions of complex operands into real ones. The module `complex` fills the table.
+COMPLEX_EXPANSIONS: dict[str, Callable[..., Tensor]] = {}
+_MAPS = {function: Map(function) for function in SCALAR_FUNCTIONS}
 
 
 class Tensor:
-    """Arithmetic broadcasts as in NumPy, and a Python number takes the type of the tensor beside it."""
+    """A Tensor is a value that is not computed yet: one primitive applied to other tensors.
 
-    __slots__ = ("dtype", "is_fixed", "operands", "params", "primitive", "shape", "value")
+    Arithmetic broadcasts as in NumPy, and a Python number takes the type of the tensor beside it.
+    """
 
-    def __init__(self, primitive: str, operands: tuple[Tensor, ...], params: Any, shape: Shape, dtype: DType) -> None:
-        self.primitive = primitive
-        self.operands = operands
-        self.params = params
-        self.shape = shape
-        self.dtype = dtype
-        self.is_fixed: bool = primitive != "input" and all(
-            operand.is_fixed for operand in operands
-        )  # made of constants
-        self.value: Array | None = None  # once the host has it
+    __slots__ = ("dtype", "is_fixed", "operands", "primitive", "shape", "value")
+
+    @overload
+    def __init__(self, primitive: Primitive, operands: tuple[Tensor, ...], shape: Shape, dtype: DType) -> None: ...
+    @overload
+    def __init__(self, primitive: str, operands: tuple[()], shape: Hashable, dtype: Shape, last: DType) -> None: ...
+    def __init__(self, primitive, operands, shape, dtype, last=None):  # type: ignore[no-untyped-def]
+        if last is not None:  # This serves the one caller that does not use `placeholder` yet.
+            primitive, shape, dtype = Placeholder(shape), dtype, last
+        self.primitive: Primitive = primitive
+        self.operands: tuple[Tensor, ...] = operands
+        self.shape: Shape = shape
+        self.dtype: DType = dtype
+        # A tensor is fixed if it follows from constants alone.
+        self.is_fixed: bool = not isinstance(primitive, Placeholder) and all(x.is_fixed for x in operands)
+        self.value: Array | None = None  # It is set once the host has the elements.
 
     def settle(self, value: Array) -> None:
-        """It has been computed, so from now on it is an input, and what it was made from can be freed."""
-        self.primitive, self.operands, self.params, self.value = "input", (), None, value
+        """Turns the tensor into an input with its computed value, so that what it was made from can be freed."""
+        self.primitive, self.operands, self.value = PLACEHOLDER, (), value
 
     @property
     def is_input(self) -> bool:
-        return self.primitive == "input"
+        return isinstance(self.primitive, Placeholder)
 
     @property
     def is_constant(self) -> bool:
-        return self.primitive == "constant"
+        return isinstance(self.primitive, Constant)
 
     @property
     def rank(self) -> int:
@@ -109,54 +107,54 @@ class Tensor:
         return describe(self.dtype, self.shape)
 
     def __neg__(self) -> Tensor:
-        return _apply("negate", self)
+        return apply("negate", self)
 
     def __invert__(self) -> Tensor:
-        return _apply("not", self)
+        return apply("not", self)
 
     def __add__(self, other: Operand) -> Tensor:
-        return _apply("add", self, other)
+        return apply("add", self, other)
 
     def __sub__(self, other: Operand) -> Tensor:
-        return _apply("subtract", self, other)
+        return apply("subtract", self, other)
 
     def __rsub__(self, other: Operand) -> Tensor:
-        return _apply("subtract", other, self)
+        return apply("subtract", other, self)
 
     def __mul__(self, other: Operand) -> Tensor:
-        return _apply("multiply", self, other)
+        return apply("multiply", self, other)
 
     def __truediv__(self, other: Operand) -> Tensor:
-        """Integers divide toward zero."""
-        return _apply("divide", self, other)
+        """Divides each element. Integers divide toward zero."""
+        return apply("divide", self, other)
 
     def __rtruediv__(self, other: Operand) -> Tensor:
-        return _apply("divide", other, self)
+        return apply("divide", other, self)
 
     def __and__(self, other: Operand) -> Tensor:
-        return _apply("and", self, other)
+        return apply("and", self, other)
 
     def __xor__(self, other: Operand) -> Tensor:
-        return _apply("xor", self, other)
+        return apply("xor", self, other)
 
     def __or__(self, other: Operand) -> Tensor:
-        return _apply("or", self, other)
+        return apply("or", self, other)
 
     def __lt__(self, other: Operand) -> Tensor:
-        return _apply("less", self, other)
+        return apply("less", self, other)
 
     def __le__(self, other: Operand) -> Tensor:
-        return _apply("less_equal", self, other)
+        return apply("less_equal", self, other)
 
     def __gt__(self, other: Operand) -> Tensor:
-        return _apply("less", other, self)
+        return apply("less", other, self)
 
     def __ge__(self, other: Operand) -> Tensor:
-        return _apply("less_equal", other, self)
+        return apply("less_equal", other, self)
 
     # `==` is left as identity, so that tensors can be keys.
     def equals(self, other: Operand) -> Tensor:
-        return _apply("equal", self, other)
+        return apply("equal", self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -164,7 +162,83 @@ class Tensor:
 Operand = Tensor | float
 
 
-def _apply(function: str, *operands: Operand) -> Tensor:
-    from kernels.primitives.builders import apply  # which is built on this module
+def checked_shape(sizes: Sequence[int]) -> Shape:
+    if min(sizes, default=0) < 0:
+        raise ShapeError(f"a shape cannot be {list(sizes)}")
+    return tuple(map(int, sizes))
 
-    return apply(function, *operands)
+
+def constant(value: ArrayLike, dtype: DType | None = None) -> Tensor:
+    """Makes a constant. An array that NumPy has broadcast from one element stays a broadcast."""
+    with np.errstate(all="ignore"):
+        array = np.asarray(value) if dtype is None else np.asarray(value).astype(dtype)
+    if array.dtype == object:
+        raise Unsupported("strings cannot be run")
+    if array.size > 1 and not any(array.strides):
+        return broadcast_to(constant(array.flat[0]), array.shape)
+    return Tensor(Constant(array), (), array.shape, array.dtype)
+
+
+def apply(function: str, *operands: Operand, dtype: DType | None = None) -> Tensor:
+    """Applies one of `SCALAR_FUNCTIONS` to each element. `dtype` is the result's, for a conversion."""
+    definition = SCALAR_FUNCTIONS[function]
+    first_value = 1 if function == "select" else 0  # A select's condition has a type of its own.
+    operand_type = next(operand.dtype for operand in operands[first_value:] if isinstance(operand, Tensor))
+    tensors = [operand if isinstance(operand, Tensor) else constant(operand, operand_type) for operand in operands]
+    if len(operands) != definition.arity:
+        raise ShapeError(f"{function} takes {definition.arity} operands, not {len(operands)}")
+    has_bad_condition = function == "select" and tensors[0].dtype != BOOL
+    if has_bad_condition or any(tensor.dtype != operand_type for tensor in tensors[first_value:]):
+        raise ShapeError(f"{function} needs operands of one element type, not {' and '.join(map(str, tensors))}")
+    if kind_of(operand_type) not in definition.kinds:
+        is_complex = operand_type.kind == "c"
+        if is_complex and function in COMPLEX_EXPANSIONS:
+            return COMPLEX_EXPANSIONS[function](*tensors)
+        error = Unsupported if is_complex else ShapeError
+        raise error(f"{function} is not defined on {operand_type.name}")
+    try:
+        shapes = {tensor.shape for tensor in tensors}
+        shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise ShapeError(f"the shapes of {' and '.join(map(str, tensors))} do not broadcast") from None
+    result_type = dtype or (BOOL if definition.is_predicate else operand_type)
+    return Tensor(_MAPS[function], tuple(broadcast_to(tensor, shape) for tensor in tensors), shape, result_type)
+
+
+def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
+    shape = checked_shape(shape)
+    if math.prod(shape) != x.size:
+        raise ShapeError(f"{x} cannot be reshaped to {list(shape)}")
+    if isinstance(x.primitive, Reshape):
+        x = x.operands[0]
+    return x if shape == x.shape else Tensor(RESHAPE, (x,), shape, x.dtype)
+
+
+def restride(x: Tensor, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Tensor:
+    """Element `i` is `x.flat[offset + i·strides]`: a broadcast, transpose, slice, reversal or sliding window."""
+    shape = checked_shape(shape)
+    if 0 in shape:
+        return constant(np.zeros(shape, x.dtype))
+    strides = tuple(int(stride) if size > 1 else 0 for size, stride in zip(shape, strides, strict=True))
+    extents = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    lowest = offset + sum(min(extent, 0) for extent in extents)
+    highest = offset + sum(max(extent, 0) for extent in extents)
+    if lowest < 0 or highest >= x.size:
+        raise ShapeError(f"a view of shape {list(shape)} reaches outside {x}")
+    if math.prod(shape) == x.size and is_row_major(shape, strides):
+        return reshape(x, shape)
+    return Tensor(Restride(strides, int(offset)), (x,), shape, x.dtype)
+
+
+def broadcast_in_dim(x: Tensor, shape: Sequence[int], axes: Sequence[int]) -> Tensor:
+    """Axis `i` of `x` becomes axis `axes[i]` of the result."""
+    strides = [0] * len(shape)
+    for size, stride, axis in zip(x.shape, row_major(x.shape), axes, strict=True):
+        if axis not in range(len(shape)) or size not in (1, shape[axis]):
+            raise ShapeError(f"{x} does not broadcast to {list(shape)}")
+        strides[axis] = stride if size > 1 else 0
+    return restride(x, shape, strides)
+
+
+def broadcast_to(x: Tensor, shape: Sequence[int]) -> Tensor:
+    return x if x.shape == tuple(shape) else broadcast_in_dim(x, shape, range(len(shape) - x.rank, len(shape)))

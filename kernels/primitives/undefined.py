@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from kernels.primitives.builders import broadcast_to
-from kernels.primitives.tensor import Tensor
+from kernels.primitives.nodes import Poison
+from kernels.primitives.tensor import Tensor, broadcast_to
 
 
 class Trap(NamedTuple):
@@ -16,7 +16,8 @@ class Trap(NamedTuple):
     reason: str
 
 
-Listener = Callable[[Callable[[], Tensor], str], None]  # is given how to build a trap's condition, and its reason
+# A listener is given a function that builds a trap's condition, and the trap's reason.
+Listener = Callable[[Callable[[], Tensor], str], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _marks_poison = ContextVar("marks_poison", default=False)
 
@@ -32,7 +33,7 @@ def listening(listener: Listener | None, marks_poison: bool = False) -> Iterator
 
 
 def collecting(traps: list[Trap]) -> AbstractContextManager[None]:
-    """Definitions add all their traps to `traps`, and mark their poison."""
+    """Has definitions add all their traps to `traps`, and mark their poison."""
     return listening(lambda condition, reason: traps.append(Trap(condition(), reason)), marks_poison=True)
 
 
@@ -43,7 +44,7 @@ def poison_where(condition: Callable[[], Tensor], x: Tensor, reason: str) -> Ten
     """
     if not _marks_poison.get():
         return x
-    return Tensor("poison", (x, broadcast_to(condition(), x.shape)), reason, x.shape, x.dtype)
+    return Tensor(Poison(reason), (x, broadcast_to(condition(), x.shape)), x.shape, x.dtype)
 
 
 def trap_where(condition: Callable[[], Tensor], reason: str) -> None:

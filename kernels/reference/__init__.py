@@ -1,1 +1,1 @@
-"""The NumPy back end, which also evaluates constants while ops are lowered."""
+"""Implements the NumPy back end, which also evaluates constants while ops are lowered."""

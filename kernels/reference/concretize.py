@@ -1,12 +1,13 @@
-"""The value of a tensor that an op needs before it can be lowered: a shape, an axis, or a branch's condition."""
+"""Computes a tensor that an op needs before it can be lowered: a shape, an axis, or a branch's condition."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from ir.analysis.ordering import topological_sort
-from kernels.primitives.graph import Node
-from kernels.primitives.tensor import Array, Tensor
+from kernels.primitives.dtypes import Array
+from kernels.primitives.nodes import Node
+from kernels.primitives.tensor import Tensor
 from kernels.reference import interpreter
 
 _realize: ContextVar[Callable[[Tensor], Array]] = ContextVar("realize")
@@ -29,14 +30,12 @@ def concretizing(realize: Callable[[Tensor], Array]) -> Iterator[None]:
 
 
 def concretize(tensor: Tensor) -> Array:
-    """What follows from constants alone is worked out on the host. Anything else has to be run first."""
+    """Returns a tensor's value. One that follows from constants is computed here, and any other has to be run."""
     if tensor.value is None and not tensor.is_fixed:
         return _realize.get()(tensor)
-    for part in topological_sort([tensor], lambda part: part.operands if part.value is None else ()):
-        if part.value is None:
-            node = Node(part.primitive, (), part.params, part.shape, part.dtype)
-            part.value = interpreter.compute(
-                node, [operand.value for operand in part.operands if operand.value is not None]
-            )
+    for each in topological_sort([tensor], lambda each: each.operands if each.value is None else ()):
+        if each.value is None:
+            operands = [operand.value for operand in each.operands if operand.value is not None]
+            each.value = interpreter.compute(Node(each.primitive, (), each.shape, each.dtype), operands)
     assert tensor.value is not None
     return tensor.value

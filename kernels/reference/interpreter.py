@@ -1,25 +1,80 @@
-"""The primitives in NumPy: the reference that OpenCL is held to, and what runs where there is no device."""
+"""Computes the primitives in NumPy. This is the reference that OpenCL is held to, and it runs where no device does."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import assert_never
 
 import numpy as np
 
 from kernels.primitives import scalars
-from kernels.primitives.builders import Combination
-from kernels.primitives.graph import Graph, Node, Stage
-from kernels.primitives.tensor import Array
+from kernels.primitives.dtypes import Array, Shape
+from kernels.primitives.graph import Graph, Stage
+from kernels.primitives.nodes import (
+    Arange,
+    AsIndex,
+    Body,
+    Concatenate,
+    Constant,
+    Map,
+    Materialize,
+    Matmul,
+    Node,
+    Pad,
+    Padding,
+    Placeholder,
+    Poison,
+    Put,
+    Reduce,
+    Reshape,
+    Restride,
+    StepNumber,
+    Take,
+)
 from kernels.runtime.execution import Execution, StageFacts, bytes_of, flops_of
 from kernels.runtime.preview import Preview
 
 
 def compute(node: Node, operands: list[Array]) -> Array:
+    """Returns the value of a node, given those of its operands."""
+    primitive = node.primitive
     with np.errstate(all="ignore"):
-        return _RULES[node.primitive](node, *operands)
+        match primitive:
+            case Map():
+                return scalars.evaluate(primitive.function, operands, node.dtype)
+            case Restride():
+                return _restride(primitive, node.shape, *operands)
+            case Reshape():
+                return operands[0].reshape(node.shape)
+            case Constant() | StepNumber():
+                return primitive.value
+            case AsIndex() | Poison():
+                return operands[0]
+            case Materialize():
+                return np.ascontiguousarray(operands[0]).reshape(node.shape)
+            case Arange():
+                return np.arange(node.shape[0]).astype(node.dtype)
+            case Pad():
+                return _pad(primitive.paddings, node.shape, *operands)
+            case Concatenate():
+                return np.concatenate(operands, primitive.axis)
+            case Take():
+                x, offsets = operands
+                return np.asarray(x.reshape(-1).take(offsets, mode="clip"))
+            case Put():
+                return _put(primitive.body, *operands)
+            case Reduce():
+                return _reduce(primitive.body, node.shape, operands)[primitive.output]
+            case Matmul():
+                a, b = (np.ascontiguousarray(x, scalars.working_type(node.dtype)) for x in operands)
+                return np.matmul(a, b).astype(node.dtype, copy=False)
+            case Placeholder():
+                raise ValueError("an input has no value to compute")
+            case _:
+                assert_never(primitive)
 
 
-def evaluate(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
-    """The value of every node."""
+def evaluate(graph: Graph | Body, inputs: Sequence[Array]) -> list[Array]:
+    """Returns the value of every node."""
     given = dict(zip(graph.inputs, inputs, strict=True))
     values: list[Array] = []
     for position, node in enumerate(graph.nodes):
@@ -28,10 +83,14 @@ def evaluate(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
 
 
 class ReferenceProgram:
+    """A ReferenceProgram is the `Executable` that runs a graph in NumPy."""
+
     build_seconds = transfer_seconds = 0.0
 
     def __init__(self, graph: Graph, inputs: Iterable[Array]) -> None:
-        self._graph, self.inputs = graph, [np.array(x, copy=x.flags.writeable or None) for x in inputs]
+        self._graph = graph
+        # The caller might change a writeable array later.
+        self.inputs = [np.array(x) if x.flags.writeable else np.asarray(x) for x in inputs]
         self.facts = [_facts(graph, stage) for stage in graph.stages]
 
     def run(self, previews: bool = False, kept: Collection[int] = ()) -> Execution:
@@ -56,86 +115,61 @@ class ReferenceProgram:
 
 def _facts(graph: Graph, stage: Stage) -> StageFacts:
     nodes = graph.nodes
-    if all(nodes[k].primitive in ("constant", "index", "input", "number", "reshape") for k in stage.nodes):
+    if all(nodes[k].primitive.is_data or nodes[k].primitive.is_alias for k in stage.nodes):
         return StageFacts("view")
-    reads = {
-        k for k in touched(graph, stage._replace(results=())) if k not in stage.nodes or nodes[k].primitive == "input"
-    }
+    reads = {k for k in touched(graph, stage._replace(results=())) if k not in stage.nodes or nodes[k].is_input}
     return StageFacts("host", "", flops_of(nodes, stage.nodes), bytes_of(nodes, reads, stage.nodes, stage.results))
 
 
 def last_uses(graph: Graph) -> dict[int, int]:
-    """The last stage that touches each node. An output outlives them all."""
+    """Returns the number of the last stage that touches each node. An output outlives them all."""
     found = {k: number for number, stage in enumerate(graph.stages) for k in touched(graph, stage)}
     return found | dict.fromkeys(graph.outputs, len(graph.stages))
 
 
 def touched(graph: Graph, stage: Stage) -> set[int]:
-    """The nodes that a stage computes, reads or gives."""
+    """Returns the nodes that a stage computes, reads or gives."""
     return {*stage.nodes, *stage.results, *(operand for k in stage.nodes for operand in graph.nodes[k].operands)}
 
 
-def _restride(node: Node, x: Array) -> Array:
+def _restride(view: Restride, shape: Shape, x: Array) -> Array:
     flat = x.reshape(-1) if x.flags.c_contiguous else x.flatten()
-    strides = [step * x.itemsize for step in node.params.steps]
-    return np.ndarray(node.shape, x.dtype, flat.view(np.uint8), node.params.offset * x.itemsize, strides)
+    strides = [stride * x.itemsize for stride in view.strides]
+    return np.ndarray(shape, x.dtype, flat.view(np.uint8), view.offset * x.itemsize, strides)
 
 
-def _pad(node: Node, x: Array, fill: Array) -> Array:
-    result = np.full(node.shape, fill)
-    places = [p.low + np.arange(size) * (p.interior + 1) for size, p in zip(x.shape, node.params, strict=True)]
-    kept = [(place >= 0) & (place < size) for place, size in zip(places, node.shape, strict=True)]
-    result[np.ix_(*(place[keep] for place, keep in zip(places, kept, strict=True)))] = x[np.ix_(*kept)]
+def _pad(paddings: Sequence[Padding], shape: Shape, x: Array, fill: Array) -> Array:
+    result = np.full(shape, fill)
+    indices = [p.low + np.arange(size) * (p.interior + 1) for size, p in zip(x.shape, paddings, strict=True)]
+    inside = [(index >= 0) & (index < size) for index, size in zip(indices, shape, strict=True)]
+    result[np.ix_(*(index[mask] for index, mask in zip(indices, inside, strict=True)))] = x[np.ix_(*inside)]
     return result
 
 
-def _combine(combination: Combination, accumulators: Sequence[Array], elements: Sequence[Array]) -> list[Array]:
-    """A scalar body, on whole arrays at once."""
-    values = evaluate(combination.body, [*accumulators, *elements])
-    return [np.broadcast_to(values[k], elements[0].shape) for k in combination.body.outputs]
+def _combine(body: Body, accumulators: Sequence[Array], elements: Sequence[Array]) -> list[Array]:
+    """Applies a scalar body to whole arrays at once."""
+    values = evaluate(body, [*accumulators, *elements])
+    return [np.broadcast_to(values[k], elements[0].shape) for k in body.outputs]
 
 
-def _put(node: Node, x: Array, offsets: Array, updates: Array) -> Array:
+def _put(body: Body, x: Array, offsets: Array, updates: Array) -> Array:
     result, offsets, updates = x.flatten(), offsets.reshape(-1), updates.reshape(-1)
     inside = np.flatnonzero((offsets >= 0) & (offsets < x.size))
     order = inside[np.argsort(offsets[inside], kind="stable")]
     # An update waits for the earlier ones at its offset, so go in rounds in which no offset repeats.
     rounds = np.arange(order.size) - np.searchsorted(offsets[order], offsets[order])
     for chosen in np.split(order[np.argsort(rounds, kind="stable")], np.cumsum(np.bincount(rounds))[:-1]):
-        result[offsets[chosen]] = _combine(node.params, [result[offsets[chosen]]], [updates[chosen]])[0]
+        result[offsets[chosen]] = _combine(body, [result[offsets[chosen]]], [updates[chosen]])[0]
     return result.reshape(x.shape)
 
 
-def _reduce(node: Node, *operands: Array) -> Array:
+def _reduce(body: Body, shape: Shape, operands: list[Array]) -> list[Array]:
+    """Returns the last value of each accumulator."""
     count = len(operands) // 2
-    rows = [x.reshape(*node.shape, -1) for x in operands[:count]]
-    while (length := rows[0].shape[-1]) > 1:  # neighbours pair up, which keeps the order
-        paired = _combine(node.params, [x[..., : length - 1 : 2] for x in rows], [x[..., 1::2] for x in rows])
-        rows = (
-            [np.concatenate([p, x[..., -1:]], -1) for p, x in zip(paired, rows, strict=True)] if length % 2 else paired
-        )
-    return _combine(node.params, operands[count:], [x[..., 0] for x in rows])[node.params.output]
-
-
-def _matmul(node: Node, a: Array, b: Array) -> Array:
-    working = scalars.working_type(node.dtype)
-    return np.matmul(np.ascontiguousarray(a, working), np.ascontiguousarray(b, working)).astype(node.dtype, copy=False)
-
-
-_RULES: dict[str, Callable[..., Array]] = {
-    "arange": lambda node: np.arange(node.shape[0]).astype(node.dtype),
-    "concatenate": lambda node, *parts: np.concatenate(parts, node.params),
-    "constant": lambda node: node.params,
-    "index": lambda node, x: x,
-    "keep": lambda node, x: np.ascontiguousarray(x).reshape(node.shape),
-    "map": lambda node, *operands: scalars.evaluate(node.params, list(operands), node.dtype),
-    "matmul": _matmul,
-    "number": lambda node: node.params,
-    "pad": _pad,
-    "poison": lambda node, x, condition: x,
-    "put": _put,
-    "reduce": _reduce,
-    "reshape": lambda node, x: x.reshape(node.shape),
-    "restride": _restride,
-    "take": lambda node, x, offsets: np.asarray(x.reshape(-1).take(offsets, mode="clip")),
-}
+    rows = [x.reshape(*shape, -1) for x in operands[:count]]
+    while (length := rows[0].shape[-1]) > 1:  # Neighbours pair up, which keeps the order.
+        paired = _combine(body, [x[..., : length - 1 : 2] for x in rows], [x[..., 1::2] for x in rows])
+        if length % 2:
+            paired = [np.concatenate([p, x[..., -1:]], -1) for p, x in zip(paired, rows, strict=True)]
+        rows = paired
+    return _combine(body, operands[count:], [x[..., 0] for x in rows])

@@ -1,1 +1,1 @@
-"""What every back end shares: loaded graphs, their inputs, previews of results, and clean-up."""
+"""Holds what every back end shares: loaded graphs, their inputs, previews of results, and clean-up."""

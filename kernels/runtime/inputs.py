@@ -1,4 +1,4 @@
-"""Inputs for a graph: their shapes, the ranges that their uses allow, and seeded values."""
+"""Makes the inputs of a graph: works out their shapes and the ranges that their uses allow, and generates values."""
 
 import math
 from collections.abc import Mapping
@@ -10,12 +10,13 @@ from ir.builtin.types import Shape as OpenShape
 from ir.builtin.types import Type
 from ir.core import Value
 from ir.dialects.traits import Trait
-from kernels.primitives.builders import MOVES, placeholder
+from kernels.primitives.builders import placeholder
+from kernels.primitives.dtypes import BOOL, Array, DType, Shape, Unsupported, is_integer
 from kernels.primitives.graph import Graph
+from kernels.primitives.nodes import AsIndex, Poison, Restride, Take
 from kernels.primitives.scalars import convert
-from kernels.primitives.tensor import BOOL, Array, DType, Shape, Tensor, Unsupported, is_integer
+from kernels.primitives.tensor import Tensor
 
-_MOVES = (*MOVES, "poison", "take")
 _NEED_POSITIVE = ("log", "rsqrt", "sqrt")
 _KEEP_POSITIVE = ("add", "convert")
 
@@ -37,18 +38,21 @@ class Feeder:
             self.inputs[value] = placeholder(array.shape, array.dtype)
         else:
             shape, dtype = input_type(value, hint, self._replicas)
-            sizes = [self._size] if shape is None else [self._size if size is None else size for size in shape]
+            if shape is None:
+                shape = (None,)
+            sizes = [self._size if size is None else size for size in shape]
             self.inputs[value] = placeholder(sizes, dtype)
         return self.inputs[value]
 
 
 def input_type(value: Value, hint: Type, replicas: int) -> tuple[OpenShape | None, DType]:
-    """As much as the IR says of an input's shape, and its element type."""
+    """Returns as much as the IR says of an input's shape, and its element type."""
     stated = stated_type(value)
     dtype = stated.dtype or hint.dtype
     if dtype is None:
         raise Unsupported(f"there is no way to make an input of type {hint}")
-    shape = hint.shape if stated.shape is None or (hint.is_static and stated.admits(hint.shape)) else stated.shape
+    prefers_hint = stated.shape is None or (hint.is_static and stated.admits(hint.shape))
+    shape = hint.shape if prefers_hint else stated.shape
     if shape is None and value.producer and value.producer.get("shape") == "#tf_type.shape<>":
         shape = ()  # An old placeholder takes any shape, but its writer may have meant the scalar that it spells.
     if replicas > 1 and shape is not None and not value.type.is_resource:
@@ -57,7 +61,7 @@ def input_type(value: Value, hint: Type, replicas: int) -> tuple[OpenShape | Non
 
 
 def stated_type(value: Value) -> Type:
-    """The type of an input. A variable's comes from its handle or, failing that, from what reads it."""
+    """Returns the type of an input. A variable's comes from its handle or, failing that, from what reads it."""
     if not value.type.is_resource:
         return value.type
     readers = (user.results[0].type for user in value.users if user.has_trait(Trait.READS_VARIABLE) and user.results)
@@ -67,37 +71,40 @@ def stated_type(value: Value) -> Type:
 
 @dataclass
 class Domain:
-    bounds: Array | None = None  # of an index: each element lies from 0 up to its bound
+    """A Domain says which values suit the uses of a tensor."""
+
+    bounds: Array | None = None  # Each element of an index lies from 0 up to its bound.
     is_positive: bool = False
-    is_divisor: bool = False  # of integers
+    is_divisor: bool = False  # Integers are divided by it.
 
 
 def domains(graph: Graph) -> list[Domain]:
-    """What each input's uses ask of it, found by walking back from them."""
+    """Returns the domain of each input, found by a backward pass from its uses."""
     found = [Domain() for _ in graph.nodes]
     for position in reversed(range(len(graph.nodes))):
         node, domain = graph.nodes[position], found[position]
-        function = node.params if node.primitive == "map" else ""
-        bounds = _tighter(domain.bounds, node.params if node.primitive == "index" else None)
-        is_positive = function in _NEED_POSITIVE or (
-            domain.is_positive and (node.primitive in _MOVES or function in _KEEP_POSITIVE)
-        )
+        primitive, function = node.primitive, node.function
+        bounds = _tighter(domain.bounds, primitive.bounds) if isinstance(primitive, AsIndex) else domain.bounds
+        copies = primitive.only_moves or isinstance(primitive, (Poison, Take))
+        is_positive = function in _NEED_POSITIVE or (domain.is_positive and (copies or function in _KEEP_POSITIVE))
         divides = function in ("divide", "remainder") and is_integer(node.dtype)
-        hands_on_divisor = domain.is_divisor and (node.primitive in _MOVES or function in ("bitcast", "convert"))
+        forwards_divisor = domain.is_divisor and (copies or function in ("bitcast", "convert"))
         for number, operand in enumerate(node.operands):
             source = graph.nodes[operand]
-            found[operand].is_divisor |= hands_on_divisor or (divides and number == 1)
+            found[operand].is_divisor |= forwards_divisor or (divides and number == 1)
             found[operand].is_positive |= is_positive
-            if bounds is not None and is_integer(source.dtype) and (function or node.primitive in _MOVES):
-                if not (node.primitive == "take" and number):
-                    is_aligned = source.shape[-1:] == node.shape[-1:] and node.primitive != "restride"
-                    passed = bounds if is_aligned else bounds.min(initial=2**31)
-                    found[operand].bounds = _tighter(found[operand].bounds, np.asarray(passed))
+            if bounds is None or not is_integer(source.dtype) or not (function or copies):
+                continue
+            if isinstance(primitive, Take) and number == 1:  # The bounds of what is gathered are not the offsets'.
+                continue
+            is_aligned = source.shape[-1:] == node.shape[-1:] and not isinstance(primitive, Restride)
+            passed = bounds if is_aligned else bounds.min(initial=2**31)
+            found[operand].bounds = _tighter(found[operand].bounds, np.asarray(passed))
     return [found[position] for position in graph.inputs]
 
 
-def _tighter(a: Array | None, b: Array | None) -> Array | None:
-    return a if b is None else b if a is None else np.minimum(a, b)
+def _tighter(old: Array | None, new: Array) -> Array:
+    return new if old is None else np.minimum(old, new)
 
 
 def indices_below(bounds: Array, shape: Shape, dtype: DType, random: np.random.Generator) -> Array:
@@ -105,11 +112,12 @@ def indices_below(bounds: Array, shape: Shape, dtype: DType, random: np.random.G
 
 
 def generate(shape: Shape, dtype: DType, domain: Domain, random: np.random.Generator) -> Array:
-    """Values on the scale of trained weights, so that a deep model's results stay finite."""
+    """Generates values on the scale of trained weights, so that a deep model's results stay finite."""
     if domain.bounds is not None:
         return indices_below(domain.bounds, shape, dtype, random)
     if dtype == BOOL or is_integer(dtype):
-        return np.asarray(random.integers(*((0, 2) if dtype == BOOL else (1, 8)), shape)).astype(dtype)
+        low, high = (0, 2) if dtype == BOOL else (1, 8)
+        return np.asarray(random.integers(low, high, shape)).astype(dtype)
     values = np.asarray(random.random(shape, np.float32))
     if domain.is_positive:
         values += 0.5

@@ -1,23 +1,25 @@
-"""A small summary of an array, made where the array lives so that the array need not travel."""
+"""Summarizes an array in the process that holds it, so that the array need not be sent."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from kernels.primitives.tensor import Array, DType, Shape, describe
+from kernels.primitives.dtypes import Array, DType, Shape, describe
 
-_CORNER = (8, 6)  # rows and columns
+_CORNER = (8, 6)  # A preview shows so many rows and columns.
 _BINS = 24
 
 
 @dataclass(frozen=True)
 class Preview:
+    """A Preview shows a corner of an array, and the statistics of its finite elements if it has any."""
+
     dtype: DType
     shape: Shape
-    corner: Array  # the first rows and columns, with the leading axes folded into rows
+    corner: Array  # The leading axes are folded into rows.
     nans: int
     infinities: int
-    low: float | None = None  # the rest are of the finite elements, if there are any
+    low: float | None = None
     high: float | None = None
     mean: float | None = None
     histogram: tuple[int, ...] = ()
@@ -35,11 +37,13 @@ class Preview:
         if not finite.size:
             return Preview(*counts)
         low, high = float(finite.min()), float(finite.max())
-        sample = finite[:: max(1, finite.size // 50_000) | 1].astype(np.float64)
+        stride = max(1, finite.size // 50_000) | 1  # An even one might meet only some of the columns.
+        sample = finite[::stride].astype(np.float64)
         with np.errstate(all="ignore"):
             bins = np.nan_to_num((sample / 2 - low / 2) / (high / 2 - low / 2) * _BINS).astype(int)
             mean = float(finite.mean(dtype=np.float64))
-        return Preview(*counts, low, high, mean, tuple(np.bincount(bins.clip(0, _BINS - 1), minlength=_BINS).tolist()))
+        histogram = np.bincount(bins.clip(0, _BINS - 1), minlength=_BINS)
+        return Preview(*counts, low, high, mean, tuple(histogram.tolist()))
 
     def __str__(self) -> str:
         facts = [describe(self.dtype, self.shape)]

@@ -1,4 +1,4 @@
-"""A small process that outlives this one, to end its children and remove its temporary files however it ends.
+"""Starts a small process that outlives this one, to end its children and remove its temporary files however it ends.
 
 It reads their names from a pipe, which the system closes even if this process is killed.
 """
@@ -18,7 +18,7 @@ _reaper: subprocess.Popen[bytes] | None = None
 
 
 def watch(leftover: int | str) -> None:
-    """Has a child process, given by its id, or a temporary file or folder go when this process does."""
+    """Registers a child process by its id, or a temporary file or folder, to be cleaned up when this process ends."""
     global _reaper
     with _lock:
         _reaper = _reaper or subprocess.Popen(
@@ -35,7 +35,7 @@ def watch(leftover: int | str) -> None:
 
 
 def reap() -> None:
-    """Does it all now and waits, for a process that is about to exit."""
+    """Cleans up now and waits for that to end. Call this just before exiting."""
     with _lock:
         if _reaper:
             _reaper.communicate()

@@ -11,8 +11,8 @@ import numpy as np
 
 from kernels.algebra import arrays, indexing, products
 from kernels.algebra.products import Window
-from kernels.opencl.code import loops
-from kernels.opencl.code.loops import matmul_gpu, tiling
+from kernels.opencl.codegen import loops
+from kernels.opencl.codegen.loops import matmul_gpu, tiling
 from kernels.primitives import builders
 from kernels.primitives.builders import Padding, placeholder
 from kernels.primitives.graph import flatten
@@ -133,24 +133,24 @@ def check_each_tiling(load, target):
 
 
 if __name__ == "__main__":
-    from kernels.opencl import drivers
+    from kernels.opencl.worker import drivers
 
     drivers.offer_cpu_runtime()
     import ml_dtypes
 
-    from kernels.opencl.device_context import station
-    from kernels.opencl.runtime import DeviceProgram
+    from kernels.opencl.worker.device_context import context_of
+    from kernels.opencl.worker.executable import DeviceProgram
 
-    place = station(next(k for k, device in enumerate(drivers.all_devices()) if sys.argv[1] in device.name))
-    target = place.target._replace(is_cpu=False, lanes=4, units=1, tensor_cores=EMULATED_MMA)
+    context = context_of(next(k for k, device in enumerate(drivers.all_devices()) if sys.argv[1] in device.name))
+    target = context.target._replace(is_cpu=False, lanes=4, units=1, tensor_cores=EMULATED_MMA)
     cases, narrow = Cases(0, (5, 12, 33, 40)), Cases(0, (17, 20))
     outputs = [*cases.of_each_kind(5), arrays.fold("add", cases.tensor(301), [0])]
-    source = cases.check(lambda *job: DeviceProgram(place, *job, True, target), outputs)
+    source = cases.check(lambda *job: DeviceProgram(context, *job, True, target), outputs)
     outputs = [narrow.product(dtype) for dtype in (np.float16, ml_dtypes.bfloat16)]
-    source += narrow.check(lambda *job: DeviceProgram(place, *job, True, target), outputs)
+    source += narrow.check(lambda *job: DeviceProgram(context, *job, True, target), outputs)
     # These operands are loaded eight elements at a time.
     wide = Cases(0, ())
     outputs = [builders.matmul(wide.tensor(1, 24, 40, dtype="float16"), wide.tensor(1, 40, 16, dtype="float16"))]
-    assert "ushort8" in wide.check(lambda *job: DeviceProgram(place, *job, True, target), outputs)
-    check_each_tiling(partial(DeviceProgram, place), target)
+    assert "ushort8" in wide.check(lambda *job: DeviceProgram(context, *job, True, target), outputs)
+    check_each_tiling(partial(DeviceProgram, context), target)
     print(*(word for word in ("MMA(f16", "MMA(bf16", "gap /= 2", "get_local_id(1)") if word in source), sep=", ")

@@ -1,17 +1,92 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 
 from kernels import devices
 from kernels.algebra import arrays
 from kernels.algebra.products import contract
-from kernels.primitives import builders
+from kernels.primitives import builders, nodes, undefined
 from kernels.primitives.builders import Padding, constant, placeholder
+from kernels.primitives.dtypes import I64
 from kernels.primitives.graph import flatten
+from kernels.primitives.tensor import Tensor
+from kernels.reference import interpreter
+from kernels.reference.dependence import propagate
 
 
 def run(device, build, *arrays):
     inputs = [placeholder(array.shape, array.dtype) for array in arrays]
     return devices.choose(device).load(flatten(inputs, build(*inputs)), arrays).run().outputs
+
+
+def poisoned(x):
+    with undefined.collecting([]):
+        return undefined.poison_where(lambda: x > 100, x, "it is large")
+
+
+X = np.arange(1, 7, dtype=np.int64).reshape(1, 2, 3)
+OFFSETS = np.array([[4], [0]])
+# Each primitive has a function that ends in it, and what that gives for X.
+EXAMPLES = {
+    nodes.Placeholder: (lambda x: x, X),
+    nodes.Constant: (lambda x: constant(-X), -X),
+    nodes.StepNumber: (lambda x: builders.step_number(7), 7),
+    nodes.Arange: (lambda x: builders.arange(3, I64), [0, 1, 2]),
+    nodes.Map: (lambda x: x * x, X * X),
+    nodes.Reshape: (lambda x: builders.reshape(x, [3, 2]), X.reshape(3, 2)),
+    nodes.Restride: (lambda x: builders.restride(x, [3], [-2], 5), [6, 4, 2]),
+    nodes.Pad: (
+        lambda x: builders.pad(builders.reshape(x, [6]), constant(0), [Padding(1, -6, 1)]),
+        [0, 1, 0, 2, 0, 3],
+    ),
+    nodes.Concatenate: (lambda x: builders.concatenate([x, -x], 1), np.concatenate([X, -X], 1)),
+    nodes.Take: (lambda x: builders.take(x, constant(OFFSETS)), [[5], [1]]),
+    nodes.Put: (
+        lambda x: builders.put(x, constant(OFFSETS), builders.restride(x, [2, 1], [1, 0], 1), Tensor.__add__),
+        [[[4, 2, 3], [4, 7, 6]]],
+    ),
+    nodes.Reduce: (lambda x: builders.reduce([x], [constant(10)], 1, Tensor.__add__)[0], [[16, 25]]),
+    nodes.Matmul: (lambda x: builders.matmul(x, builders.reshape(x, [1, 3, 2])), X @ X.reshape(1, 3, 2)),
+    nodes.AsIndex: (lambda x: builders.as_index(x, 7), X),
+    nodes.Materialize: (lambda x: builders.materialize(-x), -X),
+    nodes.Poison: (poisoned, X),
+}
+each_primitive = pytest.mark.parametrize("primitive", get_args(nodes.Primitive), ids=lambda each: each.__name__)
+
+
+def test_every_primitive_is_in_the_union_that_mypy_checks_matches_against():
+    declared = {each for each in vars(nodes).values() if isinstance(each, type) and issubclass(each, nodes.Traits)}
+    assert declared - {nodes.Traits, nodes.Combining} == set(get_args(nodes.Primitive))
+
+
+@each_primitive
+def test_every_primitive_runs(each_device, primitive):
+    if primitive is nodes.Poison and devices.choose(each_device) != devices.REFERENCE:
+        pytest.skip("only a check builds poison, and checks run on the reference")
+    build, expected = EXAMPLES[primitive]
+    assert type(build(placeholder(X.shape, X.dtype)).primitive) is primitive
+    np.testing.assert_array_equal(run(each_device, lambda x: [build(x)], X)[0], expected, strict=True)
+
+
+@each_primitive
+def test_marks_reach_just_the_elements_that_a_change_of_input_reaches(primitive):
+    x = placeholder(X.shape, X.dtype)
+    graph = flatten([x], [EXAMPLES[primitive][0](x)])
+    values, (output,) = interpreter.evaluate(graph, [X]), graph.outputs
+    for changed in np.eye(X.size, dtype=bool).reshape(-1, *X.shape):
+        marks = [changed]
+        for node in graph.nodes[1:]:
+            operands, own = ([each[k] for k in node.operands] for each in (values, marks))
+            marks.append(propagate(node, operands, own, np.logical_or, np.False_))
+        reached = interpreter.evaluate(graph, [X + changed])[output] != values[output]
+        np.testing.assert_array_equal(marks[output], reached, strict=True)
+
+
+def test_constants_are_equal_by_their_bits():
+    nan, other_nan, zero, minus_zero, integer = (constant(x).primitive for x in (np.nan, np.nan, 0.0, -0.0, 0))
+    assert nan == other_nan
+    assert len({nan, other_nan, zero, minus_zero, integer}) == 4
 
 
 def random_views(chance, tensor, array):

@@ -13,8 +13,8 @@ import explorer
 from kernels import devices
 from kernels.algebra import arrays
 from kernels.opencl.client import WORKER
-from kernels.opencl.code.target import Target
-from kernels.opencl.schedule import Schedule
+from kernels.opencl.codegen.target import Target
+from kernels.opencl.scheduling.schedule import Schedule
 from kernels.primitives import builders
 from kernels.primitives.graph import flatten
 from kernels.primitives.tensor import Tensor
@@ -66,15 +66,15 @@ def test_work_groups_follow_the_devices_limit(monkeypatch, kind, limit):
 def test_work_groups_follow_a_kernels_own_limit(device):
     script = f"""
 import runpy
-from kernels.opencl import drivers
+from kernels.opencl.worker import drivers
 drivers.offer_cpu_runtime()
-from kernels.opencl import runtime
-from kernels.opencl import device_context
-place = device_context.station({device.number})
-place.largest_group = lambda kernel: 48
+from kernels.opencl.worker import executable
+from kernels.opencl.worker import device_context
+context = device_context.context_of({device.number})
+context.largest_group = lambda kernel: 48
 cases = runpy.run_path({str(SCRIPT)!r})["Cases"](0, (70,))
-target = place.target._replace(is_cpu=False, lanes=4)
-print(cases.check(lambda *job: runtime.DeviceProgram(place, *job, True, target), [cases.product(), cases.reduction()]))
+target = context.target._replace(is_cpu=False, lanes=4)
+print(cases.check(lambda *job: executable.DeviceProgram(context, *job, True, target), [cases.product(), cases.reduction()]))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     sizes = [int(size) for size in re.findall(r"reqd_work_group_size\((\d+)", done.stdout)]

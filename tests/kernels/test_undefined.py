@@ -13,6 +13,7 @@ from kernels.lowering.stages import StageRecorder
 from kernels.lowering.tracer import Tracer
 from kernels.primitives.builders import constant
 from kernels.primitives.graph import flatten
+from kernels.primitives.nodes import Poison
 from kernels.primitives.undefined import collecting
 from kernels.reference import interpreter
 
@@ -32,7 +33,7 @@ def outcome(text, types, *arrays):
     result, *conditions = (values[k] for k in graph.outputs)
     poison = np.zeros(result.shape, bool)
     for node in graph.nodes:
-        if node.primitive == "poison":
+        if isinstance(node.primitive, Poison):
             poison |= values[node.operands[1]]
     return result, poison, conditions
 

@@ -58,7 +58,7 @@ def test_only_the_kernels_that_changed_are_built_again(device, function):
 
 
 def test_cache_drops_what_was_used_longest_ago(tmp_path):
-    from kernels.opencl.binaries import trim
+    from kernels.opencl.worker.kernel_cache import trim
 
     for age, name in enumerate("abc"):
         (tmp_path / name).write_bytes(bytes(10_000))
@@ -92,17 +92,18 @@ def test_outputs_of_a_device_with_its_own_memory_are_pinned_from_the_second_run(
     script = f"""
 import numpy as np
 from kernels.primitives.graph import flatten
-from kernels.opencl import drivers, shared
+from kernels.opencl.worker import drivers
+from kernels.opencl import shared_memory
 from kernels.primitives.builders import placeholder
 drivers.offer_cpu_runtime()
-from kernels.opencl import pinning
-from kernels.opencl import runtime
-from kernels.opencl import device_context
-place = device_context.station({device.number})
-place.shares_memory = False
+from kernels.opencl.worker import pinning
+from kernels.opencl.worker import executable
+from kernels.opencl.worker import device_context
+context = device_context.context_of({device.number})
+context.shares_memory = False
 unpin, pinning._unpin = pinning._unpin, lambda *held: print("unpinned", unpin(*held))
-x, block = placeholder([1 << 16], np.dtype("int32")), shared.Block.create(1 << 18, is_writable=True)
-program = runtime.DeviceProgram(place, flatten([x], [x + 1]), [np.ones(x.shape, x.dtype)], False)
+x, block = placeholder([1 << 16], np.dtype("int32")), shared_memory.Segment.create(1 << 18, is_writable=True)
+program = executable.DeviceProgram(context, flatten([x], [x + 1]), [np.ones(x.shape, x.dtype)], False)
 output = block.bytes().view(np.int32)
 for _ in range(3):
     output[:] = 0
@@ -168,14 +169,14 @@ def test_f64_runs_on_the_host_of_a_device_without_it(device, tmp_path, function)
     script = f"""
 import numpy as np, explorer
 from explorer.running import lowering, targets
-from kernels.opencl import drivers
+from kernels.opencl.worker import drivers
 drivers.offer_cpu_runtime()
-from kernels.opencl import runtime
-from kernels.opencl import device_context
+from kernels.opencl.worker import executable
+from kernels.opencl.worker import device_context
 module = explorer.load("f.mlir")[0]
 graph = lowering.Lowered(module, targets.Entry(module, "main").subgraph(None, ())).graph
-place = device_context.station({device.number})
-program = runtime.DeviceProgram(place, graph, [np.float32([0, -1])], False, place.target._replace(has_float64=False))
+context = device_context.context_of({device.number})
+program = executable.DeviceProgram(context, graph, [np.float32([0, -1])], False, context.target._replace(has_float64=False))
 print(*(stage.where for stage in program.facts), *program.run().outputs[0].round(3))
 """
     printed = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)

@@ -1,1 +1,1 @@
-"""Whether two sides agree on one input, telling a fault from rounding and from the edges of arithmetic."""
+"""Judges whether two sides agree on one input, and tells a fault from rounding and from the edges of arithmetic."""

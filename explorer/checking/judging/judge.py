@@ -5,24 +5,25 @@ from functools import cached_property
 import numpy as np
 
 from explorer.checking.judging import control, values
-from explorer.checking.judging.change import Change
+from explorer.checking.judging.change import GraphChange
 from explorer.checking.judging.evidence import Evidence, Finding
-from explorer.checking.judging.rounding import Rounding, unit, widened
+from explorer.checking.judging.rounding import Rounding, unit_roundoff, widened
 from explorer.checking.tracing.paths import NEW, OLD, Observation, Path, Paths
 from explorer.checking.tracing.trial import Trial
 from explorer.checking.verdict import SEVERITY
+from kernels.primitives.nodes import Poison
 
 _HIDDEN = "no input showed a difference in a result, but a value that leads to one differs"
-_SEARCHED_WELL = 2000  # elements of a change that gets so many trials that its results speak for it
+_SEARCHED_WELL = 2000  # A change of up to so many elements gets enough trials for its results to speak for it.
 
 
 class Judge:
     def __init__(self, paths: Paths, path: Path) -> None:
-        self.path, self.change = path, Change(paths.numbering, path)
+        self.path, self.change = path, GraphChange(paths.numbering, path)
         nodes, order = self.change.nodes, self.change.order
-        self.inputs = [k for k in order if nodes[k].primitive == "input"]
+        self.inputs = [k for k in order if nodes[k].is_input]
         self.unknown = {k: maker for k in self.inputs if (maker := paths.input_at(k).maker)}
-        self._may_poison = any(nodes[k].primitive == "poison" for k in order)
+        self._may_poison = any(isinstance(nodes[k].primitive, Poison) for k in order)
 
     @cached_property
     def rounding(self) -> Rounding:
@@ -31,10 +32,15 @@ class Judge:
     def __call__(self, trial: Trial, is_hasty: bool = False) -> Finding | None:
         """Gives the worst that the trial shows. A hasty judgement may take noise for a fault."""
         seconds = self.change.seconds
-        patience = 2 if is_hasty or seconds > 0.2 else 4 if seconds > 0.005 else 12
+        if is_hasty or seconds > 0.2:
+            patience = 2
+        elif seconds > 0.005:
+            patience = 4
+        else:
+            patience = 12
         evidence, observations = Evidence(self.rounding, trial, self.unknown, patience), self.change.observations
         if trial.kind == "ordinary" and self.change.size > _SEARCHED_WELL:
-            observations = [*observations, *(Observation("", *twins, _HIDDEN) for twins in self.change.inner)]
+            observations = [*observations, *(Observation("", *pair, _HIDDEN) for pair in self.change.inner)]
         with np.errstate(all="ignore"):
             findings = [*control.differences(evidence), *values.differences(evidence, observations, self._may_poison)]
         worst = min(findings, key=lambda finding: SEVERITY.index(finding.verdict), default=None)
@@ -47,11 +53,11 @@ class Judge:
         return next((reason for condition, reason in self.path.traps[OLD].items() if trial[condition].any()), "")
 
     def is_alike(self, each: Observation, trial: Trial) -> bool:
-        """Whether some element is defined and about equal. Two sides that are never so have not been compared."""
+        """Says whether some element is defined and about equal. Sides that are never so have not been compared."""
         before, after = widened(trial[each.before]), widened(trial[each.after])
         if not before.size or each.before in self.change.numbering.fixed:
             return True
-        if not unit(before.dtype):
+        if not unit_roundoff(before.dtype):
             return bool((before == after).any())
         with np.errstate(all="ignore"):
             return bool((np.isfinite(before) & (np.abs(after - before) <= 0.2 * np.abs(before) + 1e-5)).any())

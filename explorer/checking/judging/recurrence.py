@@ -6,19 +6,19 @@ import numpy as np
 
 from explorer.checking.judging.evidence import Finding
 from explorer.checking.judging.judge import Judge
-from explorer.checking.judging.rounding import unit, widened
+from explorer.checking.judging.rounding import unit_roundoff, widened
 from explorer.checking.judging.values import finding_at
 from explorer.checking.tracing.paths import Observation
 from explorer.checking.tracing.trial import Trial
-from kernels.primitives.tensor import Array, Shape, first_place
+from kernels.primitives.dtypes import Array, Shape, first_true_index
 
-_LOST = 0.1  # of a value, for its accuracy to count as lost
+_LOST = 0.1  # A value has lost its accuracy if it is off by this share.
 _FEWEST_TRIALS = 3
 
 
 @dataclass
 class _Losses:
-    """How often each element of a value has lost its accuracy, with the trial on which the most did."""
+    """_Losses count how often each element of a value has lost its accuracy, and keep the trial on which most did."""
 
     counts: Array
     lost: Array
@@ -27,8 +27,9 @@ class _Losses:
 
 
 class Recurrence:
-    """One such fault is a replacement that is right over the reals, but loses nearly all accuracy.
+    """A Recurrence counts suspicious results over trials.
 
+    One fault that it finds is a replacement that is right over the reals, but loses nearly all accuracy.
     The other is a difference after a loop whose length rounding decides, such as one that runs until it converges.
     """
 
@@ -40,10 +41,12 @@ class Recurrence:
     def add(self, judge: Judge, trial: Trial, finding: Finding | None) -> None:
         self._trials += 1
         if finding and finding.is_tentative:
-            self._tentative.append((trial.but({}), finding))
+            self._tentative.append((trial.with_inputs({}), finding))
         for position, each in enumerate(judge.path.observations):
             if each.before != each.after and (lost := _lost(judge, each, trial)).any():
-                latest = _Losses(lost.astype(np.int32), lost, trial.but({}), (trial[each.before], trial[each.after]))
+                latest = _Losses(
+                    lost.astype(np.int32), lost, trial.with_inputs({}), (trial[each.before], trial[each.after])
+                )
                 if earlier := self._losses.get((position, each.name, lost.shape)):
                     counts = earlier.counts + latest.counts
                     latest = max(earlier, latest, key=lambda losses: int(losses.lost.sum()))
@@ -52,11 +55,11 @@ class Recurrence:
 
     @property
     def is_in_doubt(self) -> bool:
-        """Whether accuracy was lost often, but on too few trials to tell."""
+        """Says whether accuracy was lost often, but on too few trials to tell."""
         return self._trials < 16 and any(each.counts.mean() > 0.15 * self._trials for each in self._losses.values())
 
     def fault(self, is_exhaustive: bool = False) -> tuple[Trial, Finding] | None:
-        """If there are no inputs, one trial `is_exhaustive`."""
+        """Returns a fault that has recurred, with its trial. If there are no inputs, one trial `is_exhaustive`."""
         if self._trials < _FEWEST_TRIALS and not is_exhaustive:
             return None
         if 2 * len(self._tentative) > self._trials:
@@ -65,9 +68,8 @@ class Recurrence:
             is_widespread = losses.counts.mean() > 0.3 * self._trials and losses.counts.sum() >= 6
             is_steady = np.asarray((losses.counts == self._trials) & (self._trials >= 6 or is_exhaustive))
             if is_widespread or is_steady.any():
-                finding = finding_at(
-                    "differs", name, first_place(losses.lost if is_widespread else is_steady), *losses.values
-                )
+                element = first_true_index(losses.lost if is_widespread else is_steady)
+                finding = finding_at("differs", name, element, *losses.values)
                 cause = "the replacement rounds away nearly all accuracy"
                 return losses.trial, finding._replace(headline=f"{finding.headline}, as {cause}")
         return None
@@ -75,7 +77,7 @@ class Recurrence:
 
 def _lost(judge: Judge, each: Observation, trial: Trial) -> Array:
     before, after = widened(trial[each.before]), widened(trial[each.after])
-    if not unit(before.dtype) or each.doubt or judge.unknown:
+    if not unit_roundoff(before.dtype) or each.doubt or judge.unknown:
         return np.zeros((), bool)
     with np.errstate(all="ignore"):
         lost = np.asarray((np.abs(after - before) > _LOST * np.abs(before)) & (before != 0) & np.isfinite(after))

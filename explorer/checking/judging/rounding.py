@@ -1,68 +1,50 @@
 """Runs a change in f64, with its roundings left out or nudged. How far an element then moves is its noise."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cache
 from zlib import crc32
 
 import numpy as np
 
-from explorer.checking.judging.change import Change
+from explorer.checking.judging.change import GraphChange
 from explorer.checking.tracing.paths import NEW, OLD
 from explorer.checking.tracing.trial import Trial
-from kernels.primitives.graph import Node
+from kernels.primitives.dtypes import F32, Array, DType, type_info
+from kernels.primitives.nodes import Combining, Constant, Map, Node, Restride, with_body_rewritten
 from kernels.primitives.scalars import convert, kind_of
-from kernels.primitives.tensor import F32, Array, DType, facts
 from kernels.reference import interpreter
 
 F64, C128 = np.dtype(np.float64), np.dtype(np.complex128)
-_EXACT = frozenset(
-    [
-        "abs",
-        "ceil",
-        "complex",
-        "copysign",
-        "floor",
-        "imag",
-        "maximum",
-        "minimum",
-        "negate",
-        "real",
-        "remainder",
-        "rint",
-        "round",
-        "select",
-        "bitcast",
-    ]
-)
+_EXACT = {"abs", "bitcast", "copysign", "maximum", "minimum", "negate", "remainder", "select"}
+_EXACT |= {"ceil", "floor", "rint", "round", "complex", "imag", "real"}
 _CORRECTLY_ROUNDED = frozenset(["add", "subtract", "multiply", "divide", "sqrt", "convert"])
 CAN_OVERFLOW = frozenset(["add", "subtract", "multiply", "divide", "power", "exp", "expm1", "sinh", "cosh", "hypot"])
 _CAN_UNDERFLOW = frozenset(["multiply", "divide", "power", "exp", "erfc"])
 # Nudges are so many half units in the last place. Narrow types have no digits to spare for a margin. In the others, a
 # library's function may be several units off. What did not change is nudged just enough to shake a boundary.
 _NARROW, _WIDE, _LIBRARY, _UNCHANGED = 2, 16, 64, 4
-_MOST_KEYED = 1 << 16  # elements of a value whose nudges follow from its operands, which is slower
+_MOST_KEYED = 1 << 16  # Up to so many elements, a value's nudges follow from its operands, which is slower.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @cache
-def unit(dtype: DType) -> float:
-    """The most by which rounding to a type changes a value, relative to it. Integers do not round."""
-    return float(facts(dtype).eps) / 2 if kind_of(dtype) in "fc" else 0.0
+def unit_roundoff(dtype: DType) -> float:
+    """Returns the largest relative error of rounding to a type. It is 0 for integers, which do not round."""
+    return float(type_info(dtype).eps) / 2 if kind_of(dtype) in "fc" else 0.0
 
 
 def is_narrow(dtype: DType) -> bool:
-    return unit(dtype) > unit(F32)
+    return unit_roundoff(dtype) > unit_roundoff(F32)
 
 
 def widened(x: Array) -> Array:
-    return x.astype(C128 if x.dtype.kind == "c" else F64, copy=False) if unit(x.dtype) else x
+    return x.astype(C128 if x.dtype.kind == "c" else F64, copy=False) if unit_roundoff(x.dtype) else x
 
 
 def half_ulp(x: Array, dtype: DType) -> Array:
-    """Half the distance between the numbers of `dtype` around each element of `x`, which is in f64."""
-    size = np.maximum(np.abs(x), float(facts(dtype).tiny))
-    return np.ldexp(unit(dtype), np.frexp(size)[1] - 1) if is_narrow(dtype) else size * unit(dtype)
+    """Returns half the distance between the numbers of `dtype` around each element of `x`, which is in f64."""
+    size = np.maximum(np.abs(x), float(type_info(dtype).tiny))
+    return np.ldexp(unit_roundoff(dtype), np.frexp(size)[1] - 1) if is_narrow(dtype) else size * unit_roundoff(dtype)
 
 
 class Rounding:
@@ -72,36 +54,38 @@ class Rounding:
     round as they are written.
     """
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: GraphChange) -> None:
         self.change, self._nodes = change, change.nodes
-        self._order: list[int] = []  # the nodes that floats have a part in
+        self._order: list[int] = []  # These are the nodes that floats have a part in.
         self._as_written: set[int] = set()
-        self._coarser: set[int] = set()  # the new nodes in a coarser type than any of the original's
+        self._coarser: set[int] = set()  # These new nodes are in a coarser type than any of the original's.
         self._nudges: dict[int, tuple[int, DType]] = {}
         self._wide: dict[int, Node] = {}
         self.changes_rounding = False
         starts = (operand for k in change.changed & change.old for operand in (k, *self._nodes[k].operands))
         originals = (*starts, *change.reads[OLD], *change.reads[NEW], *(old for old, _ in change.frontier))
-        self._coarsest = max((unit(self._nodes[k].dtype) for k in originals), default=0.0)
+        self._coarsest = max((unit_roundoff(self._nodes[k].dtype) for k in originals), default=0.0)
         self._finest, self._rounds_to_whole = _finest_inputs(change), _rounding_by_addition(change)
         grains: dict[int, float] = {}
         for k in change.order:
             node = self._nodes[k]
-            if unit(node.dtype) or any(operand in grains for operand in node.operands):
+            if unit_roundoff(node.dtype) or any(operand in grains for operand in node.operands):
                 self._order.append(k)
-                grains[k] = self._plan(
-                    k, node, max((grains.get(operand, 0.0) for operand in node.operands), default=0.0)
-                )
+                grain = max((grains.get(operand, 0.0) for operand in node.operands), default=0.0)
+                grains[k] = self._plan(k, node, grain)
 
     @property
     def can_explain(self) -> bool:
-        """If no changed op rounds and both sides start from the same values, any difference is a real one."""
+        """Says whether rounding could cause a difference: a changed node rounds, or the sides read other values."""
         return self.changes_rounding or (self.change.bypasses and bool(self._nudges))
 
     def _plan(self, k: int, node: Node, grain: float) -> float:
-        """`grain` is the rounding unit of the coarsest type that its operands came from. Gives its own."""
-        change, own = self.change, unit(node.dtype)
-        is_changed, function = k in change.changed, node.params if node.primitive == "map" else ""
+        """Decides how a node is run and nudged.
+
+        `grain` is the unit roundoff of the coarsest type that its operands came from. Returns the node's own grain.
+        """
+        change, own = self.change, unit_roundoff(node.dtype)
+        is_changed, function = k in change.changed, node.function
         follows = not is_changed and not change.is_shared(k)
         is_coarser = is_changed and k not in change.old and own > self._coarsest
         may_be_skipped = follows or own <= grain or k in change.path.contractible
@@ -112,29 +96,38 @@ class Rounding:
             self._nudge_operands(k, is_changed, besides=change.path.exact | change.numbering.fixed.keys())
             return own
         self.changes_rounding |= is_changed and not is_coarser and _rounds(node) and not is_deliberate
-        if node.operands and (is_deliberate or function == "bitcast" or is_coarser or _has_odd_body(node)):
+        if node.operands and (is_deliberate or function == "bitcast" or is_coarser or _bitcasts_in_body(node)):
             self._as_written.add(k)
             if not follows:
                 self._nudge_operands(k, is_changed and _rounds(node), besides=self._coarser)
-            self._coarser.update([k] if is_coarser else [])
+            if is_coarser:
+                self._coarser.add(k)
             return own
         self._wide[k] = _widened_node(node)
         if _rounds(node) and is_changed and not is_coarser:
-            is_library = bool(function) and function not in _CORRECTLY_ROUNDED
-            self._nudges[k] = _NARROW if is_narrow(node.dtype) else _LIBRARY if is_library else _WIDE, node.dtype
+            if is_narrow(node.dtype):
+                self._nudges[k] = _NARROW, node.dtype
+            elif function and function not in _CORRECTLY_ROUNDED:
+                self._nudges[k] = _LIBRARY, node.dtype
+            else:
+                self._nudges[k] = _WIDE, node.dtype
         elif _rounds(node) and node.operands:
             self._nudges[k] = _UNCHANGED, F32 if is_narrow(node.dtype) else node.dtype
         return max(own, self._finest.get(k, own)) if change.is_shared(k) or not node.operands else grain
 
     def _nudge_operands(self, k: int, is_changed: bool, besides: Collection[int]) -> None:
-        """A node that rounds as written sees the rounding of its operands, so that is noise to it."""
+        """Nudges the operands of a node that rounds as written, since their rounding is noise to it."""
         for operand in self._nodes[k].operands:
-            if unit(dtype := self._nodes[operand].dtype) and self._nodes[operand].operands and operand not in besides:
+            dtype = self._nodes[operand].dtype
+            if unit_roundoff(dtype) and self._nodes[operand].operands and operand not in besides:
                 self._nudges[operand] = _NARROW if is_narrow(dtype) else _WIDE, dtype
                 self.changes_rounding |= is_changed
 
     def run(self, trial: Trial, wanted: Collection[int], seed: int | None = None) -> dict[int, Array]:
-        """With no seed, nothing is nudged. Seeds 2n and 2n + 1 nudge in opposite ways, to either side of a boundary."""
+        """Returns the wanted values, computed in f64.
+
+        With no seed, nothing is nudged. Seeds 2n and 2n + 1 nudge in opposite ways, to either side of a boundary.
+        """
         nodes, values = self._nodes, dict[int, Array]()
         last_use = {operand: k for k in self._order for operand in nodes[k].operands}
         noise = None if seed is None else _Noise(seed)
@@ -151,37 +144,43 @@ class Rounding:
                     value = interpreter.compute(self._wide[k], noise.terms(node, operands) if noise else operands)
                 values[k] = widened(np.asarray(value))
                 if noise and k in self._nudges:
-                    side = (k in self.change.old) + 2 * (k in self.change.new)
+                    side = self._side_of(k)
                     values[k] = noise.nudged(node, side, operands, values[k], *self._nudges[k])
                 for operand in node.operands:
                     if last_use[operand] == k and operand not in wanted:
                         values.pop(operand, None)
         return {k: values[k] if k in values else trial[k] for k in wanted}
 
+    def _side_of(self, k: int) -> int:
+        """Returns 1 for a node of the old side, 2 for one of the new side, and 3 for one that they share."""
+        if self.change.is_shared(k):
+            return 3
+        return 1 if k in self.change.old else 2
 
-def _finest_inputs(change: Change) -> dict[int, float]:
-    """For each node that comes from float inputs, the rounding unit of the most precise of them."""
+
+def _finest_inputs(change: GraphChange) -> dict[int, float]:
+    """Returns, for each node that comes from float inputs, the unit roundoff of the most precise of them."""
     finest: dict[int, float] = {}
     for k in change.order:
         node = change.nodes[k]
-        if node.primitive == "input" and unit(node.dtype):
-            finest[k] = unit(node.dtype)
+        if node.is_input and unit_roundoff(node.dtype):
+            finest[k] = unit_roundoff(node.dtype)
         elif units := [finest[operand] for operand in node.operands if operand in finest]:
             finest[k] = min(units)
     return finest
 
 
-def _rounding_by_addition(change: Change) -> set[int]:
-    """The sums in `(x + c) - c` where the last place of `c` is worth 1. That is how to round to a whole number."""
+def _rounding_by_addition(change: GraphChange) -> set[int]:
+    """Finds the sums in `(x + c) - c` where the last place of `c` is worth 1, which rounds to a whole number."""
 
     def magic_number(k: int) -> float:
         node = change.nodes[k]
-        if node.primitive == "map" and node.params in ("add", "subtract") and unit(node.dtype):
+        if node.function in ("add", "subtract") and unit_roundoff(node.dtype):
             for operand in node.operands:
-                while change.nodes[operand].primitive == "restride":
+                while isinstance(change.nodes[operand].primitive, Restride):
                     operand = change.nodes[operand].operands[0]
                 value = change.numbering.fixed.get(operand)
-                if value is not None and value.size == 1 and 0.5 <= abs(value.item()) * unit(node.dtype) < 1:
+                if value is not None and value.size == 1 and 0.5 <= abs(value.item()) * unit_roundoff(node.dtype) < 1:
                     return float(abs(value.item()))
         return 0
 
@@ -195,14 +194,14 @@ class _Noise:
         self._random = np.random.default_rng(self._pair)
 
     def terms(self, node: Node, operands: list[Array]) -> list[Array]:
-        """A sum near zero still carries the rounding of its terms."""
-        if node.primitive in ("matmul", "put", "reduce") and _rounds(node):
-            size = _UNCHANGED * min(unit(node.dtype), unit(F32))
-            return [x * (1 + size * self._draw(x)) if unit(x.dtype) else x for x in operands]
+        """Nudges the terms of a sum, since one that is near zero still carries their rounding."""
+        if node.primitive.accumulates and _rounds(node):
+            size = _UNCHANGED * min(unit_roundoff(node.dtype), unit_roundoff(F32))
+            return [x * (1 + size * self._draw(x)) if unit_roundoff(x.dtype) else x for x in operands]
         return operands
 
     def nudged(self, node: Node, side: int, operands: list[Array], value: Array, halves: int, dtype: DType) -> Array:
-        function = node.params if node.primitive == "map" else ""
+        function = node.function
         step = halves * half_ulp(value, dtype)
         is_inexact = _is_inexact(node, operands, value) & np.isfinite(value)
         is_keyed = function and value.size <= _MOST_KEYED and all(x.dtype == F64 for x in (value, *operands))
@@ -210,13 +209,13 @@ class _Noise:
         moved = value + np.where(is_inexact, step * draws, 0)
         if value.dtype.kind != "c":
             moved = np.copysign(moved, value)  # Underflow keeps a sign.
-            if (function in CAN_OVERFLOW or node.primitive in ("matmul", "reduce")) and np.isinf(value).any():
+            if (function in CAN_OVERFLOW or node.primitive.is_reduction) and np.isinf(value).any():
                 has_overflowed = np.isinf(value) & (_are_plain(operands) if function else _rounds(node))
                 moved = np.where(has_overflowed, np.copysign(1e308 * self._draw(value), value), moved)
         return np.asarray(moved)
 
     def _draw_by(self, function: str, operands: list[Array]) -> Array:
-        """A function rounds alike wherever its operands are alike, so a tie between its results stays a tie."""
+        """Draws nudges from a hash of the operands, so that a tie between a function's results stays a tie."""
         key = np.asarray(crc32(f"{function} {self._pair}".encode()), np.uint64)
         for x in operands:
             key = (key ^ (key >> np.uint64(29)) ^ np.asarray(x).view(np.uint64)) * _MIXER
@@ -224,7 +223,7 @@ class _Noise:
         return self._sign * np.asarray(pool[((key ^ (key >> np.uint64(32))) * _MIXER >> np.uint64(32)) % len(pool)])
 
     def _draw(self, like: Array) -> Array:
-        """Each is between a half and one in size. They are cut from one long sequence, which is far quicker."""
+        """Draws nudges between a half and one in size. They are cut from one long sequence, which is far quicker."""
         pool = _pool(like.dtype)
         start = int(self._random.integers(len(pool)))
         if start + like.size <= len(pool):
@@ -240,28 +239,31 @@ def _pool(dtype: DType) -> Array:
 
 
 def _rounds(node: Node) -> bool:
-    if not unit(node.dtype):
+    if not unit_roundoff(node.dtype):
         return False
-    if node.primitive == "constant":
-        return bool(_is_long(widened(node.params.reshape(-1)[:4096]), node.dtype).any())
-    if node.primitive in ("put", "reduce"):
-        return any(inner.operands and _rounds(inner) for inner in node.params.body.nodes)
-    return node.primitive == "matmul" or (node.primitive == "map" and node.params not in _EXACT)
+    match node.primitive:
+        case Map(function):
+            return function not in _EXACT
+        case Constant(value):
+            return bool(_is_long(widened(value.reshape(-1)[:4096]), node.dtype).any())
+        case Combining(body):
+            return any(inner.operands and _rounds(inner) for inner in body.nodes)
+    return node.primitive.accumulates
 
 
 def _is_long(constant: Array, dtype: DType) -> Array:
-    """Numbers such as 0.5 and 50 leave their last bits unused, and so are not the rounded results of a folding."""
+    """Marks the numbers that use their last bits. Others, such as 0.5 and 50, were not rounded by a folding."""
     if dtype.kind == "c":
         return _is_long(constant.real, np.finfo(dtype).dtype) | _is_long(constant.imag, np.finfo(dtype).dtype)
-    digits = facts(dtype).nmant + 1 - facts(dtype).nmant // 3
+    digits = type_info(dtype).nmant + 1 - type_info(dtype).nmant // 3
     with np.errstate(all="ignore"):
         return np.abs(np.modf(np.ldexp(np.frexp(constant)[0], digits))[0]) > 0
 
 
 def _is_inexact(node: Node, operands: list[Array], value: Array) -> Array:
-    """Arithmetic whose result fits its type does not round, so a tie between such results is a real tie."""
-    function = node.params if node.primitive == "map" else ""
-    if node.primitive == "constant":
+    """Marks the results that were rounded. One that fits its type was not, so a tie between such is a real tie."""
+    function = node.function
+    if isinstance(node.primitive, Constant):
         return _is_long(value, node.dtype)
     if _rounds(node) and function not in _CORRECTLY_ROUNDED:
         is_inexact = value != 0
@@ -280,17 +282,17 @@ def _is_inexact(node: Node, operands: list[Array], value: Array) -> Array:
 
 
 def _are_plain(operands: list[Array]) -> Array:
-    """Where all are finite and not zero, so that an infinite or zero result has left the range."""
+    """Marks where all are finite and not zero, so that an infinite or zero result has left the range."""
     return np.logical_and.reduce([np.isfinite(x) & (x != 0) for x in operands])
 
 
-def _has_odd_body(node: Node) -> bool:
-    inner = node.params.body.nodes if node.primitive in ("put", "reduce") else ()
-    return any(each.primitive == "map" and each.params == "bitcast" for each in inner)
+def _bitcasts_in_body(node: Node) -> bool:
+    primitive = node.primitive
+    return isinstance(primitive, Combining) and any(inner.function == "bitcast" for inner in primitive.body.nodes)
 
 
 def _widened_node(node: Node) -> Node:
-    if node.primitive in ("put", "reduce"):
-        body = replace(node.params.body, nodes=list(map(_widened_node, node.params.body.nodes)))
-        node = node._replace(params=node.params._replace(body=body))
-    return node._replace(dtype=C128 if node.dtype.kind == "c" else F64) if unit(node.dtype) else node
+    node = with_body_rewritten(node, _widened_node)
+    if not unit_roundoff(node.dtype):
+        return node
+    return node._replace(dtype=C128 if node.dtype.kind == "c" else F64)

@@ -6,23 +6,23 @@ import numpy as np
 
 from explorer.checking.judging import taint
 from explorer.checking.judging.evidence import EXCUSES, Evidence, Finding
-from explorer.checking.judging.rounding import F64, half_ulp, is_narrow, unit, widened
+from explorer.checking.judging.rounding import F64, half_ulp, is_narrow, unit_roundoff, widened
 from explorer.checking.tracing.paths import NEW, OLD, Observation
 from explorer.formatting import element_text
-from kernels.primitives.tensor import Array, facts, first_place
+from kernels.primitives.dtypes import Array, first_true_index, type_info
 
-_ORDINARY = 100  # the largest size of an ordinary number
+_ORDINARY = 100  # No ordinary number is larger.
 
 
 class _Suspects:
-    """The elements of one observed value that are unequal, and not yet explained."""
+    """_Suspects are the elements of one observed value that are unequal, and not yet explained."""
 
     def __init__(self, observation: Observation, evidence: Evidence) -> None:
         self.observation, self.numbers = observation, (observation.before, observation.after)
         self.before, self.after = (evidence.trial[k] for k in self.numbers)
-        self.dtype, self.is_float = self.before.dtype, bool(unit(self.before.dtype))
+        self.dtype, self.is_float = self.before.dtype, bool(unit_roundoff(self.before.dtype))
         self.unequal = self.mask = _are_unequal(self.before, self.after)
-        self._gap = self._slack = np.zeros(())  # of the run in f64 with no nudges
+        self._gap = self._slack = np.zeros(())  # The run in f64 with no nudges sets these.
 
     def keep(self, where: Array) -> bool:
         """Clears all other elements, and says whether any is left."""
@@ -34,13 +34,13 @@ class _Suspects:
         return not self.is_float or self.keep(~(np.abs(after - before) <= 2 * self._half_ulp(before)))
 
     def keep_apart_in_f64(self, exact: dict[int, Array]) -> bool:
-        """What f64 arithmetic brings within the last place of the result was only rounding, or overflow."""
+        """Clears what f64 arithmetic brings within the last place of the result, as that was rounding or overflow."""
         before, after = (exact[k] for k in self.numbers)
         self._gap, self._slack = _gap(before, after), self._half_ulp(before)
         return self.keep(np.abs(self._gap) > self._slack)
 
     def keep_steady(self, nudged: dict[int, Array]) -> bool:
-        """A gap is real if a nudged run moves it by much less than its size."""
+        """Keeps each gap that a nudged run moves by much less than its size, since such a gap is real."""
         gap = _gap(*(nudged[k] for k in self.numbers))
         noise = (1.25 if is_narrow(self.dtype) else 1.5) * np.abs(gap - self._gap)
         return self.keep(np.where(np.isinf(self._gap), np.isinf(gap), np.abs(self._gap) > noise + self._slack))
@@ -53,7 +53,7 @@ def differences(evidence: Evidence, observations: Sequence[Observation], may_poi
     everything = [_Suspects(observation, evidence) for observation in observations]
     for each in everything:
         if may_poison and (poison := _new_poison(evidence, each)).any():
-            outcome = f"poison, as {evidence.taint.poisoner(each.observation.after)}"
+            outcome = f"poison, as {evidence.taint.poison_reason(each.observation.after)}"
             yield _fault(evidence, each, poison, outcome)
         if each.is_float and each.dtype.kind != "c" and not each.observation.doubt:
             signs = (each.before == 0) & (each.after == 0) & (np.signbit(each.before) != np.signbit(each.after))
@@ -74,7 +74,7 @@ def differences(evidence: Evidence, observations: Sequence[Observation], may_poi
 
 
 def _unexplained(evidence: Evidence, suspects: list[_Suspects]) -> list[_Suspects]:
-    """The cheap explanations are tried first."""
+    """Returns the suspects that neither rounding nor an excuse clears. It tries the cheap explanations first."""
     if not evidence.rounding.can_explain:
         return [each for each in suspects if each.keep(~_is_excused(evidence, each))]
     suspects = [each for each in suspects if each.keep_beyond_last_place()]
@@ -96,7 +96,7 @@ def _count(suspects: list[_Suspects]) -> int:
 
 
 def _new_poison(evidence: Evidence, each: _Suspects) -> Array:
-    """A signed overflow excuses a different number, but not poison."""
+    """Marks the poison that only the replacement has. A signed overflow excuses a different number, but not poison."""
     old, new = (evidence.taint[k] for k in each.numbers)
     was_undefined = (old | evidence.control_taint) & (taint.POISON | taint.UNDEFINED | taint.NOT_FINITE)
     return np.asarray((new & taint.POISON != 0) & (was_undefined == 0))
@@ -110,24 +110,23 @@ def _is_excused(evidence: Evidence, each: _Suspects) -> Array:
     before, after = widened(each.before), widened(each.after)
     # An original that guards against its own NaN is defined there, and the replacement must not let one out.
     flags = np.where(np.isfinite(before) & ~np.isfinite(after), flags & ~np.uint8(taint.NOT_FINITE), flags)
-    tiny = float(facts(each.dtype).tiny)
+    tiny = float(type_info(each.dtype).tiny)
     return np.asarray((flags != 0) | ((np.abs(before) < tiny) & (np.abs(after) < tiny)))
 
 
 def _poles(evidence: Evidence, each: _Suspects) -> Array:
-    """Where a formula cancels to a NaN or an infinity on inputs of an ordinary size, and the original is accurate.
+    """Marks where a formula cancels to a NaN or an infinity on ordinary inputs, and the original is accurate.
 
     A sum is left out, since any order of its terms can cancel.
     """
     change, trial, nothing = evidence.change, evidence.trial, np.zeros((), bool)
-    if (
-        not each.is_float
-        or is_narrow(each.dtype)
-        or not (lost := np.isfinite(each.before) & ~np.isfinite(each.after)).any()
-    ):
+    if not each.is_float or is_narrow(each.dtype):
         return nothing
-    starts = [widened(trial[k]) for k in change.reads[OLD] | change.reads[NEW] if unit(trial[k].dtype)]
-    if not starts or any(change.nodes[k].primitive in ("matmul", "put", "reduce") for k in change.changed):
+    lost = np.isfinite(each.before) & ~np.isfinite(each.after)
+    if not lost.any():
+        return nothing
+    starts = [widened(trial[k]) for k in change.reads[OLD] | change.reads[NEW] if unit_roundoff(trial[k].dtype)]
+    if not starts or any(change.nodes[k].primitive.accumulates for k in change.changed):
         return nothing
     for x in starts:
         is_ordinary = np.abs(x) <= _ORDINARY
@@ -144,7 +143,7 @@ def _poles(evidence: Evidence, each: _Suspects) -> Array:
 
 
 def _edges(evidence: Evidence, each: _Suspects) -> Array:
-    """Of the elements that were cleared, those that are far apart for another reason than rounding."""
+    """Marks the elements that were cleared, but are far apart for another reason than rounding."""
     far = each.unequal
     if each.is_float:
         before, after = widened(each.before), widened(each.after)
@@ -158,29 +157,31 @@ def _edges(evidence: Evidence, each: _Suspects) -> Array:
 
 
 def _fault(evidence: Evidence, each: _Suspects, mask: Array, outcome: str = "") -> Finding:
-    """It is no fault for certain if it needs the result of an op that cannot run, or is only handed to one."""
+    """Reports a difference. It is "unchecked" if it needs the result of an op that cannot run, or only goes to one."""
     name, doubt = each.observation.name, each.observation.doubt
     if evidence.unknown and not doubt:
         old, new = (evidence.taint[k] for k in each.numbers)
         is_known = mask & ((old | new) & taint.UNKNOWN == 0)
         guards = [*evidence.change.guards[OLD], *evidence.change.guards[NEW]]
         reason = evidence.doubt_about([*guards, *(() if is_known.any() else each.numbers)])
-        doubt = reason and f"{reason}, so we cannot tell whether {name} is kept"
-        mask = is_known if is_known.any() else mask
+        if reason:
+            doubt = f"{reason}, so we cannot tell whether {name} is kept"
+        if is_known.any():
+            mask = is_known
     if doubt and evidence.fault == "differs":
         return Finding("unchecked", doubt)
     return _finding(evidence.fault, each, mask, outcome)
 
 
 def _finding(verdict: str, each: _Suspects, mask: Array, outcome: str = "") -> Finding:
-    element = first_place(np.broadcast_to(mask, each.before.shape))
+    element = first_true_index(np.broadcast_to(mask, each.before.shape))
     return finding_at(verdict, each.observation.name, element, each.before, each.after, outcome)
 
 
 def finding_at(
     verdict: str, name: str, element: tuple[int, ...], before: Array, after: Array, outcome: str = ""
 ) -> Finding:
-    """The two elements are shown with as many digits as it takes to tell them apart."""
+    """Reports one element, with as many digits as it takes to tell its two values apart."""
     texts = [(element_text(before[element], digits), element_text(after[element], digits)) for digits in (7, 10, 17)]
     old, new = next((pair for pair in texts if pair[0] != pair[1]), texts[0])
     headline = f"{name}{list(element) if element else ''} was {old} and is now {outcome or new}"
@@ -192,8 +193,8 @@ def _are_unequal(before: Array, after: Array) -> Array:
 
 
 def _gap(before: Array, after: Array) -> Array:
-    """It is infinite where only one is NaN, and at least 1 between integers that f64 cannot tell apart."""
-    if not unit(before.dtype):
+    """Returns `after - before`. It is infinite where only one is NaN, and at least 1 between unequal integers."""
+    if not unit_roundoff(before.dtype):
         gap = after.astype(F64) - before.astype(F64)
         return np.where((gap == 0) & (before != after), 1.0, gap)
     gap = np.where(_are_unequal(before, after), after - before, 0)

@@ -1,1 +1,1 @@
-"""The shapes and inputs that a change is tried on."""
+"""Chooses the shapes and inputs that a change is tried on."""

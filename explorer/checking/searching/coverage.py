@@ -1,34 +1,30 @@
-"""Keeps the ways that each branch has taken, so that what no input reached is never called the same."""
+"""Records the ways that each branch has gone, so that what no input reached is never called the same."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from explorer.checking.tracing.paths import NEW, OLD, Decision, Path
+from explorer.checking.tracing.paths import NEW, OLD, Decision, Path, Paths
 from explorer.checking.tracing.trial import Trial
 from ir.core import Op
 
-if TYPE_CHECKING:
-    from explorer.checking.searching.search import Search
-
 
 class Gap(NamedTuple):
-    """A way that no trial has taken, with a trial that came to its branch."""
+    """A Gap is a way that no trial has taken. It keeps a trial that came to its branch, and that trial's paths."""
 
     decision: Decision
     way: int
-    search: "Search"
+    paths: Paths
     trial: Trial
     forced: Mapping[Hashable, int]
 
     def __str__(self) -> str:
         op, ways = self.decision.op, self.decision.ways
         assert op
-        which = (
-            f"way {self.way} of {op.name}"
-            if ways > 2
-            else f"{op.name} with its condition {str(bool(self.way)).lower()}"
-        )
+        if ways > 2:
+            which = f"way {self.way} of {op.name}"
+        else:
+            which = f"{op.name} with its condition {'true' if self.way else 'false'}"
         return f"no input took {which} in the {'original' if self.decision.side == OLD else 'replacement'}"
 
 
@@ -36,9 +32,10 @@ class Coverage:
     def __init__(self) -> None:
         self._taken: set[tuple[int, Op, Hashable]] = set()
         self._gaps: dict[tuple[int, Op, Hashable], Gap] = {}
-        self._assertions: dict[tuple[int, Op], bool] = {}  # whether the other side has had one on the same condition
+        # This says of each assertion whether the other side has had one on the same condition.
+        self._assertions: dict[tuple[int, Op], bool] = {}
 
-    def add(self, search: "Search", trial: Trial, path: Path, forced: Mapping[Hashable, int] = {}) -> None:
+    def add(self, paths: Paths, trial: Trial, path: Path, forced: Mapping[Hashable, int] = {}) -> None:
         asserted = {(decision.side, decision.node) for decision in path.decisions if decision.is_assertion}
         for decision in path.decisions:
             if decision.op is None:
@@ -50,13 +47,13 @@ class Coverage:
                 self._assertions[place] = self._assertions.get(place) or (1 - decision.side, decision.node) in asserted
             for way in range(decision.ways):
                 if (*place, way) not in self._taken and (*place, way) not in self._gaps:
-                    self._gaps[*place, way] = Gap(decision, way, search, trial.but({}), forced)
+                    self._gaps[*place, way] = Gap(decision, way, paths, trial.with_inputs({}), forced)
 
     def lacks(self, decision: Decision, way: int) -> bool:
         return (decision.side, decision.op, way) in self._gaps
 
     def gaps(self) -> Iterator[Gap]:
-        """Each is given once, also those that are added meanwhile. An assertion need not fail to be compared."""
+        """Yields each gap once, also those that are added meanwhile. An assertion need not fail to be compared."""
         while self._gaps:
             key = next(iter(self._gaps))
             gap = self._gaps.pop(key)
@@ -65,7 +62,7 @@ class Coverage:
                 yield gap
 
     def lone_assertion(self) -> str:
-        """Call this before `gaps`. It names an assertion that never failed, and that only one side seems to have."""
+        """Names an assertion that never failed, and that only one side seems to have. Call this before `gaps`."""
         lone = [place for place, is_paired in self._assertions.items() if not is_paired and (*place, 0) in self._gaps]
         counts = Counter(side for side, _ in lone)
         if counts[OLD] == counts[NEW]:

@@ -9,27 +9,28 @@ import numpy as np
 from explorer.checking.searching.styles import STYLES, TRAINED, Style, drawn
 from explorer.checking.tracing.paths import Paths
 from explorer.checking.tracing.trial import Trial
+from kernels.primitives.dtypes import Array, Shape, is_integer
 from kernels.primitives.graph import Graph
+from kernels.primitives.nodes import Constant
 from kernels.primitives.scalars import kind_of
-from kernels.primitives.tensor import Array, Shape, is_integer
 from kernels.runtime.inputs import Domain, domains
 
 _MANY_INPUTS = 6  # With more, it is taken for a model, which a wild value in each input would only saturate.
-_MOST_PINNED = 16  # elements of an input that is a shape, an axis or a count
-_MOST_LANDMARKS = 64
+_MOST_PINNED = 16  # An input that is a shape, an axis or a count has at most so many elements.
+_MOST_CONSTANTS = 64
 
 
 class Sampler:
     def __init__(self, paths: Paths) -> None:
         self._paths, self.random = paths, np.random.default_rng(0)
-        self.landmarks: Sequence[float] = [0, 1]
+        self.constants: Sequence[float] = [0, 1]
         self._domains: dict[int, Domain] = {}
         self._surveyed = 0
-        self._valid: list[dict[int, Array]] = []  # values of the deciding inputs that the original accepted
+        self._valid: list[dict[int, Array]] = []  # The original accepted these values of the deciding inputs.
         self._pins = 0
 
     def trial(self, number: int) -> Trial:
-        """The first round gives all inputs one style in turn. Later rounds also mix styles between the inputs."""
+        """Makes a trial. In the first round all inputs share a style, and later rounds also mix styles."""
         self._survey()
         style = STYLES[number % len(STYLES)]
         is_mixed = number // len(STYLES) % 2 == 1 and style.kind == "unusual"
@@ -53,28 +54,30 @@ class Sampler:
         elif is_mixed and self.random.random() < 0.6:
             finite = [each for each in STYLES if each.kind != "special"]
             style = finite[self.random.integers(len(finite))]
-        values = drawn(style, node.shape, node.dtype, self.domain(number), self.landmarks, self.random)
+        values = drawn(style, node.shape, node.dtype, self.domain(number), self.constants, self.random)
         return self.admissible(number, values)
 
     def admissible(self, number: int, values: Array) -> Array:
-        """A quantized type may use only some of its integers."""
+        """Clamps the values of a quantized input, whose type may use only some of its integers."""
         scheme = self._paths.input_at(number).value.type.quantization
         return np.asarray(np.clip(values.astype(np.int64), *scheme.limits)).astype(values.dtype) if scheme else values
 
     def _survey(self) -> None:
-        """A new path may show new uses and constants."""
+        """Collects the inputs' domains and the constants again, if new paths have added enough nodes."""
         numbering = self._paths.numbering
         if len(numbering.nodes) <= 1.2 * self._surveyed:
             return
         self._surveyed = len(numbering.nodes)
-        inputs = [k for k, node in enumerate(numbering.nodes) if node.primitive == "input"]
+        inputs = [k for k, node in enumerate(numbering.nodes) if node.is_input]
         self._domains = dict(zip(inputs, domains(Graph(numbering.nodes, inputs)), strict=True))
-        constants = (node.params for node in numbering.nodes if node.primitive == "constant" and node.dtype.kind != "b")
-        numbers = (x.real for array in constants for x in array.reshape(-1)[: 4 if array.size <= 64 else 0].tolist())
-        self.landmarks = list(dict.fromkeys([0, 1, *filter(math.isfinite, numbers)]))[:_MOST_LANDMARKS]
+        numbers: list[float] = []
+        for node in numbering.nodes:
+            if isinstance(node.primitive, Constant) and node.dtype.kind != "b" and node.primitive.value.size <= 64:
+                numbers += [x.real for x in node.primitive.value.reshape(-1)[:4].tolist()]
+        self.constants = list(dict.fromkeys([0, 1, *filter(math.isfinite, numbers)]))[:_MOST_CONSTANTS]
 
     def pinnable(self) -> list[int]:
-        """The inputs that are a shape, an axis or a count."""
+        """Returns the inputs that are a shape, an axis or a count."""
         nodes = self._paths.numbering.nodes
         return [
             k
@@ -83,7 +86,7 @@ class Sampler:
         ]
 
     def _pinned(self) -> dict[int, Array]:
-        """Few values of a shape or an axis are valid, so likely ones are tried, and those that work are varied."""
+        """Picks the shapes and axes of a trial. Few are valid, so it tries likely ones and varies those that work."""
         numbers, nodes = self.pinnable(), self._paths.numbering.nodes
         if not numbers:
             return {}
@@ -96,8 +99,10 @@ class Sampler:
             size = math.prod(nodes[k].shape)
             if choice < len(likely):
                 values = np.resize(likely[choice], size)
+            elif choice % 2 and size > 1:
+                values = self.random.permutation(size)
             else:
-                values = self.random.permutation(size) if choice % 2 and size > 1 else self.random.integers(-2, 8, size)
+                values = self.random.integers(-2, 8, size)
             return values.reshape(nodes[k].shape).astype(nodes[k].dtype)
 
         self._pins += 1
@@ -106,7 +111,6 @@ class Sampler:
         pinned = {k: pin(k, int(self.random.integers(len(likely) + 4))) for k in numbers}
         if self._valid:
             varied = numbers[self.random.integers(len(numbers))] if self.random.random() < 0.5 else None
-            pinned |= {
-                k: values for k, values in self._valid[self.random.integers(len(self._valid))].items() if k != varied
-            }
+            accepted = self._valid[self.random.integers(len(self._valid))]
+            pinned |= {k: values for k, values in accepted.items() if k != varied}
         return pinned

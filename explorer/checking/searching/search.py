@@ -1,4 +1,4 @@
-"""The search for an input that parts the two sides, at one choice of sizes."""
+"""Searches for an input on which the two sides diverge, at one choice of sizes."""
 
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
@@ -18,17 +18,19 @@ from explorer.checking.tracing.inputs import Sizes
 from explorer.checking.tracing.paths import OLD, Path, Paths, Subject
 from explorer.checking.tracing.trial import Trial
 from explorer.checking.verdict import SEVERITY
-from kernels.primitives.tensor import limits
+from kernels.primitives.dtypes import limits
 
-MAX_ELEMENTS = 1 << 29  # over all the values of a run
-_FEWEST_TRIALS = 8  # of fresh styles, whatever they cost
-_MOST_ROUNDS = 6  # through the styles
-_STARTS = 24  # attempts at values for the deciding inputs that the original accepts
-_LONGEST_LOOP = 50_000  # turns
-_TRACING = 2e-5  # seconds for each tensor
+MAX_ELEMENTS = 1 << 29  # This counts all the values of a run.
+_FEWEST_TRIALS = 8  # So many styles are tried, whatever they cost.
+_MOST_ROUNDS = 6  # A round goes through all the styles.
+_STARTS = 24  # There are so many attempts at deciding inputs that the original accepts.
+_LONGEST_LOOP = 50_000  # This counts iterations.
+_TRACING = 2e-5  # Tracing one tensor takes about so many seconds.
 
 
 class Witness(NamedTuple):
+    """A Witness is a finding, with the search and the trial that showed it."""
+
     finding: Finding
     search: "Search"
     trial: Trial
@@ -39,10 +41,10 @@ class Search:
         self.paths, self._coverage = Paths(subject, sizes), coverage
         self.sampler = Sampler(self.paths)
         self.worst: Witness | None = None
-        self.misses: list[Path] = []  # on which the sides could not be compared
-        self.count = 0  # of the inputs that were compared
+        self.misses: list[Path] = []  # On these paths the sides could not be compared.
+        self.count = 0  # So many inputs were compared.
         self.is_proved = False
-        self.compared: dict[str, bool] = {}  # whether each changed value was ever both defined and alike
+        self.compared: dict[str, bool] = {}  # This says whether each changed value was ever both defined and alike.
         self._judges: dict[Path, Judge] = {}
         self._steerings: dict[Path, Steering] = {}
         self._recurrence = Recurrence()
@@ -80,7 +82,7 @@ class Search:
         return self._judges[path]
 
     def run(self, effort: float, fewest: int = _FEWEST_TRIALS) -> None:
-        """Call this once `start` has found a valid path. It stops at the first fault."""
+        """Tries inputs until the first fault, or until `effort` is spent. `start` must have found a valid path."""
         first = self.paths.taken_by(self._first)
         if first.is_identical and not first.decisions:
             self.is_proved = True
@@ -96,7 +98,12 @@ class Search:
             if self.has_fault or not first.decisions:
                 return
         batch = batched(judge) if not first.miss else None
-        rounds = 1 if batch else _MOST_ROUNDS if judge.change.size < 1000 or first.decisions else 2
+        if batch:
+            rounds = 1
+        elif judge.change.size < 1000 or first.decisions:
+            rounds = _MOST_ROUNDS
+        else:
+            rounds = 2
         if self.paths.deciding:  # It may be the only trial whose shapes are valid.
             self.attempt(self._first)
         if first.miss and not first.decisions:  # It cannot pass, so only a plain fault is worth finding.
@@ -119,12 +126,14 @@ class Search:
     def run_long_loops(self) -> None:
         """Runs a loop that the inputs decide past the large numbers that the change brought or took away."""
         paths, nodes = self.paths, self.paths.numbering.nodes
+        if not paths.has_cut_loop:
+            return
         horizons = sorted(n for n in paths.subject.counts.changed if paths.patience <= n <= _LONGEST_LOOP)
-        for horizon in horizons[:2] if paths.has_cut_loop else ():
+        for horizon in horizons[:2]:
             paths.allow_turns(horizon + 4)
             for k in self.sampler.pinnable()[-3:]:
                 if not self.has_fault and horizon < limits(nodes[k].dtype)[1]:
-                    self.attempt(self._first.but({k: np.full(nodes[k].shape, horizon + 2, nodes[k].dtype)}))
+                    self.attempt(self._first.with_inputs({k: np.full(nodes[k].shape, horizon + 2, nodes[k].dtype)}))
 
     def attempt(self, trial: Trial, forced: Mapping[Hashable, int] = {}) -> tuple[Path, Finding | None]:
         """Compares the sides on a trial. What a forced path shows is not kept, as no input is known to take it."""
@@ -138,7 +147,7 @@ class Search:
         finding = None if path.is_identical else judge(trial)
         is_defined = not judge.trap_in_original(trial)
         if is_defined:
-            self._coverage.add(self, trial, path, forced)
+            self._coverage.add(self.paths, trial, path, forced)
         if forced:
             return path, finding
         if finding and not finding.is_tentative:
@@ -149,7 +158,8 @@ class Search:
         if is_defined and path.miss and (trial.kind == "ordinary" or not path.is_too_long):
             self.misses.append(path)
         if is_defined and not path.stops[OLD]:
-            self.count += not path.miss
+            if not path.miss:
+                self.count += 1
             self.sampler.accept(trial)
             if trial.kind == "ordinary" and not self.has_fault:
                 self._recurrence.add(judge, trial, finding)
@@ -157,7 +167,7 @@ class Search:
 
     def _keep(self, finding: Finding, trial: Trial) -> None:
         if self.worst is None or SEVERITY.index(finding.verdict) < SEVERITY.index(self.worst.finding.verdict):
-            self.worst = Witness(finding, self, trial.but({}))
+            self.worst = Witness(finding, self, trial.with_inputs({}))
 
     def _follow(self, trial: Trial, steps: int) -> None:
         """Tries a fresh trial, and then steers it: into a branch that nothing has taken, or onto some boundaries."""
@@ -169,13 +179,17 @@ class Search:
             gaps = [(d, way) for d in path.decisions for way in range(d.ways) if self._coverage.lacks(d, way)]
             if gaps and steps >= 0:
                 decision, way = gaps[self.sampler.random.integers(len(gaps))]
-                steered = steering.granted(trial, [(decision.node, np.asarray(way), np.asarray(True))])
+                steered = steering.solved(trial, [(decision.node, np.asarray(way), np.asarray(True))])
             is_toward_a_gap = steered is not None
-            if not (steered := steered or (steering.steered(trial) if steps > 0 else None)):
+            if steered is None and steps > 0:
+                steered = steering.steered(trial)
+            if steered is None:
                 return
             trial, known = steered, len(self._judges)
             path, _ = self.attempt(trial)
-            steps -= not (is_toward_a_gap and len(self._judges) > known)
+            opened_a_path = is_toward_a_gap and len(self._judges) > known
+            if not opened_a_path:
+                steps -= 1
 
     def _steering(self, path: Path) -> Steering:
         if path not in self._steerings:
@@ -183,7 +197,7 @@ class Search:
         return self._steerings[path]
 
     def _run_batches(self, path: Path, originals: Mapping[int, int], effort: float) -> None:
-        """A row that seems to show a fault is tried again on its own."""
+        """Runs many trials at once. A row that seems to show a fault is tried again on its own."""
         judge = self.judge_of(path)
         for number in range(2 * len(STYLES)):
             if self.has_fault or self.spent > effort:
@@ -197,5 +211,5 @@ class Search:
                 self.count += len(trial[next(iter(originals))])
                 if finding and finding.element and (finding.verdict == "differs" or self.worst is None):
                     row = {k: np.array(trial[j][finding.element[0]]) for j, k in originals.items()}
-                    self.attempt(self.sampler.trial(number).but(row))
+                    self.attempt(self.sampler.trial(number).with_inputs(row))
                 trial = None if trial.kind == "special" else self._steering(path).steered(trial)

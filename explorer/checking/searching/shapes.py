@@ -1,4 +1,4 @@
-"""The sizes and ranks to try where the IR leaves them open."""
+"""Chooses the sizes and ranks to try where the IR leaves them open."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,11 +10,11 @@ from explorer.checking.tracing.paths import Subject
 _UNEQUAL = (5, 4, 2, 3)
 FIRST = Sizes(_UNEQUAL)
 _RANKS = (2, 1, 3, 4, 0, 5)
-_LARGEST = 1 << 17  # of a size that is tried because a constant names it
+_LARGEST = 1 << 17  # No larger size is tried, even if a constant names it.
 
 
 def starting_sizes(subject: Subject, inputs: Inputs) -> Iterator[Sizes]:
-    """Sizes that the original is likely to accept. `inputs` says what was open on a first attempt."""
+    """Yields sizes that the original is likely to accept. `inputs` says what was open on a first attempt."""
     ranks = _RANKS if inputs.unranked else _RANKS[:1]
     stated = dict.fromkeys(size for shape in subject.shapes for size in shape)
     for pattern in (_UNEQUAL, (3,)):
@@ -25,33 +25,32 @@ def starting_sizes(subject: Subject, inputs: Inputs) -> Iterator[Sizes]:
 
 
 def variations(subject: Subject, inputs: Inputs) -> Iterator[Sizes]:
-    """Departures from sizes that the original accepts, those that find the most first."""
+    """Yields departures from sizes that the original accepts, those that find the most first."""
     sizes, axes = inputs.sizes, list(inputs.open_axes)
     yield from (sizes._replace(pattern=pattern) for pattern in ((1,), _UNEQUAL, (2,), (3,), (17,)))
-    yield from (
-        sizes._replace(rank=rank, pattern=pattern) for pattern in (_UNEQUAL, (3,)) for rank in _RANKS if inputs.unranked
-    )
+    if inputs.unranked:
+        yield from (sizes._replace(rank=rank, pattern=pattern) for pattern in (_UNEQUAL, (3,)) for rank in _RANKS)
     yield from (sizes._replace(axes={axis: size}) for size in (1, 7) for axis in axes[:8])
-    near = (
-        size + step
-        for size in dict.fromkeys([*subject.counts.stated, *(n for s in subject.shapes for n in s)])
-        for step in (1, 0, -1)
-    )
+    stated = dict.fromkeys([*subject.counts.stated, *(size for shape in subject.shapes for size in shape)])
+    near = (size + step for size in stated for step in (1, 0, -1))
     for size in islice((size for size in dict.fromkeys([0, *near, 33, 70, 300]) if 0 <= size <= _LARGEST), 40):
         # With every axis long, a tensor of several would be huge. So like axes of all the inputs grow together.
-        for from_last in (1, 2, 3, 4) if size > 8 or size == 0 else ():
+        if size > 8 or size == 0:
             ranks = {role: len(each.tensor.shape) for role, each in inputs.by_role.items()}
-            yield sizes._replace(axes={(role, axis): size for role, axis in axes if axis == ranks[role] - from_last})
+            for from_last in (1, 2, 3, 4):
+                grown = [(role, axis) for role, axis in axes if axis == ranks[role] - from_last]
+                yield sizes._replace(axes=dict.fromkeys(grown, size))
         yield sizes._replace(pattern=(size,))
-    for role in inputs.unranked[:4] if len(inputs.by_role) > 1 else ():
-        yield from (sizes._replace(ranks={role: rank}) for rank in _RANKS[:5])
+    if len(inputs.by_role) > 1:
+        for role in inputs.unranked[:4]:
+            yield from (sizes._replace(ranks={role: rank}) for rank in _RANKS[:5])
     yield from (sizes._replace(axes=dict.fromkeys(pair, 7)) for pair in islice(combinations(axes, 2), 15))
     if subject.counts.reads_sizes:
         yield from _for_arithmetic(sizes, subject.counts.stated[:4])
 
 
 def _for_arithmetic(sizes: Sizes, counts: Sequence[int]) -> Iterator[Sizes]:
-    """A program that computes with its sizes may hinge on a remainder, a square or a pair of them."""
+    """Yields sizes for a program that computes with them, and so may hinge on a remainder, a square or a pair."""
     small = [n for n in counts if n <= 64]
     yield from (sizes._replace(pattern=pair) for pair in permutations(small, 2))
     derived = [size for n in counts for size in (math.isqrt(n) + 1, 2 * n, 2 * n + 2, 3 * n + 1)]
@@ -59,5 +58,5 @@ def _for_arithmetic(sizes: Sizes, counts: Sequence[int]) -> Iterator[Sizes]:
 
 
 def shapes_at(sizes: Sizes, inputs: Inputs) -> tuple[tuple[int, ...], ...]:
-    """The shapes that the inputs would have, so that sizes which come to the same are tried once."""
+    """Returns the shapes that the inputs would have, so that sizes which come to the same are tried once."""
     return tuple(sizes.shape(role, stated) for role, stated in inputs.stated.items())

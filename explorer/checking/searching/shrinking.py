@@ -1,4 +1,4 @@
-"""From an input on which a change fails, to the simplest such input that can be found."""
+"""Reduces an input on which a change fails to the simplest such input that can be found."""
 
 from collections.abc import Iterator
 
@@ -7,14 +7,14 @@ import numpy as np
 from explorer.checking.searching.coverage import Coverage
 from explorer.checking.searching.search import Search, Witness
 from explorer.checking.tracing.trial import Trial
-from kernels.primitives.tensor import Array, is_float
+from kernels.primitives.dtypes import Array, is_float
 
 _MOST_ATTEMPTS = 400
-_SECONDS = 0.15  # of plain runs, over all attempts
+_SECONDS = 0.15  # All the attempts together get about this long, counted in plain runs.
 
 
 def on_smaller_shapes(witness: Witness) -> Witness:
-    """Only if the rule fits any shape, or else a smaller input would not be one that it fires on."""
+    """Shrinks the shapes, if the rule fits any shape. Otherwise it might not fire on a smaller input."""
     paths = witness.search.paths
     if not paths.subject.fits_any_shape or not witness.finding.values:
         return witness
@@ -40,13 +40,10 @@ def simplified(witness: Witness) -> Witness:
     def judged(candidate: Trial, is_hasty: bool = True) -> Witness | None:
         path = paths.taken_by(candidate)
         finding = None if path.invalid or path.misfit else search.judge_of(path)(candidate, is_hasty)
-        is_like = (
-            finding
-            and finding.verdict == "differs"
-            and not finding.is_tentative
-            and bool(finding.values) == bool(witness.finding.values)
-        )
-        return Witness(finding, search, candidate) if finding and is_like else None
+        if finding is None or finding.verdict != "differs" or finding.is_tentative:
+            return None
+        is_same_kind = bool(finding.values) == bool(witness.finding.values)
+        return Witness(finding, search, candidate) if is_same_kind else None
 
     if attempts < 2 or not judged(trial):  # Some faults show only over several trials.
         return witness
@@ -58,7 +55,7 @@ def simplified(witness: Witness) -> Witness:
             span = pending.pop()
             for simpler in _simpler(trial.inputs[number], span, is_index):
                 attempts -= 1
-                if found := judged(trial.but({number: search.sampler.admissible(number, simpler)})):
+                if found := judged(trial.with_inputs({number: search.sampler.admissible(number, simpler)})):
                     trial = found.trial
                     break
             else:
@@ -72,7 +69,9 @@ def _simpler(array: Array, span: slice, is_index: bool) -> Iterator[Array]:
     present = array.reshape(-1)[span]
     choices: list[float | Array] = [0]
     if not is_index and array.dtype.kind not in "bc":
-        choices += [1] if present.size > 1 else [1, 2] if array.dtype.name.startswith("u") else [1, -1, 2, -2]
+        choices.append(1)
+        if present.size <= 1:
+            choices += [2] if array.dtype.name.startswith("u") else [-1, 2, -2]
         if present.size == 1 and is_float(array.dtype):
             choices += [np.round(present.astype(float), digits) + 0.0 for digits in (0, 1)]
     for choice in choices:

@@ -7,32 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from explorer.checking.judging.judge import Judge
-from explorer.checking.judging.rounding import F64, unit
+from explorer.checking.judging.rounding import F64, unit_roundoff
 from explorer.checking.searching.sampler import Sampler
 from explorer.checking.searching.styles import finite, in_type
 from explorer.checking.tracing.trial import Trial
-from kernels.primitives.builders import MOVES
-from kernels.primitives.graph import Node
+from kernels.primitives.dtypes import BOOL, I64, Array, bit_width, is_integer, limits
+from kernels.primitives.nodes import AsIndex, Body, Map, Node, Poison, Reduce, Take
 from kernels.primitives.scalars import convert
-from kernels.primitives.tensor import BOOL, I64, Array, bit_width, is_integer, limits
 from kernels.reference import interpreter
 
-Wish = tuple[int, Array, Array]  # a node, the values wanted of it, and where they are wanted
+Goal = tuple[int, Array, Array]  # A goal has a node, the values wanted of it, and where they are wanted.
 _COMPARISONS = ("equal", "less", "less_equal", "maximum", "minimum")
-_HAS_CORNERS = (
-    "abs",
-    "ceil",
-    "convert",
-    "divide",
-    "floor",
-    "log",
-    "power",
-    "remainder",
-    "rint",
-    "round",
-    "rsqrt",
-    "sqrt",
-)
+_ROUNDINGS = ("ceil", "floor", "rint", "round")
+_HAS_CORNERS = ("abs", "convert", "divide", "log", "power", "remainder", "rsqrt", "sqrt", *_ROUNDINGS)
 _MOST_STEPS = 48
 
 # Each gives an operand, from the result that is wanted and the other operand.
@@ -40,7 +27,7 @@ _Inverse = Callable[[Array, Array], Array]
 _OF_FIRST: dict[str, _Inverse] = {
     "add": lambda wanted, other: wanted - other,
     "subtract": lambda wanted, other: wanted + other,
-    "multiply": lambda wanted, other: _undo_product(wanted, other),
+    "multiply": lambda wanted, other: _exact_quotient(wanted, other),
     "divide": lambda wanted, other: wanted * other,
     "power": lambda wanted, other: np.abs(wanted) ** (1 / other),
     "xor": lambda wanted, other: wanted ^ other,
@@ -51,7 +38,7 @@ _OF_FIRST: dict[str, _Inverse] = {
 _OF_SECOND: dict[str, _Inverse] = {
     **{name: _OF_FIRST[name] for name in ("add", "multiply", "xor")},
     "subtract": lambda wanted, other: other - wanted,
-    "divide": lambda wanted, other: _undo_product(other, wanted),
+    "divide": lambda wanted, other: _exact_quotient(other, wanted),
 }
 _OF_ONLY: dict[str, Callable[[Array], Array]] = {
     "negate": np.negative,
@@ -69,15 +56,11 @@ _OF_ONLY: dict[str, Callable[[Array], Array]] = {
 
 
 class Steering:
-    """Each call aims at the next of the path's comparisons, conditions and corners, the changed ones first."""
+    """A Steering aims each trial at the next of a path's comparisons, conditions and corners, changed ones first."""
 
     def __init__(self, judge: Judge, sampler: Sampler) -> None:
-        self._change, self._nodes, self._sampler, self._random = (
-            judge.change,
-            judge.change.nodes,
-            sampler,
-            sampler.random,
-        )
+        self._change, self._nodes = judge.change, judge.change.nodes
+        self._sampler, self._random = sampler, sampler.random
         self._fixed = judge.change.numbering.fixed
         self._aims = self._each_aim()
 
@@ -86,12 +69,12 @@ class Steering:
         change, nodes = self._change, self._nodes
         varying = [k for k in change.order if k not in self._fixed and nodes[k].dtype.kind != "c"]
         deciding = [
-            k for k in varying if nodes[k].primitive == "index" or _function(nodes[k]) in (*_COMPARISONS, "select")
-        ]
-        corners = [
             k
             for k in varying
-            if k in change.changed and (nodes[k].dtype == BOOL or _function(nodes[k]) in _HAS_CORNERS)
+            if isinstance(nodes[k].primitive, AsIndex) or nodes[k].function in (*_COMPARISONS, "select")
+        ]
+        corners = [
+            k for k in varying if k in change.changed and (nodes[k].dtype == BOOL or nodes[k].function in _HAS_CORNERS)
         ]
         targets = [k for k in dict.fromkeys([*deciding, *corners]) if nodes[k].operands]
         return sorted(self._random.permutation(targets).tolist(), key=lambda k: k not in change.changed)
@@ -102,28 +85,33 @@ class Steering:
         target, side = next(self._aims)
         with np.errstate(all="ignore"):
             boundary = self._at_boundary(trial, target, side)
-            showing = self._to_show() if self._random.random() < 0.6 else []
-            # Where two wishes are of one input, the later one wins.
-            wishes = [*showing, boundary] if self._random.random() < 0.5 else [boundary, *showing]
-            return self.granted(trial, wishes)
+            showing = self._sensitizing_goals() if self._random.random() < 0.6 else []
+            # Where two goals are of one input, the later one wins.
+            goals = [*showing, boundary] if self._random.random() < 0.5 else [boundary, *showing]
+            return self.solved(trial, goals)
 
-    def granted(self, trial: Trial, wishes: list[Wish]) -> Trial | None:
-        """The trial with its inputs changed to meet the wishes, as far as the ops between can be undone."""
+    def solved(self, trial: Trial, goals: list[Goal]) -> Trial | None:
+        """Returns the trial with its inputs changed to meet the goals, as far as the nodes between can be inverted."""
         inputs: dict[int, Array] = {}
-        pending, steps = wishes[::-1], 0
+        pending, steps = goals[::-1], 0
         with np.errstate(all="ignore"):
-            while pending and steps < _MOST_STEPS * len(wishes):
+            while pending and steps < _MOST_STEPS * len(goals):
                 k, wanted, where = pending.pop()
-                node, steps = self._nodes[k], steps + 1
+                node = self._nodes[k]
+                steps += 1
                 wanted, where = np.broadcast_to(wanted, node.shape), np.broadcast_to(where, node.shape)
                 if k in self._fixed or node.dtype.kind == "c" or not where.any():
                     continue
-                if node.primitive == "input":
-                    values = finite(wanted, node.dtype) if unit(node.dtype) else np.asarray(wanted).astype(node.dtype)
+                if node.is_input:
+                    values = (
+                        finite(wanted, node.dtype)
+                        if unit_roundoff(node.dtype)
+                        else np.asarray(wanted).astype(node.dtype)
+                    )
                     inputs[k] = self._sampler.admissible(k, np.where(where, values, inputs.get(k, trial[k])))
                 else:
-                    pending += self._undone(trial, k, wanted, where)
-        return trial.but(inputs) if inputs else None
+                    pending += self._inverse(trial, k, wanted, where)
+        return trial.with_inputs(inputs) if inputs else None
 
     def _each_aim(self) -> Iterator[tuple[int, int]]:
         while True:
@@ -131,15 +119,14 @@ class Steering:
             for targets in (changed, self._random.permutation(self.targets).tolist()[: 4 + len(changed)]):
                 yield from ((target, side) for side in (0, 1, -1) for target in targets)
 
-    def _at_boundary(self, trial: Trial, target: int, side: int) -> Wish:
-        """`side` says whether to sit on the boundary, or just above or below it."""
+    def _at_boundary(self, trial: Trial, target: int, side: int) -> Goal:
+        """Returns a goal that puts a node on its boundary or, by the sign of `side`, just above or below it."""
         node, random = self._nodes[target], self._random
         everywhere = np.asarray(True) if random.random() < 0.7 else random.random(node.shape) < 0.5
-        function = _function(node)
-        if node.primitive == "index":
-            choices = (
-                [node.params - 1, node.params] if side > 0 else [-1, -node.params] if side else [0, node.params - 1]
-            )
+        function = node.function
+        if isinstance(node.primitive, AsIndex):
+            bounds = node.primitive.bounds
+            choices = {1: (bounds - 1, bounds), 0: (0, bounds - 1), -1: (-1, -bounds)}[side]
             return target, np.asarray(choices[random.integers(2)]), everywhere
         if function == "select":
             return node.operands[0], np.asarray(side >= 0), everywhere
@@ -150,32 +137,30 @@ class Steering:
         if function in _COMPARISONS:
             boundary = _plain(trial[node.operands[1 - position]])
         else:
-            corners = [0, 0, 1, -1, *self._sampler.landmarks]
+            corners = [0, 0, 1, -1, *self._sampler.constants]
             if function == "convert" and is_integer(node.dtype):
                 corners += [*limits(node.dtype)] * len(corners)
-            elif function in ("ceil", "floor", "rint", "round"):
+            elif function in _ROUNDINGS:
                 corners = [n / 2 for n in range(-7, 8)]
-            boundary = random.choice(
-                in_type(tuple(corners), operand.dtype), operand.shape if random.random() < 0.5 else ()
-            )
+            shape = operand.shape if random.random() < 0.5 else ()
+            boundary = random.choice(in_type(tuple(corners), operand.dtype), shape)
         return node.operands[position], self._beside(np.asarray(boundary), side, operand), everywhere
 
-    def _to_show(self) -> list[Wish]:
-        """Wishes that each select on some way from a changed node to a result picks that way."""
-        starts = sorted(self._change.changed | {k for twins in self._change.frontier for k in twins})
-        wishes: list[Wish] = []
+    def _sensitizing_goals(self) -> list[Goal]:
+        """Returns goals that sensitize a path from a changed node to a result: each select on it picks that path."""
+        starts = sorted(self._change.changed | {k for pair in self._change.frontier for k in pair})
+        goals: list[Goal] = []
         k = starts[self._random.integers(len(starts))] if starts else None
         while k in self._users:
             user = self._users[k][self._random.integers(len(self._users[k]))]
             node = self._nodes[user]
-            if _function(node) == "select" and k != node.operands[0]:
-                wishes.append((node.operands[0], np.asarray(k == node.operands[1]), np.asarray(True)))
-            elif _function(node) in ("and", "or") and node.dtype == BOOL:
-                wishes += [
-                    (other, np.asarray(node.params == "and"), np.asarray(True)) for other in node.operands if other != k
-                ]
+            if node.function == "select" and k != node.operands[0]:
+                goals.append((node.operands[0], np.asarray(k == node.operands[1]), np.asarray(True)))
+            elif node.function in ("and", "or") and node.dtype == BOOL:
+                identity = np.asarray(node.function == "and")
+                goals += [(other, identity, np.asarray(True)) for other in node.operands if other != k]
             k = user
-        return wishes[:8]
+        return goals[:8]
 
     @cached_property
     def _users(self) -> dict[int | None, list[int]]:
@@ -190,35 +175,45 @@ class Steering:
         return free[self._random.integers(len(free))]
 
     def _beside(self, boundary: Array, side: Array | int, node: Node) -> Array:
-        if not unit(node.dtype):
+        if not unit_roundoff(node.dtype):
             return boundary + np.asarray(side, I64)
         # The distance is anything from the last place to the size of the boundary itself.
-        relative = (2 * unit(node.dtype)) ** self._random.random(node.shape)
+        relative = (2 * unit_roundoff(node.dtype)) ** self._random.random(node.shape)
         return boundary + side * relative * np.where(boundary == 0, 1, np.abs(boundary))
 
-    def _undone(self, trial: Trial, k: int, wanted: Array, where: Array) -> list[Wish]:
-        """What the operands of a node would have to be."""
+    def _inverse(self, trial: Trial, k: int, wanted: Array, where: Array) -> list[Goal]:
+        """Returns the goals for a node's operands that would give it the wanted values."""
         node = self._nodes[k]
-        if node.primitive == "poison":
-            return [(node.operands[0], wanted, where)]
-        if node.primitive in (*MOVES, "take"):
-            return list(unmoved(trial, node, wanted, where))
-        if node.primitive == "reduce" and len(node.operands) == 2:
-            rows = _plain(trial[node.operands[0]])
-            spread = (*node.shape, *[1] * (rows.ndim - len(node.shape)))
-            wanted, where = wanted.reshape(spread), where.reshape(spread)
-            if any(_function(inner) == "add" for inner in node.params.body.nodes):
-                row = rows.shape[len(node.shape) :]
-                places = np.arange(math.prod(row)).reshape(row)
-                terms = np.where(places == 0, wanted, 0)
-                if is_integer(node.dtype) and places.size >= (span := 1 << bit_width(node.dtype)):
-                    terms = terms + (places >= places.size - span)  # So many ones wrap around to nothing.
-                return [(node.operands[0], terms, where)]
-            return [(node.operands[0], wanted, where)]
-        return self._unmapped(trial, k, wanted, where) if node.primitive == "map" else []
+        primitive = node.primitive
+        if primitive.only_moves or isinstance(primitive, Take):
+            return list(inverse_of_move(trial, node, wanted, where))
+        match primitive:
+            case Map():
+                return self._inverse_of_map(trial, k, wanted, where)
+            case Poison():
+                return [(node.operands[0], wanted, where)]
+            case Reduce(body) if len(node.operands) == 2:
+                return [self._inverse_of_reduce(trial, node, body, wanted, where)]
+        return []
 
-    def _unselected(self, trial: Trial, node: Node, wanted: Array, where: Array) -> list[Wish]:
-        """An arm that already has the value is picked. Otherwise an arm that can be changed is given it."""
+    def _inverse_of_reduce(self, trial: Trial, node: Node, body: Body, wanted: Array, where: Array) -> Goal:
+        """Asks a sum's first term for the value and its others for zero. Any other reduction asks all for the value."""
+        x = node.operands[0]
+        row = trial[x].shape[len(node.shape) :]
+        kept_dims = (*node.shape, *[1] * len(row))
+        wanted, where = wanted.reshape(kept_dims), where.reshape(kept_dims)
+        if not any(inner.function == "add" for inner in body.nodes):
+            return x, wanted, where
+        places = np.arange(math.prod(row)).reshape(row)
+        terms = np.where(places == 0, wanted, 0)
+        if is_integer(node.dtype):
+            span = 1 << bit_width(node.dtype)
+            if places.size >= span:
+                terms = terms + (places >= places.size - span)  # So many ones wrap around to nothing.
+        return x, terms, where
+
+    def _inverse_of_select(self, trial: Trial, node: Node, wanted: Array, where: Array) -> list[Goal]:
+        """Inverts a select. It picks an arm that has the value already, or else gives it to one that can change."""
         condition, chosen, other = node.operands
         is_chosen, is_other = (_plain(trial[arm]) == wanted for arm in (chosen, other))
         by_arm = where & ~is_chosen & ~is_other
@@ -229,11 +224,11 @@ class Steering:
             (condition, picks, where & (picks != trial[condition])),
         ]
 
-    def _unmapped(self, trial: Trial, k: int, wanted: Array, where: Array) -> list[Wish]:
+    def _inverse_of_map(self, trial: Trial, k: int, wanted: Array, where: Array) -> list[Goal]:
         node = self._nodes[k]
-        function, first = node.params, self._nodes[node.operands[0]]
+        function, first = node.function, self._nodes[node.operands[0]]
         if function == "select":
-            return self._unselected(trial, node, wanted, where)
+            return self._inverse_of_select(trial, node, wanted, where)
         if first.dtype == BOOL and function in ("and", "or", "not", "convert"):
             return [(operand, (wanted != 0) ^ (function == "not"), where) for operand in node.operands]
         if first.dtype.kind == "c":
@@ -242,9 +237,8 @@ class Steering:
         operand = node.operands[position]
         if function == "bitcast":
             return [(operand, _plain(np.array(wanted).astype(node.dtype).view(first.dtype)), where)]
-        wanted = (
-            wanted if node.dtype == BOOL else _plain(convert(np.asarray(wanted), F64 if unit(first.dtype) else I64))
-        )
+        if node.dtype != BOOL:
+            wanted = _plain(convert(np.asarray(wanted), F64 if unit_roundoff(first.dtype) else I64))
         if len(node.operands) == 1:
             return [(operand, _OF_ONLY.get(function, np.asarray)(wanted), where)]
         own, other = (_plain(trial[j]) for j in (operand, node.operands[1 - position]))
@@ -261,9 +255,9 @@ class Steering:
         return [(operand, inverse(wanted, other) if inverse else wanted, where)]
 
 
-def unmoved(trial: Trial, node: Node, wanted: Array, where: Array) -> Iterator[Wish]:
-    """Moving each operand's offsets as its elements are moved tells where each element came from."""
-    movers = node.operands[:1] if node.primitive == "take" else node.operands
+def inverse_of_move(trial: Trial, node: Node, wanted: Array, where: Array) -> Iterator[Goal]:
+    """Inverts a gather or a primitive that only moves elements, by applying it to its operands' flat offsets."""
+    movers = node.operands[:1] if isinstance(node.primitive, Take) else node.operands
     starts = np.cumsum([0, *(trial[k].size for k in movers)])
     offsets = [
         np.arange(start, start + trial[k].size).reshape(trial[k].shape)
@@ -278,16 +272,12 @@ def unmoved(trial: Trial, node: Node, wanted: Array, where: Array) -> Iterator[W
         yield k, values[span].reshape(trial[k].shape), is_wanted[span].reshape(trial[k].shape)
 
 
-def _function(node: Node) -> str:
-    return node.params if node.primitive == "map" else ""
-
-
 def _plain(x: Array) -> Array:
-    """Floats are worked on as f64, and all else as i64."""
-    return np.asarray(np.real(x)).astype(F64 if unit(x.dtype) else I64)
+    """Converts floats to f64, and all else to i64."""
+    return np.asarray(np.real(x)).astype(F64 if unit_roundoff(x.dtype) else I64)
 
 
-def _undo_product(product: Array, factor: Array) -> Array:
+def _exact_quotient(product: Array, factor: Array) -> Array:
     if product.dtype.kind == "f":
         return product / factor
     # An odd factor has an inverse modulo 2^64, and each of Newton's steps doubles its correct bits.

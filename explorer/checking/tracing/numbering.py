@@ -1,50 +1,62 @@
-"""Global value numbering over both sides of a change. What they compute alike becomes one node."""
+"""Does global value numbering over both sides of a change, so that their common subexpressions become one node."""
 
 import math
 from collections.abc import Hashable, Iterable
 from hashlib import blake2b
-from typing import Any
-
-import numpy as np
 
 from ir.analysis.ordering import topological_sort
 from ir.builtin.dense import is_splat
-from kernels.primitives.builders import MOVES, Combination, Strides, row_major
-from kernels.primitives.graph import Node
-from kernels.primitives.tensor import Array, Shape, Tensor
+from kernels.primitives.dtypes import Array, Shape, is_row_major, row_major
+from kernels.primitives.nodes import (
+    RESHAPE,
+    AsIndex,
+    Constant,
+    Map,
+    Materialize,
+    Node,
+    Placeholder,
+    Poison,
+    Reshape,
+    Restride,
+    StepNumber,
+)
+from kernels.primitives.tensor import Tensor
 from kernels.reference import interpreter
 
 COMMUTATIVE = frozenset(["add", "and", "equal", "maximum", "minimum", "multiply", "or", "xor"])
-_MOST_FOLDED = 4096  # elements of a value that follows from constants, for it to be known by its bits
+_MOST_FOLDED = 4096  # A value of up to so many elements that follows from constants is known by its bits.
 
 
 class Numbering:
-    """A node's number is greater than those of its operands."""
+    """A Numbering holds the distinct nodes of both sides. A node's number is greater than those of its operands."""
 
     def __init__(self) -> None:
         self.nodes: list[Node] = []
-        self.kinds: list[Hashable] = []  # all of each node but its operands
-        self.fixed: dict[int, Array | None] = {}  # the nodes that follow from constants, with any known values
+        self.kinds: list[Hashable] = []  # A node's kind is all of it but its operands.
+        self.fixed: dict[int, Array | None] = {}  # These nodes follow from constants. Some values are known.
         self._numbers: dict[Hashable, int] = {}
-        self._computed: set[int] = set()  # the fixed nodes that do more than move constants about
+        self._computed: set[int] = set()  # These fixed nodes do more than move constants about.
         self._digests: dict[int, tuple[Array, bytes]] = {}
 
     def number(self, tensor: Tensor, seen: dict[Tensor, int]) -> int:
-        """`seen` holds the tensors of one tracing, so that each is numbered once."""
-        for part in topological_sort([tensor], lambda part: () if part in seen else part.operands):
-            if part not in seen:
-                operands = tuple([seen[operand] for operand in part.operands])
-                seen[part] = self._simplified(Node(part.primitive, operands, part.params, part.shape, part.dtype))
+        """Returns a tensor's number. `seen` holds the tensors of one tracing, so that each is numbered once."""
+        for each in topological_sort([tensor], lambda each: () if each in seen else each.operands):
+            if each not in seen:
+                operands = tuple([seen[operand] for operand in each.operands])
+                seen[each] = self._simplified(Node(each.primitive, operands, each.shape, each.dtype))
         return seen[tensor]
 
-    def role_of(self, input_number: int) -> Any:
-        return self.nodes[input_number].params
+    def role_of(self, input_number: int) -> Hashable:
+        """Returns the key that an input has in common with its counterpart on the other side."""
+        primitive = self.nodes[input_number].primitive
+        assert isinstance(primitive, Placeholder)
+        return primitive.key
 
     def inputs_behind(self, number: int) -> list[int]:
-        return [k for k in self.behind([number]) if self.nodes[k].primitive == "input"]
+        return [k for k in self.backward_slice([number]) if self.nodes[k].is_input]
 
-    def behind(self, roots: Iterable[int]) -> set[int]:
-        """The roots, and all that they are made from."""
+    def backward_slice(self, roots: Iterable[int]) -> set[int]:
+        """Returns the roots, and all that they are computed from."""
         found = set(roots)
         pending = list(found)
         while pending:
@@ -55,80 +67,89 @@ class Numbering:
         return found
 
     def _simplified(self, node: Node) -> int:
-        if node.primitive == "keep":
-            return node.operands[0]
-        if node.primitive in ("constant", "number"):
-            if not node.shape or not node.params.size or not is_splat(node.params):
-                return self._interned(node._replace(primitive="constant"))
-            scalar = self._interned(Node("constant", (), node.params.flat[:1].reshape(()), (), node.dtype))
-            return self._broadcast(scalar, node.shape)
-        if node.primitive in ("reshape", "restride") and 0 not in node.shape:
-            return self._view(node.operands[0], node.shape, node.params or Strides(row_major(node.shape), 0))
-        if node.primitive == "map" and node.shape:
-            views = [self.nodes[k] for k in node.operands]
-            if all(view.primitive == "restride" and not self.nodes[view.operands[0]].shape for view in views):
-                scalar = self._interned(node._replace(operands=tuple(view.operands[0] for view in views), shape=()))
+        """Returns the number of a node's canonical form."""
+        match node.primitive:
+            case Map() if node.shape:
+                if all(self._is_broadcast_scalar(self.nodes[k]) for k in node.operands):
+                    scalars = tuple(self.nodes[k].operands[0] for k in node.operands)
+                    return self._broadcast(self._interned(node._replace(operands=scalars, shape=())), node.shape)
+            case Restride() as view if 0 not in node.shape:
+                return self._view(node.operands[0], node.shape, view)
+            case Reshape() if 0 not in node.shape:
+                return self._view(node.operands[0], node.shape, Restride(row_major(node.shape), 0))
+            case Constant(value) if node.shape and value.size and is_splat(value):
+                scalar = self._interned(Node(Constant(value.flat[:1].reshape(())), (), (), node.dtype))
                 return self._broadcast(scalar, node.shape)
+            case StepNumber(value):
+                return self._interned(node._replace(primitive=Constant(value)))
+            case Materialize():
+                return node.operands[0]
         return self._interned(node)
 
-    def _broadcast(self, scalar: int, shape: Shape) -> int:
-        return self._view(scalar, shape, Strides((0,) * len(shape), 0))
+    def _is_broadcast_scalar(self, node: Node) -> bool:
+        return isinstance(node.primitive, Restride) and not self.nodes[node.operands[0]].shape
 
-    def _view(self, base: int, shape: Shape, strides: Strides) -> int:
-        """A view of a view is one view wherever strides can say so, however the IR spelled the two."""
-        while (inner := self.nodes[base]).primitive in ("reshape", "restride"):
-            composed = strides if inner.primitive == "reshape" else _composed(inner, shape, strides)
-            if composed is None:
-                break
-            base, strides = inner.operands[0], composed
-        steps = tuple(step if size > 1 else 0 for size, step in zip(shape, strides.steps, strict=True))
-        is_in_order = all(size == 1 or a == b for size, a, b in zip(shape, steps, row_major(shape), strict=True))
-        if not is_in_order or math.prod(shape) != math.prod(inner.shape):
-            return self._interned(Node("restride", (base,), Strides(steps, strides.offset), shape, inner.dtype))
-        return base if shape == inner.shape else self._interned(Node("reshape", (base,), None, shape, inner.dtype))
+    def _broadcast(self, scalar: int, shape: Shape) -> int:
+        return self._view(scalar, shape, Restride((0,) * len(shape), 0))
+
+    def _view(self, base: int, shape: Shape, view: Restride) -> int:
+        """Folds a view of a view into one view wherever strides can say so, however the IR wrote the two."""
+        inner = self.nodes[base]
+        while isinstance(inner.primitive, (Reshape, Restride)):
+            if isinstance(inner.primitive, Restride):
+                composed = _composed(inner.primitive, inner.shape, view, shape)
+                if composed is None:
+                    break
+                view = composed
+            base = inner.operands[0]
+            inner = self.nodes[base]
+        strides = tuple(stride if size > 1 else 0 for size, stride in zip(shape, view.strides, strict=True))
+        if math.prod(shape) != math.prod(inner.shape) or not is_row_major(shape, strides):
+            return self._interned(Node(Restride(strides, view.offset), (base,), shape, inner.dtype))
+        return base if shape == inner.shape else self._interned(Node(RESHAPE, (base,), shape, inner.dtype))
 
     def _interned(self, node: Node) -> int:
         kind = self._kind(node)
-        commutes = node.primitive == "map" and node.params in COMMUTATIVE
-        key = kind, tuple(sorted(node.operands)) if commutes else node.operands
-        if key not in self._numbers:
-            self._numbers[key] = self._added(node, kind)
-        return self._numbers[key]
+        operands = tuple(sorted(node.operands)) if node.function in COMMUTATIVE else node.operands
+        number = self._numbers.get((kind, operands))
+        if number is None:
+            number = self._numbers[kind, operands] = self._added(node, kind)
+        return number
 
     def _added(self, node: Node, kind: Hashable) -> int:
-        number = len(self.nodes)
-        if node.primitive not in ("input", "poison") and all(k in self.fixed for k in node.operands):
+        number, primitive = len(self.nodes), node.primitive
+        if not isinstance(primitive, (Placeholder, Poison)) and all(k in self.fixed for k in node.operands):
             known = [value for k in node.operands if (value := self.fixed[k]) is not None]
             value = None
             if math.prod(node.shape) <= _MOST_FOLDED and len(known) == len(node.operands):
                 value = interpreter.compute(node, known)
-                twin = self._numbers.setdefault((node.shape, node.dtype, value.tobytes()), number)
-                if twin != number:
-                    return self._folded(twin)
+                earlier = self._numbers.setdefault((node.shape, node.dtype, value.tobytes()), number)
+                if earlier != number:
+                    return self._folded(earlier)
             self.fixed[number] = value
-            if node.primitive not in (*MOVES, "constant") or not self._computed.isdisjoint(node.operands):
+            if not (primitive.only_moves or primitive.is_data) or not self._computed.isdisjoint(node.operands):
                 self._computed.add(number)
         self.nodes.append(node)
         self.kinds.append(kind)
         return number
 
     def _folded(self, number: int) -> int:
-        """Two computations that give the same bits may round differently on the way, so only the bits are kept."""
+        """Turns a node into a constant, since two computations of the same bits may round differently on the way."""
         if number in self._computed:
             self._computed.remove(number)
-            self.nodes[number] = self.nodes[number]._replace(
-                primitive="constant", operands=(), params=self.fixed[number]
-            )
+            value = self.fixed[number]
+            assert value is not None
+            self.nodes[number] = self.nodes[number]._replace(primitive=Constant(value), operands=())
         return number
 
     def _kind(self, node: Node) -> Hashable:
-        params = node.params
-        if isinstance(params, Combination):
-            body = tuple((self._kind(inner), inner.operands) for inner in params.body.nodes)
-            params = body, tuple(params.body.inputs), tuple(params.body.outputs), params.output
-        elif isinstance(params, np.ndarray):
-            params = self._digest(params)
-        return node.primitive, params, node.shape, node.dtype
+        """Returns a key for all of a node but its operands. An array stands in it as a digest."""
+        primitive = node.primitive
+        if isinstance(primitive, Constant):
+            return Constant, self._digest(primitive.value), node.shape, node.dtype
+        if isinstance(primitive, AsIndex):
+            return AsIndex, self._digest(primitive.bounds), node.shape, node.dtype
+        return primitive, node.shape, node.dtype
 
     def _digest(self, array: Array) -> bytes:
         if array.size <= _MOST_FOLDED:
@@ -138,21 +159,21 @@ class Numbering:
         return self._digests[id(array)][1]
 
 
-def _composed(inner: Node, shape: Shape, outer: Strides) -> Strides | None:
-    """The outer view's strides through `inner`, unless one of its axes runs over the end of an inner axis."""
-    if not any(inner.params.steps):
-        return Strides((0,) * len(shape), inner.params.offset)
-    if min(outer.steps, default=0) < 0:
+def _composed(inner: Restride, inner_shape: Shape, outer: Restride, shape: Shape) -> Restride | None:
+    """Composes two views, or returns None if an axis of the outer one runs over the end of an inner axis."""
+    if not any(inner.strides):
+        return Restride((0,) * len(shape), inner.offset)
+    if min(outer.strides, default=0) < 0:
         return None
 
-    def unravelled(offset: int) -> list[int]:
-        return [offset // step % size for size, step in zip(inner.shape, row_major(inner.shape), strict=True)]
+    def delinearized(offset: int) -> list[int]:
+        return [offset // stride % size for size, stride in zip(inner_shape, row_major(inner_shape), strict=True)]
 
-    def through(index: list[int]) -> int:
-        return sum(i * step for i, step in zip(index, inner.params.steps, strict=True))
+    def through_inner(index: list[int]) -> int:
+        return sum(i * stride for i, stride in zip(index, inner.strides, strict=True))
 
-    start, moves = unravelled(outer.offset), list(map(unravelled, outer.steps))
-    for axis, limit in enumerate(inner.shape):
+    start, moves = delinearized(outer.offset), list(map(delinearized, outer.strides))
+    for axis, limit in enumerate(inner_shape):
         if start[axis] + sum((size - 1) * move[axis] for size, move in zip(shape, moves, strict=True)) >= limit:
             return None
-    return Strides(tuple(map(through, moves)), inner.params.offset + through(start))
+    return Restride(tuple(map(through_inner, moves)), inner.offset + through_inner(start))

@@ -1,15 +1,15 @@
-"""One choice of inputs, and the values that follow from it on the NumPy reference."""
+"""Evaluates the numbered nodes on one choice of inputs, with the NumPy reference."""
 
 from collections.abc import Callable, Mapping
 
 from explorer.checking.tracing.numbering import Numbering
 from ir.analysis.ordering import topological_sort
-from kernels.primitives.tensor import Array
+from kernels.primitives.dtypes import Array
 from kernels.reference import interpreter
 
 
 class Trial:
-    """Inputs are drawn when first needed, since some are met only on the branches that others choose.
+    """A Trial draws each input when it is first needed, since some are met only on the branches that others choose.
 
     Its `kind` is "ordinary" for inputs like a model's, "special" if some are not finite, and else "unusual".
     """
@@ -21,7 +21,8 @@ class Trial:
         self._numbering, self._draw = numbering, draw
         self._values = dict(inputs)
 
-    def but(self, inputs: Mapping[int, Array]) -> "Trial":
+    def with_inputs(self, inputs: Mapping[int, Array]) -> "Trial":
+        """Returns a copy with some inputs replaced. It holds no computed values, and is never "ordinary"."""
         kind = "special" if self.kind == "special" else "unusual"
         return Trial(self._numbering, self._draw, kind, {**self.inputs, **inputs})
 
@@ -29,12 +30,14 @@ class Trial:
         values, nodes, fixed = self._values, self._numbering.nodes, self._numbering.fixed
         if number in values:
             return values[number]
-        for k in topological_sort(
-            [number], lambda k: () if k in values or fixed.get(k) is not None else nodes[k].operands
-        ):
+
+        def needed_operands(k: int) -> tuple[int, ...]:
+            return () if k in values or fixed.get(k) is not None else nodes[k].operands
+
+        for k in topological_sort([number], needed_operands):
             if k in values:
                 continue
-            if nodes[k].primitive == "input":
+            if nodes[k].is_input:
                 values[k] = self.inputs[k] = self._draw(k)
             elif (known := fixed.get(k)) is not None:
                 values[k] = known

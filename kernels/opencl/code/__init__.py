@@ -1,1 +1,0 @@
-"""Writing OpenCL C: the expressions of a fused group of nodes, and the loops around them. No device is needed."""

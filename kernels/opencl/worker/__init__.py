@@ -1,0 +1,1 @@
+"""Runs in the worker process, which serves the app's requests. No other package touches a driver."""

@@ -1,0 +1,232 @@
+"""Declares each primitive as a class that holds its parameters and its traits, and `Node`, which applies one.
+
+To add a primitive, declare it here, list it in `Primitive`, and give it a function in `builders`. mypy then names each
+`match` that lacks a rule for it, and `tests/kernels/test_primitives.py` asks for an example to try the rules on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
+
+from kernels.primitives.dtypes import Array, DType, Shape
+
+
+class Traits:
+    """Passes ask a primitive for these traits. Each default is the answer that is safe for any primitive."""
+
+    is_data: ClassVar[bool] = False  # Its elements are supplied, and not computed.
+    only_moves: ClassVar[bool] = False  # Each element is a copy of an operand's, whatever the operands hold.
+    is_view: ClassVar[bool] = False  # It only moves the elements of one operand, by index arithmetic.
+    is_alias: ClassVar[bool] = False  # It is a view with its operand's layout, so the two can share a buffer.
+    is_reduction: ClassVar[bool] = False  # Each element combines whole axes of the operands.
+    accumulates: ClassVar[bool] = False  # An element may combine any number of others: it reduces or scatters.
+
+
+@dataclass(frozen=True)
+class Placeholder(Traits):
+    """A Placeholder is an input of the graph. Whoever makes it may give it a `key`, to tell it from the others."""
+
+    key: Hashable = None
+    is_data = True
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Traits):
+    """A Constant holds its elements. Two are equal if their bits are, so NaN equals NaN and -0 differs from 0."""
+
+    value: Array
+    is_data = True
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Constant):
+            return NotImplemented
+        a, b = self.value, other.value
+        return a.dtype == b.dtype and a.shape == b.shape and a.tobytes() == b.tobytes()
+
+    def __hash__(self) -> int:
+        return hash(self.value.tobytes())
+
+
+@dataclass(frozen=True, eq=False)
+class StepNumber(Traits):
+    """A StepNumber is a scalar constant that a kernel reads from a buffer, so its value is no part of the source."""
+
+    value: Array
+    is_data = True
+
+
+@dataclass(frozen=True)
+class Arange(Traits):
+    """Element `i` is `i`."""
+
+
+@dataclass(frozen=True)
+class Map(Traits):
+    """A Map applies one of `scalars.SCALAR_FUNCTIONS` to each element of operands of one shape."""
+
+    function: str
+
+
+@dataclass(frozen=True)
+class Reshape(Traits):
+    """A Reshape has the elements of its operand, in the same order."""
+
+    only_moves = is_view = is_alias = True
+
+
+@dataclass(frozen=True)
+class Restride(Traits):
+    """Element `i` is `x.flat[offset + i·strides]`: a broadcast, transpose, slice, reversal or sliding window."""
+
+    strides: Shape
+    offset: int
+    only_moves = is_view = True
+
+
+class Padding(NamedTuple):
+    """A Padding counts the elements to add before an axis, after it, and between each two of its elements."""
+
+    low: int
+    high: int
+    interior: int = 0
+
+
+@dataclass(frozen=True)
+class Pad(Traits):
+    """A Pad surrounds its first operand with its second, which is a scalar."""
+
+    paddings: tuple[Padding, ...]
+    only_moves = True
+
+
+@dataclass(frozen=True)
+class Concatenate(Traits):
+    """A Concatenate joins its operands along an axis."""
+
+    axis: int
+    only_moves = True
+
+
+@dataclass(frozen=True)
+class Take(Traits):
+    """A Take is the gather `x.flat[offsets]`, with the offsets clamped."""
+
+
+@dataclass(frozen=True)
+class Combining(Traits):
+    """A Combining primitive accumulates elements with a function of scalars."""
+
+    body: Body
+    accumulates = True
+
+
+@dataclass(frozen=True)
+class Put(Combining):
+    """A Put is the scatter `x.flat[offsets] = body(x.flat[offsets], updates)`. It skips offsets outside `x`."""
+
+
+@dataclass(frozen=True)
+class Reduce(Combining):
+    """A Reduce combines the last axes of some tensors. Its operands are those, and then an initial value for each."""
+
+    output: int  # The node's value is the accumulator with this number.
+    is_reduction = True
+
+
+@dataclass(frozen=True)
+class Matmul(Traits):
+    """A Matmul multiplies [batch, m, k] by [batch, k, n]."""
+
+    is_reduction = accumulates = True
+
+
+@dataclass(frozen=True, eq=False)
+class AsIndex(Traits):
+    """An AsIndex is its operand, with a hint for input generation: it is valid below `bounds`, along its last axis."""
+
+    bounds: Array
+    only_moves = is_view = is_alias = True
+
+
+@dataclass(frozen=True)
+class Materialize(Traits):
+    """A Materialize is its operand, computed once and stored. Fusion does not cross it."""
+
+    only_moves = True
+
+
+@dataclass(frozen=True)
+class Poison(Traits):
+    """A Poison is its first operand, which is poison where its second is true. Only a check builds one."""
+
+    reason: str
+
+
+Primitive = (
+    Placeholder
+    | Constant
+    | StepNumber
+    | Arange
+    | Map
+    | Reshape
+    | Restride
+    | Pad
+    | Concatenate
+    | Take
+    | Put
+    | Reduce
+    | Matmul
+    | AsIndex
+    | Materialize
+    | Poison
+)
+
+# The commonest primitives are shared objects, which are quicker to compare and are pickled only once.
+PLACEHOLDER, RESHAPE = Placeholder(), Reshape()
+
+
+class Node(NamedTuple):
+    """A Node applies a primitive to earlier nodes of a list, which it names by their positions."""
+
+    primitive: Primitive
+    operands: tuple[int, ...]
+    shape: Shape
+    dtype: DType
+
+    @property
+    def is_input(self) -> bool:
+        return isinstance(self.primitive, Placeholder)
+
+    @property
+    def function(self) -> str:
+        """Returns the name of a Map's scalar function, and "" for any other primitive."""
+        return self.primitive.function if isinstance(self.primitive, Map) else ""
+
+
+class Body(NamedTuple):
+    """A Body is a function of scalars, made of Maps and Constants.
+
+    That of a reduction or a scatter takes the accumulators and then the new elements, and gives the next accumulators.
+    """
+
+    nodes: tuple[Node, ...]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+    @property
+    def function(self) -> str:
+        """Returns the scalar function that the body applies to its two arguments, or "" if it does anything else."""
+        last = self.nodes[-1]
+        is_one_function = len(self.nodes) == 3 and self.outputs == (2,) and sorted(last.operands) == sorted(self.inputs)
+        return last.function if is_one_function else ""
+
+
+def with_body_rewritten(node: Node, rewrite: Callable[[Node], Node]) -> Node:
+    """Returns the node with `rewrite` applied to each node of its body, if it has one."""
+    primitive = node.primitive
+    if not isinstance(primitive, Combining):
+        return node
+    body = primitive.body._replace(nodes=tuple(map(rewrite, primitive.body.nodes)))
+    return node._replace(primitive=replace(primitive, body=body))
