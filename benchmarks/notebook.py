@@ -1,6 +1,6 @@
 """Times a long notebook in the real window: `python benchmarks/notebook.py [CELLS]`, under a display or Xvfb.
 
-Every cell has a graph as its output. A frame is one turn of the wheel, until the page is painted.
+Every cell has a graph as its output. A frame is one notch of the wheel, until the page is painted.
 """
 
 import statistics
@@ -50,11 +50,14 @@ def report(what, times):
 
 
 if __name__ == "__main__":
-    application, count = QApplication([]), int(sys.argv[1]) if sys.argv[1:] else 200
+    application = QApplication([])
+    count = int(sys.argv[1]) if sys.argv[1:] else 200
     tune_interpreter()
-    (window := Window()).show()
+    window = Window()
+    window.show()
     with tempfile.TemporaryDirectory() as folder:
-        write_notebook(path := Path(folder, "long.ipynb"), count)
+        path = Path(folder, "long.ipynb")
+        write_notebook(path, count)
         shown = timed(lambda: (window.workspace.open([path]), wait_for(lambda: window.notebook)))
         page = window.notebook.page
         rest = timed(lambda: wait_for(lambda: page.is_complete))

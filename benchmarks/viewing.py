@@ -36,11 +36,8 @@ def race_launches(paths, peers, folder):
 def ask_peer(peers, viewer, path):
     if not peers:
         return "?"
-    return (
-        subprocess.run([*shlex.split(peers), viewer, path], capture_output=True, text=True)
-        .stdout.strip()
-        .split("\n")[-1]
-    )
+    done = subprocess.run([*shlex.split(peers), viewer, path], capture_output=True, text=True)
+    return done.stdout.strip().split("\n")[-1]
 
 
 def time_frames(path):
@@ -89,11 +86,11 @@ def time_diff(path, folder):
     from explorer.diff.changes import Diff
 
     lines = re.sub(r"%(\d+)", r"%r\1", path.read_text()).split("\n")
-    for row in random.Random(0).sample(
-        [k for k, line in enumerate(lines) if "stablehlo.add " in line and "=" in line[:20]], 25
-    ):
+    additions = [row for row, line in enumerate(lines) if "stablehlo.add " in line and "=" in line[:20]]
+    for row in random.Random(0).sample(additions, 25):
         lines[row] = lines[row].replace("stablehlo.add ", "stablehlo.maximum ")
-    (edited := folder / "edited.mlir").write_text("\n".join(lines))
+    edited = folder / "edited.mlir"
+    edited.write_text("\n".join(lines))
     loading = best_of(2, lambda: (explorer.load(path)[0], explorer.load(edited)[0]))
     before, after = explorer.load(path)[0], explorer.load(edited)[0]
     start = time.perf_counter()

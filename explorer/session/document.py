@@ -17,7 +17,7 @@ from explorer.session.rewriting.stepper import Stepper
 from explorer.session.running.runner import Runner
 from explorer.session.running.runs import Runs
 from explorer.session.view.decor import decor_of
-from explorer.session.view.drawing import Drawing, Redraw
+from explorer.session.view.drawing import DocumentDrawing, Redraw
 from explorer.session.view.inspector import Inspector, Section
 from explorer.session.view.navigation import Navigation
 from explorer.session.view.selection import Selection
@@ -32,7 +32,7 @@ class Document:
         """Lays out the module, so it must be called on the model executor. A diff has a name for its `origin`."""
         self.model = model
         self.listing = SourceListing(model, events)
-        self.drawing = Drawing(model, events, self.listing)
+        self.drawing = DocumentDrawing(model, events, self.listing)
         self.selection = Selection(self.drawing, events)
         self.navigation = Navigation(model.executor, self.drawing, self.selection)
         self.inspector = Inspector(model, events, self.drawing, self.selection)

@@ -325,17 +325,17 @@ def test_server_with_a_lower_limit_is_named_as_the_cause(far_user, window):
 
 
 SENDER = """import json
-def send(**parcel):
-    get_ipython().kernel.raw_input("ir-explorer:" + json.dumps(["show", parcel]))
+def send(**payload):
+    get_ipython().kernel.raw_input("ir-explorer:" + json.dumps(["show", payload]))
 """
 
 
 def test_patterns_from_a_kernel_include_no_file_of_the_windows(user, window, tmp_path, function):
     (tmp_path / "private.td").write_text("def Private : Pat<(TF_NegOp $x), (TF_AbsOp $x)>;")
     patterns = f'include "{tmp_path.as_posix()}/private.td"\ndef Own : Pat<(TF_ExpOp $x), (TF_AbsOp $x)>;'
-    parcel = {"name": "m.mlir", "text": function("x: 2xf32", "r = tf.Neg(x) : 2xf32").to_text()}
-    parcel |= {"rules": [("r.td", patterns)], "packs": [], "moves": [("advance", [1])]}
-    user.run(f"{SENDER}send(**{parcel!r}, top_down=False, checks=False)")
+    payload = {"name": "m.mlir", "text": function("x: 2xf32", "r = tf.Neg(x) : 2xf32").to_text()}
+    payload |= {"rules": [("r.td", patterns)], "packs": [], "moves": [("advance", [1])]}
+    user.run(f"{SENDER}send(**{payload!r}, top_down=False, checks=False)")
     assert {"Own", "Private"} & {rule.name for rule in window.workspace.document.rule_set.rules} == {"Own"}
     assert user.run("import explorer\nexplorer.window().step is None") == "True"
 

@@ -368,7 +368,7 @@ COMMANDS = [
         "Ctrl+Shift+J",
         lambda c: c.workspace.notebooks.record(),
         _HAS_FILE,
-        "Add from context",
+        "Add from window",
     ),
     _of_notebook("save", "Sa&ve", notebook_dialogs.save),
     _of_notebook("save_as", "Save a&s…", notebook_dialogs.save_as),

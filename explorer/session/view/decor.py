@@ -10,7 +10,7 @@ from explorer.graph.groups import Group, Item
 from explorer.graph.painting import Decor
 from explorer.graph.scene import Scene
 from explorer.session.model.model import Marks
-from explorer.session.view.drawing import Drawing
+from explorer.session.view.drawing import DocumentDrawing
 from explorer.session.view.selection import Selection
 from ir.core import Op
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def decor_of(
-    drawing: Drawing, selection: Selection, breakpoints: Iterable[str | Op], timings: Sequence[Timing]
+    drawing: DocumentDrawing, selection: Selection, breakpoints: Iterable[str | Op], timings: Sequence[Timing]
 ) -> Decor:
     shown, focus = drawing.scene.shown, selection.focus
     decor = Decor({item for op in selection.ops if (item := shown(op))}, colouring=drawing.colouring)

@@ -36,7 +36,7 @@ class Redraw(NamedTuple):
     version: int  # The model's version may be later by the time that this is shown.
 
 
-class Drawing:
+class DocumentDrawing:
     def __init__(self, model: Model, events: Events, listing: SourceListing) -> None:
         """Lays out the module, so it must be called on the model executor."""
         self._model, self._events, self._listing = model, events, listing

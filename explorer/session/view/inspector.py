@@ -11,7 +11,7 @@ from explorer.graph.groups import Group, Item
 from explorer.graph.stubs import drawn_value
 from explorer.session.model.events import Events
 from explorer.session.model.model import Model
-from explorer.session.view.drawing import Drawing
+from explorer.session.view.drawing import DocumentDrawing
 from explorer.session.view.selection import Selection
 from explorer.timing.words import description
 from ir.analysis.explanations import explain, explain_type
@@ -52,7 +52,7 @@ class _Details(NamedTuple):
 
 
 class Inspector:
-    def __init__(self, model: Model, events: Events, drawing: Drawing, selection: Selection) -> None:
+    def __init__(self, model: Model, events: Events, drawing: DocumentDrawing, selection: Selection) -> None:
         """Reads the module, so it must be called on the model executor."""
         self._model, self._events, self._drawing, self._selection = model, events, drawing, selection
         self._details = _read_details(model.module, model.module.op)

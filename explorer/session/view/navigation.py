@@ -6,7 +6,7 @@ from explorer.graph import search
 from explorer.graph.groups import Group, Item
 from explorer.graph.links import Flow
 from explorer.session.model.executor import SerialExecutor
-from explorer.session.view.drawing import Drawing
+from explorer.session.view.drawing import DocumentDrawing
 from explorer.session.view.selection import Selection
 from ir.analysis.calls import callees
 from ir.core import Op
@@ -16,7 +16,7 @@ _SIDEWAYS_COST = 3  # An arrow key prefers a node straight ahead to one that is 
 
 
 class Navigation:
-    def __init__(self, executor: SerialExecutor, drawing: Drawing, selection: Selection) -> None:
+    def __init__(self, executor: SerialExecutor, drawing: DocumentDrawing, selection: Selection) -> None:
         self._executor, self._drawing, self._selection = executor, drawing, selection
         self._history: list[Item] = []
         self._at = -1

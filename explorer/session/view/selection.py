@@ -7,12 +7,12 @@ from explorer.graph.groups import Group, Item
 from explorer.graph.outline import Outline
 from explorer.session.model.events import Events
 from explorer.session.model.model import Marks
-from explorer.session.view.drawing import Drawing
+from explorer.session.view.drawing import DocumentDrawing
 from ir.core import Op
 
 
 class Selection:
-    def __init__(self, drawing: Drawing, events: Events) -> None:
+    def __init__(self, drawing: DocumentDrawing, events: Events) -> None:
         self._drawing, self._events = drawing, events
         self.picked = Event[()]()  # The user has set the focus, and the views are about to be told.
         self.ops: set[Op] = set()
