@@ -53,6 +53,7 @@ LARGE_INTS = i32([-(2**31), 2**31 - 1, -123456789, 65536, -1, 3])
 SHIFTS = i32([1, 0, 2, 5, 31, 3])
 P = np.array([[True, True, False], [False, True, False]])
 Q = np.array([[True, False, True], [False, True, False]])
+TRUTH_TABLE = np.array([[True, True, False, False], [True, False, True, False]])
 
 IMAGE = mixed(1, 4, 5, 2)
 VOLUME = mixed(1, 3, 3, 4, 1)

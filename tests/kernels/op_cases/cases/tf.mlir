@@ -852,6 +852,15 @@ func.func @main(%arg0: tensor<5xf32>, %arg1: tensor<5xf32>) -> tensor<5xf32> {
   return %0 : tensor<5xf32>
 }
 // -----
+// ops: tf.RealDiv
+// input: 5xf32 = [0, 0, 2, -3, 1.5]
+// input: 5xf32 = [0, 2, 0, 0.5, 4]
+// result: 5xf32 = [NaN, 0, Infinity, -6, 0.375]
+func.func @main(%arg0: tensor<5xf32>, %arg1: tensor<5xf32>) -> tensor<5xf32> {
+  %0 = "tf.RealDiv"(%arg0, %arg1) : (tensor<5xf32>, tensor<5xf32>) -> tensor<5xf32>
+  return %0 : tensor<5xf32>
+}
+// -----
 // ops: tf.Xdivy
 // input: 5xf32 = [0, 0, 2, -3, 1.5]
 // input: 5xf32 = [0, 2, 0, 0.5, 4]
@@ -1014,6 +1023,15 @@ func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xf32>) -> tensor<3xf32> {
   return %0 : tensor<3xf32>
 }
 // -----
+// ops: tf.Mul
+// input: 6xf32 = [NaN, Infinity, -Infinity, 0, -1.5, 2]
+// input: 6xf32 = [0, 0, 2, 1, 3, -2]
+// result: 6xf32 = [NaN, NaN, -Infinity, 0, -4.5, -4]
+func.func @main(%arg0: tensor<6xf32>, %arg1: tensor<6xf32>) -> tensor<6xf32> {
+  %0 = "tf.Mul"(%arg0, %arg1) : (tensor<6xf32>, tensor<6xf32>) -> tensor<6xf32>
+  return %0 : tensor<6xf32>
+}
+// -----
 // ops: tf.MulNoNan
 // input: 6xf32 = [NaN, Infinity, -Infinity, 0, -1.5, 2]
 // input: 6xf32 = [0, 0, 2, 1, 3, -2]
@@ -1052,11 +1070,20 @@ func.func @main(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> tensor<4xf32> {
 }
 // -----
 // ops: tf.ApproximateEqual
-// input: 4xf32 = [1, 1, -2, 3]
+// input: 4xf32 = [1, 1, -2, 2]
 // input: 4xf32 = [1, 1.000001, -2.5, 2.5]
 // result: 4xi1 = [true, true, false, false]
 func.func @main(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> tensor<4xi1> {
   %0 = "tf.ApproximateEqual"(%arg0, %arg1) <{tolerance = 9.99999974E-6 : f32}> : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xi1>
+  return %0 : tensor<4xi1>
+}
+// -----
+// ops: tf.Equal
+// input: 4xf32 = [1, 1, -2, 2]
+// input: 4xf32 = [1, 1.000001, -2.5, 2.5]
+// result: 4xi1 = [true, false, false, false]
+func.func @main(%arg0: tensor<4xf32>, %arg1: tensor<4xf32>) -> tensor<4xi1> {
+  %0 = "tf.Equal"(%arg0, %arg1) <{incompatible_shape_error = true}> : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xi1>
   return %0 : tensor<4xi1>
 }
 // -----
@@ -1211,21 +1238,21 @@ func.func @main(%arg0: tensor<3xi32>) -> tensor<i32> {
 }
 // -----
 // ops: tf.All
-// input: 2x3xi1 = [[true, true, false], [false, true, false]]
-// result: 3xi1 = [false, true, false]
-func.func @main(%arg0: tensor<2x3xi1>) -> tensor<3xi1> {
+// input: 2x4xi1 = [[true, true, false, false], [true, false, true, false]]
+// result: 4xi1 = [true, false, false, false]
+func.func @main(%arg0: tensor<2x4xi1>) -> tensor<4xi1> {
   %cst = "tf.Const"() <{value = dense<0> : tensor<i32>}> : () -> tensor<i32>
-  %0 = "tf.All"(%arg0, %cst) <{keep_dims = false}> : (tensor<2x3xi1>, tensor<i32>) -> tensor<3xi1>
-  return %0 : tensor<3xi1>
+  %0 = "tf.All"(%arg0, %cst) <{keep_dims = false}> : (tensor<2x4xi1>, tensor<i32>) -> tensor<4xi1>
+  return %0 : tensor<4xi1>
 }
 // -----
 // ops: tf.Any
-// input: 2x3xi1 = [[true, true, false], [false, true, false]]
-// result: 3xi1 = [true, true, false]
-func.func @main(%arg0: tensor<2x3xi1>) -> tensor<3xi1> {
+// input: 2x4xi1 = [[true, true, false, false], [true, false, true, false]]
+// result: 4xi1 = [true, true, true, false]
+func.func @main(%arg0: tensor<2x4xi1>) -> tensor<4xi1> {
   %cst = "tf.Const"() <{value = dense<0> : tensor<i32>}> : () -> tensor<i32>
-  %0 = "tf.Any"(%arg0, %cst) <{keep_dims = false}> : (tensor<2x3xi1>, tensor<i32>) -> tensor<3xi1>
-  return %0 : tensor<3xi1>
+  %0 = "tf.Any"(%arg0, %cst) <{keep_dims = false}> : (tensor<2x4xi1>, tensor<i32>) -> tensor<4xi1>
+  return %0 : tensor<4xi1>
 }
 // -----
 // ops: tf.ArgMax
@@ -1857,6 +1884,15 @@ func.func @main(%arg0: tensor<2x3xcomplex<f32>>) -> tensor<3x2xcomplex<f32>> {
   return %0 : tensor<3x2xcomplex<f32>>
 }
 // -----
+// ops: tf.Transpose
+// input: 2x3xcomplex<f32> = [[[-3, -1], [2, -2], [2.5, -3]], [[0, -2], [0.5, 3], [-0.5, -4]]]
+// result: 3x2xcomplex<f32> = [[[-3, -1], [0, -2]], [[2, -2], [0.5, 3]], [[2.5, -3], [-0.5, -4]]]
+func.func @main(%arg0: tensor<2x3xcomplex<f32>>) -> tensor<3x2xcomplex<f32>> {
+  %cst = "tf.Const"() <{value = dense<[1, 0]> : tensor<2xi32>}> : () -> tensor<2xi32>
+  %0 = "tf.Transpose"(%arg0, %cst) : (tensor<2x3xcomplex<f32>>, tensor<2xi32>) -> tensor<3x2xcomplex<f32>>
+  return %0 : tensor<3x2xcomplex<f32>>
+}
+// -----
 // ops: tf.Concat
 // input: 2x3xf32 = [[-2.5, -0.75, 0], [0.5, 1.5, 7.25]]
 // input: 2x1xf32 = [[1], [2]]
@@ -2179,7 +2215,7 @@ func.func @main(%arg0: tensor<3x2xi32>, %arg1: tensor<3xf32>) -> tensor<2x3xf32>
 // ops: tf.TensorScatterAdd
 // input: 2x3xf32 = [[2, -0.75, -3], [-4, 0.5, 2]]
 // input: 3x2xi32 = [[1, 2], [0, 0], [1, 2]]
-// input: 3xf32 = [3, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 3]
 // result: 2x3xf32 = [[1.25, -0.75, -3], [-4, 0.5, 2]]
 func.func @main(%arg0: tensor<2x3xf32>, %arg1: tensor<3x2xi32>, %arg2: tensor<3xf32>) -> tensor<2x3xf32> {
   %0 = "tf.TensorScatterAdd"(%arg0, %arg1, %arg2) <{bad_indices_policy = ""}> : (tensor<2x3xf32>, tensor<3x2xi32>, tensor<3xf32>) -> tensor<2x3xf32>
@@ -2189,7 +2225,7 @@ func.func @main(%arg0: tensor<2x3xf32>, %arg1: tensor<3x2xi32>, %arg2: tensor<3x
 // ops: tf.TensorScatterMax
 // input: 2x3xf32 = [[2, -0.75, -3], [-4, 0.5, 2]]
 // input: 3x2xi32 = [[1, 2], [0, 0], [1, 2]]
-// input: 3xf32 = [3, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 3]
 // result: 2x3xf32 = [[2, -0.75, -3], [-4, 0.5, 3]]
 func.func @main(%arg0: tensor<2x3xf32>, %arg1: tensor<3x2xi32>, %arg2: tensor<3xf32>) -> tensor<2x3xf32> {
   %0 = "tf.TensorScatterMax"(%arg0, %arg1, %arg2) <{bad_indices_policy = ""}> : (tensor<2x3xf32>, tensor<3x2xi32>, tensor<3xf32>) -> tensor<2x3xf32>
@@ -2199,7 +2235,7 @@ func.func @main(%arg0: tensor<2x3xf32>, %arg1: tensor<3x2xi32>, %arg2: tensor<3x
 // ops: tf.TensorScatterMin
 // input: 2x3xf32 = [[2, -0.75, -3], [-4, 0.5, 2]]
 // input: 3x2xi32 = [[1, 2], [0, 0], [1, 2]]
-// input: 3xf32 = [3, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 3]
 // result: 2x3xf32 = [[-0.75, -0.75, -3], [-4, 0.5, -3]]
 func.func @main(%arg0: tensor<2x3xf32>, %arg1: tensor<3x2xi32>, %arg2: tensor<3xf32>) -> tensor<2x3xf32> {
   %0 = "tf.TensorScatterMin"(%arg0, %arg1, %arg2) <{bad_indices_policy = ""}> : (tensor<2x3xf32>, tensor<3x2xi32>, tensor<3xf32>) -> tensor<2x3xf32>
@@ -2209,7 +2245,7 @@ func.func @main(%arg0: tensor<2x3xf32>, %arg1: tensor<3x2xi32>, %arg2: tensor<3x
 // ops: tf.TensorScatterSub
 // input: 2x3xf32 = [[2, -0.75, -3], [-4, 0.5, 2]]
 // input: 3x2xi32 = [[1, 2], [0, 0], [1, 2]]
-// input: 3xf32 = [3, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 3]
 // result: 2x3xf32 = [[2.75, -0.75, -3], [-4, 0.5, 2]]
 func.func @main(%arg0: tensor<2x3xf32>, %arg1: tensor<3x2xi32>, %arg2: tensor<3xf32>) -> tensor<2x3xf32> {
   %0 = "tf.TensorScatterSub"(%arg0, %arg1, %arg2) <{bad_indices_policy = ""}> : (tensor<2x3xf32>, tensor<3x2xi32>, tensor<3xf32>) -> tensor<2x3xf32>
@@ -2312,19 +2348,19 @@ func.func @main(%arg0: tensor<2xi32>, %arg1: tensor<2xi32>, %arg2: tensor<2x3xf3
 }
 // -----
 // ops: tf.Diag
-// input: 3xf32 = [2, -0.75, -3]
-// result: 3x3xf32 = [[2, 0, 0], [0, -0.75, 0], [0, 0, -3]]
-func.func @main(%arg0: tensor<3xf32>) -> tensor<3x3xf32> {
-  %0 = "tf.Diag"(%arg0) : (tensor<3xf32>) -> tensor<3x3xf32>
-  return %0 : tensor<3x3xf32>
+// input: 2x2xf32 = [[1, 2], [3, 4]]
+// result: 2x2x2x2xf32 = [[[[1, 0], [0, 0]], [[0, 2], [0, 0]]], [[[0, 0], [3, 0]], [[0, 0], [0, 4]]]]
+func.func @main(%arg0: tensor<2x2xf32>) -> tensor<2x2x2x2xf32> {
+  %0 = "tf.Diag"(%arg0) : (tensor<2x2xf32>) -> tensor<2x2x2x2xf32>
+  return %0 : tensor<2x2x2x2xf32>
 }
 // -----
 // ops: tf.DiagPart
-// input: 3x3xf32 = [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
-// result: 3xf32 = [1, 5, 9]
-func.func @main(%arg0: tensor<3x3xf32>) -> tensor<3xf32> {
-  %0 = "tf.DiagPart"(%arg0) : (tensor<3x3xf32>) -> tensor<3xf32>
-  return %0 : tensor<3xf32>
+// input: 2x2x2x2xf32 = [[[[1, 2], [3, 4]], [[5, 6], [7, 8]]], [[[9, 10], [11, 12]], [[13, 14], [15, 16]]]]
+// result: 2x2xf32 = [[1, 6], [11, 16]]
+func.func @main(%arg0: tensor<2x2x2x2xf32>) -> tensor<2x2xf32> {
+  %0 = "tf.DiagPart"(%arg0) : (tensor<2x2x2x2xf32>) -> tensor<2x2xf32>
+  return %0 : tensor<2x2xf32>
 }
 // -----
 // ops: tf.MatrixDiag
@@ -2811,12 +2847,12 @@ func.func @main(%arg0: tensor<3x4xf32>) -> tensor<3x3xcomplex<f32>> {
 }
 // -----
 // ops: tf.RFFT3D
-// input: 2x3x2xf32 = [[[1, -4], [-0.5, -3], [3, 4]], [[4, 2], [2, -2], [0.5, 0.5]]]
-// result: 2x3x2xcomplex<f32> = [[[[7.5, 0], [12.5, 0]], [[0.75, 9.959292], [4.25, -6.4951906]], [[0.75, -9.959292], [4.25, 6.4951906]]], [[[-6.5, 0], [0.5, 0]], [[-10.25, 8.2272415], [4.25, 0.4330127]], [[-10.25, -8.2272415], [4.25, -0.4330127]]]]
-func.func @main(%arg0: tensor<2x3x2xf32>) -> tensor<2x3x2xcomplex<f32>> {
-  %cst = "tf.Const"() <{value = dense<[2, 3, 2]> : tensor<3xi32>}> : () -> tensor<3xi32>
-  %0 = "tf.RFFT3D"(%arg0, %cst) : (tensor<2x3x2xf32>, tensor<3xi32>) -> tensor<2x3x2xcomplex<f32>>
-  return %0 : tensor<2x3x2xcomplex<f32>>
+// input: 2x2x3xf32 = [[[-3.5, -1, 4], [4, -2, 2.5]], [[-1, -2.5, -2.5], [0, -1.5, -3]]]
+// result: 2x2x2xcomplex<f32> = [[[[-6.5, 0], [2.5, 6.928203]], [[-6.5, 0], [-9.5, 1.7320504]]], [[[14.5, 0], [-5, 9.526279]], [[-3.5, 0], [-8, -0.86602545]]]]
+func.func @main(%arg0: tensor<2x2x3xf32>) -> tensor<2x2x2xcomplex<f32>> {
+  %cst = "tf.Const"() <{value = dense<[2, 2, 3]> : tensor<3xi32>}> : () -> tensor<3xi32>
+  %0 = "tf.RFFT3D"(%arg0, %cst) : (tensor<2x2x3xf32>, tensor<3xi32>) -> tensor<2x2x2xcomplex<f32>>
+  return %0 : tensor<2x2x2xcomplex<f32>>
 }
 // -----
 // ops: tf.IRFFT
@@ -3565,7 +3601,7 @@ func.func @main(%arg0: tensor<2x3xf32>, %arg1: tensor<2x3xf32>) -> tensor<2x3xf3
 // ops: tf.ResourceScatterAdd
 // input: 3xf32 = [1, -2, 0.0625]
 // input: 3xi32 = [1, 0, 1]
-// input: 3xf32 = [2, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 2]
 // result: 3xf32 = [0.25, -3, 0.0625]
 func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>) -> tensor<3xf32> {
   %0 = "tf.VarHandleOp"() <{container = "", shared_name = "v0"}> {allowed_devices = [], debug_name = ""} : () -> tensor<!tf_type.resource<tensor<3xf32>>>
@@ -3578,7 +3614,7 @@ func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>
 // ops: tf.ResourceScatterDiv
 // input: 3xf32 = [1, -2, 0.0625]
 // input: 3xi32 = [1, 0, 1]
-// input: 3xf32 = [2, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 2]
 // result: 3xf32 = [-1.3333334, 0.33333334, 0.0625]
 func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>) -> tensor<3xf32> {
   %0 = "tf.VarHandleOp"() <{container = "", shared_name = "v0"}> {allowed_devices = [], debug_name = ""} : () -> tensor<!tf_type.resource<tensor<3xf32>>>
@@ -3591,7 +3627,7 @@ func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>
 // ops: tf.ResourceScatterMax
 // input: 3xf32 = [1, -2, 0.0625]
 // input: 3xi32 = [1, 0, 1]
-// input: 3xf32 = [2, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 2]
 // result: 3xf32 = [1, 2, 0.0625]
 func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>) -> tensor<3xf32> {
   %0 = "tf.VarHandleOp"() <{container = "", shared_name = "v0"}> {allowed_devices = [], debug_name = ""} : () -> tensor<!tf_type.resource<tensor<3xf32>>>
@@ -3604,7 +3640,7 @@ func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>
 // ops: tf.ResourceScatterMin
 // input: 3xf32 = [1, -2, 0.0625]
 // input: 3xi32 = [1, 0, 1]
-// input: 3xf32 = [2, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 2]
 // result: 3xf32 = [-0.75, -3, 0.0625]
 func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>) -> tensor<3xf32> {
   %0 = "tf.VarHandleOp"() <{container = "", shared_name = "v0"}> {allowed_devices = [], debug_name = ""} : () -> tensor<!tf_type.resource<tensor<3xf32>>>
@@ -3617,7 +3653,7 @@ func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>
 // ops: tf.ResourceScatterMul
 // input: 3xf32 = [1, -2, 0.0625]
 // input: 3xi32 = [1, 0, 1]
-// input: 3xf32 = [2, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 2]
 // result: 3xf32 = [-0.75, 12, 0.0625]
 func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>) -> tensor<3xf32> {
   %0 = "tf.VarHandleOp"() <{container = "", shared_name = "v0"}> {allowed_devices = [], debug_name = ""} : () -> tensor<!tf_type.resource<tensor<3xf32>>>
@@ -3630,7 +3666,7 @@ func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>
 // ops: tf.ResourceScatterSub
 // input: 3xf32 = [1, -2, 0.0625]
 // input: 3xi32 = [1, 0, 1]
-// input: 3xf32 = [2, -0.75, -3]
+// input: 3xf32 = [-3, -0.75, 2]
 // result: 3xf32 = [1.75, -1, 0.0625]
 func.func @main(%arg0: tensor<3xf32>, %arg1: tensor<3xi32>, %arg2: tensor<3xf32>) -> tensor<3xf32> {
   %0 = "tf.VarHandleOp"() <{container = "", shared_name = "v0"}> {allowed_devices = [], debug_name = ""} : () -> tensor<!tf_type.resource<tensor<3xf32>>>

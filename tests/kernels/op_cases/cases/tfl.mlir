@@ -605,21 +605,21 @@ func.func @main(%arg0: tensor<2x3x2xf32>) -> tensor<1x3x1xf32> {
 }
 // -----
 // ops: tfl.reduce_all
-// input: 2x3xi1 = [[true, true, false], [false, true, false]]
-// result: 3xi1 = [false, true, false]
-func.func @main(%arg0: tensor<2x3xi1>) -> tensor<3xi1> {
+// input: 2x4xi1 = [[true, true, false, false], [true, false, true, false]]
+// result: 4xi1 = [true, false, false, false]
+func.func @main(%arg0: tensor<2x4xi1>) -> tensor<4xi1> {
   %0 = "tfl.pseudo_const"() <{value = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>
-  %1 = "tfl.reduce_all"(%arg0, %0) <{keep_dims = false}> : (tensor<2x3xi1>, tensor<1xi32>) -> tensor<3xi1>
-  return %1 : tensor<3xi1>
+  %1 = "tfl.reduce_all"(%arg0, %0) <{keep_dims = false}> : (tensor<2x4xi1>, tensor<1xi32>) -> tensor<4xi1>
+  return %1 : tensor<4xi1>
 }
 // -----
 // ops: tfl.reduce_any
-// input: 2x3xi1 = [[true, true, false], [false, true, false]]
-// result: 3xi1 = [true, true, false]
-func.func @main(%arg0: tensor<2x3xi1>) -> tensor<3xi1> {
+// input: 2x4xi1 = [[true, true, false, false], [true, false, true, false]]
+// result: 4xi1 = [true, true, true, false]
+func.func @main(%arg0: tensor<2x4xi1>) -> tensor<4xi1> {
   %0 = "tfl.pseudo_const"() <{value = dense<0> : tensor<1xi32>}> : () -> tensor<1xi32>
-  %1 = "tfl.reduce_any"(%arg0, %0) <{keep_dims = false}> : (tensor<2x3xi1>, tensor<1xi32>) -> tensor<3xi1>
-  return %1 : tensor<3xi1>
+  %1 = "tfl.reduce_any"(%arg0, %0) <{keep_dims = false}> : (tensor<2x4xi1>, tensor<1xi32>) -> tensor<4xi1>
+  return %1 : tensor<4xi1>
 }
 // -----
 // ops: tfl.arg_max

@@ -71,7 +71,7 @@ QUANTIZATION = [
 
 REDUCTIONS = [
     *each("mean reduce_max reduce_min reduce_prod sum", mixed(2, 3, 2), [0, -1], keep_dims=True, to="1x3x1xf32"),
-    *each("reduce_all reduce_any", v.P, [0], keep_dims=False, to="3xi1"),
+    *each("reduce_all reduce_any", v.TRUTH_TABLE, [0], keep_dims=False, to="4xi1"),
     *each("arg_max arg_min", TIES, -1, to="2xi32"),
     op("cumsum", Y, 1, exclusive=True, reverse=True),
     op("segment_sum", mixed(5, 2), [0, 0, 1, 1, 1], to="2x2xf32"),

@@ -41,7 +41,7 @@ SHAPES = [
 
 MOVES = [
     op("Transpose", CUBE, [1, 2, 0]),
-    op("ConjugateTranspose", v.mixed_complex(2, 3), [1, 0]),
+    *each("ConjugateTranspose Transpose", v.mixed_complex(2, 3), [1, 0]),
     op("Concat", 1, [X, counting(2, 1)]),
     op("ConcatV2", [X, counting(1, 3)], -2),
     op("Pack", [X, Y], axis=-1),
@@ -76,7 +76,7 @@ INDEXING = [
     op("GatherV2", X, i32([[2, 0], [1, 1]]), 1, batch_dims=1),
     op("GatherNd", CUBE, PLACES),
     op("ScatterNd", PLACES, v.ROW, [2, 3]),
-    *each("TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub", Y, PLACES, f32([3, -0.75, -3])),
+    *each("TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub", Y, PLACES, f32([-3, -0.75, 3])),
     op("TensorScatterUpdate", Y, PLACES[:2], f32([8, -9])),
     *each("InplaceAdd InplaceSub InplaceUpdate", counting(3, 3), i32([2, 0]), Y),
     op("SparseToDense", i32([[0, 1], [1, 2]]), [2, 3], f32([4, -5]), f32(9)),
@@ -84,8 +84,8 @@ INDEXING = [
     op("DynamicPartition", counting(4, 2), i32([1, 0, 1, 1]), num_partitions=3),
     op("DynamicStitch", [i32([2, 0]), i32([1, 2])], [X, Y]),
     op("ParallelDynamicStitch", [i32([2, 0]), i32([1, 3])], [X, Y]),
-    op("Diag", v.ROW),
-    op("DiagPart", counting(3, 3)),
+    op("Diag", counting(2, 2)),
+    op("DiagPart", counting(2, 2, 2, 2)),
     op("MatrixDiag", X),
     op("MatrixDiagV2", X, [-1, 0], 3, 4, f32(9)),
     op("MatrixDiagV3", X, [0, 1], -1, -1, f32(9), align="RIGHT_LEFT"),

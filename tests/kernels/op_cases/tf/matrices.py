@@ -41,7 +41,7 @@ ROWS = [
     *each("FFT FFT2D FFT3D IFFT IFFT2D IFFT3D", mixed_complex(2, 2, 3)),
     op("RFFT", mixed(2, 5), [4]),
     op("RFFT2D", mixed(3, 4), [3, 4]),
-    op("RFFT3D", mixed(2, 3, 2), [2, 3, 2]),
+    op("RFFT3D", mixed(2, 2, 3), [2, 2, 3]),
     op("IRFFT", mixed_complex(2, 3), [5]),
     op("IRFFT2D", mixed_complex(3, 3), [3, 4]),
     op("IRFFT3D", mixed_complex(2, 3, 2), [2, 3, 3]),

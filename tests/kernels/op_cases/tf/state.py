@@ -115,7 +115,7 @@ VARIABLES = [
     reading("ResourceGather", [[2, 0], [1, 1]], batch_dims=1, dtype=F32),
     *(update(name, [X], Y) for name in ("AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp")),
     *(
-        update(f"ResourceScatter{kind}", [WEIGHTS], i32([1, 0, 1]), v.ROW)
+        update(f"ResourceScatter{kind}", [WEIGHTS], i32([1, 0, 1]), f32([-3, -0.75, 2]))
         for kind in ("Add", "Div", "Max", "Min", "Mul", "Sub")
     ),
     *(
