@@ -14,7 +14,7 @@ from ir.drr.trees.expressions import missing_names
 from ir.drr.trees.results import BoundName, ConstantArgument, CreateOp, NativeCall
 from ir.files.decoding import read_source
 from ir.rewriting.patterns import NativePattern, OpPattern, RuleNode
-from ir.tablegen.records import Dag, Record, RecordKeeper, Scope, unfolded_size
+from ir.tablegen.records import Dag, Record, RecordKeeper, TableGenScope, unfolded_size
 from ir.tablegen.statements import evaluate
 from ir.text.source import Source
 
@@ -46,7 +46,7 @@ def read_rules(source: Source, include_dirs: Sequence[Path] = (), helpers: Mappi
 
 
 def _evaluate_with_prelude(source: Source, include_dirs: Sequence[Path]) -> RecordKeeper:
-    scope = Scope(RecordKeeper())
+    scope = TableGenScope(RecordKeeper())
     for name in ("prelude.td", "dialects.td"):
         evaluate(read_source(Path(__file__).with_name(name)), scope)
     evaluate(source, scope, include_dirs)

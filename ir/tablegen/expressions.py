@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ir.tablegen.operators import OPERATORS, as_text, steps_to_copy, steps_to_read
-from ir.tablegen.records import SCOPE_STEPS, Dag, DagArgument, Expression, Record, Scope, undefined
+from ir.tablegen.records import SCOPE_STEPS, Dag, DagArgument, Expression, Record, TableGenScope, undefined
 from ir.text.scanner import Scanner
 from ir.text.source import Place
 from ir.text.terms import STRING
@@ -21,7 +21,7 @@ _BANG = re.compile(r"!(\w+)")
 _CONSTANTS = {"true": True, "false": False}
 _PYTHON_TYPES: dict[str, type] = {"string": str, "code": str, "int": int, "bit": int, "list": list, "dag": Dag}
 
-TemplateArguments = Callable[[Scope], list[tuple[str, Any]]]
+TemplateArguments = Callable[[TableGenScope], list[tuple[str, Any]]]
 
 
 class ValueParser(Scanner):
@@ -136,7 +136,7 @@ class ValueParser(Scanner):
         head = self._dag_argument()
         arguments = [self._dag_argument() for _ in self.items(")")]
 
-        def evaluate(scope: Scope) -> Dag:
+        def evaluate(scope: TableGenScope) -> Dag:
             evaluated = [DagArgument(value(scope), name, start) for value, name, start in arguments]
             return Dag(head.value(scope), head.name, evaluated, place)
 
@@ -195,7 +195,7 @@ class ValueParser(Scanner):
         steps = SCOPE_STEPS + self.steps - steps_before
         self.expect(")")
 
-        def evaluate(scope: Scope) -> Any:
+        def evaluate(scope: TableGenScope) -> Any:
             members = items(scope)
             scope.records.spend(steps * len(members.arguments if isinstance(members, Dag) else members), place)
             if isinstance(members, Dag):
@@ -224,7 +224,7 @@ def _as_list(value: Any) -> list[Any]:
 def _located(place: Place, what: str, expression: Expression) -> Expression:
     """Wraps an expression so that operands of the wrong kind give an error at `place`."""
 
-    def evaluate(scope: Scope) -> Any:
+    def evaluate(scope: TableGenScope) -> Any:
         try:
             return expression(scope)
         except (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError) as error:
@@ -236,7 +236,7 @@ def _located(place: Place, what: str, expression: Expression) -> Expression:
 def _first_true_case(cases: list[Expression]) -> Expression:
     """Returns `!cond` of `cases`, in which conditions and values alternate."""
 
-    def evaluate(scope: Scope) -> Any:
+    def evaluate(scope: TableGenScope) -> Any:
         pairs = zip(cases[::2], cases[1::2], strict=True)
         return next(value(scope) for condition, value in pairs if condition(scope))
 
@@ -246,7 +246,7 @@ def _first_true_case(cases: list[Expression]) -> Expression:
 def _operator_call(name: str, arguments: list[Expression], place: Place) -> Expression:
     """Returns the call of a bang operator, which is charged for what it reads and for what it makes."""
 
-    def evaluate(scope: Scope) -> Any:
+    def evaluate(scope: TableGenScope) -> Any:
         records = scope.records
         values = [argument(scope) for argument in arguments]
         records.spend(steps_to_read(name, values, records.steps_left), place)
@@ -257,7 +257,7 @@ def _operator_call(name: str, arguments: list[Expression], place: Place) -> Expr
     return evaluate
 
 
-def _resolve_name(name: str, scope: Scope, is_name: bool, place: Place) -> Any:
+def _resolve_name(name: str, scope: TableGenScope, is_name: bool, place: Place) -> Any:
     try:
         return scope.lookup(name)
     except KeyError:
@@ -267,7 +267,7 @@ def _resolve_name(name: str, scope: Scope, is_name: bool, place: Place) -> Any:
 def _instance(name: str, arguments: TemplateArguments, place: Place) -> Expression:
     """Returns `Class<arguments>`, which makes an anonymous record."""
 
-    def evaluate(scope: Scope) -> Record:
+    def evaluate(scope: TableGenScope) -> Record:
         record = Record("", place)
         given = arguments(scope)
         scope.inner(record=record).inherit(name, given, place)
@@ -277,7 +277,7 @@ def _instance(name: str, arguments: TemplateArguments, place: Place) -> Expressi
 
 
 def _field_of(expression: Expression, name: str, place: Place) -> Expression:
-    def evaluate(scope: Scope) -> Any:
+    def evaluate(scope: TableGenScope) -> Any:
         record = expression(scope)
         if isinstance(record, Record) and name in record.fields:
             return record.get(name)
@@ -292,7 +292,7 @@ def _item_of(items: Expression, position: Expression, place: Place) -> Expressio
     return _located(place, "this subscript", lambda scope: items(scope)[position(scope)])
 
 
-def _apply_type_operator(operator: str, type: str, value: Any, scope: Scope, place: Place) -> Any:
+def _apply_type_operator(operator: str, type: str, value: Any, scope: TableGenScope, place: Place) -> Any:
     """Evaluates `!isa`, `!exists` or `!cast`."""
     if operator == "isa":
         return _has_type(value, type)

@@ -77,8 +77,8 @@ def unfolded_size(value: Any, limit: int) -> int:
     return size
 
 
-Expression = Callable[["Scope"], Any]
-Statement = Callable[["Scope"], None]
+Expression = Callable[["TableGenScope"], Any]
+Statement = Callable[["TableGenScope"], None]
 
 
 @dataclass
@@ -87,7 +87,7 @@ class Template:
 
     parameters: list[tuple[str, Expression | None]]
     body: Sequence[Statement]
-    scope: Scope
+    scope: TableGenScope
     steps: int  # One instantiation costs this many, apart from the templates that it uses.
 
 
@@ -111,8 +111,8 @@ class RecordKeeper:
 
 
 @dataclass(frozen=True)
-class Scope:
-    """A Scope gives names their values at one point of a file."""
+class TableGenScope:
+    """A TableGenScope gives names their values at one point of a file."""
 
     records: RecordKeeper
     variables: ChainMap[str, Any] = field(default_factory=ChainMap)
@@ -120,7 +120,7 @@ class Scope:
     lets: tuple[Statement, ...] = ()  # These come from each enclosing `let ... in`.
     prefix: str = ""  # This is the name of the enclosing `defm`.
 
-    def inner(self, variables: dict[str, Any] | None = None, **changes: Any) -> Scope:
+    def inner(self, variables: dict[str, Any] | None = None, **changes: Any) -> TableGenScope:
         return replace(self, variables=self.variables.new_child(variables), **changes)
 
     def lookup(self, name: str) -> Any:
@@ -135,7 +135,7 @@ class Scope:
             return self.prefix or (self.record.name if self.record else "")
         return self.records.defs[name]
 
-    def bind(self, template: Template, given: list[tuple[str, Any]], place: Place) -> Scope:
+    def bind(self, template: Template, given: list[tuple[str, Any]], place: Place) -> TableGenScope:
         """Returns the scope of a template's body, given positional and named arguments."""
         self.records.spend(SCOPE_STEPS + template.steps, place)
         if len(given) > len(template.parameters):

@@ -13,8 +13,8 @@ from ir.tablegen.records import (
     STEPS_PER_CHARACTER,
     Expression,
     Record,
-    Scope,
     Statement,
+    TableGenScope,
     Template,
     undefined,
 )
@@ -25,12 +25,12 @@ _CONDITIONAL = re.compile(r"^[ \t]*#(ifdef|ifndef|else|endif)\b", re.MULTILINE)
 _PATH = re.compile(r'"([^"\n]*)"')
 
 
-def evaluate(source: Source, scope: Scope, include_dirs: Sequence[Path] = ()) -> None:
+def evaluate(source: Source, scope: TableGenScope, include_dirs: Sequence[Path] = ()) -> None:
     """Adds a file's classes and defs to `scope`. An include that cannot be found is skipped."""
     _FileParser(source, include_dirs, set()).run(scope)
 
 
-def _run(statements: Sequence[Statement], scope: Scope) -> None:
+def _run(statements: Sequence[Statement], scope: TableGenScope) -> None:
     for statement in statements:
         statement(scope)
 
@@ -42,11 +42,11 @@ class _Parent(NamedTuple):
     name: str
     arguments: TemplateArguments
 
-    def inherit(self, scope: Scope) -> None:
+    def inherit(self, scope: TableGenScope) -> None:
         """Adds the class to the record being defined."""
         scope.inherit(self.name, self.arguments(scope), self.place)
 
-    def expand(self, scope: Scope) -> None:
+    def expand(self, scope: TableGenScope) -> None:
         """Defines the records of the multiclass."""
         if template := scope.records.multiclasses.get(self.name):
             _run(template.body, scope.bind(template, self.arguments(scope), self.place))
@@ -63,7 +63,7 @@ class _FileParser(ValueParser):
         self._include_dirs, self._included = include_dirs, included
         self._macros: set[str] = set()
 
-    def run(self, scope: Scope) -> None:
+    def run(self, scope: TableGenScope) -> None:
         self._macros = scope.records.macros
         scope.records.steps_left += STEPS_PER_CHARACTER * len(self.text)
         while not self.finished:
@@ -130,7 +130,7 @@ class _FileParser(ValueParser):
         if self.source.is_sealed and name in self.source.includes:
             path = Path(self.source.includes[name].name)
 
-        def include(scope: Scope) -> None:
+        def include(scope: TableGenScope) -> None:
             if path is None:
                 scope.records.lacks_includes = True
             elif path not in self._included:
@@ -148,7 +148,7 @@ class _FileParser(ValueParser):
         body += self._record_body()
         steps = self.steps - steps_before
 
-        def define(scope: Scope) -> None:
+        def define(scope: TableGenScope) -> None:
             scope.records.spend(len(scope.lets), place)
             scope.records.classes[name] = Template(parameters, [*body, *scope.lets], scope, steps + len(scope.lets))
 
@@ -166,7 +166,7 @@ class _FileParser(ValueParser):
         name, parents, body = self._record_name(), self._parents(), self._record_body()
         inheritance = [parent.inherit for parent in parents]
 
-        def define(scope: Scope) -> None:
+        def define(scope: TableGenScope) -> None:
             scope.records.spend(len(scope.lets), place)
             record = Record(name(scope), place)
             # A dialect's definitions rest on MLIR's own files. Without those, they fail only the rules that use them.
@@ -202,7 +202,7 @@ class _FileParser(ValueParser):
         self.expect("=")
         body = self._statements()
 
-        def collect(scope: Scope) -> None:
+        def collect(scope: TableGenScope) -> None:
             before = len(scope.records.defs)
             _run(body, scope.inner())
             scope.records.spend(len(scope.records.defs) // 32, place)
@@ -219,7 +219,7 @@ class _FileParser(ValueParser):
         body = self._statements()
         steps = SCOPE_STEPS + self.steps - steps_before
 
-        def repeat(scope: Scope) -> None:
+        def repeat(scope: TableGenScope) -> None:
             for item in items(scope):
                 scope.records.spend(steps, place)
                 _run(body, scope.inner({name: item}))
@@ -237,7 +237,7 @@ class _FileParser(ValueParser):
         lets = [(self.identifier(), self._assigned_value()) for _ in self.items("in")]
         body = self._statements()
 
-        def apply(scope: Scope) -> None:
+        def apply(scope: TableGenScope) -> None:
             scope.records.spend(len(scope.lets), place)
             fixed = (_set_field(name, constant(value(scope))) for name, value in lets)
             _run(body, scope.inner(lets=(*scope.lets, *fixed)))
@@ -253,12 +253,12 @@ class _FileParser(ValueParser):
 
     # The methods below parse the parts of a class or a def.
 
-    def _record_name(self) -> Callable[[Scope], str]:
+    def _record_name(self) -> Callable[[TableGenScope], str]:
         start = self.pos
         name = None if self.at((":", ";", "{")) else self.value(is_name=True)
         has_explicit_prefix = "NAME" in self.text[start : self.pos]
 
-        def evaluate(scope: Scope) -> str:
+        def evaluate(scope: TableGenScope) -> str:
             if name is None:
                 return f"{scope.prefix}anonymous_{len(scope.records.defs)}"
             try:
@@ -312,7 +312,7 @@ class _FileParser(ValueParser):
 
 
 def _set_field(name: str, value: Expression) -> Statement:
-    def assign(scope: Scope) -> None:
+    def assign(scope: TableGenScope) -> None:
         assert scope.record
         scope.record.fields[name] = lambda: value(scope)
 

@@ -1,13 +1,13 @@
 import pytest
 
 from explorer import InputError
-from ir.tablegen.records import RecordKeeper, Scope
+from ir.tablegen.records import RecordKeeper, TableGenScope
 from ir.tablegen.statements import evaluate
 from ir.text.source import Source
 
 
 def defs(text, name="<text>"):
-    scope = Scope(RecordKeeper())
+    scope = TableGenScope(RecordKeeper())
     evaluate(Source(text, name), scope)
     return scope.records.defs
 
