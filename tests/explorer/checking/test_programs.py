@@ -221,3 +221,15 @@ def newton(mean, scale):
 def test_loop_whose_length_rounding_decides_hides_no_fault(check_pass, scale, verdicts):
     check = check_pass(newton("arith.divf %sum, %three", 2.0), newton("arith.mulf %sum, %third", scale))
     assert check.verdict in verdicts, check.reason
+
+
+@pytest.mark.parametrize("name", ["stablehlo.get_tuple_element", "vhlo.get_tuple_element_v1"])
+def test_member_of_a_tuple_argument_does_not_hide_a_fault(check_pass, name):
+    def version(op):
+        return f"""func.func @main(%t: tuple<tensor<2xf32>>, %x: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {{
+          %0 = "{name}"(%t) {{index = 0 : i32}} : (tuple<tensor<2xf32>>) -> tensor<2xf32>
+          %1 = {op} %x, %x : tensor<2xf32>
+          return %0, %1 : tensor<2xf32>, tensor<2xf32>
+        }}"""
+
+    assert check_pass(version("stablehlo.add"), version("stablehlo.multiply")).verdict == "differs"
