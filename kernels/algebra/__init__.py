@@ -1,1 +1,1 @@
-"""Array operations built from the primitives, which the definitions of every dialect share."""
+"""Builds the array operations that the definitions of every dialect share, on top of the primitives."""

@@ -1,4 +1,4 @@
-"""Conversions, views and reductions."""
+"""Builds NumPy's basic array operations from the primitives: conversions, views and reductions."""
 
 import math
 from collections.abc import Sequence
@@ -21,14 +21,17 @@ from kernels.primitives.scalars import working_type
 from kernels.primitives.tensor import I64, DType, Operand, Shape, ShapeError, Tensor, is_float, is_integer, limits
 from kernels.reference.concretize import concretize
 
-_LONGEST_RUN = 2048  # elements that one accumulator takes in a row; more would lose accuracy and parallelism
+# One accumulator takes at most this many elements in a row. More would lose accuracy and parallelism.
+_MAX_SEQUENTIAL_REDUCTION = 2048
 
 
 def integers(x: Tensor) -> list[int]:
+    """Concretizes `x`, and returns its elements as a flat list of Python ints."""
     return [int(item) for item in concretize(x).reshape(-1)]
 
 
 def integer(x: Tensor) -> int:
+    """Concretizes a tensor of one element, and returns it as a Python int."""
     if x.size != 1:
         raise ShapeError(f"expected one number, found {x}")
     return integers(x)[0]
@@ -41,29 +44,56 @@ def broadcast_shapes(*shapes: Sequence[int]) -> Shape:
         raise ShapeError(f"the shapes {' and '.join(str(list(shape)) for shape in shapes)} do not broadcast") from None
 
 
+def align_ranks(x: Tensor, y: Tensor, broadcast_dimensions: Sequence[int] | None) -> list[Tensor]:
+    """Reshapes the operand of lower rank so that its axes lie at `broadcast_dimensions`, as chlo's ops do."""
+    if broadcast_dimensions is None or not len(broadcast_dimensions):
+        return [x, y]
+    rank = max(x.rank, y.rank)
+    if x.rank != y.rank and (len(broadcast_dimensions) != min(x.rank, y.rank) or max(broadcast_dimensions) >= rank):
+        raise ShapeError(f"{x} and {y} do not broadcast along the axes {list(map(int, broadcast_dimensions))}")
+
+    def align(operand: Tensor) -> Tensor:
+        if operand.rank == rank:
+            return operand
+        sizes = dict(zip(broadcast_dimensions, operand.shape, strict=True))
+        return reshape(operand, [sizes.get(axis, 1) for axis in range(rank)])
+
+    return [align(x), align(y)]
+
+
 def axis_in(axis: int | Tensor, rank: int) -> int:
+    """Checks an axis against `rank`, and returns it counted from the front."""
     number = integer(builders.as_index(axis, rank)) if isinstance(axis, Tensor) else axis
     if not -rank <= number < rank:
         raise ShapeError(f"there is no axis {number} at rank {rank}")
     return number % rank
 
 
+def other_axes(x: Tensor, axis: int) -> list[int]:
+    """Returns every axis of `x` but `axis`."""
+    return [k for k in range(x.rank) if k != axis]
+
+
 def convert(x: Tensor, dtype: DType) -> Tensor:
-    """A complex number loses its imaginary part on the way to a real type."""
+    """Converts each element to `dtype`. A complex number loses its imaginary part on the way to a real type."""
     if x.dtype == dtype:
         return x
     if dtype.kind == "c":
-        return builders.join_parts(*(convert(part, np.finfo(dtype).dtype) for part in builders.parts(x)))
-    return convert(builders.parts(x)[0], dtype) if x.dtype.kind == "c" else apply("convert", x, dtype=dtype)
+        part_type = np.finfo(dtype).dtype
+        return builders.join_parts(*(convert(part, part_type) for part in builders.parts(x)))
+    if x.dtype.kind == "c":
+        real, _ = builders.parts(x)
+        return convert(real, dtype)
+    return apply("convert", x, dtype=dtype)
 
 
 def widened(x: Tensor) -> Tensor:
-    """A narrow float as f32, in which sums are accumulated."""
+    """Converts a float that is narrower than f32 to f32, in which sums are accumulated."""
     return convert(x, working_type(x.dtype)) if is_float(x.dtype) else x
 
 
-def where(condition: Tensor, chosen: Operand, other: Operand) -> Tensor:
-    return apply("select", condition, chosen, other)
+def where(condition: Tensor, on_true: Operand, on_false: Operand) -> Tensor:
+    return apply("select", condition, on_true, on_false)
 
 
 def clamp(x: Tensor, low: Operand, high: Operand) -> Tensor:
@@ -79,34 +109,43 @@ def iota(shape: Sequence[int], axis: int, dtype: DType) -> Tensor:
     return broadcast_in_dim(builders.arange(shape[axis], dtype), shape, [axis])
 
 
-def transpose(x: Tensor, order: Sequence[int]) -> Tensor:
-    if sorted(order) != list(range(x.rank)):
-        raise ShapeError(f"{list(order)} is not a permutation of the axes of {x}")
-    steps = row_major(x.shape)
-    return restride(x, [x.shape[axis] for axis in order], [steps[axis] for axis in order])
+def transpose(x: Tensor, permutation: Sequence[int]) -> Tensor:
+    if sorted(permutation) != list(range(x.rank)):
+        raise ShapeError(f"{list(permutation)} is not a permutation of the axes of {x}")
+    strides = row_major(x.shape)
+    return restride(x, [x.shape[axis] for axis in permutation], [strides[axis] for axis in permutation])
 
 
-def sliced(x: Tensor, ranges: Sequence[range]) -> Tensor:
+def move_axis(x: Tensor, source: int, destination: int) -> Tensor:
+    others = other_axes(x, source)
+    return transpose(x, [*others[:destination], source, *others[destination:]])
+
+
+def slice_ranges(x: Tensor, ranges: Sequence[range]) -> Tensor:
+    """Takes one range of indices along each axis."""
     if len(ranges) != x.rank:
         raise ShapeError(f"{x} cannot be sliced along {len(ranges)} axes")
-    for span, size in zip(ranges, x.shape, strict=True):
+    strides, offset = [], 0
+    for span, size, stride in zip(ranges, x.shape, row_major(x.shape), strict=True):
         if span and not (0 <= span[0] < size and 0 <= span[-1] < size):
             raise ShapeError(f"the slice {span.start}:{span.stop} reaches outside {x}")
-    steps = list(zip(ranges, row_major(x.shape), strict=True))
-    return restride(x, list(map(len, ranges)), [r.step * s for r, s in steps], sum(r.start * s for r, s in steps))
+        strides.append(span.step * stride)
+        offset += span.start * stride
+    return restride(x, [len(span) for span in ranges], strides, offset)
 
 
-def sliced_along(x: Tensor, axis: int, span: range) -> Tensor:
-    return sliced(x, [span if k == axis else range(size) for k, size in enumerate(x.shape)])
+def slice_in_dim(x: Tensor, axis: int, span: range) -> Tensor:
+    """Takes a range of indices along one axis, and all of every other axis."""
+    return slice_ranges(x, [span if k == axis else range(size) for k, size in enumerate(x.shape)])
 
 
 def reverse(x: Tensor, axes: Sequence[int]) -> Tensor:
     if len(set(axes) & set(range(x.rank))) != len(axes):
         raise ShapeError(f"{list(axes)} are not distinct axes of {x}")
-    return sliced(x, [range(size)[:: -1 if axis in axes else 1] for axis, size in enumerate(x.shape)])
+    return slice_ranges(x, [range(size)[::-1] if axis in axes else range(size) for axis, size in enumerate(x.shape)])
 
 
-def expand(x: Tensor, axis: int) -> Tensor:
+def expand_dims(x: Tensor, axis: int) -> Tensor:
     return reshape(x, (*x.shape[:axis], 1, *x.shape[axis:]))
 
 
@@ -116,51 +155,14 @@ def squeeze(x: Tensor, axes: Sequence[int]) -> Tensor:
     return reshape(x, [size for axis, size in enumerate(x.shape) if axis not in axes])
 
 
-def reduce(xs: Sequence[Tensor], initials: Sequence[Tensor], axes: Sequence[int], combine: Combiner) -> list[Tensor]:
-    kept = [axis for axis in range(xs[0].rank) if axis not in axes]
-    xs = [transpose(x, [*kept, *sorted(axes)]) for x in xs]
-    shape, count = xs[0].shape, len(kept)
-    if math.prod(shape[count:]) <= _LONGEST_RUN:
-        return builders.reduce(xs, initials, len(axes), combine)
-    # One axis is cut into runs. Each starts from the initial value, which StableHLO allows.
-    cut = max(axis for axis in range(count, len(shape)) if math.prod(shape[axis:]) > _LONGEST_RUN // 2)
-    most = _LONGEST_RUN // 2 // math.prod(shape[cut + 1 :])
-    run = next((size for size in range(most, most // 4, -1) if shape[cut] % size == 0), most)
-    paddings = [Padding(0, -size % run * (axis == cut)) for axis, size in enumerate(shape)]
-    sizes = (*shape[:cut], -(-shape[cut] // run), run, *shape[cut + 1 :])
-    order = [*range(count, cut + 1), *range(count), *range(cut + 1, len(sizes))]  # results stay the innermost
-    runs = [
-        transpose(reshape(builders.pad(x, fill, paddings), sizes), order) for x, fill in zip(xs, initials, strict=True)
-    ]
-    return reduce(builders.reduce(runs, initials, len(shape) - cut, combine), initials, range(cut + 1 - count), combine)
-
-
-def identity_of(function: str, dtype: DType) -> Tensor:
-    low, high = limits(dtype)
-    return constant({"add": 0, "or": 0, "multiply": 1, "and": 1, "maximum": low, "minimum": high}[function], dtype)
-
-
-def fold(function: str, x: Tensor, axes: Sequence[int], keep_dims: bool = False) -> Tensor:
-    """Reduce with one of the scalar functions."""
-    wide = widened(x)
-    (result,) = reduce([wide], [identity_of(function, wide.dtype)], axes, lambda a, b: apply(function, a, b))
-    shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)] if keep_dims else result.shape
-    return reshape(convert(result, x.dtype), shape)
-
-
-def move_axis(x: Tensor, axis: int, to: int) -> Tensor:
-    others = [k for k in range(x.rank) if k != axis]
-    return transpose(x, [*others[:to], axis, *others[to:]])
-
-
 def stack(xs: Sequence[Tensor], axis: int) -> Tensor:
-    return builders.concatenate([expand(x, axis) for x in xs], axis)
+    return builders.concatenate([expand_dims(x, axis) for x in xs], axis)
 
 
 def split(x: Tensor, axis: int, sizes: Sequence[int]) -> list[Tensor]:
     if sum(sizes) != x.shape[axis] or min(sizes, default=0) < 0:
         raise ShapeError(f"axis {axis} of {x} cannot be split into {list(sizes)}")
-    return [sliced_along(x, axis, range(*bounds)) for bounds in pairwise(accumulate(sizes, initial=0))]
+    return [slice_in_dim(x, axis, range(*bounds)) for bounds in pairwise(accumulate(sizes, initial=0))]
 
 
 def unstack(x: Tensor, axis: int) -> list[Tensor]:
@@ -168,22 +170,78 @@ def unstack(x: Tensor, axis: int) -> list[Tensor]:
 
 
 def fitted(x: Tensor, axis: int, length: int) -> Tensor:
-    """Cut short along an axis, or padded with zeros."""
+    """Truncates `x` to `length` along an axis, or pads it to that length with zeros."""
     paddings = [Padding(0, length - size if k == axis else 0) for k, size in enumerate(x.shape)]
     return builders.pad(x, constant(0, x.dtype), paddings)
 
 
-def average(x: Tensor, axes: Sequence[int], keep_dims: bool = False) -> Tensor:
+def reduce(
+    operands: Sequence[Tensor], init_values: Sequence[Tensor], axes: Sequence[int], combine: Combiner
+) -> list[Tensor]:
+    """Reduces tensors of one shape along `axes`, as `stablehlo.reduce` does."""
+    kept = [axis for axis in range(operands[0].rank) if axis not in axes]
+    operands = [transpose(x, [*kept, *sorted(axes)]) for x in operands]
+    if math.prod(operands[0].shape[len(kept) :]) <= _MAX_SEQUENTIAL_REDUCTION:
+        return builders.reduce(operands, init_values, len(axes), combine)
+    return _reduce_in_tiles(operands, init_values, len(kept), combine)
+
+
+def _reduce_in_tiles(
+    operands: Sequence[Tensor], init_values: Sequence[Tensor], result_rank: int, combine: Combiner
+) -> list[Tensor]:
+    """Reduces the axes from `result_rank` on as a tree: it tiles one axis, reduces each tile, and then the partials.
+
+    Each tile starts from the init value, which StableHLO allows.
+    """
+    shape = operands[0].shape
+    budget = _MAX_SEQUENTIAL_REDUCTION // 2
+    tiled_axis = max(axis for axis in range(result_rank, len(shape)) if math.prod(shape[axis:]) > budget)
+    length, inner_shape = shape[tiled_axis], shape[tiled_axis + 1 :]
+    # A tile size that divides the axis needs no padding.
+    largest = budget // math.prod(inner_shape)
+    tile_size = next((size for size in range(largest, largest // 4, -1) if length % size == 0), largest)
+    shortfall = -length % tile_size
+    paddings = [Padding(0, shortfall if axis == tiled_axis else 0) for axis in range(len(shape))]
+    tiled_shape = (*shape[:tiled_axis], (length + shortfall) // tile_size, tile_size, *inner_shape)
+    # The axes that the second pass reduces go first, so that the result's axes are innermost among the partials.
+    outer_axes, tile_axes = range(result_rank, tiled_axis + 1), range(tiled_axis + 1, len(tiled_shape))
+    permutation = [*outer_axes, *range(result_rank), *tile_axes]
+    tiles = [
+        transpose(reshape(builders.pad(x, init_value, paddings), tiled_shape), permutation)
+        for x, init_value in zip(operands, init_values, strict=True)
+    ]
+    partials = builders.reduce(tiles, init_values, len(tile_axes), combine)
+    return reduce(partials, init_values, range(len(outer_axes)), combine)
+
+
+def identity_of(function: str, dtype: DType) -> Tensor:
+    """Returns the identity element of a scalar function, which a reduction starts from."""
+    low, high = limits(dtype)
+    return constant({"add": 0, "or": 0, "multiply": 1, "and": 1, "maximum": low, "minimum": high}[function], dtype)
+
+
+def fold(function: str, x: Tensor, axes: Sequence[int], keep_dims: bool = False) -> Tensor:
+    """Reduces `x` along `axes` with a scalar function such as `add`. Narrow floats accumulate in f32."""
+    wide = widened(x)
+    (result,) = reduce([wide], [identity_of(function, wide.dtype)], axes, lambda a, b: apply(function, a, b))
+    shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)] if keep_dims else result.shape
+    return reshape(convert(result, x.dtype), shape)
+
+
+def reduce_mean(x: Tensor, axes: Sequence[int], keep_dims: bool = False) -> Tensor:
     wide = convert(x, I64) if is_integer(x.dtype) else widened(x)
-    return convert(fold("add", wide, axes, keep_dims) / math.prod(x.shape[axis] for axis in axes), x.dtype)
+    total = fold("add", wide, axes, keep_dims)
+    return convert(total / math.prod(x.shape[axis] for axis in axes), x.dtype)
 
 
-def position_of_extreme(x: Tensor, axis: int, is_max: bool) -> Tensor:
-    """The first, where several tie."""
+def arg_extremum(x: Tensor, axis: int, is_max: bool) -> Tensor:
+    """Returns the argmax or the argmin along an axis. The first index wins a tie."""
 
-    def better(best: Tensor, at: Tensor, value: Tensor, position: Tensor) -> list[Tensor]:
-        wins = (value > best if is_max else value < best) | (value.equals(best) & (position < at))
-        return [where(wins, value, best), where(wins, position, at)]
+    def keep_best(best: Tensor, best_index: Tensor, value: Tensor, index: Tensor) -> list[Tensor]:
+        is_better = value > best if is_max else value < best
+        wins = is_better | (value.equals(best) & (index < best_index))
+        return [where(wins, value, best), where(wins, index, best_index)]
 
-    initials = [identity_of("maximum" if is_max else "minimum", x.dtype), constant(0, I64)]
-    return reduce([x, iota(x.shape, axis, I64)], initials, [axis], better)[1]
+    init_values = [identity_of("maximum" if is_max else "minimum", x.dtype), constant(0, I64)]
+    _, indices = reduce([x, iota(x.shape, axis, I64)], init_values, [axis], keep_best)
+    return indices

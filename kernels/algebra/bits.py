@@ -1,105 +1,132 @@
-"""Operations on the bits of numbers."""
+"""Operates on the bit patterns of numbers."""
 
 import numpy as np
 
-from kernels.algebra.arrays import convert, expand, fold, iota, stack, unstack, where
+from kernels.algebra.arrays import convert, expand_dims, fold, iota, stack, unstack, where
 from kernels.primitives.builders import apply, broadcast_to, constant, join_parts, parts, reshape
-from kernels.primitives.tensor import BOOL, DType, Tensor, bit_width, facts, is_signed
+from kernels.primitives.tensor import BOOL, F32, DType, Tensor, bit_width, facts, is_signed
 
 
-def _unsigned(bits: int) -> DType:
-    return np.dtype(f"u{max(bits, 8) // 8}")
+def _unsigned_type(width: int) -> DType:
+    return np.dtype(f"u{max(width, 8) // 8}")
+
+
+def _low_mask(width: int) -> int:
+    return (1 << width) - 1
+
+
+def _sign_bit(dtype: DType) -> int:
+    return 1 << (bit_width(dtype) - 1)
 
 
 def to_bits(x: Tensor) -> Tensor:
-    bits = _unsigned(bit_width(x.dtype))
-    if x.dtype in (BOOL, bits):
-        return convert(x, bits)
-    raw = apply("bitcast", x, dtype=bits)
-    return raw & (1 << bit_width(x.dtype)) - 1 if bit_width(x.dtype) < 8 else raw
+    """Returns each element's bit pattern, as an unsigned integer of at least 8 bits."""
+    width = bit_width(x.dtype)
+    dtype = _unsigned_type(width)
+    if x.dtype in (BOOL, dtype):
+        return convert(x, dtype)
+    bits = apply("bitcast", x, dtype=dtype)
+    return bits & _low_mask(width) if width < 8 else bits
 
 
 def from_bits(bits: Tensor, dtype: DType) -> Tensor:
+    """Reads bit patterns as elements of `dtype`."""
     return convert(bits, dtype) if dtype in (BOOL, bits.dtype) else apply("bitcast", bits, dtype=dtype)
 
 
 def bitcast(x: Tensor, dtype: DType) -> Tensor:
-    """To a narrower type, a new last axis holds each element's pieces, lowest first. To a wider one, it is used up."""
+    """Reinterprets the bits, as `stablehlo.bitcast_convert` does.
+
+    A narrower type adds a last axis that holds each element's pieces, lowest first. A wider type consumes that axis.
+    """
     if x.dtype == dtype:
         return x
-    old, new = bit_width(x.dtype), bit_width(dtype)
+    old_width, new_width = bit_width(x.dtype), bit_width(dtype)
     if x.dtype.kind == "c":
-        halves = stack(parts(x), x.rank)
-        pieces = bitcast(halves, dtype)
-        return pieces if new >= old // 2 else reshape(pieces, (*x.shape, old // new))
+        pieces = bitcast(stack(parts(x), x.rank), dtype)
+        return pieces if new_width >= old_width // 2 else reshape(pieces, (*x.shape, old_width // new_width))
     if dtype.kind == "c":
-        real = np.finfo(dtype).dtype
-        halves = bitcast(reshape(x, (*x.shape[:-1], 2, x.shape[-1] // 2)) if old < new // 2 else x, real)
+        if old_width < new_width // 2:
+            x = reshape(x, (*x.shape[:-1], 2, x.shape[-1] // 2))
+        halves = bitcast(x, np.finfo(dtype).dtype)
         return join_parts(*unstack(halves, halves.rank - 1))
-    bits, target = to_bits(x), _unsigned(new)
-    if old > new:
-        shape = (*x.shape, old // new)
-        pieces = apply(
-            "shift_right_logical", broadcast_to(expand(bits, x.rank), shape), iota(shape, x.rank, bits.dtype) * new
-        )
-        bits = convert(pieces & (1 << new) - 1, target)
-    elif old < new:
-        bits = fold(
-            "or", apply("shift_left", convert(bits, target), iota(x.shape, x.rank - 1, target) * old), [x.rank - 1]
-        )
+    bits, new_type = to_bits(x), _unsigned_type(new_width)
+    if old_width > new_width:
+        shape = (*x.shape, old_width // new_width)
+        shifts = iota(shape, x.rank, bits.dtype) * new_width
+        pieces = apply("shift_right_logical", broadcast_to(expand_dims(bits, x.rank), shape), shifts)
+        bits = convert(pieces & _low_mask(new_width), new_type)
+    elif old_width < new_width:
+        shifts = iota(x.shape, x.rank - 1, new_type) * old_width
+        bits = fold("or", apply("shift_left", convert(bits, new_type), shifts), [x.rank - 1])
     return from_bits(bits, dtype)
 
 
 def total_order_key(x: Tensor) -> Tensor:
-    """Unsigned integers that order floats as -NaN, -inf, ..., -0, +0, ..., inf, NaN."""
-    bits, sign = to_bits(x), 1 << bit_width(x.dtype) - 1
-    return where(bits >= sign, ~bits & sign - 1, bits | sign)
+    """Maps floats to unsigned integers that order them as -NaN, -inf, ..., -0, +0, ..., inf, NaN."""
+    bits, sign = to_bits(x), _sign_bit(x.dtype)
+    return where(bits >= sign, ~bits & (sign - 1), bits | sign)
 
 
 def next_after(x: Tensor, toward: Tensor) -> Tensor:
-    bits, sign = to_bits(x), 1 << bit_width(x.dtype) - 1
-    outward = where(x > 0, toward > x, toward < x)
-    stepped = where(x.equals(0), (to_bits(toward) & sign) | 1, where(outward, bits + 1, bits - 1))
-    return where(
-        x.equals(toward), toward, where(x.equals(x) & toward.equals(toward), from_bits(stepped, x.dtype), x + toward)
-    )
+    bits = to_bits(x)
+    is_away_from_zero = where(x > 0, toward > x, toward < x)
+    smallest_subnormal = (to_bits(toward) & _sign_bit(x.dtype)) | 1
+    stepped = where(x.equals(0), smallest_subnormal, where(is_away_from_zero, bits + 1, bits - 1))
+    has_no_nan = x.equals(x) & toward.equals(toward)
+    return where(x.equals(toward), toward, where(has_no_nan, from_bits(stepped, x.dtype), x + toward))
 
 
 def reduce_precision(x: Tensor, exponent_bits: int, mantissa_bits: int) -> Tensor:
-    """Round to nearest even. What leaves the narrower exponent's range becomes infinite or zero."""
+    """Rounds the mantissa to nearest even. A value outside the narrower exponent's range becomes infinite or zero."""
     info, bits = facts(x.dtype), to_bits(x)
-    if (dropped := info.nmant - mantissa_bits) > 0:
-        odd = apply("shift_right_logical", bits, dropped) & 1
-        bits = (bits + odd + ((1 << dropped - 1) - 1)) & ~constant((1 << dropped) - 1, bits.dtype)
+    dropped = info.nmant - mantissa_bits
+    if dropped > 0:
+        last_kept_bit = apply("shift_right_logical", bits, dropped) & 1
+        rounded = bits + last_kept_bit + _low_mask(dropped - 1)
+        bits = rounded & ~constant(_low_mask(dropped), bits.dtype)
     if exponent_bits < info.nexp:
-        bias, narrow_bias, field = (1 << info.nexp - 1) - 1, (1 << exponent_bits - 1) - 1, (1 << info.nexp) - 1
-        exponent, zero = apply("shift_right_logical", bits, info.nmant) & field, bits & 1 << info.bits - 1
-        bits = where(
-            exponent > bias + narrow_bias, zero | field << info.nmant, where(exponent <= bias - narrow_bias, zero, bits)
-        )
-    return where(x.equals(x), from_bits(bits, x.dtype), x if mantissa_bits else np.inf)  # no bit is left to mark a NaN
+        bias, narrow_bias = _low_mask(info.nexp - 1), _low_mask(exponent_bits - 1)
+        exponent_mask = _low_mask(info.nexp)
+        exponent = apply("shift_right_logical", bits, info.nmant) & exponent_mask
+        signed_zero = bits & (1 << (info.bits - 1))
+        signed_infinity = signed_zero | (exponent_mask << info.nmant)
+        overflows, underflows = exponent > bias + narrow_bias, exponent <= bias - narrow_bias
+        bits = where(overflows, signed_infinity, where(underflows, signed_zero, bits))
+    nan = x if mantissa_bits else np.inf  # Without a mantissa, no bit is left to mark a NaN.
+    return where(x.equals(x), from_bits(bits, x.dtype), nan)
 
 
 def multiply_high(a: Tensor, b: Tensor) -> Tensor:
-    """The upper half of the product."""
+    """Returns the high half of the double-width product of `a` and `b`."""
     width = bit_width(a.dtype)
     if width < 64:
         wide = np.dtype("i8" if is_signed(a.dtype) else "u8")
         return convert(apply("shift_right_logical", convert(a, wide) * convert(b, wide), width), a.dtype)
 
-    def halves(x: Tensor) -> tuple[Tensor, Tensor]:
-        return apply("shift_right_logical", x, 32), x & 0xFFFFFFFF
+    def high(x: Tensor) -> Tensor:
+        return apply("shift_right_logical", x, 32)
 
-    (p, q), (r, s) = halves(to_bits(a)), halves(to_bits(b))
-    carry, middle = halves(p * s + halves(q * s)[0])
-    high = from_bits(p * r + carry + halves(q * r + middle)[0], a.dtype)
-    return high - where(a < 0, b, 0) - where(b < 0, a, 0) if is_signed(a.dtype) else high
+    def low(x: Tensor) -> Tensor:
+        return x & 0xFFFFFFFF
+
+    # This is long multiplication with 32-bit digits.
+    x, y = to_bits(a), to_bits(b)
+    first_cross = high(x) * low(y) + high(low(x) * low(y))
+    second_cross = low(x) * high(y) + low(first_cross)
+    result = from_bits(high(x) * high(y) + high(first_cross) + high(second_cross), a.dtype)
+    if is_signed(a.dtype):
+        return result - where(a < 0, b, 0) - where(b < 0, a, 0)
+    return result
 
 
 def random_uniform(shape: tuple[int, ...], seed: int) -> Tensor:
-    """f32 from 0 up to 1: a hash of each element's position, so the same on every device and run."""
+    """Returns f32 in [0, 1) by hashing each element's offset, so that every device and run gives the same."""
     size = int(np.prod(shape, dtype=np.int64))
-    state = (iota([size], 0, _unsigned(64)) + (seed * 0x632BE5AB + 1) % 2**62) * 0x9E3779B97F4A7C15
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's
+    start = (seed * 0x632BE5AB + 1) % 2**62
+    # The multipliers are SplitMix64's.
+    state = (iota([size], 0, _unsigned_type(64)) + start) * 0x9E3779B97F4A7C15
+    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         state = apply("xor", state, apply("shift_right_logical", state, 30)) * factor
-    return reshape(convert(apply("shift_right_logical", state, 40), np.dtype("f4")) * 2.0**-24, shape)
+    top_24_bits = apply("shift_right_logical", state, 40)
+    return reshape(convert(top_24_bits, F32) * 2.0**-24, shape)

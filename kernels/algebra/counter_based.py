@@ -1,4 +1,4 @@
-"""The counter-based generators Threefry and Philox, with their bits laid out as XLA lays them out."""
+"""Implements the counter-based random generators Threefry and Philox, with their bits laid out as XLA's are."""
 
 import math
 
@@ -12,19 +12,19 @@ _U32, _U64 = np.dtype("u4"), np.dtype("u8")
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
 
-def _words(x: Tensor) -> list[Tensor]:
-    """Gives the low and the high half of a u64."""
+def _split_u64(x: Tensor) -> list[Tensor]:
+    """Returns the low and the high word of a u64."""
     return [convert(x, _U32), convert(apply("shift_right_logical", x, 32), _U32)]
 
 
-def _joined(low: Tensor, high: Tensor) -> Tensor:
+def _join_u64(low: Tensor, high: Tensor) -> Tensor:
     return convert(low, _U64) | apply("shift_left", convert(high, _U64), 32)
 
 
 def _threefry_2x32(key: Tensor, counters: Tensor) -> list[Tensor]:
-    keys = _words(key)
+    keys = _split_u64(key)
     keys.append(keys[0] ^ keys[1] ^ 0x1BD11BDA)
-    low, high = _words(counters)
+    low, high = _split_u64(counters)
     a, b = low + keys[0], high + keys[1]
     for injection in range(1, 6):
         for distance in _ROTATIONS[(injection - 1) % 2]:
@@ -35,22 +35,22 @@ def _threefry_2x32(key: Tensor, counters: Tensor) -> list[Tensor]:
 
 
 def _philox_4x32(key: Tensor, low: Tensor, high: Tensor) -> list[Tensor]:
-    first, second = _words(key)
-    a, b, c, d = *_words(low), *_words(high)
+    first, second = _split_u64(key)
+    a, b, c, d = *_split_u64(low), *_split_u64(high)
     for _ in range(10):
-        a_low, a_high = _words(convert(a, _U64) * 0xD2511F53)
-        c_low, c_high = _words(convert(c, _U64) * 0xCD9E8D57)
+        a_low, a_high = _split_u64(convert(a, _U64) * 0xD2511F53)
+        c_low, c_high = _split_u64(convert(c, _U64) * 0xCD9E8D57)
         a, b, c, d = c_high ^ b ^ first, c_low, a_high ^ d ^ second, a_low
         first, second = first + 0x9E3779B9, second + 0xBB67AE85
     return [materialize(word) for word in (a, b, c, d)]
 
 
 def threefry(state: Tensor, shape: Shape, is_wide: bool) -> list[Tensor]:
-    """Gives the next state, and random u64 if `is_wide` or else u32. The state is a key and a counter."""
+    """Returns the next state, and random u64 if `is_wide` or else u32. The state is a key and a counter."""
     key, counter = unstack(state, 0)[:2]
     if is_wide:
         count = math.prod(shape)
-        bits = _joined(*_threefry_2x32(key, counter + arange(count, _U64)))
+        bits = _join_u64(*_threefry_2x32(key, counter + arange(count, _U64)))
         return [stack([key, counter + count], 0), reshape(bits, shape)]
     # A counter gives two words, which lie side by side along the first even axis, or else along the longest.
     sizes = shape or (1,)
@@ -63,17 +63,23 @@ def threefry(state: Tensor, shape: Shape, is_wide: bool) -> list[Tensor]:
 
 
 def philox(state: Tensor, shape: Shape, is_wide: bool) -> list[Tensor]:
-    """Is like `threefry`, with a counter of 128 bits. In a state of two words, the key is also its upper half."""
+    """Returns the next state, and random u64 if `is_wide` or else u32.
+
+    The state is a key and a 128-bit counter. In a state of two words, the key is also the counter's high half.
+    """
     key, low, *rest = unstack(state, 0)
     high = rest[0] if rest else key
 
-    def advanced(steps: Tensor | int) -> list[Tensor]:
-        total = low + steps
-        return [total, high + convert(total < low, _U64)]
+    def counter_plus(increment: Tensor | int) -> list[Tensor]:
+        total = low + increment
+        carry = convert(total < low, _U64)
+        return [total, high + carry]
 
     size = math.prod(shape)
     count = math.ceil(size / (2 if is_wide else 4))
-    words = _philox_4x32(key, *advanced(arange(count, _U64)))
-    words = [_joined(*words[:2]), _joined(*words[2:])] if is_wide else words
+    words = _philox_4x32(key, *counter_plus(arange(count, _U64)))
+    if is_wide:
+        words = [_join_u64(*words[:2]), _join_u64(*words[2:])]
     bits = fitted(reshape(stack(words, 1), [count * len(words)]), 0, size)
-    return [stack([key, *advanced(count)][: state.size], 0), reshape(bits, shape)]
+    next_state = [key, *counter_plus(count)][: state.size]
+    return [stack(next_state, 0), reshape(bits, shape)]

@@ -1,71 +1,113 @@
-"""Einstein summation."""
+"""Lowers an einsum to contractions, from left to right."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from kernels.algebra.arrays import fold, iota, where
-from kernels.algebra.products import contract
+from kernels.algebra.contraction import contract
 from kernels.primitives.builders import broadcast_in_dim, broadcast_to, restride, row_major
 from kernels.primitives.tensor import I64, ShapeError, Tensor
 
-_Labelled = tuple[Tensor, str]
+_ELLIPSIS = "..."
+_FIRST_ELLIPSIS_LABEL = 0x100  # The axes of an ellipsis get labels from this code point on, past all of ASCII.
 
 
-def einsum(equation: str, operands: Sequence[Tensor], stretches: bool = True) -> Tensor:
-    """Unless it `stretches`, only the axes of an ellipsis broadcast."""
-    terms, has_arrow, result = equation.replace(" ", "").partition("->")
-    if terms.count(",") + 1 != len(operands):
+class _Term(NamedTuple):
+    """A _Term is a tensor with one label for each axis."""
+
+    tensor: Tensor
+    labels: str
+
+
+def einsum(equation: str, operands: Sequence[Tensor], broadcasts_labels: bool = True) -> Tensor:
+    """Evaluates an einsum. Without `broadcasts_labels`, only the axes of an ellipsis broadcast."""
+    inputs, has_arrow, output = equation.replace(" ", "").partition("->")
+    subscripts = inputs.split(",")
+    if len(subscripts) != len(operands):
         raise ShapeError(f"the equation {equation} does not have {len(operands)} operands")
-    spelled = list(zip(terms.split(","), operands, strict=True))
-    for term, x in spelled:
-        named = len(term.replace("...", ""))
-        if x.rank < named or (x.rank > named and "..." not in term):
-            raise ShapeError(f"{x} cannot be labelled {term}")
-    extra = max(x.rank - len(term) + 3 if "..." in term else 0 for term, x in spelled)
-    dots = "".join(chr(0x100 + k) for k in range(extra))
-    labelled = [_diagonal(x, term.replace("...", dots[extra - (x.rank - len(term) + 3) :])) for term, x in spelled]
-    sized = {pair for x, labels in labelled for pair in zip(labels, x.shape, strict=True) if pair[0] not in dots}
-    if not stretches and len(sized) > len(dict(sized)):
-        raise ShapeError(f"the sizes of {' and '.join(map(str, operands))} do not agree in {equation}")
-    once = sorted(label for label in terms if label.isalpha() and terms.count(label) == 1)
-    result = result.replace("...", dots) if has_arrow else dots + "".join(once)
-    total = labelled[0]
-    for position, following in enumerate(labelled[1:], 2):
-        total = _product(total, following, result + "".join(labels for _, labels in labelled[position:]))
-    x, labels = _summed(total, result)
-    x = broadcast_in_dim(
-        x, [x.shape[labels.index(label)] for label in result], [result.index(label) for label in labels]
-    )
-    for axis, label in enumerate(result):
-        if result.index(label) < axis:  # a label that the result repeats is a diagonal among zeros
-            x = where(iota(x.shape, axis, I64).equals(iota(x.shape, result.index(label), I64)), x, 0)
-    return x
-
-
-def _diagonal(x: Tensor, labels: str) -> _Labelled:
-    axes = list(zip(labels, x.shape, row_major(x.shape), strict=True))
-    sizes = {label: size for label, size, _ in axes}
-    if any(sizes[label] != size for label, size, _ in axes):
-        raise ShapeError(f"the axes of {x} that share a label have different sizes")
-    steps = [sum(step for other, _, step in axes if other == label) for label in sizes]
-    return restride(x, list(sizes.values()), steps), "".join(sizes)
-
-
-def _summed(term: _Labelled, needed: str) -> _Labelled:
-    x, labels = term
-    axes = [axis for axis, label in enumerate(labels) if label not in needed]
-    return fold("add", x, axes) if axes else x, "".join(label for label in labels if label in needed)
-
-
-def _product(first: _Labelled, second: _Labelled, needed: str) -> _Labelled:
-    (a, ours), (b, theirs) = _summed(first, needed + second[1]), _summed(second, needed + first[1])
-    sizes = dict(zip(ours, a.shape, strict=True)) | {
-        k: n for k, n in zip(theirs, b.shape, strict=True) if n != 1 or k not in ours
-    }
-    a, b = broadcast_to(a, [sizes[label] for label in ours]), broadcast_to(b, [sizes[label] for label in theirs])
-    batch, summed = (
-        [label for label in ours if label in theirs and (label in needed) == kept] for kept in (True, False)
-    )
-    axes = [
-        ([ours.index(label) for label in group], [theirs.index(label) for label in group]) for group in (summed, batch)
+    ellipsis_ranks = list(map(_ellipsis_rank, operands, subscripts))
+    ellipsis = "".join(chr(_FIRST_ELLIPSIS_LABEL + k) for k in range(max(ellipsis_ranks)))
+    terms = [
+        _take_diagonals(x, subscript.replace(_ELLIPSIS, ellipsis[len(ellipsis) - rank :]))
+        for x, subscript, rank in zip(operands, subscripts, ellipsis_ranks, strict=True)
     ]
-    return contract(a, b, *axes), "".join([*batch, *(label for label in ours + theirs if label not in batch + summed)])
+    if not broadcasts_labels and not _sizes_agree(terms, ignored=ellipsis):
+        raise ShapeError(f"the sizes of {' and '.join(map(str, operands))} do not agree in {equation}")
+    if has_arrow:
+        output = output.replace(_ELLIPSIS, ellipsis)
+    else:
+        output = ellipsis + "".join(sorted(label for label in inputs if label.isalpha() and inputs.count(label) == 1))
+    total = terms[0]
+    for k in range(1, len(terms)):
+        needed = output + "".join(term.labels for term in terms[k + 1 :])
+        total = _contract_terms(total, terms[k], needed)
+    return _arrange(_sum_unneeded(total, output), output)
+
+
+def _ellipsis_rank(x: Tensor, subscript: str) -> int:
+    """Returns the number of axes of `x` that its subscript has no letter for."""
+    rank = x.rank - len(subscript.replace(_ELLIPSIS, ""))
+    if rank < 0 or (rank > 0 and _ELLIPSIS not in subscript):
+        raise ShapeError(f"{x} cannot be labelled {subscript}")
+    return rank
+
+
+def _sizes_agree(terms: Sequence[_Term], ignored: str) -> bool:
+    sizes: dict[str, int] = {}
+    for x, labels in terms:
+        for label, size in zip(labels, x.shape, strict=True):
+            if label not in ignored and sizes.setdefault(label, size) != size:
+                return False
+    return True
+
+
+def _take_diagonals(x: Tensor, labels: str) -> _Term:
+    """Merges the axes that share a label into one, which runs along their diagonal."""
+    sizes: dict[str, int] = {}
+    strides: dict[str, int] = {}
+    for label, size, stride in zip(labels, x.shape, row_major(x.shape), strict=True):
+        if sizes.setdefault(label, size) != size:
+            raise ShapeError(f"the axes of {x} that share a label have different sizes")
+        strides[label] = strides.get(label, 0) + stride
+    return _Term(restride(x, list(sizes.values()), list(strides.values())), "".join(sizes))
+
+
+def _sum_unneeded(term: _Term, needed: str) -> _Term:
+    """Sums over the axes whose labels are not in `needed`."""
+    axes = [axis for axis, label in enumerate(term.labels) if label not in needed]
+    if not axes:
+        return term
+    return _Term(fold("add", term.tensor, axes), "".join(label for label in term.labels if label in needed))
+
+
+def _contract_terms(first: _Term, second: _Term, needed: str) -> _Term:
+    """Contracts two terms over the labels that they share, but for those in `needed`, which are batching axes."""
+    lhs, lhs_labels = _sum_unneeded(first, needed + second.labels)
+    rhs, rhs_labels = _sum_unneeded(second, needed + first.labels)
+    sizes = dict(zip(lhs_labels, lhs.shape, strict=True))
+    for label, size in zip(rhs_labels, rhs.shape, strict=True):
+        if size != 1 or label not in sizes:
+            sizes[label] = size
+    lhs = broadcast_to(lhs, [sizes[label] for label in lhs_labels])
+    rhs = broadcast_to(rhs, [sizes[label] for label in rhs_labels])
+    shared = [label for label in lhs_labels if label in rhs_labels]
+    batching = [label for label in shared if label in needed]
+    contracting = [label for label in shared if label not in needed]
+    free = [label for label in lhs_labels + rhs_labels if label not in shared]
+
+    def axes_of(labels: list[str]) -> tuple[list[int], list[int]]:
+        return [lhs_labels.index(label) for label in labels], [rhs_labels.index(label) for label in labels]
+
+    return _Term(contract(lhs, rhs, axes_of(contracting), axes_of(batching)), "".join(batching + free))
+
+
+def _arrange(term: _Term, output: str) -> Tensor:
+    """Puts the axes in the order of `output`. A label that it repeats makes a diagonal, with zeros elsewhere."""
+    x, labels = term
+    shape = [x.shape[labels.index(label)] for label in output]
+    result = broadcast_in_dim(x, shape, [output.index(label) for label in labels])
+    for axis, label in enumerate(output):
+        first_axis = output.index(label)
+        if first_axis < axis:
+            result = where(iota(shape, axis, I64).equals(iota(shape, first_axis, I64)), result, 0)
+    return result

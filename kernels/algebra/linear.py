@@ -1,19 +1,19 @@
-"""Linear algebra on batches of matrices.
+"""Factors batches of matrices and solves linear systems.
 
-An elimination goes one column at a time with masks, so that all its steps have one shape and share their kernels.
+An elimination handles one column in each iteration, with masks, so that all iterations share their kernels.
 """
 
 import numpy as np
 
 from kernels.algebra.arrays import (
+    arg_extremum,
     broadcast_shapes,
     convert,
-    expand,
+    expand_dims,
     fitted,
     fold,
     full,
     iota,
-    position_of_extreme,
     split,
     transpose,
     where,
@@ -28,15 +28,16 @@ from kernels.primitives.builders import (
     materialize,
     parts,
     reshape,
-    step_numbers,
+    step_number,
 )
 from kernels.primitives.tensor import I64, ShapeError, Tensor
 from kernels.primitives.undefined import poison_where
 
-_SWEEPS = 5  # of Jacobi's method, and one more for each doubling of the size
+_JACOBI_SWEEPS = 5  # Jacobi's method takes this many sweeps, and one more for each doubling of the size.
 
 
 def swapped(a: Tensor) -> Tensor:
+    """Transposes the last two axes."""
     return transpose(a, [*range(a.rank - 2), a.rank - 1, a.rank - 2])
 
 
@@ -45,6 +46,7 @@ def adjoint(a: Tensor) -> Tensor:
 
 
 def rows_and_columns(shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    """Returns the row index and the column index of each element of a matrix."""
     return iota(shape[-2:], 0, I64), iota(shape[-2:], 1, I64)
 
 
@@ -61,22 +63,33 @@ def _column(a: Tensor, k: Tensor) -> Tensor:
     return gather_along(a, reshape(k, [1]), a.rank - 1)
 
 
-def _size_of(a: Tensor) -> int:
+def _diagonal_element(a: Tensor, k: Tensor) -> Tensor:
+    return _row(_column(a, k), k)
+
+
+def _column_sums(a: Tensor) -> Tensor:
+    """Sums each column, and returns the sums as one row."""
+    return fold("add", a, [a.rank - 2], keep_dims=True)
+
+
+def _square_size(a: Tensor) -> int:
     if a.rank < 2 or a.shape[-1] != a.shape[-2]:
         raise ShapeError(f"expected square matrices, found {a}")
     return a.shape[-1]
 
 
 def solve_triangular(a: Tensor, b: Tensor, lower: bool, unit_diagonal: bool = False) -> Tensor:
-    """`x` such that `a x = b`. The other triangle of `a` is not read."""
-    size, row = _size_of(a), rows_and_columns(b.shape)[0]
-    x = broadcast_to(b, (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), size, b.shape[-1]))
-    for number in range(size) if lower else reversed(range(size)):
-        (k,) = step_numbers(number)
-        solved = _row(x, k) if unit_diagonal else _row(x, k) / _row(_column(a, k), k)
-        x = materialize(
-            where(row.equals(k), solved, where(row > k if lower else row < k, x - _column(a, k) * solved, x))
-        )
+    """Solves `a x = b` by substitution. The other triangle of `a` is not read."""
+    size = _square_size(a)
+    row, _ = rows_and_columns(b.shape)
+    batch_shape = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    x = broadcast_to(b, (*batch_shape, size, b.shape[-1]))
+    for iteration in range(size) if lower else reversed(range(size)):
+        k = step_number(iteration)
+        solved_row = _row(x, k) if unit_diagonal else _row(x, k) / _diagonal_element(a, k)
+        is_unsolved = row > k if lower else row < k
+        substituted = where(is_unsolved, x - _column(a, k) * solved_row, x)
+        x = materialize(where(row.equals(k), solved_row, substituted))
     if unit_diagonal:
         return x
     return poison_where(lambda: _has_zero_diagonal(a), x, "a triangular solve is given a singular matrix")
@@ -88,107 +101,120 @@ def _has_zero_diagonal(a: Tensor) -> Tensor:
 
 
 def cholesky(a: Tensor) -> Tensor:
-    """The lower factor, from the lower triangle. It holds NaN if `a` is not positive definite."""
+    """Computes the lower factor from the lower triangle of `a`. It holds NaN if `a` is not positive definite."""
     row, column = rows_and_columns(a.shape)
-    for number in range(_size_of(a)):
-        (k,) = step_numbers(number)
-        scaled = _column(a, k) / apply("sqrt", _row(_column(a, k), k))
-        a = materialize(where(column.equals(k), scaled, where(column > k, a - scaled * adjoint(scaled), a)))
+    for iteration in range(_square_size(a)):
+        k = step_number(iteration)
+        factor_column = _column(a, k) / apply("sqrt", _diagonal_element(a, k))
+        updated = where(column > k, a - factor_column * adjoint(factor_column), a)
+        a = materialize(where(column.equals(k), factor_column, updated))
     return where(row >= column, a, 0)
 
 
-def eliminate(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """`x` such that `a x = b`, and the determinant of `a`: Gauss–Jordan with partial pivoting."""
-    size, both = _size_of(a), concatenate([a, b], a.rank - 1)
-    row, determinant = iota((size, 1), 0, I64), full((*a.shape[:-2], 1, 1), 1, a.dtype)
-    for number in range(size):
-        (k,) = step_numbers(number)
-        sizes = where(row >= k, apply("abs", _column(both, k)), -1)
-        best = reshape(position_of_extreme(sizes, a.rank - 2, is_max=True), determinant.shape)
-        pivot_row = fold("add", where(row.equals(best), both, 0), [a.rank - 2], keep_dims=True)
-        pivot, both = _column(pivot_row, k), where(row.equals(best), _row(both, k), both)
-        determinant = materialize(
-            where(determinant.equals(0), 0, where(best.equals(k), determinant, -determinant) * pivot)
-        )
-        both = materialize(where(row.equals(k), pivot_row / pivot, both - _column(both, k) * (pivot_row / pivot)))
-    return gather_along(both, constant(np.arange(size, both.shape[-1])), a.rank - 1), reshape(determinant, a.shape[:-2])
+def gauss_jordan(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Solves `a x = b` by Gauss–Jordan elimination with partial pivoting, and returns `x` and the determinant."""
+    size = _square_size(a)
+    augmented = concatenate([a, b], a.rank - 1)
+    row = iota((size, 1), 0, I64)
+    determinant = full((*a.shape[:-2], 1, 1), 1, a.dtype)
+    for iteration in range(size):
+        k = step_number(iteration)
+        magnitudes = where(row >= k, apply("abs", _column(augmented, k)), -1)
+        pivot_index = reshape(arg_extremum(magnitudes, a.rank - 2, is_max=True), determinant.shape)
+        pivot_row = _column_sums(where(row.equals(pivot_index), augmented, 0))
+        pivot = _column(pivot_row, k)
+        augmented = where(row.equals(pivot_index), _row(augmented, k), augmented)
+        after_swap = where(pivot_index.equals(k), determinant, -determinant)
+        determinant = materialize(where(determinant.equals(0), 0, after_swap * pivot))
+        unit_row = pivot_row / pivot
+        augmented = materialize(where(row.equals(k), unit_row, augmented - _column(augmented, k) * unit_row))
+    solution = gather_along(augmented, constant(np.arange(size, augmented.shape[-1])), a.rank - 1)
+    return solution, reshape(determinant, a.shape[:-2])
 
 
 def lu(a: Tensor) -> tuple[Tensor, Tensor]:
-    """Gives both factors in one matrix, and the row that each step swapped in, as LAPACK's `getrf` chooses it."""
+    """Returns L and U in one matrix, and the pivot row of each iteration, as LAPACK's `getrf` chooses it."""
     row, column = iota((a.shape[-2], 1), 0, I64), iota([a.shape[-1]], 0, I64)
-    count = min(a.shape[-2:])
+    count, row_axis = min(a.shape[-2:]), a.rank - 2
     pivots = full((*a.shape[:-2], 1, count), 0, I64)
-    for number in range(count):
-        (k,) = step_numbers(number)
+    for iteration in range(count):
+        k = step_number(iteration)
         real, imaginary = parts(_column(a, k))
-        sizes = where(row >= k, apply("abs", real) + apply("abs", imaginary), -1)
-        best = apply("maximum", position_of_extreme(sizes, a.rank - 2, is_max=True), k)
-        pivot_row = materialize(gather_along(a, best, a.rank - 2, a.rank - 2))
-        best = expand(best, a.rank - 2)
-        a = where(row.equals(k), pivot_row, where(row.equals(best), _row(a, k), a))
+        magnitudes = where(row >= k, apply("abs", real) + apply("abs", imaginary), -1)
+        pivot_index = apply("maximum", arg_extremum(magnitudes, row_axis, is_max=True), k)
+        pivot_row = materialize(gather_along(a, pivot_index, row_axis, batch_rank=row_axis))
+        pivot_index = expand_dims(pivot_index, row_axis)
+        a = where(row.equals(k), pivot_row, where(row.equals(pivot_index), _row(a, k), a))
         pivot = _column(pivot_row, k)
-        factors = _column(a, k) / where(pivot.equals(0), 1, pivot)
-        a = materialize(where((row > k) & (column >= k), where(column > k, a - factors * pivot_row, factors), a))
-        pivots = materialize(where(iota([count], 0, I64).equals(k), best, pivots))
+        multipliers = _column(a, k) / where(pivot.equals(0), 1, pivot)
+        eliminated = where(column > k, a - multipliers * pivot_row, multipliers)
+        a = materialize(where((row > k) & (column >= k), eliminated, a))
+        pivots = materialize(where(iota([count], 0, I64).equals(k), pivot_index, pivots))
     return a, reshape(pivots, (*a.shape[:-2], count))
 
 
 def reflectors(a: Tensor) -> list[Tensor]:
-    """Gives R with Householder's vectors below its diagonal, and their scales, as LAPACK's `geqrf` does."""
+    """Returns R with the Householder vectors below its diagonal, and their `taus`, as LAPACK's `geqrf` does."""
     row, column = iota((a.shape[-2], 1), 0, I64), iota([a.shape[-1]], 0, I64)
-    count, down = min(a.shape[-2:]), [a.rank - 2]
-    scales = full((*a.shape[:-2], 1, count), 0, a.dtype)
-    for number in range(count):
-        (k,) = step_numbers(number)
-        x, head = where(row > k, _column(a, k), 0), _row(_column(a, k), k)
-        rest = apply("sqrt", fold("add", x * x, down, keep_dims=True))
-        diagonal = where(rest.equals(0), head, -apply("copysign", apply("hypot", head, rest), head))
-        scale = materialize(where(rest.equals(0), 0, (diagonal - head) / diagonal))
-        v = materialize(where(row.equals(k), 1, where(rest.equals(0), 0, x / (head - diagonal))))
-        reflected = a - scale * v * fold("add", v * a, down, keep_dims=True)
-        a = materialize(where(column < k, a, where(column.equals(k) & (row > k), v, reflected)))
-        scales = materialize(where(iota([count], 0, I64).equals(k), scale, scales))
-    return [a, reshape(scales, (*a.shape[:-2], count))]
+    count = min(a.shape[-2:])
+    taus = full((*a.shape[:-2], 1, count), 0, a.dtype)
+    for iteration in range(count):
+        k = step_number(iteration)
+        alpha, below = _diagonal_element(a, k), where(row > k, _column(a, k), 0)
+        norm_below = apply("sqrt", _column_sums(below * below))
+        is_reduced = norm_below.equals(0)
+        beta = where(is_reduced, alpha, -apply("copysign", apply("hypot", alpha, norm_below), alpha))
+        tau = materialize(where(is_reduced, 0, (beta - alpha) / beta))
+        v = materialize(where(row.equals(k), 1, where(is_reduced, 0, below / (alpha - beta))))
+        reflected = a - tau * v * _column_sums(v * a)
+        packed = where(column.equals(k) & (row > k), v, reflected)
+        a = materialize(where(column < k, a, packed))
+        taus = materialize(where(iota([count], 0, I64).equals(k), tau, taus))
+    return [a, reshape(taus, (*a.shape[:-2], count))]
 
 
-def product_of_reflectors(packed: Tensor, scales: Tensor) -> Tensor:
-    """Gives the first columns of Q from what `reflectors` gives."""
+def product_of_reflectors(packed: Tensor, taus: Tensor) -> Tensor:
+    """Builds the leading columns of Q from the results of `reflectors`, as LAPACK's `orgqr` does."""
     row, q = iota((packed.shape[-2], 1), 0, I64), identity_like(packed)
-    for number in reversed(range(scales.shape[-1])):
-        (k,) = step_numbers(number)
+    for iteration in reversed(range(taus.shape[-1])):
+        k = step_number(iteration)
         v = where(row > k, _column(packed, k), convert(row.equals(k), q.dtype))
-        scale = _column(expand(scales, q.rank - 2), k)
-        q = materialize(q - scale * v * fold("add", v * q, [q.rank - 2], keep_dims=True))
+        tau = _column(expand_dims(taus, q.rank - 2), k)
+        q = materialize(q - tau * v * _column_sums(v * q))
     return q
 
 
 def qr(a: Tensor) -> tuple[Tensor, Tensor]:
-    """Of real matrices, in full, by Householder's reflections and with LAPACK's signs."""
-    packed, scales = reflectors(a)
+    """Computes the full QR factorization of real matrices by Householder reflections, with LAPACK's signs."""
+    packed, taus = reflectors(a)
     row, column = rows_and_columns(a.shape)
-    return product_of_reflectors(fitted(packed, a.rank - 1, a.shape[-2]), scales), where(row <= column, packed, 0)
+    q = product_of_reflectors(fitted(packed, a.rank - 1, a.shape[-2]), taus)
+    return q, where(row <= column, packed, 0)
 
 
-def orthogonalize(a: Tensor) -> tuple[Tensor, Tensor]:
-    """`a v` and `v`, a rotation such that the columns of `a v` are orthogonal: one-sided Jacobi, on real matrices.
+def one_sided_jacobi(a: Tensor) -> tuple[Tensor, Tensor]:
+    """Finds a rotation `v` that makes the columns of the real matrix `a v` orthogonal, and returns `a v` and `v`.
 
-    Each round turns disjoint pairs of columns at once, and the pairs change as in a round-robin tournament.
+    Each iteration rotates disjoint pairs of columns at once, and the pairs change in round-robin order.
     """
     height, width = a.shape[-2:]
-    both = concatenate([a, identity_like(full((*a.shape[:-2], width, width), 0, a.dtype))], a.rank - 2)
-    column, down = iota([width], 0, I64), [a.rank - 2]
-    for number in range(width * (_SWEEPS + width.bit_length()) if width > 1 else 0):
-        (k,) = step_numbers(number % width + width)
+    row_axis, column = a.rank - 2, iota([width], 0, I64)
+    # `v` starts as an identity below `a`, so that one update rotates both.
+    identity = identity_like(full((*a.shape[:-2], width, width), 0, a.dtype))
+    stacked = concatenate([a, identity], row_axis)
+    sweeps = _JACOBI_SWEEPS + width.bit_length() if width > 1 else 0
+    for iteration in range(width * sweeps):
+        k = step_number(iteration % width + width)
         partner = apply("remainder", k - column, width)
-        other = materialize(gather_along(both, partner, a.rank - 1))
-        ours, theirs = fitted(both, a.rank - 2, height), fitted(other, a.rank - 2, height)
-        overlap, gap = (
-            fold("add", terms, down, keep_dims=True) for terms in (ours * theirs, theirs * theirs - ours * ours)
-        )
-        side = where(gap.equals(0), convert(column < partner, a.dtype) - 0.5, gap)
-        tangent = 2 * overlap / apply("copysign", apply("abs", gap) + apply("hypot", gap, 2 * overlap), side)
-        tangent = materialize(where(overlap.equals(0) | partner.equals(column), 0, tangent))
-        both = materialize((both - tangent * other) * apply("rsqrt", 1 + tangent * tangent))
-    turned, rotation = split(both, a.rank - 2, [height, width])
-    return turned, rotation
+        partners = materialize(gather_along(stacked, partner, a.rank - 1))
+        p, q = fitted(stacked, row_axis, height), fitted(partners, row_axis, height)
+        dot, norm_gap = _column_sums(p * q), _column_sums(q * q - p * p)
+        # Columns of equal norm still need opposite signs, which their order gives them.
+        direction = where(norm_gap.equals(0), convert(column < partner, a.dtype) - 0.5, norm_gap)
+        denominator = apply("abs", norm_gap) + apply("hypot", norm_gap, 2 * dot)
+        tangent = 2 * dot / apply("copysign", denominator, direction)
+        tangent = materialize(where(dot.equals(0) | partner.equals(column), 0, tangent))
+        cosine = apply("rsqrt", 1 + tangent * tangent)
+        stacked = materialize((stacked - tangent * partners) * cosine)
+    rotated, rotation = split(stacked, row_axis, [height, width])
+    return rotated, rotation

@@ -1,4 +1,4 @@
-"""Rounding to a narrower float in ways other than to the nearest even."""
+"""Rounds floats to a narrower type, in each of arith's rounding modes and as a dot algorithm does."""
 
 import math
 
@@ -8,10 +8,12 @@ from kernels.algebra.bits import next_after, reduce_precision
 from kernels.primitives.builders import apply
 from kernels.primitives.tensor import F32, DType, Tensor, Unsupported, is_float, limits
 
-MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")  # in the order of arith's enum
+# These are in the order of arith's enum.
+MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 
 
 def narrowed(x: Tensor, dtype: DType, mode: str) -> Tensor:
+    """Converts `x` to a narrower float type, rounding by one of `MODES`."""
     nearest = convert(x, dtype)
     if mode == "to_nearest_even":
         return nearest
@@ -31,7 +33,7 @@ def narrowed(x: Tensor, dtype: DType, mode: str) -> Tensor:
     return where(to_below.equals(to_above), where(exact < 0, below, above), nearest)
 
 
-def as_components(x: Tensor, precision: Type, count: int) -> Tensor:
+def round_to_components(x: Tensor, precision: Type, count: int) -> Tensor:
     """Keeps as much of each element as a sum of `count` numbers of a narrower type can hold."""
 
     def rounded(part: Tensor) -> Tensor:

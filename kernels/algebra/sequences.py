@@ -1,33 +1,18 @@
-"""Along one axis: running totals, sorting, and picking by position."""
+"""Sorts and searches along one axis."""
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from kernels.algebra.arrays import (
-    convert,
-    expand,
-    fitted,
-    fold,
-    full,
-    identity_of,
-    iota,
-    move_axis,
-    sliced_along,
-    where,
-    widened,
-)
+from kernels.algebra.arrays import convert, expand_dims, fitted, fold, full, iota, move_axis, slice_in_dim, where
 from kernels.algebra.bits import total_order_key
-from kernels.algebra.indexing import gather_along
+from kernels.algebra.indexing import overwrite
+from kernels.algebra.scans import cumulative, shift
 from kernels.primitives.builders import (
     Combiner,
-    Padding,
     apply,
     arange,
     constant,
     materialize,
     on_elements,
-    pad,
     put,
     reshape,
     step_numbers,
@@ -37,103 +22,80 @@ from kernels.primitives.tensor import I64, ShapeError, Tensor, is_float
 from kernels.reference.concretize import concretize
 
 
-def shifted(x: Tensor, axis: int, distance: int, fill: Tensor) -> Tensor:
-    """Toward the end of the axis or, if negative, toward its start."""
-    return pad(x, fill, [Padding(distance, -distance) if k == axis else Padding(0, 0) for k in range(x.rank)])
+def sort(operands: Sequence[Tensor], axis: int, comparator: Combiner) -> list[Tensor]:
+    """Sorts tensors together and stably, with a bitonic network over their indices.
+
+    As in `stablehlo.sort`, the comparator takes two elements of the first operand, then two of the second, and so on.
+    """
+    operands = [materialize(move_axis(x, axis, x.rank - 1)) for x in operands]
+    *batch_shape, length = operands[0].shape
+    if length < 2 or not operands[0].size:
+        return [move_axis(x, x.rank - 1, axis) for x in operands]
+    stage_count = (length - 1).bit_length()
+    row_count, padded_length = operands[0].size // length, 1 << stage_count
+    row, position = iota((row_count, padded_length), 0, I64), iota((row_count, padded_length), 1, I64)
+    permutation = materialize(position)
+    for stage in range(1, stage_count + 1):
+        for step in reversed(range(stage)):
+            block_size, distance = step_numbers(1 << stage, 1 << step)
+            partner = take(permutation, row * padded_length + apply("xor", position, distance))
+            # A pair swaps only if its later element is strictly less, which makes the sort stable.
+            earlier, later = apply("minimum", permutation, partner), apply("maximum", permutation, partner)
+            pair_offsets = [row * length + apply("minimum", index, length - 1) for index in (later, earlier)]
+            arguments = [take(x, offsets) for x in operands for offsets in pair_offsets]
+            later_is_less = on_elements(comparator, arguments) & (later < length)  # The padding stays last.
+            is_lower_half, is_ascending = (position & distance).equals(0), (position & block_size).equals(0)
+            takes_lesser = is_lower_half.equals(is_ascending)
+            permutation = materialize(where(takes_lesser.equals(later_is_less), later, earlier))
+    offsets = reshape(slice_in_dim(row * length + permutation, 1, range(length)), (*batch_shape, length))
+    return [move_axis(take(x, offsets), x.rank - 1, axis) for x in operands]
 
 
-def running(
-    combine: Combiner, x: Tensor, axis: int, identity: Tensor, exclusive: bool = False, reverse: bool = False
-) -> Tensor:
-    """In rounds that each reach twice as far."""
-    direction = -1 if reverse else 1
-    total = shifted(x, axis, direction, identity) if exclusive else x
-    for round in range(max(x.shape[axis] - 1, 0).bit_length()):
-        combined = combine(shifted(total, axis, direction << round, identity), total)
-        assert isinstance(combined, Tensor)
-        total = materialize(combined)
-    return total
-
-
-def running_total(function: str, x: Tensor, axis: int, exclusive: bool = False, reverse: bool = False) -> Tensor:
-    wide = widened(x)
-    total = running(
-        lambda a, b: apply(function, a, b), wide, axis, identity_of(function, wide.dtype), exclusive, reverse
-    )
-    return convert(total, x.dtype)
-
-
-def sort(xs: Sequence[Tensor], axis: int, precedes: Combiner) -> list[Tensor]:
-    """Stable, by a bitonic network over positions. `precedes` takes two elements of each tensor in turn."""
-    xs = [materialize(move_axis(x, axis, x.rank - 1)) for x in xs]
-    *batch, length = xs[0].shape
-    levels = max(length - 1, 0).bit_length() if xs[0].size else 0
-    rows, padded = xs[0].size // max(length, 1), 1 << levels
-    row, place = iota((rows, padded), 0, I64), iota((rows, padded), 1, I64)
-    order = materialize(place)
-    for level in range(1, levels + 1):
-        for distance in reversed(range(level)):
-            run, gap = step_numbers(1 << level, 1 << distance)
-            other = take(order, row * padded + apply("xor", place, gap))
-            first, second = apply("minimum", order, other), apply("maximum", order, other)
-            pairs = [take(x, row * length + apply("minimum", at, length - 1)) for x in xs for at in (second, first)]
-            is_reversed = on_elements(precedes, pairs) & (second < length)  # padding stays last
-            wants_least = (place & gap).equals(0).equals((place & run).equals(0))
-            order = materialize(where(wants_least.equals(is_reversed), second, first))
-    if not levels:
-        return [move_axis(x, x.rank - 1, axis) for x in xs]
-    offsets = reshape(sliced_along(row * length + order, 1, range(length)), (*batch, length))
-    return [move_axis(take(x, offsets), x.rank - 1, axis) for x in xs]
-
-
-def could_swap(x: Tensor, ordered: Sequence[Tensor], axis: int, precedes: Combiner) -> Tensor:
-    """Says where `x`, one of some sorted tensors, would change if an element swapped with a neighbour that it ties."""
+def depends_on_tie_order(x: Tensor, results: Sequence[Tensor], axis: int, comparator: Combiner) -> Tensor:
+    """Marks the elements of `x`, one of a sort's `results`, that would change if two adjacent ties swapped."""
     length = x.shape[axis]
     if length < 2:
         return constant(False)
     earlier, later = range(length - 1), range(1, length)
-    pairs = [sliced_along(part, axis, span) for part in ordered for span in (earlier, later)]
-    a, b = sliced_along(x, axis, earlier), sliced_along(x, axis, later)
-    are_unlike = ~a.equals(b) & (a.equals(a) | b.equals(b))
-    swaps = fitted(~on_elements(precedes, pairs) & are_unlike, axis, length)
-    return swaps | shifted(swaps, axis, 1, constant(False))
+    arguments = [slice_in_dim(result, axis, span) for result in results for span in (earlier, later)]
+    is_tie = ~on_elements(comparator, arguments)
+    a, b = slice_in_dim(x, axis, earlier), slice_in_dim(x, axis, later)
+    differs = ~a.equals(b) & (a.equals(a) | b.equals(b))  # Two NaNs do not differ.
+    swaps_with_next = fitted(is_tie & differs, axis, length)
+    return swaps_with_next | shift(swaps_with_next, axis, 1, constant(False))
 
 
 def sort_key(x: Tensor) -> Tensor:
+    """Returns keys whose order is total, even among NaNs and signed zeros."""
     return total_order_key(x) if is_float(x.dtype) else x
 
 
 def top_k(x: Tensor, k: int, largest: bool = True) -> list[Tensor]:
-    """The values and their positions along the last axis."""
+    """Returns the `k` largest or smallest values along the last axis, and their indices."""
 
-    def precedes(a: Tensor, b: Tensor, *_: Tensor) -> Tensor:
+    def comparator(a: Tensor, b: Tensor, *_: Tensor) -> Tensor:
         return sort_key(a) > sort_key(b) if largest else sort_key(a) < sort_key(b)
 
-    last = x.rank - 1
-    if not 0 <= k <= x.shape[last]:
+    axis = x.rank - 1
+    if not 0 <= k <= x.shape[axis]:
         raise ShapeError(f"{x} has no top {k}")
-    return [sliced_along(part, last, range(k)) for part in sort([x, iota(x.shape, last, I64)], last, precedes)]
+    values_and_indices = sort([x, iota(x.shape, axis, I64)], axis, comparator)
+    return [slice_in_dim(result, axis, range(k)) for result in values_and_indices]
 
 
-def positions_of(mask: Tensor) -> Tensor:
-    """Where a vector is true. How many there are must be known on the host."""
-    counts = convert(mask, I64)
-    total = int(concretize(fold("add", counts, [0])))
-    slots = where(mask, running_total("add", counts, 0, exclusive=True), -1)
-    return (
-        put(full([total], 0, I64), expand(slots, 0), expand(arange(mask.size, I64), 0), lambda old, new: new)
-        if total
-        else full([0], 0, I64)
-    )
+def nonzero(mask: Tensor) -> Tensor:
+    """Returns the indices at which a vector is true. Their number is concretized, as it is the result's shape."""
+    ones = convert(mask, I64)
+    count = int(concretize(fold("add", ones, [0])))
+    result = full([count], 0, I64)
+    if not count:
+        return result
+    destinations = where(mask, cumulative("add", ones, 0, exclusive=True), -1)
+    return put(result, expand_dims(destinations, 0), expand_dims(arange(mask.size, I64), 0), overwrite)
 
 
-def pick(x: Tensor, axis: int, positions: Sequence[int] | np.ndarray) -> Tensor:
-    """By positions that follow from shapes alone."""
-    return gather_along(x, constant(np.array(positions), I64), axis)
-
-
-def count_below(sorted_rows: Tensor, values: Tensor, inclusive: bool) -> Tensor:
-    """For each of [..., m] values, how many of the row's [..., n] elements are less or, if inclusive, no greater."""
-    elements, limits = expand(sorted_rows, sorted_rows.rank - 1), expand(values, values.rank)
-    is_below = ~(limits < elements) if inclusive else elements < limits
+def search_sorted(sorted_rows: Tensor, values: Tensor, inclusive: bool) -> Tensor:
+    """Counts, for each of [..., m] values, the row's [..., n] elements that are less or, if inclusive, no greater."""
+    elements, queries = expand_dims(sorted_rows, sorted_rows.rank - 1), expand_dims(values, values.rank)
+    is_below = ~(queries < elements) if inclusive else elements < queries
     return fold("add", convert(is_below, I64), [is_below.rank - 1])

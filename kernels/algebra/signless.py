@@ -1,9 +1,9 @@
-"""Signless integers, whose bits an op reads as signed or as unsigned. An `i1` is stored as a bool."""
+"""Reads the bits of MLIR's signless integers as signed or as unsigned. An `i1` is stored as a bool."""
 
 import numpy as np
 
+from kernels.algebra import bits
 from kernels.algebra.arrays import convert
-from kernels.algebra.bits import from_bits, multiply_high, to_bits
 from kernels.primitives.builders import apply
 from kernels.primitives.tensor import BOOL, I64, DType, ShapeError, Tensor, bit_width, is_integer, is_signed
 
@@ -24,23 +24,25 @@ def signed(x: Tensor) -> Tensor:
 
 
 def unsigned(x: Tensor) -> Tensor:
-    """Reads the bits as a number from zero up, in a type of at least 8 bits."""
+    """Reads the bits as an unsigned number, in a type of at least 8 bits."""
     _check(x)
-    return to_bits(x)
+    return bits.to_bits(x)
 
 
-def wrapped(x: Tensor, dtype: DType) -> Tensor:
-    """Keeps the low bits that fit in `dtype`."""
+def wrap_to(x: Tensor, dtype: DType) -> Tensor:
+    """Converts to `dtype`, keeping the low bits that fit in it."""
     if dtype == BOOL:
         return convert(x & 1, BOOL)
     is_same_width = bit_width(x.dtype) == bit_width(dtype)
-    return from_bits(x, dtype) if is_same_width else convert(x, dtype)
+    return bits.from_bits(x, dtype) if is_same_width else convert(x, dtype)
 
 
-def upper_half(a: Tensor, b: Tensor, as_signed: bool) -> Tensor:
-    """Gives the bits of a product that do not fit in its operands' type."""
-    width, read = bit_width(a.dtype), signed if as_signed else unsigned
+def multiply_high(a: Tensor, b: Tensor, as_signed: bool) -> Tensor:
+    """Returns the high half of the double-width product of `a` and `b`."""
+    width = bit_width(a.dtype)
+    interpret = signed if as_signed else unsigned
     if width == 64:
-        return wrapped(multiply_high(read(a), read(b)), a.dtype)
+        return wrap_to(bits.multiply_high(interpret(a), interpret(b)), a.dtype)
     wide = I64 if as_signed else _U64
-    return wrapped(apply("shift_right_logical", convert(read(a), wide) * convert(read(b), wide), width), a.dtype)
+    product = convert(interpret(a), wide) * convert(interpret(b), wide)
+    return wrap_to(apply("shift_right_logical", product, width), a.dtype)

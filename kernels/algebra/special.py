@@ -1,4 +1,4 @@
-"""Special functions, from series and recurrences. Narrow floats should be widened first."""
+"""Computes special functions from series and recurrences. Narrow floats should be widened first."""
 
 import math
 
@@ -6,8 +6,8 @@ from kernels.algebra.arrays import where
 from kernels.primitives.builders import apply, constant, materialize
 from kernels.primitives.tensor import Operand, Tensor
 
-BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)  # B2, B4, ...
-_SHIFT = 10  # steps of a recurrence, after which an asymptotic series is exact to f64
+BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)  # These are B2, B4, ...
+_SHIFT = 10  # After this many steps of a recurrence, an asymptotic series is exact to f64.
 
 
 def _is_pole(x: Tensor) -> Tensor:
@@ -15,7 +15,7 @@ def _is_pole(x: Tensor) -> Tensor:
 
 
 def digamma(x: Tensor) -> Tensor:
-    """TensorFlow and XLA give -inf at zero, and NaN at the other poles."""
+    """Computes digamma. As in TensorFlow and XLA, it is -inf at zero and NaN at the other poles."""
     z = where(x < 0.5, 1 - x, x)
     far = z + _SHIFT
     total = apply("log", far) - 0.5 / far
@@ -32,7 +32,9 @@ def _zeta_of_positive(x: Tensor, q: Tensor, unit: Operand) -> Tensor:
     """Sums ((q + k) / unit)^-x over all k from 0, by the Euler–Maclaurin formula."""
     far = q + 2 * _SHIFT
     last = apply("power", far / unit, -x)
-    total, term = apply("power", far / unit, 1 - x) * unit / (x - 1) + last / 2, last * x / far / 2
+    integral = apply("power", far / unit, 1 - x) * unit / (x - 1)
+    total = integral + last / 2
+    term = last * x / far / 2
     for k, number in enumerate(BERNOULLI, 1):
         total = total + number * term
         term = term * (x + (2 * k - 1)) / far * (x + 2 * k) / far / ((2 * k + 1) * (2 * k + 2))
@@ -44,7 +46,7 @@ def _zeta_of_positive(x: Tensor, q: Tensor, unit: Operand) -> Tensor:
 
 
 def zeta(x: Tensor, q: Tensor, unit: Operand = 1) -> Tensor:
-    """Gives Hurwitz's function, times `unit` to the power `x`.
+    """Computes the Hurwitz zeta function, times `unit` to the power `x`.
 
     For negative `q`, it is the sum over all integers, which has two halves, less the terms that come before `q`.
     """
@@ -59,40 +61,42 @@ def zeta(x: Tensor, q: Tensor, unit: Operand = 1) -> Tensor:
     odd = where(distance.equals(0.5), rest, odd)  # The halves cancel, however large they are.
     total = where(q > 0, rest, where(is_even, even, odd))
     total = where(_is_pole(q), where(is_even, constant(math.inf, x.dtype), math.nan), total)
-    is_whole = x.equals(apply("floor", x))
-    return where(x.equals(1), math.inf, where((x < 1) | ((q <= 0) & ~is_whole), math.nan, total))
+    is_integral = x.equals(apply("floor", x))
+    is_undefined = (x < 1) | ((q <= 0) & ~is_integral)
+    return where(x.equals(1), math.inf, where(is_undefined, math.nan, total))
 
 
 def polygamma(n: Tensor, x: Tensor) -> Tensor:
-    """The factorial of `n` goes into each term of the sum, as it may overflow where the result does not."""
+    """Computes polygamma through zeta. Each term is scaled by n!, which alone may overflow where the result fits."""
     unit = apply("exp", apply("lgamma", n + 1) / (n + 1))
-    higher = (2 * apply("remainder", n, 2) - 1) * zeta(n + 1, x, unit)
-    return where(n.equals(0), digamma(x), where((n > 0) & n.equals(apply("floor", n)), higher, math.nan))
+    sign = 2 * apply("remainder", n, 2) - 1
+    is_positive_integer = (n > 0) & n.equals(apply("floor", n))
+    return where(n.equals(0), digamma(x), where(is_positive_integer, sign * zeta(n + 1, x, unit), math.nan))
 
 
 def erf_inverse(y: Tensor, tail: Tensor | None = None) -> Tensor:
-    """Winitzki's estimate, polished by Halley's method. `tail` is 1 - |y|, where the caller has it more exactly."""
-    size = apply("abs", y)
-    tail = 1 - size if tail is None else tail
-    log = where(size < 0.5, apply("log1p", -size * size), apply("log", tail * (1 + size)))
+    """Refines Winitzki's estimate by Halley's method. `tail` is 1 - |y|, if the caller has it more exactly."""
+    magnitude = apply("abs", y)
+    tail = 1 - magnitude if tail is None else tail
+    log = where(magnitude < 0.5, apply("log1p", -magnitude * magnitude), apply("log", tail * (1 + magnitude)))
     shifted = 2 / (math.pi * 0.147) + log / 2
     x = apply("sqrt", apply("maximum", apply("sqrt", shifted * shifted - log / 0.147) - shifted, 0))
     for _ in range(3):
-        miss = where(size < 0.5, apply("erf", x) - size, tail - apply("erfc", x))
-        step = miss * apply("exp", x * x) * (math.sqrt(math.pi) / 2)
+        residual = where(magnitude < 0.5, apply("erf", x) - magnitude, tail - apply("erfc", x))
+        step = residual * apply("exp", x * x) * (math.sqrt(math.pi) / 2)
         x = x - step / (1 + x * step)
     return apply("copysign", where(tail.equals(0), math.inf, x), y)
 
 
 def bessel_i_scaled(order: int, x: Tensor) -> Tensor:
-    """exp(-|x|) I(x), of order 0 or 1: the power series near zero, and the asymptotic one beyond."""
-    size, edge = apply("abs", x), 20
-    near, far = apply("minimum", size, edge), apply("maximum", size, edge)
+    """Computes exp(-|x|) I(x) of order 0 or 1, by the power series near zero and the asymptotic series beyond."""
+    magnitude, crossover = apply("abs", x), 20
+    near, far = apply("minimum", magnitude, crossover), apply("maximum", magnitude, crossover)
     series = tail = constant(1, x.dtype)
     for k in range(45, 0, -1):
         series = 1 + series * (near * near / (4 * k * (k + order)))
     for k in range(16, 0, -1):
         tail = 1 - tail * ((4 * order - (2 * k - 1) ** 2) / (8 * k) / far)
     small = series * apply("exp", -near) * (near / 2 if order else 1)
-    value = where(size <= edge, small, tail / apply("sqrt", 2 * math.pi * far))
+    value = where(magnitude <= crossover, small, tail / apply("sqrt", 2 * math.pi * far))
     return apply("copysign", value, x) if order else value

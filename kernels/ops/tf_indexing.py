@@ -1,14 +1,17 @@
-"""TensorFlow's gathers and scatters."""
+"""Defines TensorFlow's gathers and scatters."""
+
+from functools import partial
 
 from kernels.algebra import indexing
-from kernels.algebra.arrays import axis_in, convert, expand, fold, full, integer, integers, iota, stack, where
-from kernels.algebra.index_checks import neighbours, trap_outside, vector_is_outside
-from kernels.algebra.indexing import Addressing, gather_along, numbered
-from kernels.algebra.sequences import positions_of
+from kernels.algebra.arrays import axis_in, convert, expand_dims, fold, full, integer, integers, iota, where
+from kernels.algebra.index_checks import adjacent_pairs, trap_outside, vector_is_outside
+from kernels.algebra.indexing import DimensionNumbers, flat_offsets, gather_along, overwrite
+from kernels.algebra.sequences import nonzero
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
-from kernels.ops.elementwise import floor_modulo
+from kernels.ops.elementwise_division import floor_modulo
 from kernels.primitives.builders import (
+    Combiner,
     apply,
     arange,
     as_index,
@@ -23,14 +26,15 @@ from kernels.primitives.builders import (
 from kernels.primitives.tensor import I64, ShapeError, Tensor
 from kernels.primitives.undefined import trap_where
 
-COMBINERS = {
-    "Update": "",
-    "Add": "add",
-    "Sub": "subtract",
-    "Mul": "multiply",
-    "Div": "divide",
-    "Min": "minimum",
-    "Max": "maximum",
+# This maps the suffix of a scatter's name to the scalar function that combines an update with the old element.
+SCATTER_COMBINERS: dict[str, Combiner] = {
+    "Update": overwrite,
+    "Add": partial(apply, "add"),
+    "Sub": partial(apply, "subtract"),
+    "Mul": partial(apply, "multiply"),
+    "Div": partial(apply, "divide"),
+    "Min": partial(apply, "minimum"),
+    "Max": partial(apply, "maximum"),
 }
 
 
@@ -39,10 +43,10 @@ def gather(
     x: Tensor, indices: Tensor, axis: Tensor | int | None = None, *, context: LoweringContext, batch_dims: int = 0
 ) -> Tensor:
     batch_rank = batch_dims + indices.rank if batch_dims < 0 else batch_dims
-    along = axis_in(batch_rank if axis is None else axis, x.rank)
-    result = gather_along(x, indices, along, batch_rank)
+    gather_axis = axis_in(batch_rank if axis is None else axis, x.rank)
+    result = gather_along(x, indices, gather_axis, batch_rank)
     if result.size:
-        trap_outside(indices, x.shape[along], context.op.name)
+        trap_outside(indices, x.shape[gather_axis], context.op.name)
     return result
 
 
@@ -50,36 +54,45 @@ def _ignores_bad_indices(context: LoweringContext) -> bool:
     return bool(context.op.get("bad_indices_policy") == "IGNORE")
 
 
-def _by_leading_axes(x: Tensor, indices: Tensor) -> Addressing:
+def _nd_dimension_numbers(x: Tensor, indices: Tensor) -> DimensionNumbers:
+    """Returns the dimension numbers of an `Nd` op, whose index vectors address the leading axes of `x`."""
     if not indices.rank or indices.shape[-1] > x.rank:
         raise ShapeError(f"{indices} cannot index {x}")
-    depth, last = indices.shape[-1], indices.rank - 1
-    return Addressing(range(last, last + x.rank - depth), range(depth), range(depth), last)
+    index_depth, batch_rank = indices.shape[-1], indices.rank - 1
+    return DimensionNumbers(
+        window_dims=range(batch_rank, batch_rank + x.rank - index_depth),
+        collapsed_dims=range(index_depth),
+        start_index_map=range(index_depth),
+        index_vector_dim=batch_rank,
+    )
 
 
 @lowers("tf.GatherNd tfl.gather_nd", reads="bad_indices_policy")
 def gather_nd(x: Tensor, indices: Tensor, *, context: LoweringContext) -> Tensor:
-    how = _by_leading_axes(x, indices)
-    result = indexing.gather(x, indices, [1 if k in how.indexed_axes else n for k, n in enumerate(x.shape)], how)
+    dimension_numbers = _nd_dimension_numbers(x, indices)
+    index_depth = indices.shape[-1]
+    slice_sizes = [1] * index_depth + list(x.shape[index_depth:])
+    result = indexing.gather(x, indices, slice_sizes, dimension_numbers)
     if _ignores_bad_indices(context):
         is_bad = vector_is_outside(indices, x.shape)
         return where(broadcast_in_dim(is_bad, result.shape, range(is_bad.rank)), 0, result)
-    trap_outside(indices, x.shape[: indices.shape[-1]], context.op.name)
+    trap_outside(indices, x.shape[:index_depth], context.op.name)
     return result
 
 
 def scatter_nd(x: Tensor, indices: Tensor, updates: Tensor, kind: str) -> Tensor:
-    how = _by_leading_axes(x, indices)
-    wanted = (*indices.shape[:-1], *x.shape[indices.shape[-1] :])
-    updates = updates if updates.rank else broadcast_to(updates, wanted)  # which XLA's kernels allow
-    if updates.shape != wanted:
-        raise ShapeError(f"the updates must have shape {list(wanted)}, but are {updates}")
-    function = COMBINERS[kind]
-    return indexing.scatter(x, indices, updates, how, lambda old, new: apply(function, old, new) if function else new)
+    """Scatters with one of `SCATTER_COMBINERS`, and drops an update whose index is out of bounds."""
+    dimension_numbers = _nd_dimension_numbers(x, indices)
+    expected = (*indices.shape[:-1], *x.shape[indices.shape[-1] :])
+    if not updates.rank:  # XLA's kernels allow a scalar.
+        updates = broadcast_to(updates, expected)
+    if updates.shape != expected:
+        raise ShapeError(f"the updates must have shape {list(expected)}, but are {updates}")
+    return indexing.scatter(x, indices, updates, dimension_numbers, SCATTER_COMBINERS[kind])
 
 
 def checked_scatter(x: Tensor, indices: Tensor, updates: Tensor, kind: str, context: LoweringContext) -> Tensor:
-    """Fails on an index out of range, as TensorFlow does on the CPU. `scatter_nd` drops that update."""
+    """Scatters as `scatter_nd` does, but traps on an index out of bounds, as TensorFlow does on the CPU."""
     result = scatter_nd(x, indices, updates, kind)
     if not _ignores_bad_indices(context):
         trap_outside(indices, x.shape[: indices.shape[-1]], context.op.name)
@@ -87,7 +100,8 @@ def checked_scatter(x: Tensor, indices: Tensor, updates: Tensor, kind: str, cont
 
 
 def scatter_rows(x: Tensor, indices: Tensor, updates: Tensor, kind: str) -> Tensor:
-    return scatter_nd(x, expand(indices, indices.rank), updates, kind)
+    """Scatters as `scatter_nd` does, with scalar indices into the first axis."""
+    return scatter_nd(x, expand_dims(indices, indices.rank), updates, kind)
 
 
 @lowers(*(f"tf.TensorScatter{kind}" for kind in ("Update", "Add", "Sub", "Min", "Max")), reads="bad_indices_policy")
@@ -101,21 +115,22 @@ def scatter_into_zeros(indices: Tensor, updates: Tensor, shape: Tensor, *, conte
 
 
 @lowers("tf.OneHot tfl.one_hot")
-def one_hot(indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int = -1) -> Tensor:
+def one_hot(indices: Tensor, depth: Tensor, on_value: Tensor, off_value: Tensor, *, axis: int = -1) -> Tensor:
     axis, size = axis_in(axis, indices.rank + 1), integer(depth)
-    places = iota((*indices.shape[:axis], size, *indices.shape[axis:]), axis, I64)
-    return where(places.equals(expand(convert(as_index(indices, size), I64), axis)), on, off)
+    classes = iota((*indices.shape[:axis], size, *indices.shape[axis:]), axis, I64)
+    hot_classes = expand_dims(convert(as_index(indices, size), I64), axis)
+    return where(classes.equals(hot_classes), on_value, off_value)
 
 
 @lowers("tf.InplaceUpdate tf.InplaceAdd tf.InplaceSub")
-def change_rows(x: Tensor, rows: Tensor, updates: Tensor, *, context: LoweringContext) -> Tensor:
-    """A row's number wraps around."""
+def inplace_update(x: Tensor, rows: Tensor, updates: Tensor, *, context: LoweringContext) -> Tensor:
+    """Updates rows of `x`. An index that is out of bounds wraps around."""
     rows = floor_modulo(as_index(rows, x.shape[0]), constant(x.shape[0], rows.dtype))
     return scatter_rows(x, rows, updates, context.kind.removeprefix("Inplace"))
 
 
 @lowers("tf.SparseToDense tfl.sparse_to_dense")
-def to_dense(
+def sparse_to_dense(
     indices: Tensor,
     shape: Tensor,
     values: Tensor,
@@ -124,11 +139,14 @@ def to_dense(
     context: LoweringContext,
     validate_indices: bool = True,
 ) -> Tensor:
-    vectors, blank = reshape(indices, (*indices.shape, 1, 1)[:2]), broadcast_to(default, integers(shape))
-    result = checked_scatter(blank, vectors, broadcast_to(values, vectors.shape[:1]), "Update", context)
+    # A scalar or a vector of indices becomes a matrix with one column.
+    vectors = reshape(indices, (*indices.shape, 1, 1)[:2])
+    defaults = broadcast_to(default, integers(shape))
+    result = checked_scatter(defaults, vectors, broadcast_to(values, vectors.shape[:1]), "Update", context)
 
     def is_out_of_order() -> Tensor:
-        before, after = neighbours(fold("add", convert(vectors, I64) * constant(row_major(blank.shape), I64), [1]))
+        offsets = fold("add", convert(vectors, I64) * constant(row_major(defaults.shape), I64), [1])
+        before, after = adjacent_pairs(offsets)
         return after <= before
 
     if validate_indices and context.op.dialect == "tf":
@@ -137,55 +155,58 @@ def to_dense(
 
 
 @lowers("tf.InvertPermutation")
-def invert_permutation(order: Tensor) -> Tensor:
-    blank = full(order.shape, 0, order.dtype)
-    trap_where(
-        lambda: ~scatter_rows(blank, order, constant(1, order.dtype), "Add").equals(1),
-        "tf.InvertPermutation is not given a permutation",
-    )
-    return scatter_rows(blank, order, arange(order.size, order.dtype), "Update")
+def invert_permutation(permutation: Tensor) -> Tensor:
+    zeros = full(permutation.shape, 0, permutation.dtype)
+
+    def is_missing_or_repeated() -> Tensor:
+        counts = scatter_rows(zeros, permutation, constant(1, permutation.dtype), "Add")
+        return ~counts.equals(1)
+
+    trap_where(is_missing_or_repeated, "tf.InvertPermutation is not given a permutation")
+    return scatter_rows(zeros, permutation, arange(permutation.size, permutation.dtype), "Update")
 
 
 @lowers("tf.DynamicStitch tf.ParallelDynamicStitch")
-def stitch(*operands: Tensor) -> Tensor:
-    indices, parts = operands[: len(operands) // 2], operands[len(operands) // 2 :]
-    row, rows = parts[0].shape[indices[0].rank :], concatenate([reshape(part, [part.size]) for part in indices], 0)
-    for at, part in zip(indices, parts, strict=True):
-        if part.shape != (*at.shape, *row):
-            raise ShapeError(f"{part} does not hold a row of {list(row)} for each of the indices {at}")
-    updates = concatenate([reshape(part, (at.size, *row)) for at, part in zip(indices, parts, strict=True)], 0)
-    trap_where(lambda: rows < 0, "tf.DynamicStitch is given a negative index")
-    return scatter_rows(full((count_of_ids(rows), *row), 0, updates.dtype), rows, updates, "Update")
+def dynamic_stitch(*operands: Tensor) -> Tensor:
+    count = len(operands) // 2
+    all_indices, all_data = operands[:count], operands[count:]
+    row_shape = all_data[0].shape[all_indices[0].rank :]
+    row_indices = concatenate([reshape(indices, [indices.size]) for indices in all_indices], 0)
+    rows = []
+    for indices, data in zip(all_indices, all_data, strict=True):
+        if data.shape != (*indices.shape, *row_shape):
+            raise ShapeError(f"{data} does not hold a row of {list(row_shape)} for each of the indices {indices}")
+        rows.append(reshape(data, (indices.size, *row_shape)))
+    updates = concatenate(rows, 0)
+    trap_where(lambda: row_indices < 0, "tf.DynamicStitch is given a negative index")
+    zeros = full((count_ids(row_indices), *row_shape), 0, updates.dtype)
+    return scatter_rows(zeros, row_indices, updates, "Update")
 
 
-def count_of_ids(ids: Tensor) -> int:
-    return max(integers(fold("maximum", ids, range(ids.rank)))[0] + 1, 0)
+def count_ids(ids: Tensor) -> int:
+    """Concretizes the number of rows that `ids` imply, which is one more than the greatest."""
+    return max(integer(fold("maximum", ids, range(ids.rank))) + 1, 0)
 
 
 @lowers("tf.DynamicPartition")
-def partition(x: Tensor, ids: Tensor, *, context: LoweringContext) -> list[Tensor]:
+def dynamic_partition(x: Tensor, ids: Tensor, *, context: LoweringContext) -> list[Tensor]:
     count = context.op.get("num_partitions", len(context.op.results))
     trap_outside(ids, count, context.op.name)
-    rows, ids = reshape(x, (ids.size, *x.shape[ids.rank :])), reshape(as_index(ids, count), [ids.size])
-    return [gather_along(rows, positions_of(ids.equals(k)), 0) for k in range(count)]
-
-
-@lowers("tf.Where tfl.where")
-def true_positions(x: Tensor) -> Tensor:
-    offsets = positions_of(reshape(~x.equals(0), [x.size]))
-    columns = [apply("remainder", offsets / step, size) for step, size in zip(row_major(x.shape), x.shape, strict=True)]
-    return stack(columns, 1) if columns else full((offsets.size, 0), 0, I64)
+    rows = reshape(x, (ids.size, *x.shape[ids.rank :]))
+    row_ids = reshape(as_index(ids, count), [ids.size])
+    return [gather_along(rows, nonzero(row_ids.equals(k)), 0) for k in range(count)]
 
 
 @lowers("tf.ReverseSequence tfl.reverse_sequence")
-def reverse_sequences(
+def reverse_sequence(
     x: Tensor, lengths: Tensor, *, context: LoweringContext, seq_dim: int, batch_dim: int = 0
 ) -> Tensor:
-    along, across = axis_in(seq_dim, x.rank), axis_in(batch_dim, x.rank)
-    if along == across or lengths.shape != (x.shape[across],):
+    sequence_axis, batch_axis = axis_in(seq_dim, x.rank), axis_in(batch_dim, x.rank)
+    if sequence_axis == batch_axis or lengths.shape != (x.shape[batch_axis],):
         raise ShapeError(f"{lengths} cannot be the lengths along axis {seq_dim} of {x}")
-    trap_outside(lengths, x.shape[seq_dim] + 1, context.op.name)
-    lengths = broadcast_in_dim(convert(as_index(lengths, x.shape[seq_dim] + 1), I64), x.shape, [batch_dim])
-    place = iota(x.shape, seq_dim, I64)
-    moves = where(place < lengths, lengths - 1 - 2 * place, 0)
-    return take(x, numbered(x.shape) + moves * row_major(x.shape)[seq_dim])
+    bound = x.shape[seq_dim] + 1
+    trap_outside(lengths, bound, context.op.name)
+    lengths = broadcast_in_dim(convert(as_index(lengths, bound), I64), x.shape, [batch_dim])
+    index = iota(x.shape, seq_dim, I64)
+    distance_to_mirror = where(index < lengths, lengths - 1 - 2 * index, 0)
+    return take(x, flat_offsets(x.shape) + distance_to_mirror * row_major(x.shape)[seq_dim])

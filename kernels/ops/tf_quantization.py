@@ -1,47 +1,62 @@
-"""TensorFlow's fake quantization: floats rounded to the levels that integers could hold."""
+"""Defines TensorFlow's fake quantization, which rounds floats to the levels of an integer type, and Dequantize."""
 
-from kernels.algebra.arrays import clamp, convert, fold, integers, where
-from kernels.algebra.normalizing import others
+from kernels.algebra.arrays import clamp, convert, fold, integers, other_axes, where
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, broadcast_in_dim, constant
 from kernels.primitives.tensor import F32, ShapeError, Tensor, limits
 
-_LEVELS = "min max narrow_range num_bits"
-_FORMS = ("tf.FakeQuantWithMinMaxArgs", "tf.FakeQuantWithMinMaxVars", "tf.FakeQuantWithMinMaxVarsPerChannel")
+_FAKE_QUANT_ATTRIBUTES = "min max narrow_range num_bits"
+_FAKE_QUANT_OPS = ("tf.FakeQuantWithMinMaxArgs", "tf.FakeQuantWithMinMaxVars", "tf.FakeQuantWithMinMaxVarsPerChannel")
 
 
-def _levels(context: LoweringContext, x: Tensor, bounds: tuple[Tensor, ...]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The range, moved so that zero is one of its levels, the distance between levels, and its inverse."""
+def _nudge(context: LoweringContext, x: Tensor, bounds: tuple[Tensor, ...]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Moves the range so that zero is one of its levels, and returns its min, max, scale and inverse scale."""
     get = context.op.get
     low, high = bounds or (constant(get("min", -6), x.dtype), constant(get("max", 6), x.dtype))
-    first, last = int(get("narrow_range", False)), (1 << get("num_bits", 8)) - 1
-    step = (high - low) / (last - first)
-    zero = apply("round", clamp(first - where(step.equals(0), 0, low / step), first, last))
-    return (first - zero) * step, (last - zero) * step, step, (last - first) / (high - low)
+    quant_min = 1 if get("narrow_range", False) else 0
+    quant_max = (1 << get("num_bits", 8)) - 1
+    scale = (high - low) / (quant_max - quant_min)
+    inverse_scale = (quant_max - quant_min) / (high - low)
+    exact_zero_point = quant_min - where(scale.equals(0), 0, low / scale)
+    zero_point = apply("round", clamp(exact_zero_point, quant_min, quant_max))
+    return (quant_min - zero_point) * scale, (quant_max - zero_point) * scale, scale, inverse_scale
 
 
-@lowers(*_FORMS, "tfl.fake_quant", reads=_LEVELS)
-def fake_quantize(x: Tensor, *bounds: Tensor, context: LoweringContext) -> Tensor:
-    """The kernels scale in different ways, which decides the level of a value that lies half way between two."""
-    low, high, step, inverse = _levels(context, x, bounds)
+@lowers(*_FAKE_QUANT_OPS, "tfl.fake_quant", reads=_FAKE_QUANT_ATTRIBUTES)
+def fake_quant(x: Tensor, *bounds: Tensor, context: LoweringContext) -> Tensor:
+    low, high, scale, inverse_scale = _nudge(context, x, bounds)
     shifted = clamp(x, low, high) - low
+    # The kernels scale in different ways, which decides the level of a value that lies half way between two.
     if context.op.dialect == "tfl":
-        value = apply("floor", shifted * (1 / step) + 0.5) * step + low
-    elif context.kind.endswith("Vars"):
-        value = apply("floor", shifted / step + 0.5) * step + low
+        result = apply("floor", shifted * (1 / scale) + 0.5) * scale + low
+    elif context.kind == "FakeQuantWithMinMaxVars":
+        result = apply("floor", shifted / scale + 0.5) * scale + low
     else:
-        zero = apply("floor", 0.5 - low * inverse)
-        value = apply("floor", shifted * inverse - zero + 0.5) * step
-    return where(step.equals(0), 0, value)
+        zero_point = apply("floor", 0.5 - low * inverse_scale)
+        result = apply("floor", shifted * inverse_scale - zero_point + 0.5) * scale
+    return where(scale.equals(0), 0, result)
 
 
-@lowers(*(f"{form}Gradient" for form in _FORMS), reads=_LEVELS)
-def fake_quantize_gradients(flow: Tensor, x: Tensor, *bounds: Tensor, context: LoweringContext) -> list[Tensor]:
-    low, high, step, _ = _levels(context, x, bounds)
-    below, above = (x < low) & ~step.equals(0), (x > high) & ~step.equals(0)
-    of_bounds = [fold("add", where(side, flow, 0), range(x.rank - low.rank)) for side in (below, above)]
-    return [where(below | above, 0, flow), *of_bounds[: len(bounds)]]
+@lowers(*(f"{name}Gradient" for name in _FAKE_QUANT_OPS), reads=_FAKE_QUANT_ATTRIBUTES)
+def fake_quant_gradient(gradient: Tensor, x: Tensor, *bounds: Tensor, context: LoweringContext) -> list[Tensor]:
+    """Returns the gradient of `x`, and then that of each bound that is an operand."""
+    low, high, scale, _ = _nudge(context, x, bounds)
+    has_range = ~scale.equals(0)
+    is_below, is_above = (x < low) & has_range, (x > high) & has_range
+    summed_axes = range(x.rank - low.rank)
+    bound_gradients = [fold("add", where(is_clamped, gradient, 0), summed_axes) for is_clamped in (is_below, is_above)]
+    return [where(is_below | is_above, 0, gradient), *bound_gradients[: len(bounds)]]
+
+
+def _quantized_range(width: int, is_signed: bool, narrow_range: bool) -> tuple[int, int]:
+    if not 0 < width < 63:
+        raise ShapeError(f"it cannot quantize to {width} bits")
+    if not is_signed:
+        return 0, 2**width - 1
+    quant_max = 2 ** (width - 1) - 1
+    quant_min = -quant_max if narrow_range else -quant_max - 1
+    return quant_min, quant_max
 
 
 @lowers("tf.QuantizeAndDequantizeV2 tf.QuantizeAndDequantizeV3 tf.QuantizeAndDequantizeV4", reads="range_given")
@@ -49,7 +64,7 @@ def quantize_and_dequantize(
     x: Tensor,
     low: Tensor,
     high: Tensor,
-    bits: Tensor | None = None,
+    dynamic_num_bits: Tensor | None = None,
     *,
     context: LoweringContext,
     num_bits: int = 8,
@@ -58,20 +73,23 @@ def quantize_and_dequantize(
     round_mode: str = "HALF_TO_EVEN",
     axis: int = -1,
 ) -> Tensor:
-    width, is_given = integers(bits)[0] if bits else num_bits, context.op.get("range_given", bits is not None)
-    if not 0 < width < 63:
-        raise ShapeError(f"it cannot quantize to {width} bits")
-    first, last = (narrow_range - (1 << width - 1), (1 << width - 1) - 1) if signed_input else (0, (1 << width) - 1)
-    if is_given and axis < 0 and (low.shape or high.shape):
+    width = integers(dynamic_num_bits)[0] if dynamic_num_bits else num_bits
+    quant_min, quant_max = _quantized_range(width, signed_input, narrow_range)
+    # V3 alone takes the width as an operand, and has `range_given` on by default.
+    range_given = context.op.get("range_given", dynamic_num_bits is not None)
+    if range_given and axis < 0 and (low.shape or high.shape):
         raise ShapeError(f"without an axis, the bounds {low} and {high} must be scalars")
-    if not is_given:
-        low, high = (fold(function, x, others(x, axis)) for function in ("minimum", "maximum"))
+    if not range_given:
+        low, high = fold("minimum", x, other_axes(x, axis)), fold("maximum", x, other_axes(x, axis))
     if axis >= 0:
         low, high = (broadcast_in_dim(bound, x.shape, [axis]) for bound in (low, high))
-    most = constant(3e38, x.dtype)
-    scale = apply("minimum", where(low * first > 0, first / low, most), where(high * last > 0, last / high, most))
-    scaled = clamp(x * scale, first, last) if is_given else x * scale
-    return (apply("rint", scaled) if round_mode == "HALF_TO_EVEN" else apply("floor", scaled + 0.5)) / scale
+    unlimited = constant(3e38, x.dtype)
+    scale_from_low = where(low * quant_min > 0, quant_min / low, unlimited)
+    scale_from_high = where(high * quant_max > 0, quant_max / high, unlimited)
+    scale = apply("minimum", scale_from_low, scale_from_high)
+    scaled = clamp(x * scale, quant_min, quant_max) if range_given else x * scale
+    rounded = apply("rint", scaled) if round_mode == "HALF_TO_EVEN" else apply("floor", scaled + 0.5)
+    return rounded / scale
 
 
 @lowers("tf.Dequantize")
@@ -85,16 +103,17 @@ def dequantize(
     narrow_range: bool = False,
     axis: int = -1,
 ) -> Tensor:
-    first, last = limits(x.dtype)
+    quant_min, quant_max = limits(x.dtype)
     stored = convert(x, F32)
     if axis >= 0:
         low, high = (broadcast_in_dim(bound, x.shape, [axis]) for bound in (low, high))
     if mode == "SCALED":
-        return convert(
-            stored * (apply("maximum", low / (first + narrow_range), high / last) if first else high / last),
-            context.dtype(),
-        )
-    step = (high - low) / (last - first)
-    return convert(
-        (stored - first) * step + (apply("round", low / step) * step if mode == "MIN_FIRST" else low), context.dtype()
-    )
+        scale = high / quant_max
+        if quant_min != 0:
+            least_stored = quant_min + 1 if narrow_range else quant_min
+            scale = apply("maximum", low / least_stored, scale)
+        return convert(stored * scale, context.dtype())
+    scale = (high - low) / (quant_max - quant_min)
+    if mode == "MIN_FIRST":
+        low = apply("round", low / scale) * scale
+    return convert((stored - quant_min) * scale + low, context.dtype())

@@ -1,17 +1,17 @@
-"""TensorFlow's resource variables."""
+"""Defines TensorFlow's ops that read and write resource variables."""
 
 from ir.builtin.types import Type
-from kernels.algebra.arrays import expand
+from kernels.algebra.arrays import expand_dims
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import Variable
-from kernels.ops.elementwise import trap_zero_divisor
-from kernels.ops.tf_arrays import MASKS, update_strided_slice
-from kernels.ops.tf_indexing import COMBINERS, checked_scatter, gather
-from kernels.primitives.builders import apply, constant
+from kernels.ops import tf_indexing
+from kernels.ops.elementwise_division import trap_zero_divisor
+from kernels.ops.tf_slicing import STRIDED_SLICE_MASKS, strided_slice_update
+from kernels.primitives.builders import constant
 from kernels.primitives.tensor import ShapeError, Tensor
 
-_ROWS = 8  # of a variable that nothing gives a shape but the rows scattered into it
+_DEFAULT_ROW_COUNT = 8  # A variable has this many rows if only a gather or a scatter says anything of its shape.
 
 
 @lowers("tf.MlirLocalVarOp")
@@ -35,34 +35,35 @@ def assign(variable: Variable, value: Tensor, *, validate_shape: bool = False) -
 
 
 @lowers("tf.AssignAddVariableOp tf.AssignSubVariableOp")
-def assign_change(variable: Variable, change: Tensor, *, context: LoweringContext) -> None:
-    value = variable.read_like(change.shape, change.dtype)
-    if value.shape != change.shape:
-        raise ShapeError(f"a variable of {value} cannot be changed by {change}")
-    variable.write(apply("add" if "Add" in context.op.name else "subtract", value, change))
+def assign_add_or_sub(variable: Variable, delta: Tensor, *, context: LoweringContext) -> None:
+    value = variable.read_like(delta.shape, delta.dtype)
+    if value.shape != delta.shape:
+        raise ShapeError(f"a variable of {value} cannot be changed by {delta}")
+    variable.write(value + delta if context.kind == "AssignAddVariableOp" else value - delta)
 
 
 @lowers("tf.ResourceGather")
 def resource_gather(variable: Variable, indices: Tensor, *, context: LoweringContext, batch_dims: int = 0) -> Tensor:
-    row = context.shape()[indices.rank :] if context.op.results[0].type.is_static else ()
-    return gather(variable.read_like((_ROWS, *row), context.dtype()), indices, context=context, batch_dims=batch_dims)
+    row_shape = context.shape()[indices.rank :] if context.op.results[0].type.is_static else ()
+    value = variable.read_like((_DEFAULT_ROW_COUNT, *row_shape), context.dtype())
+    return tf_indexing.gather(value, indices, context=context, batch_dims=batch_dims)
 
 
-@lowers(*(f"tf.ResourceScatter{kind}" for kind in COMBINERS))
+@lowers(*(f"tf.ResourceScatter{kind}" for kind in tf_indexing.SCATTER_COMBINERS))
 def resource_scatter(variable: Variable, indices: Tensor, updates: Tensor, *, context: LoweringContext) -> None:
-    value = variable.read_like((_ROWS, *updates.shape[indices.rank :]), updates.dtype)
-    kind = context.op.name.removeprefix("tf.ResourceScatter")
+    value = variable.read_like((_DEFAULT_ROW_COUNT, *updates.shape[indices.rank :]), updates.dtype)
+    kind = context.kind.removeprefix("ResourceScatter")
     if kind == "Div":
         trap_zero_divisor(updates, indices, context)
-    variable.write(checked_scatter(value, expand(indices, indices.rank), updates, kind, context))
+    variable.write(tf_indexing.checked_scatter(value, expand_dims(indices, indices.rank), updates, kind, context))
 
 
 @lowers(*(f"tf.ResourceScatterNd{kind}" for kind in ("Update", "Add", "Sub", "Min", "Max")), reads="bad_indices_policy")
 def resource_scatter_nd(variable: Variable, indices: Tensor, updates: Tensor, *, context: LoweringContext) -> None:
-    value = variable.read_like((*[_ROWS] * indices.shape[-1], *updates.shape[indices.rank - 1 :]), updates.dtype)
-    variable.write(
-        checked_scatter(value, indices, updates, context.op.name.removeprefix("tf.ResourceScatterNd"), context)
-    )
+    indexed_shape = [_DEFAULT_ROW_COUNT] * indices.shape[-1]
+    value = variable.read_like((*indexed_shape, *updates.shape[indices.rank - 1 :]), updates.dtype)
+    kind = context.kind.removeprefix("ResourceScatterNd")
+    variable.write(tf_indexing.checked_scatter(value, indices, updates, kind, context))
 
 
 @lowers("tf.VariableShape")
@@ -70,12 +71,9 @@ def variable_shape(variable: Variable, *, context: LoweringContext) -> Tensor:
     return constant(variable.read(Type.tensor(None, "f32")).shape, context.dtype())
 
 
-@lowers("tf.ResourceStridedSliceAssign", reads=MASKS)
-def assign_slice(
+@lowers("tf.ResourceStridedSliceAssign", reads=STRIDED_SLICE_MASKS)
+def strided_slice_assign(
     variable: Variable, begin: Tensor, end: Tensor, strides: Tensor, update: Tensor, *, context: LoweringContext
 ) -> None:
-    variable.write(
-        update_strided_slice(
-            variable.read_like(update.shape, update.dtype), begin, end, strides, update, context=context
-        )
-    )
+    value = variable.read_like(update.shape, update.dtype)
+    variable.write(strided_slice_update(value, begin, end, strides, update, context=context))

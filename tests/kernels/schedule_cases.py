@@ -9,8 +9,8 @@ from unittest import mock
 
 import numpy as np
 
-from kernels.algebra import arrays, indexing, products
-from kernels.algebra.products import Window
+from kernels.algebra import arrays, contraction, convolution, indexing
+from kernels.algebra.windows import WindowDimension
 from kernels.opencl.codegen import loops
 from kernels.opencl.codegen.loops import matmul_gpu, tiling
 from kernels.primitives import builders
@@ -73,22 +73,25 @@ class Cases:
         batch, m, k, n = self.pick(1, 1, 2), self.size(), self.size(), self.size()
         dtype = dtype or self.pick("float32", "float32", "float32", "float64", "int32")
         a, b = self.tensor(batch, m, k, dtype=dtype), self.tensor(batch, k, n, dtype=dtype)
-        product = products.contract(a, self.pick(b, -b), ([2], [1]), ([0], [0]))
+        product = contraction.contract(a, self.pick(b, -b), ([2], [1]), ([0], [0]))
         product = self.pick(product, product, arrays.transpose(product, [0, 2, 1]))
         bias = self.tensor(product.shape[2], dtype=dtype)
         return self.pick(product, builders.apply("maximum", product + bias, 0))
 
     def convolution(self):
         groups, depth, features = self.pick((1, 3, 16), (1, 16, 20), (2, 4, 8), (20, 1, 20))
-        slides = [Window(self.pick(1, 3), self.pick(1, 2), self.pick(1, 2), Padding(2, self.pick(0, 1))) for _ in "hw"]
+        window = [
+            WindowDimension(self.pick(1, 3), self.pick(1, 2), self.pick(1, 2), Padding(2, self.pick(0, 1)))
+            for _ in "hw"
+        ]
         x = self.tensor(2, 5, 7, groups * depth)
-        kernel = self.tensor(slides[0].size, slides[1].size, depth, features)
-        y = products.convolve(x, kernel, slides, groups)
+        kernel = self.tensor(window[0].size, window[1].size, depth, features)
+        y = convolution.convolve(x, kernel, window, groups)
         gradient = self.tensor(*y.shape)
         return self.pick(
             y,
-            products.convolve_for_input(gradient, kernel, x.shape, slides),
-            products.convolve_for_kernel(x, gradient, kernel.shape, slides),
+            convolution.convolution_input_gradient(gradient, kernel, x.shape, window),
+            convolution.convolution_kernel_gradient(x, gradient, kernel.shape, window),
         )
 
     def reduction(self):

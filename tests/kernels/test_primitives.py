@@ -5,7 +5,7 @@ import pytest
 
 from kernels import devices
 from kernels.algebra import arrays
-from kernels.algebra.products import contract
+from kernels.algebra.contraction import contract
 from kernels.primitives import builders, nodes, undefined
 from kernels.primitives.builders import Padding, constant, placeholder
 from kernels.primitives.dtypes import I64
@@ -100,7 +100,7 @@ def random_views(chance, tensor, array):
             tensor, array = builders.reshape(tensor, (rows, array.size // rows)), array.reshape(rows, -1)
         elif kind == 2:
             span = range(array.shape[axis])[chance.integers(array.shape[axis]) :: chance.choice([-2, -1, 1, 2])]
-            tensor, array = arrays.sliced_along(tensor, axis, span), array.take(span, axis)
+            tensor, array = arrays.slice_in_dim(tensor, axis, span), array.take(span, axis)
         elif kind == 3:
             tensor, array = (
                 builders.broadcast_to(tensor, (2, *array.shape)),

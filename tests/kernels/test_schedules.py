@@ -110,7 +110,7 @@ def test_a_reduction_that_is_shared_keeps_its_order_and_counts_its_initial_value
     cases = Cases(0, ())
     x, five = cases.tensor(3, 1001, dtype="int32"), builders.constant(5, np.dtype("int32"))
     last_nonzero = arrays.reduce([x], [five], [1], lambda a, b: arrays.where(b.equals(0), a, b))
-    outputs = [*last_nonzero, *arrays.reduce([x], [five], [1], Tensor.__add__), arrays.position_of_extreme(x, 1, True)]
+    outputs = [*last_nonzero, *arrays.reduce([x], [five], [1], Tensor.__add__), arrays.arg_extremum(x, 1, True)]
     assert cases.check(device.load, outputs).count("gap *= 2") == 3
 
 

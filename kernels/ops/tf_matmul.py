@@ -1,0 +1,48 @@
+"""Defines TensorFlow's matmuls, einsum and cross product."""
+
+from kernels.algebra.arrays import broadcast_shapes, convert, stack, unstack
+from kernels.algebra.complex import conjugate
+from kernels.algebra.contraction import contract
+from kernels.algebra.einsum import einsum
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.registry import lowers
+from kernels.primitives.builders import broadcast_to
+from kernels.primitives.tensor import F32, ShapeError, Tensor
+
+
+@lowers("tf.MatMul tf.SparseMatMul")
+def matmul(
+    a: Tensor, b: Tensor, *, context: LoweringContext, transpose_a: bool = False, transpose_b: bool = False
+) -> Tensor:
+    if (a.rank, b.rank) != (2, 2):
+        raise ShapeError(f"expected two matrices, found {a} and {b}")
+    if context.kind == "SparseMatMul":
+        a, b = convert(a, F32), convert(b, F32)
+    return contract(a, b, ([0 if transpose_a else 1], [1 if transpose_b else 0]))
+
+
+@lowers("tf.BatchMatMul tf.BatchMatMulV2 tf.BatchMatMulV3 tfl.batch_matmul")
+def batch_matmul(a: Tensor, b: Tensor, *, context: LoweringContext, adj_x: bool = False, adj_y: bool = False) -> Tensor:
+    if adj_x:
+        a = conjugate(a)
+    if adj_y:
+        b = conjugate(b)
+    dtype = context.dtype(default=a.dtype)
+    batch_shape = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = (broadcast_to(convert(x, dtype), (*batch_shape, *x.shape[-2:])) for x in (a, b))
+    batch_axes = range(len(batch_shape))
+    row_axis, column_axis = len(batch_shape), len(batch_shape) + 1
+    contracting = [row_axis if adj_x else column_axis], [column_axis if adj_y else row_axis]
+    return contract(a, b, contracting, (batch_axes, batch_axes))
+
+
+@lowers("tf.Einsum tf.XlaEinsum")
+def tf_einsum(*operands: Tensor, context: LoweringContext, equation: str) -> Tensor:
+    return einsum(equation, operands, broadcasts_labels=context.kind == "XlaEinsum")
+
+
+@lowers("tf.Cross")
+def cross(a: Tensor, b: Tensor) -> Tensor:
+    ax, ay, az = unstack(a, a.rank - 1)
+    bx, by, bz = unstack(b, b.rank - 1)
+    return stack([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], a.rank - 1)
