@@ -1,4 +1,4 @@
-"""Meshes of devices, and the attributes of Shardy and StableHLO that name their axes."""
+"""Reads meshes of devices, and the attributes of Shardy and StableHLO that name their axes."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ir.core import Op
 from ir.text.terms import STRING, SYMBOL, TermScanner, unquote
 
-MOST_DEVICES = 4096
+MAX_DEVICES = 4096
 _AXIS = re.compile(rf"({STRING})\s*(?:,\s*size\s*)?=\s*(\d+)")
 _DEVICE_IDS = re.compile(r"device_ids\s*=\s*(?:dense<)?\[([\d\s,]*)\]")
 _MESH_NAME = re.compile(SYMBOL)
@@ -19,36 +19,36 @@ _MESH_NAME = re.compile(SYMBOL)
 
 class Mesh(NamedTuple):
     axes: list[str]
-    devices: NDArray[Any]  # the id of the device at each place
+    devices: NDArray[Any]  # This holds the id of the device at each position.
 
     def groups(self, axes: Sequence[str]) -> list[list[int]]:
         """Gives the devices that differ only along `axes`, with the first of those axes varying slowest."""
         if unknown := [axis for axis in axes if axis not in self.axes]:
             raise ValueError(f"its mesh has no axis {unknown[0]!r}")
-        places = [self.axes.index(axis) for axis in axes]
-        size = math.prod(self.devices.shape[place] for place in places)
-        return np.moveaxis(self.devices, places, range(-len(places), 0)).reshape(-1, size).tolist()
+        positions = [self.axes.index(axis) for axis in axes]
+        size = math.prod(self.devices.shape[position] for position in positions)
+        return np.moveaxis(self.devices, positions, range(-len(positions), 0)).reshape(-1, size).tolist()
 
 
 class Sharding(NamedTuple):
     mesh: Mesh
-    dimensions: list[list[str]]  # the axes that split each dimension of a tensor, from major to minor
+    dimensions: list[list[str]]  # These axes split each dimension of a tensor, from major to minor.
     is_unreduced: bool
 
 
 def find_mesh(text: str, user: Op) -> Mesh:
-    """Reads a mesh that is spelled in place, or named by a symbol of a module around `user`."""
+    """Reads a mesh that is written in place, or named by a symbol of a module around `user`."""
     if _MESH_NAME.fullmatch(text):
         name = unquote(text[1:])
-        meshes = (op for holder in user.ancestors() for op in holder.children() if op.name == "sdy.mesh")
+        meshes = (op for holder in user.ancestors() for op in holder.children() if "mesh" in op.attributes)
         declaration = next((op for op in meshes if op.get("sym_name") == name), None)
         if declaration is None:
             raise ValueError(f"the module has no mesh {text}")
         text = declaration.attributes["mesh"].text
     sizes = {unquote(name): int(size) for name, size in _AXIS.findall(text)}
     count = math.prod(sizes.values())
-    if not 0 < count <= MOST_DEVICES:
-        raise ValueError(f"its mesh has {count:,} devices, and we simulate from 1 to {MOST_DEVICES:,}")
+    if not 0 < count <= MAX_DEVICES:
+        raise ValueError(f"its mesh has {count:,} devices, and we simulate from 1 to {MAX_DEVICES:,}")
     listed = _DEVICE_IDS.search(text) if sizes else None
     ids = [int(number) for number in listed[1].split(",")] if listed else list(range(count))
     if sorted(ids) != list(range(count)):

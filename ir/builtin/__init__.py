@@ -1,1 +1,1 @@
-"""Types and attributes, as MLIR's builtin dialect defines them."""
+"""This package has types and attributes, as MLIR's builtin dialect defines them."""

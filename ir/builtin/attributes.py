@@ -1,11 +1,11 @@
-"""Attributes, kept as their MLIR spelling and decoded on first use."""
+"""An Attribute keeps its MLIR text or its raw bytes, and is decoded on first use."""
 
 from __future__ import annotations
 
 import math
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,10 @@ from ir.text.terms import TermScanner, quote, unquote
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from ir.builtin.affine import AffineMap, IntegerSet
+
+LONGEST_SUMMARIZED = 4096  # The summary of a constant with more elements shows none of them.
+
 _INTEGER = re.compile(r"[-+]?\s*(?:\d{1,40}|0x[0-9a-fA-F]{1,32})")
 _FLOAT = re.compile(r"[-+]?\s*\d+\.\d*(?:[eE][-+]?\d+)?")
 _ENUM = re.compile(r"#\w+(?:<\w+ |\.\w+<)\s*([A-Za-z]\w*)\s*>")
@@ -23,7 +27,7 @@ _FIELDS = re.compile(r"#[\w.]+<\s*(?:raw\s+)?(?=\w+\s*=)")
 _VERSIONED = re.compile(r"#vhlo\.(?:tensor|array|integer|float|bool|string|type|dict)_v1<(.*)>")
 _COMPLEX = re.compile(r"#complex\.number<\s*:\s*(\w+)\s+([-+\w.]+)\s*,\s*([-+\w.]+)\s*>")
 _FLOAT_TYPE = re.compile(r"[bt]?f\d\w*")
-# The widths of the exponent and the fraction, for the types that are laid out as IEEE 754 says.
+# These are the widths of the exponent and the fraction, for the types that are laid out as IEEE 754 says.
 _LAYOUTS = {
     "f16": (5, 10),
     "bf16": (8, 7),
@@ -37,11 +41,11 @@ _KEYWORDS = {"true": True, "false": False, "unit": True}
 
 
 class Symbol(str):
-    """The name in `@name`."""
+    """A Symbol is the name in `@name`."""
 
 
 class Attribute:
-    """`value` is plain Python: a number, string, list, dict, `Symbol`, `Type` or NumPy array.
+    """An Attribute's `value` is plain Python: a number, string, list, dict, `Symbol`, `Type` or NumPy array.
 
     An enum gives its case's name, and a dialect attribute with named fields gives a dict. Anything else gives its text.
     """
@@ -61,7 +65,7 @@ class Attribute:
 
     @property
     def type(self) -> Type | None:
-        """The type after the colon, as in `dense<1> : tensor<i32>`."""
+        """Returns the type after the colon, as in `dense<1> : tensor<i32>`."""
         scanner = TermScanner.over(self.text)
         scanner.term()
         return Type.of(scanner.term()) if scanner.take(":") else None
@@ -73,16 +77,44 @@ class Attribute:
         except InputError as error:
             raise ValueError(error.problem.message) from None
 
+    @cached_property
+    def elements(self) -> list[Attribute] | None:
+        """Returns the attributes in an array `[...]`, or None for any other attribute."""
+        if not self.summary(2).startswith("["):
+            return None
+        scanner = TermScanner.over(self.text)
+        scanner.expect("[")
+        try:
+            return [Attribute(scanner.attribute_text(), resources=self._resources) for _ in scanner.items("]")]
+        except InputError as error:
+            raise ValueError(error.problem.message) from None
+
+    @cached_property
+    def affine_map(self) -> AffineMap | None:
+        """Returns the tree of an `affine_map<...>`, whose `value` is its text, or None for any other attribute."""
+        from ir.builtin.affine import AffineMap  # Its classes would add to the start of every command.
+
+        return AffineMap.parse(self.text) if self.summary().startswith("affine_map") else None
+
+    @cached_property
+    def integer_set(self) -> IntegerSet | None:
+        """Returns the tree of an `affine_set<...>`, whose `value` is its text, or None for any other attribute."""
+        from ir.builtin.affine import IntegerSet
+
+        return IntegerSet.parse(self.text) if self.summary().startswith("affine_set") else None
+
     def summary(self, width: int = 60) -> str:
         return self.text if len(self.text) <= width else self.text[: width - 1] + "…"
 
     def _decode(self, text: str) -> Any:
-        scanner = TermScanner.over(wrapped[1] if (wrapped := _VERSIONED.fullmatch(text)) else text)
+        versioned = _VERSIONED.fullmatch(text)
+        scanner = TermScanner.over(versioned[1] if versioned else text)
         if scanner.take("["):
             return [self._decode(scanner.attribute_text()) for _ in scanner.items("]")]
-        if closer := "}" if scanner.take("{") else ">" if scanner.match(_FIELDS) else "":
-            entries = scanner.entries(closer, trailing_comma=True)
-            return {name: self._decode(entry) for name, entry in entries.items()}
+        if scanner.take("{"):
+            return self._decode_entries(scanner, "}")
+        if scanner.match(_FIELDS):
+            return self._decode_entries(scanner, ">")
         term = scanner.term()
         stated = Type.of(scanner.term()) if scanner.take(":") else None
         if term.startswith(("dense", "sparse")) and stated:
@@ -93,6 +125,9 @@ class Attribute:
         if number := _COMPLEX.fullmatch(term):
             return complex(*(_complex_part(part, number[1]) for part in number.group(2, 3)))
         return _decode_term(term, stated)
+
+    def _decode_entries(self, scanner: TermScanner, closer: str) -> dict[str, Any]:
+        return {name: self._decode(text) for name, text in scanner.entries(closer, trailing_comma=True).items()}
 
     def _decode_dense(self, term: str, type: Type) -> NDArray[Any]:
         from ir.builtin import dense
@@ -111,6 +146,46 @@ class Attribute:
 
     def __repr__(self) -> str:
         return self.summary()
+
+
+class DenseAttribute(Attribute):
+    """A DenseAttribute is a tensor constant whose `value` is an array over a buffer, which may be a mapped file.
+
+    Nothing is copied, and its text is printed only when asked for. The bytes are little-endian, in row-major order.
+    """
+
+    def __init__(self, type: Type, data: memoryview) -> None:
+        if type.item_size is None:
+            raise ValueError(f"constants of type {type} cannot be decoded")
+        expected = math.prod(type.constant_shape()) * type.item_size
+        if data.nbytes != expected:
+            raise ValueError(f"{type} takes {expected} bytes, but the constant has {data.nbytes}")
+        super().__init__("")
+        self._type, self.data = type, data
+
+    @property
+    def text(self) -> str:
+        return print_attribute(self.value)
+
+    @property
+    def type(self) -> Type:
+        return self._type
+
+    @cached_property
+    def value(self) -> NDArray[Any]:
+        import numpy as np
+
+        return np.frombuffer(self.data, self._type.dtype).reshape(self._type.constant_shape())
+
+    def summary(self, width: int = 60) -> str:
+        if math.prod(self._type.constant_shape()) > LONGEST_SUMMARIZED:
+            return f"dense<…> : {self._type}"
+        return super().summary(width)
+
+
+def integer_array(numbers: Iterable[int | str], element: str = "i64") -> Attribute:
+    """Returns an `array<i64: ...>`, or one of another element type."""
+    return Attribute(print_array(list(map(str, numbers)), element))
 
 
 def _decode_term(term: str, stated: Type | None) -> Any:
@@ -133,7 +208,7 @@ def _decode_term(term: str, stated: Type | None) -> Any:
 
 
 def _complex_part(text: str, element: str) -> float:
-    """MLIR prints the bits of the part's own type, but parses those of an f64."""
+    """Decodes a part. In hex, MLIR prints the bits of the part's own type, but parses those of an f64."""
     if not _INTEGER.fullmatch(text) or "x" not in text:
         return float(text)
     return _float_of(int(text, 16), "f64" if len(text) == len("0x") + 16 else element)
@@ -146,7 +221,7 @@ def _float_of(bits: int, element: str) -> float:
     rest, fraction = divmod(bits, 1 << fraction_width)
     rest, exponent = divmod(rest, 1 << exponent_width)
     sign = -1.0 if rest % 2 else 1.0
-    if element == "f80":  # which stores the leading one
+    if element == "f80":  # This type stores the leading one.
         fraction_width -= 1
         fraction %= 1 << fraction_width
     if exponent == (1 << exponent_width) - 1:
@@ -168,7 +243,7 @@ def _small_float(bits: int, element: str) -> float:
 
 
 def print_attribute(value: Any) -> str:
-    """The MLIR text of a plain Python value."""
+    """Returns the MLIR text of a plain Python value."""
     match value:
         case Attribute() | Type():
             return value.text
@@ -195,10 +270,14 @@ def print_attribute(value: Any) -> str:
 
 
 def print_float(value: float, element: str = "f32") -> str:
-    """An f32 or an f64. MLIR has no literal for NaN or infinity, so they are given as bits."""
+    """Prints an f32 or an f64. MLIR has no literal for NaN or infinity, so they are given as bits."""
     if math.isfinite(value):
         return f"{value:.16e}" if element == "f64" else f"{value:.8e}"
     return "0x" + struct.pack(">d" if element == "f64" else ">f", value).hex().upper()
+
+
+def print_array(items: list[str], element: str = "i64") -> str:
+    return f"array<{element}: {', '.join(items)}>" if items else f"array<{element}>"
 
 
 def print_name(name: str) -> str:
@@ -206,5 +285,5 @@ def print_name(name: str) -> str:
 
 
 def print_dictionary(entries: Mapping[str, str]) -> str:
-    items = (print_name(name) + ("" if text == "unit" else f" = {text}") for name, text in entries.items())
+    items = (print_name(name) if text == "unit" else f"{print_name(name)} = {text}" for name, text in entries.items())
     return "{" + ", ".join(items) + "}"

@@ -1,4 +1,4 @@
-"""Tensor constants: between `dense<...>` and NumPy arrays."""
+"""Converts tensor constants between `dense<...>` and NumPy arrays."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from ir.builtin.types import Type, element_of
 from ir.text.terms import STRING, quote, unquote
 
 _NUMBER = re.compile(r"[^\s,\[\]()]+")
-_LONGEST_LITERAL = 64  # elements; a larger constant is printed as hex
+_LONGEST_LITERAL = 64  # A constant with more elements is printed as hex.
 
 
 class ElidedError(ValueError):
@@ -20,12 +20,10 @@ class ElidedError(ValueError):
 
 
 def decode(term: str, type: Type, resources: Mapping[str, str]) -> NDArray[Any]:
-    """A splat is a broadcast view, so it takes no memory whatever its shape."""
+    """Returns a constant's values. A splat is a broadcast view, so it takes no memory whatever its shape."""
     kind, _, body = term[:-1].partition("<")
     body = body.strip()
-    if type.shape is None or not type.is_static:
-        raise ValueError(f"a constant needs a static shape, but its type is {type}")
-    shape = tuple(size or 0 for size in type.shape)
+    shape = type.constant_shape()
     dtype = type.dtype
     if type.element.endswith(".string"):
         flat = np.array([unquote(item) for item in re.findall(STRING, body)], object)
@@ -34,7 +32,8 @@ def decode(term: str, type: Type, resources: Mapping[str, str]) -> NDArray[Any]:
     elif kind == "dense_resource":
         if unquote(body) not in resources:
             raise ElidedError(f"the values of {term} are not in the file")
-        flat = np.frombuffer(bytes.fromhex(resources[unquote(body)][2:]), dtype, offset=4)  # past the alignment
+        blob = bytes.fromhex(resources[unquote(body)].removeprefix("0x"))
+        flat = np.frombuffer(blob, dtype, offset=4)  # A blob starts with its alignment.
     elif body.startswith('"0x'):
         flat = _from_bytes(bytes.fromhex(body[3:-1]), dtype, math.prod(shape))
     else:
@@ -58,15 +57,19 @@ def _from_literals(items: list[str], dtype: np.dtype[Any]) -> NDArray[Any]:
     if dtype.kind == "c":
         return _from_literals(items, np.finfo(dtype).dtype).view(dtype)
     if "float" not in dtype.name:
-        truths = {"true": 1, "false": 0}
-        numbers = (truths[item] if item in truths else int(item, 16 if "x" in item else 10) for item in items)
-        return np.array([number % 2**64 for number in numbers], np.uint64).view(np.int64).astype(dtype)
+        return np.array([_integer(item) % 2**64 for item in items], np.uint64).view(np.int64).astype(dtype)
     with np.errstate(over="ignore"):
         values = np.array([0.0 if "x" in item else float(item) for item in items]).astype(dtype)
     for position, item in enumerate(items):
-        if "x" in item:  # the bits of the float
+        if "x" in item:  # Hex gives the bits of the float.
             values.view(f"u{dtype.itemsize}")[position] = int(item, 16) % 256**dtype.itemsize
     return values
+
+
+def _integer(literal: str) -> int:
+    if literal in ("true", "false"):
+        return int(literal == "true")
+    return int(literal, 16 if "x" in literal else 10)
 
 
 def encode(array: NDArray[Any]) -> str:
@@ -84,7 +87,7 @@ def encode(array: NDArray[Any]) -> str:
 
 
 def digest(array: NDArray[Any]) -> int:
-    """Alike for arrays with the same bits, however they were spelled."""
+    """Returns a hash that is the same for arrays with the same bits, however they were written."""
     flat = array.flat[:1] if array.size and is_splat(array) else array
     return hash(tuple(flat.flat) if array.dtype.kind == "O" else flat.tobytes())
 

@@ -1,4 +1,8 @@
-"""Types, kept as their MLIR spelling and shared between the values that have them."""
+"""A Type keeps its MLIR text, and is shared between the values that have it.
+
+Its shape and element are found at once. Its other parameters are parsed when first asked for, and raise ValueError then
+if they are malformed.
+"""
 
 from __future__ import annotations
 
@@ -6,17 +10,25 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ir.builtin.quantization import Quantization, quantization_of
+from ir.text.source import InputError
+from ir.text.terms import TermScanner, angle_brackets
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from ir.builtin.layouts import Layout
+
 Shape = tuple[int | None, ...]
 
 _SHAPED = re.compile(r"(tensor|memref|vector)<(\*x|(?:(?:\d{1,19}|\?|\[\d{1,19}\])x)*+)(.+)>")
-_ENCODING = re.compile(r"([^<,]+(?:<[^<>]*>)?),.*")
+_WITH_ATTRIBUTES = re.compile(rf"([^<,]++(?:{angle_brackets(4)})?),.*")
+_PARAMETRIC = re.compile(r"(?:tensor|memref|vector|complex|tuple)\s*<")
+_SIZE = re.compile(r"(?:(\d{1,19})|\[\s*(\d{1,19})\s*\]|[?*])\s*x")
+_MEMORY_SPACE_NUMBER = re.compile(r"(\d{1,19})(?:\s*:\s*\w+)?")
+_BIT_WIDTH = re.compile(r"\d+")
 _VERSIONED = re.compile(r"!vhlo\.(tensor|complex|tuple|bool|index|[a-z]+\d\w*?)_v\d+")
 _RESOURCE = re.compile(r"!tf(?:_type)?\.resource(?:<(.+)>)?")
 _OPEN_CONTENT = re.compile(r"(!tf(?:_type)?\.(?:resource|variant))<.*")
@@ -38,32 +50,57 @@ NUMPY_NAMES = {
     },
 }
 _ELEMENT_NAMES = {numpy_name: element for element, numpy_name in NUMPY_NAMES.items()}
-_OTHER_SPELLINGS = {
+_STORAGE_TYPES = {
     "index": "i64",
     **{f"!tf_type.q{sign}int{n}": f"{sign}i{n}" for sign in ("", "u") for n in (8, 16, 32)},
     **{f"si{bits}": f"i{bits}" for bits in (2, 4, 8, 16, 32, 64)},
 }
 
 
-class Type:
-    """`shape` is None if unranked, and holds None for a dynamic size. A type that is no container has shape ()."""
+class VectorDim(NamedTuple):
+    size: int
+    is_scalable: bool  # If so, it is written `[size]`, and the hardware multiplies it by `vscale`.
 
-    __slots__ = ("_key", "container", "element", "shape", "text")
+
+class FunctionType(NamedTuple):
+    inputs: tuple[Type, ...]
+    results: tuple[Type, ...]
+
+
+class _Parameters(NamedTuple):
+    """_Parameters holds what stands between a builtin type's brackets."""
+
+    dims: tuple[VectorDim, ...] = ()
+    types: tuple[Type, ...] = ()
+    attributes: tuple[str, ...] = ()
+    function: FunctionType | None = None
+
+
+class Type:
+    """A Type is a builtin or a dialect's type.
+
+    Its `shape` is None if it is unranked, and holds None for a dynamic or scalable size. A type that is no `container`
+    (a tensor, memref or vector) has the shape (), and is its own `element`.
+    """
+
+    __slots__ = ("_key", "_parsed", "container", "element", "shape", "text")
 
     def __init__(self, text: str) -> None:
         self.text = text
         self._key = self.element = "".join(text.split())
-        if "!vhlo." in text:  # versioned spellings of the builtin types
-            self._key = self.element = _VERSIONED.sub(r"\1", self._key).replace("bool", "i1")
+        if "!vhlo." in text:  # VHLO has versioned names for the builtin types.
+            self._key = self.element = _without_versions(self._key)
+        self._parsed: _Parameters | None = None
         self.container = ""
         self.shape: Shape | None = ()
         if shaped := _SHAPED.fullmatch(self._key):
             self.container, sizes, element = shaped.groups()
-            encoded = _ENCODING.fullmatch(element)
-            self.element = encoded[1] if encoded else element
-            self.shape = (
-                None if sizes == "*x" else tuple(int(n) if n.isdigit() else None for n in sizes.split("x")[:-1])
-            )
+            with_attributes = _WITH_ATTRIBUTES.fullmatch(element)
+            self.element = with_attributes[1] if with_attributes else element
+            if sizes == "*x":
+                self.shape = None
+            else:
+                self.shape = tuple(int(size) if size.isdigit() else None for size in sizes.split("x")[:-1])
 
     @staticmethod
     @lru_cache(maxsize=1 << 14)
@@ -72,7 +109,9 @@ class Type:
 
     @staticmethod
     def tensor(shape: Iterable[int | None] | None, element: str) -> Type:
-        sizes = "*x" if shape is None else "".join(f"{'?' if size is None else size}x" for size in shape)
+        if shape is None:
+            return Type.of(f"tensor<*x{element}>")
+        sizes = "".join("?x" if size is None else f"{size}x" for size in shape)
         return Type.of(f"tensor<{sizes}{element}>")
 
     @property
@@ -89,7 +128,7 @@ class Type:
 
     @property
     def subtype(self) -> Type | None:
-        """The type of the variable behind a resource handle, where the handle states it."""
+        """Returns the type of the variable behind a resource handle, where the handle states it."""
         resource = _RESOURCE.fullmatch(self.element)
         return Type.of(resource[1]) if resource and resource[1] else None
 
@@ -99,16 +138,96 @@ class Type:
 
     @property
     def dtype(self) -> np.dtype[Any] | None:
-        """Of a quantized type, that of its stored integers."""
-        element = self.quantization.storage if self.quantization else self.element
-        name = NUMPY_NAMES.get(_OTHER_SPELLINGS.get(element, element))
+        """Returns the NumPy type of an element. For a quantized type, it is that of the stored integers."""
+        name = self._numpy_name
         return _numpy_dtype(name) if name else None
+
+    @property
+    def item_size(self) -> int | None:
+        """Returns `dtype.itemsize`, without importing NumPy."""
+        name = self._numpy_name
+        if name is None:
+            return None
+        width = _BIT_WIDTH.search(name)
+        return max(1, int(width[0]) // 8) if width else 1
+
+    @property
+    def _numpy_name(self) -> str | None:
+        element = self.quantization.storage if self.quantization else self.element
+        return NUMPY_NAMES.get(_STORAGE_TYPES.get(element, element))
+
+    @property
+    def element_type(self) -> Type:
+        """Returns `element` as a type."""
+        return self._parameters.types[0] if self.container else self
+
+    @property
+    def encoding(self) -> str | None:
+        """Returns the text of a tensor's encoding attribute, if it has one."""
+        attributes = self._parameters.attributes if self.container == "tensor" else ()
+        return attributes[0] if attributes else None
+
+    @property
+    def layout(self) -> Layout | None:
+        """Returns a memref's layout, or None if it states none and so is contiguous in row-major order."""
+        from ir.builtin.layouts import parse_layout  # Its classes would add to the start of every command.
+
+        layout, _ = self._memref_attributes
+        return parse_layout(layout) if layout else None
+
+    @property
+    def memory_space(self) -> int | str | None:
+        """Returns a memref's memory space as a number or as an attribute's text, or None if it states none."""
+        _, space = self._memref_attributes
+        number = _MEMORY_SPACE_NUMBER.fullmatch(space)
+        return int(number[1]) if number else space or None
+
+    @property
+    def _memref_attributes(self) -> tuple[str, str]:
+        """Returns the texts of the layout and the memory space. A dialect's lone attribute is taken for the latter."""
+        attributes = self._parameters.attributes if self.container == "memref" else ()
+        if len(attributes) == 1 and not attributes[0].startswith(("strided", "affine_map")):
+            return "", attributes[0]
+        layout, space, *_ = *attributes, "", ""
+        return layout, space
+
+    @property
+    def vector_dims(self) -> tuple[VectorDim, ...] | None:
+        return self._parameters.dims if self.container == "vector" else None
+
+    @property
+    def component_type(self) -> Type | None:
+        """Returns the type of a complex number's real and imaginary parts."""
+        return self._parameters.types[0] if self._key.startswith("complex<") else None
+
+    @property
+    def tuple_types(self) -> tuple[Type, ...] | None:
+        return self._parameters.types if self._key.startswith("tuple<") else None
+
+    @property
+    def function(self) -> FunctionType | None:
+        return self._parameters.function
+
+    @property
+    def _parameters(self) -> _Parameters:
+        if self._parsed is None:
+            try:
+                self._parsed = _parse_parameters(self.text)
+            except InputError as error:
+                raise ValueError(error.problem.message) from None
+        return self._parsed
+
+    def constant_shape(self) -> tuple[int, ...]:
+        """Returns the shape of a constant of this type. Raises ValueError if it is not static."""
+        if self.shape is None or not self.is_static:
+            raise ValueError(f"a constant needs a static shape, but its type is {self}")
+        return tuple(size or 0 for size in self.shape)
 
     def with_element(self, element: str) -> Type:
         return Type.of(element.join(self._key.split(self.element, 1)) if self.container else element)
 
     def admits(self, shape: Shape | None) -> bool:
-        """Whether one tensor could have both this type's shape and `shape`."""
+        """Says whether one tensor could have both this type's shape and `shape`."""
         if self.shape is None or shape is None:
             return True
         return len(shape) == len(self.shape) and all(
@@ -116,12 +235,13 @@ class Type:
         )
 
     def is_compatible(self, other: Type) -> bool:
-        """Whether one value could have both types. A ref, resource or variant may say more or less of its content."""
+        """Says whether one value could have both types. A ref, resource or variant may leave its content unstated."""
         ours, theirs = (_OPEN_CONTENT.sub(r"\1", type.element) for type in (self, other))
         is_unknown = UNKNOWN.element in (ours, theirs)
-        return (ours == theirs or is_unknown or "ref" in (ours[-3:], theirs[-3:])) and (
-            self.admits(other.shape) or UNKNOWN in (self, other)
-        )
+        is_ref = ours.endswith("ref") or theirs.endswith("ref")
+        if ours != theirs and not is_unknown and not is_ref:
+            return False
+        return self.admits(other.shape) or UNKNOWN in (self, other)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Type) and self._key == other._key
@@ -133,12 +253,41 @@ class Type:
         return self.text
 
 
+def _parse_parameters(text: str) -> _Parameters:
+    scanner = TermScanner.over(_without_versions(text) if "!vhlo." in text else text)
+    if scanner.at("("):
+        inputs = scanner.term_list()
+        scanner.expect("->")
+        results = scanner.term_list()
+        return _Parameters(function=FunctionType(tuple(map(Type.of, inputs)), tuple(map(Type.of, results))))
+    opener = scanner.match(_PARAMETRIC)
+    if not opener:
+        return _Parameters()
+    if opener[0].startswith("tuple"):
+        return _Parameters(types=tuple(Type.of(scanner.term()) for _ in scanner.items(">")))
+    dims = []
+    while size := scanner.match(_SIZE):
+        fixed, scalable = size.groups()
+        if fixed or scalable:
+            dims.append(VectorDim(int(fixed or scalable), is_scalable=bool(scalable)))
+    element = Type.of(scanner.term())
+    attributes = []
+    while scanner.take(","):
+        attributes.append(scanner.attribute_text())
+    scanner.expect(">")
+    return _Parameters(tuple(dims), (element,), tuple(attributes))
+
+
+def _without_versions(text: str) -> str:
+    return _VERSIONED.sub(r"\1", text).replace("bool", "i1")
+
+
 def element_of(dtype: np.dtype[Any]) -> str:
     return _ELEMENT_NAMES[dtype.name]
 
 
 def _numpy_dtype(name: str) -> np.dtype[Any]:
-    # Imported late: reading and printing need neither, and they are most of a small command's time.
+    # These are imported late, as reading and printing need neither, and they are most of a small command's time.
     import numpy as np
 
     return np.dtype(name if hasattr(np, name) else getattr(import_module("ml_dtypes"), name))

@@ -1,1 +1,1 @@
-"""From paths and texts to modules."""
+"""This package turns paths and texts into modules, and writes edited modules back."""

@@ -1,4 +1,4 @@
-"""A file or a folder as a sequence of modules."""
+"""Opens a file or a folder as a sequence of modules."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,62 +7,107 @@ from typing import overload
 
 from ir.files.decoding import read_source
 from ir.files.folders import in_pass_order
-from ir.files.formats import SUFFIXES, format_of
+from ir.files.formats import SUFFIXES, Format, file_format_of, text_format_of
 from ir.files.splitting import PART_MARKER, Part, dumps_in, parts_in
 from ir.files.stamps import Stamp, stamp_of
 from ir.module import Module
+from ir.text.buffers import Buffer, display_name, read_bytes, reporting_memory_errors
+from ir.text.decoding import decode_text
 from ir.text.source import InputError, Problem, Source
+
+_SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 
 
 def read_module(source: Source, salvage: bool = False) -> Module:
-    """With `salvage`, errors become problems of a module that holds what could be read, if anything could."""
-    try:
-        return format_of(source).read(source, salvage)
-    except MemoryError:
-        raise InputError(Problem("there is not enough memory to read this file", source.name)) from None
+    """Reads a text. With `salvage`, errors become problems of a module that holds what could be read, if any could."""
+    with reporting_memory_errors(source.name):
+        return text_format_of(source).read(source, salvage)
+
+
+def _read_file(path: Path, recover: bool) -> Module:
+    """Reads a whole file as one module."""
+    data, name = read_bytes(path), str(path)
+    if format := file_format_of(data):
+        with reporting_memory_errors(name):
+            return format.read(data, name, recover)
+    source = decode_text(data, name)
+    del data
+    return read_module(source, recover)
+
+
+def _binary_part(format: Format, data: Buffer, name: str) -> Part:
+    """Reads a binary file at once, since that is what gives its text form and finds any damage."""
+
+    def read(recover: bool) -> Module:
+        with reporting_memory_errors(name):
+            return format.read(data, name, recover)
+
+    unclaimed = [read(recover=True)]
+    source = unclaimed[0].source
+    has_errors = any(problem.severity == "error" for problem in unclaimed[0].problems)
+
+    def fresh_module(recover: bool) -> Module:
+        return unclaimed.pop() if unclaimed and (recover or not has_errors) else read(recover)
+
+    return Part(name, lambda: source, fresh_module)
 
 
 class Modules(Sequence[Module]):
-    """Each is read when first needed, so a long log opens at once and a bad part does not hide the others."""
+    """Modules reads each part when it is first needed, so a long log opens at once and a bad part hides no other."""
 
     def __init__(self, parts: list[Part], name: str, separator: str = PART_MARKER, are_dumps: bool = False) -> None:
         self.parts, self.name, self.are_dumps = parts, name, are_dumps
-        self.separator = separator  # between their texts, to make one file of them again
-        self.stamp: Stamp = None  # of their one file, from just before it was read
+        self.separator = separator  # Joining their texts with this makes one file of them again.
+        self.stamp: Stamp = None  # It is that of their one file, from just before it was read.
         self._read: dict[int, Module] = {}
 
     @staticmethod
     def at(path: str | Path) -> "Modules":
-        if not Path(path).is_dir():
-            stamp = stamp_of(path)
-            modules = Modules.of(read_source(path))
-            modules.stamp = stamp
-            return modules
-        if saved := [file for name in ("saved_model.pb", "saved_model.pbtxt") if (file := Path(path, name)).is_file()]:
-            return Modules.at(saved[0])
-        named = (file for file in Path(path).rglob("*") if Path(file.name.removesuffix(".gz")).suffix in SUFFIXES)
-        files = in_pass_order(named)
-        if not files:
-            raise InputError(Problem(f"expected files in this folder that end in {', '.join(SUFFIXES)}", str(path)))
-        parts = [Part(file.relative_to(path).as_posix(), partial(read_source, file)) for file in files]
-        return Modules(parts, str(path), f"{PART_MARKER}\n", are_dumps=True)
+        if Path(path).is_dir():
+            return Modules._in_folder(path)
+        stamp = stamp_of(path)
+        data, name = read_bytes(path), display_name(path)
+        if format := file_format_of(data):
+            modules = Modules([_binary_part(format, data, name)], name)
+        else:
+            source = decode_text(data, name)
+            del data  # Splitting copies the text, and a log may be gigabytes long.
+            modules = Modules.of(source)
+        modules.stamp = stamp
+        return modules
+
+    @staticmethod
+    def _in_folder(folder: str | Path) -> "Modules":
+        for name in _SAVED_MODEL_NAMES:
+            if Path(folder, name).is_file():
+                return Modules.at(Path(folder, name))
+        named = (file for file in Path(folder).rglob("*") if Path(file.name.removesuffix(".gz")).suffix in SUFFIXES)
+        parts = [
+            Part(file.relative_to(folder).as_posix(), partial(read_source, file), partial(_read_file, file))
+            for file in in_pass_order(named)
+        ]
+        if not parts:
+            raise InputError(Problem(f"expected files in this folder that end in {', '.join(SUFFIXES)}", str(folder)))
+        return Modules(parts, str(folder), f"{PART_MARKER}\n", are_dumps=True)
 
     @staticmethod
     def of(source: Source) -> "Modules":
-        if not format_of(source).has_parts:
+        if not text_format_of(source).has_parts:
             return Modules([Part(source.name, lambda: source)], source.name)
-        dumps = dumps_in(source)
-        return Modules(dumps, source.name, "\n", are_dumps=True) if dumps else Modules(parts_in(source), source.name)
+        if dumps := dumps_in(source):
+            return Modules(dumps, source.name, "\n", are_dumps=True)
+        return Modules(parts_in(source), source.name)
 
     @property
     def is_a_log(self) -> bool:
         return self.are_dumps and PART_MARKER not in self.separator
 
     def fresh(self, index: int, salvage: bool = False) -> Module:
-        """A module that nobody else holds."""
-        module = read_module(self.parts[index].read(), salvage)
-        module.name = self.parts[index].name if len(self) > 1 else Path(self.name).name
-        if len(self) == 1 and not module.source.text.strip():
+        """Reads a part again, to a module that nobody else holds."""
+        part = self.parts[index]
+        module = part.read_module(salvage) if part.read_module else read_module(part.read(), salvage)
+        module.name = part.name if len(self) > 1 else Path(self.name).name
+        if len(self) == 1 and not module.source.abridged.text.strip():
             module.problems.append(Problem("the file is empty", self.name, severity="warning"))
         return module
 

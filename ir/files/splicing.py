@@ -1,17 +1,17 @@
-"""Putting an edited module back into its file's exact text, so that every line that was not edited keeps its bytes."""
+"""Puts an edited module back into its file's exact text, so that every line that was not edited keeps its bytes."""
 
 import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from ir.files.decoding import normalized
+from ir.text.decoding import normalized
 
 _BOM = "\ufeff"
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 
-def spliced(raw: str, row: int, old: str, new: str) -> str:
-    """`old` is how the lines of `raw` from `row` on were shown, and `new` is what they were edited to."""
+def splice(raw: str, row: int, old: str, new: str) -> str:
+    """Applies an edit to `raw`, whose lines from `row` on were shown as `old` and edited to `new`."""
     lines = _LINE.findall(raw.removeprefix(_BOM))
     before, after = _LINE.findall(old), _LINE.findall(new)
     end = row + len(before)
@@ -20,7 +20,7 @@ def spliced(raw: str, row: int, old: str, new: str) -> str:
     if "".join(own) == old.replace("\n", ending):
         edited = _LINE.findall(new.replace("\n", ending))
     else:
-        edited = list(_merged(own, before, after, ending))
+        edited = list(_merge_lines(own, before, after, ending))
     lines[row:end] = edited
     closed = [line if _ending_of(line) else line + ending for line in lines[:-1]]
     text = "".join(closed + lines[-1:])
@@ -29,8 +29,8 @@ def spliced(raw: str, row: int, old: str, new: str) -> str:
     return _BOM + text if raw.startswith(_BOM) else text
 
 
-def _merged(own: list[str], before: list[str], after: list[str], ending: str) -> Iterator[str]:
-    """A new line ends as the one that it replaces, or else as the one above it."""
+def _merge_lines(own: list[str], before: list[str], after: list[str], ending: str) -> Iterator[str]:
+    """Yields the file's own lines with the edits made. A new line ends as the one it replaces, or the one above."""
     kept = 0
     for start, end, new_lines in _changes(before, after):
         yield from own[kept:start]
@@ -48,7 +48,8 @@ def _merged(own: list[str], before: list[str], after: list[str], ending: str) ->
 
 
 def _changes(before: list[str], after: list[str]) -> Iterator[tuple[int, int, list[str]]]:
-    """Each is a span of `before` with the lines that take its place. The common ends are cut off first, for speed."""
+    """Yields each changed span of `before`, with the lines that take its place."""
+    # The common ends are cut off first, for speed.
     limit = min(len(before), len(after))
     head = next((k for k in range(limit) if before[k] != after[k]), limit)
     tail = next((k for k in range(limit - head) if before[-1 - k] != after[-1 - k]), limit - head)

@@ -1,4 +1,4 @@
-"""The modules in one text: the parts of a lit test, or the dumps in a pass log."""
+"""Finds the modules in one text: the parts of a lit test, or the dumps in a pass log."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,7 +6,8 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from ir.files.dumps import ir_in
+from ir.files.dumps import extract_ir
+from ir.module import Module
 from ir.text.source import Source
 from ir.text.terms import STRING
 
@@ -19,12 +20,15 @@ _STRING_OR_NO_BREAK = re.compile(rf"({STRING})|\xa0")
 
 
 class Part(NamedTuple):
+    """A Part is one module of a file or a folder, which has not been read yet."""
+
     name: str
     read: Callable[[], Source]
+    read_module: Callable[[bool], Module] | None = None  # A binary format needs it, to read the bytes and not the text.
 
 
 def dumps_in(source: Source) -> list[Part]:
-    """None, unless the text is a log from `--mlir-print-ir-after-all` or the like."""
+    """Returns the dumps in a log from `--mlir-print-ir-after-all` or the like. Any other text has none."""
     text, headers = source.text, []
     for found in _DUMP.finditer(text):
         start = text.rfind("\n", 0, found.start()) + 1
@@ -32,14 +36,18 @@ def dumps_in(source: Source) -> list[Part]:
         is_quoted = "CHECK" in lead or "RUN:" in lead or lead.count('"') % 2 or "`" in lead
         if _DUMP_LEAD.search(lead) and _DUMP_TAIL.search(title) and not is_quoted:
             headers.append((start, _DUMP_TAIL.sub("", title).removeprefix("IR Dump ")))
-    spans = _numbered(source, [*(start for start, _ in headers), len(text)]) if headers else ()
+    if not headers:
+        return []
+    spans = _numbered_spans(source, [*(start for start, _ in headers), len(text)])
     return [Part(name, partial(_dump, source, name, *span)) for (_, name), span in zip(headers, spans, strict=True)]
 
 
 def parts_in(source: Source) -> list[Part]:
-    cuts = [0, *(marker.end() for marker in _PART_MARKER.finditer(source.text))]
-    ends = [*(marker.start() for marker in _PART_MARKER.finditer(source.text)), len(source.text)]
-    spans = zip(_numbered(source, [*cuts, len(source.text)]), ends, strict=True)
+    """Splits a text at each `// -----` line."""
+    markers = list(_PART_MARKER.finditer(source.text))
+    cuts = [0, *(marker.end() for marker in markers)]
+    ends = [*(marker.start() for marker in markers), len(source.text)]
+    spans = zip(_numbered_spans(source, [*cuts, len(source.text)]), ends, strict=True)
     return [
         Part(f"Part {number}, line {line}", partial(Source, source.text[start:end], source.name, line))
         for number, ((start, _, line), end) in enumerate(spans)
@@ -47,12 +55,12 @@ def parts_in(source: Source) -> list[Part]:
 
 
 def _with_plain_spaces(text: str) -> str:
-    """A log that was copied from a web page has no-break spaces, which would make its IR pass for prose."""
+    """Replaces the no-break spaces of a log that was copied from a web page, or its IR would pass for prose."""
     return _STRING_OR_NO_BREAK.sub(lambda found: found[1] or " ", text) if "\xa0" in text else text
 
 
-def _numbered(source: Source, cuts: list[int]) -> Iterator[tuple[int, int, int]]:
-    """Each span between two cuts, with the number of its first line."""
+def _numbered_spans(source: Source, cuts: list[int]) -> Iterator[tuple[int, int, int]]:
+    """Yields each span between two cuts, with the number of its first line."""
     line = source.first_line + source.text.count("\n", 0, cuts[0])
     for start, end in pairwise(cuts):
         yield start, end, line
@@ -60,5 +68,5 @@ def _numbered(source: Source, cuts: list[int]) -> Iterator[tuple[int, int, int]]
 
 
 def _dump(source: Source, name: str, start: int, end: int, line: int) -> Source:
-    body = ir_in(_with_plain_spaces(source.text[start:end]).partition("\n")[2])
+    body = extract_ir(_with_plain_spaces(source.text[start:end]).partition("\n")[2])
     return Source(f"// -----// IR Dump {name} //----- //\n{body}".rstrip() + "\n", source.name, line)

@@ -1,4 +1,4 @@
-"""Telling that a file has changed."""
+"""Tells that a file has changed."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ Stamp = tuple[int, int] | None
 
 
 def stamp_of(path: str | Path) -> Stamp:
-    """None if there is no such file."""
+    """Returns a file's modification time and size, or None if there is no such file."""
     try:
         status = Path(path).stat()
     except (OSError, ValueError):

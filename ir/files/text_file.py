@@ -1,22 +1,24 @@
-"""A file's exact text, in which one module can be replaced."""
+"""A TextFile is a file's exact text, in which one module can be replaced."""
 
 from __future__ import annotations
 
 import gzip
 from pathlib import Path
 
-from ir.files.decoding import normalized, read_source
+from ir.files.decoding import read_source
 from ir.files.modules import Modules
-from ir.files.splicing import spliced
+from ir.files.splicing import splice
 from ir.files.splitting import Part, dumps_in
 from ir.files.writing import write_whole
+from ir.text.buffers import GZIP_MAGIC
+from ir.text.decoding import normalized
 from ir.text.source import Source
 
 _BINARY_SUFFIXES = (".pb", ".meta", ".mlirbc", ".bc", ".tflite", ".onnx", ".zip", ".xz", ".zst", ".bz2")
 
 
 def suffix_of(path: Path) -> str:
-    """The suffix that names the format, which comes before any `.gz`."""
+    """Returns the suffix that names the format, which comes before any `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
@@ -26,21 +28,21 @@ def has_binary_name(path: Path) -> bool:
 
 class TextFile:
     def __init__(self, raw: str, name: str, is_split: bool = True, is_gzipped: bool = False) -> None:
-        """`raw` has its line endings, byte-order mark and colours. Unless `is_split`, all of it is one module."""
+        """Takes a text with its line endings, byte-order mark and colours. Unless `is_split`, it is one module."""
         self.raw, self.is_split, self.is_gzipped = raw, is_split, is_gzipped
         source = Source(normalized(raw), name)
         self.modules = Modules.of(source) if is_split else Modules([Part(name, lambda: source)], name)
 
     @staticmethod
     def read(path: Path, is_split: bool = True) -> TextFile | None:
-        """The result is None for a binary file, whose text form cannot be put back."""
+        """Returns None for a binary file, whose text form cannot be put back."""
         text, data = read_source(path).text, path.read_bytes()
-        is_gzipped = data.startswith(b"\x1f\x8b")
+        is_gzipped = data.startswith(GZIP_MAGIC)
         raw = (gzip.decompress(data) if is_gzipped else data).decode(errors="replace")
         return TextFile(raw, str(path), is_split, is_gzipped) if normalized(raw) == text else None
 
     def with_part(self, part: int, new: str, name: str) -> TextFile:
-        """The lines that divide the file stay, however the text between them was edited."""
+        """Replaces one part's text. The lines that divide the file stay, however the text between them was edited."""
         source = self.modules.parts[part].read()
         old, row = source.text, source.first_line - 1
         if self.modules.is_a_log:
@@ -49,7 +51,7 @@ class TextFile:
                 new = f"{header}\n{new}"
         elif part > 0:  # Its first line is what follows the marker on the marker's line.
             old, new, row = old.removeprefix("\n"), new.removeprefix("\n"), row + 1
-        return TextFile(spliced(self.raw, row, old, new), name, self.is_split)
+        return TextFile(splice(self.raw, row, old, new), name, self.is_split)
 
     def write(self, path: Path, is_gzipped: bool = False) -> None:
         data = self.raw.encode()

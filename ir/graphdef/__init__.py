@@ -1,1 +1,1 @@
-"""TensorFlow's GraphDef."""
+"""This package reads TensorFlow's GraphDef, in text and in binary, and the SavedModel around it."""

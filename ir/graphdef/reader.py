@@ -1,53 +1,72 @@
-"""A GraphDef into a module: its nodes as `tf` ops in the module's body, and its library as functions."""
+"""Reads GraphDef text. Its nodes become `tf` ops in the module's body, and its library becomes functions."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Shape, Type
 from ir.core import Block, Op, Value
 from ir.dialects import signatures
 from ir.dialects.signatures import Port
+from ir.graphdef.attributes import NodeAttribute
+from ir.graphdef.printed_graph import PrintedGraph
 from ir.graphdef.syntax import GraphDefSyntax, result_names
-from ir.graphdef.textproto import Message, Text, TextProtoReader
-from ir.graphdef.values import UNKNOWN_ELEMENT, NodeAttribute, element_named, integer, shape_in
+from ir.graphdef.textproto import Message, StringLiteral, TextProtoReader
+from ir.graphdef.values import UNKNOWN_ELEMENT, decode_shape, element_named, parse_integer
 from ir.module import Module, collector_paused
 from ir.text.limits import MAX_RESULTS, ResultBudget
 from ir.text.source import InputError, Problem, Source
 
 _UNTYPED = Type.tensor(None, UNKNOWN_ELEMENT)
 _GRAPH_FIELDS = ("node", "library", "versions", "version", "debug_info")
+_FIRST_FIELDS = "|".join((*_GRAPH_FIELDS, "graph_def", "meta_graphs", "meta_info_def", "saved_model_schema_version"))
+_FIRST_FIELD = re.compile(rf"\s*+(?:#[^\n]*+\s*+)*+(?:{_FIRST_FIELDS})\s*[:{{<\[]")
+_NODE = re.compile(r"^\s*node \{$", re.MULTILINE)
 
-# A node's attributes, the size of each of its output ports, and its result types.
-_Meaning = tuple[Mapping[str, Attribute], list[tuple[str, int]], list[Type]]
+
+class _NodeFacts(NamedTuple):
+    """_NodeFacts holds all that follows from a node's op, attributes and device."""
+
+    attributes: Mapping[str, Attribute]
+    port_sizes: list[tuple[str, int]]
+    result_types: list[Type]
 
 
-def read_graphdef(source: Source, salvage: bool = False) -> Module:
+def is_graphdef(source: Source) -> bool:
+    text = source.abridged.text
+    return bool(_FIRST_FIELD.match(text) or _NODE.search(text, 0, 4096)) or source.name.endswith(".pbtxt")
+
+
+def read_graphdef(source: Source, recover: bool = False) -> Module:
     with collector_paused():
-        text = TextProtoReader(source, salvage)
-        module = _Reader(source, text.survive).read(text.read())
-    module.problems[:0] = text.errors_survived(module.op.body.first is not None)
+        reader = TextProtoReader(source.abridged, recover)
+        module = _ModuleBuilder(source, reader.report).read(reader.read())
+    module.problems[:0] = reader.recovered_errors(module.op.body.first is not None)
     return module
 
 
-class _Reader:
-    def __init__(self, source: Source, survive: Callable[[InputError], None]) -> None:
-        self._source = source
-        self._survive = survive
+class _ModuleBuilder:
+    def __init__(self, source: Source, report: Callable[[InputError], None]) -> None:
+        self._source = source.abridged
+        self._full_source = source
+        self._elided = source.tensors if isinstance(source, PrintedGraph) else []
+        self._report = report
         self._results = ResultBudget(source)
         self._syntax = GraphDefSyntax(source)
         self._problems: list[Problem] = []
         self._library: dict[str, Sequence[Port]] = {}
         self._has_old_placeholders = False
-        self._meanings: dict[tuple[str, int, str], _Meaning] = {}
+        self._facts: dict[tuple[str, int, str], _NodeFacts] = {}
 
     @contextmanager
-    def _at(self, message: Message) -> Iterator[None]:
-        """Reports a fault in a message. When salvaging, reading goes on after that message."""
+    def _reporting_at(self, message: Message) -> Iterator[None]:
+        """Reports a fault in a message. When recovering from errors, reading goes on after that message."""
         try:
             yield
         except ValueError as error:
-            self._survive(self._source.error(message.start, str(error)))
+            self._report(self._source.error(message.start, str(error)))
 
     def _warn(self, offset: int, message: str) -> None:
         self._problems.append(self._source.problem(offset, message, "warning"))
@@ -56,35 +75,42 @@ class _Reader:
         root = Op("builtin.module")
         body = _add_graph(root)
         functions = []
-        with self._at(graph):
+        with self._reporting_at(graph):
             for wrapper in ("meta_graphs", "graph_def"):
-                graph = (graph.messages(wrapper) or [graph])[0]
+                if wrapped := graph.messages(wrapper):
+                    graph = wrapped[0]
             offset = graph.start
-            for field in (field for field in graph if field not in _GRAPH_FIELDS and graph[field]):
-                offset = max(offset, self._source.text.find(field, offset))
-                self._warn(offset, f"a GraphDef has no field '{field}'")
+            for field, values in graph.items():
+                if values and field not in _GRAPH_FIELDS:
+                    offset = max(offset, self._source.text.find(field, offset))
+                    self._warn(offset, f"a GraphDef has no field '{field}'")
             for function in (found for library in graph.messages("library") for found in library.messages("function")):
-                with self._at(function):
+                with self._reporting_at(function):
                     signature = function.message("signature")
                     self._library[signature.string("name")] = [_port(port) for port in signature.messages("output_arg")]
                     functions.append(function)
-        with self._at(graph):
+        with self._reporting_at(graph):
             # Up to this version, a placeholder's empty shape stood for an unknown one.
-            self._has_old_placeholders = integer(graph.message("versions").word("producer", "0")) <= 21
+            self._has_old_placeholders = parse_integer(graph.message("versions").word("producer", "0")) <= 21
             self._nodes(body, graph.messages("node"), {}, in_function=False)
         for function in functions:
-            with self._at(function):
+            with self._reporting_at(function):
                 self._function(body, function)
-        return Module(root, self._source, self._syntax, self._problems)
+        if self._elided:
+            for op in root.walk():
+                op.start, op.end = self._full_source.full_offset(op.start), self._full_source.full_offset(op.end)
+        return Module(root, self._full_source, self._syntax, self._problems)
 
     def _function(self, body: Block, function: Message) -> None:
         signature = function.message("signature")
         op = body.append(Op("func.func", start=function.start))
         op.end = function.end
         block = _add_graph(op)
-        notes = {integer(entry.word("key", "0")): entry.message("value") for entry in function.messages("arg_attr")}
+        argument_attributes = {
+            parse_integer(entry.word("key", "0")): entry.message("value") for entry in function.messages("arg_attr")
+        }
         for position, port in enumerate(map(_port, signature.messages("input_arg"))):
-            shapes = _output_shapes(_attr_values(notes.get(position, Message()))) or [None]
+            shapes = _output_shapes(_attr_values(argument_attributes.get(position, Message()))) or [None]
             block.add_argument(Value(Type.tensor(shapes[0], element_named(port.type)), port.name))
         values = {argument.name: argument for argument in block.arguments}
         nodes = self._nodes(block, function.messages("node_def"), values, in_function=True)
@@ -96,7 +122,8 @@ class _Reader:
         terminator.end = entries[-1].end if entries else terminator.start
         terminator.controls = sorted(entry.string("value") for entry in function.messages("control_ret"))
         self._syntax.awaited.update(terminator.controls)
-        inputs, results = (", ".join(value.type.text for value in side) for side in (block.arguments, operands))
+        inputs = ", ".join(value.type.text for value in block.arguments)
+        results = ", ".join(value.type.text for value in operands)
         op.attributes = {
             "sym_name": Attribute.of(signature.string("name")),
             "function_type": Attribute(f"({inputs}) -> ({results})"),
@@ -108,26 +135,27 @@ class _Reader:
         inputs = []
         for node in nodes:
             try:
-                texts = node.texts("input")
+                literals = node.literals("input")
                 op = self._node(node, in_function)
             except ValueError as error:
-                self._survive(self._source.error(node.start, str(error)))
-                op, texts = _unreadable(node), [text for text in node.get("input", ()) if isinstance(text, Text)]
-            inputs.append((block.append(op), texts))
+                self._report(self._source.error(node.start, str(error)))
+                op = _opaque_node(node)
+                literals = [value for value in node.get("input", ()) if isinstance(value, StringLiteral)]
+            inputs.append((block.append(op), literals))
             if ops.setdefault(op.label, op) is op:
                 values.update((result.name, result) for result in op.results)
             else:
                 self._warn(op.start, f"a second node is named {op.label!r}")
-        for op, texts in inputs:
+        for op, literals in inputs:
             operands, controls = [], []
-            for text in texts:
-                name = str(text)
+            for literal in literals:
+                name = str(literal)
                 if not name.startswith("^"):
-                    operands.append(values.get(name) or self._value(name, values, ops, text.start))
+                    operands.append(values.get(name) or self._value(name, values, ops, literal.start))
                     continue
                 controls.append(name[1:])
                 if name[1:] not in ops and name[1:] not in values:
-                    self._warn(text.start, f"no node is named {name[1:]!r}")
+                    self._warn(literal.start, f"no node is named {name[1:]!r}")
             op.set_operands(operands)
             op.controls = controls or ()
             self._syntax.awaited.update(controls)
@@ -139,9 +167,9 @@ class _Reader:
             raise ValueError("expected the field 'op' in this node")
         # Nodes that the text reader gave one list of attributes share all that follows from it.
         key = (kind, id(node.get("attr")), device)
-        if key not in self._meanings:
-            self._meanings[key] = self._meaning(kind, _attr_values(node), device)
-        attributes, ports, types = self._meanings[key]
+        if key not in self._facts:
+            self._facts[key] = self._infer(kind, _attr_values(node), device)
+        attributes, ports, types = self._facts[key]
         op = Op(f"tf.{kind}", (), attributes, node.start)
         op.end, op.label = node.end, node.string("name")
         self._results.spend(len(types), op.label, node.start)
@@ -149,8 +177,8 @@ class _Reader:
             op.add_result(type, name)
         return op
 
-    def _meaning(self, kind: str, given: dict[str, Message], device: str) -> _Meaning:
-        attributes: dict[str, Attribute] = {name: NodeAttribute(value) for name, value in given.items()}
+    def _infer(self, kind: str, given: dict[str, Message], device: str) -> _NodeFacts:
+        attributes: dict[str, Attribute] = {name: self._attribute(value) for name, value in given.items()}
         if device:
             attributes["device"] = Attribute.of(device)
         signature = signatures.find(f"tf.{kind}")
@@ -158,7 +186,8 @@ class _Reader:
         elements: list[str] = []
         ports = []
         for port in self._library.get(kind) or (signature.results if signature else ()):
-            of_port = _elements(port, given, (signature.defaults.get(port.type) if signature else None) or port.type)
+            default = signature.defaults.get(port.type) if signature else None
+            of_port = _elements(port, given, default or port.type)
             ports.append((port.name, len(of_port)))
             elements += of_port
             if len(elements) > MAX_RESULTS:
@@ -167,24 +196,28 @@ class _Reader:
             elements = [UNKNOWN_ELEMENT] * len(shapes)
             ports = [("output", len(shapes))]
         if "shape" in given and kind in ("Placeholder", "PlaceholderV2", "VarHandleOp", "VariableV2"):
-            stated = shape_in(given["shape"].message("shape"))
+            stated = decode_shape(given["shape"].message("shape"))
             if kind == "Placeholder" and stated == () and self._has_old_placeholders:
                 stated = None
             if kind == "VarHandleOp":
                 variable = Type.tensor(stated, element_named(given.get("dtype", Message()).word("type")))
-                return attributes, ports, [Type.tensor((), f"!tf_type.resource<{variable}>")]
+                return _NodeFacts(attributes, ports, [Type.tensor((), f"!tf_type.resource<{variable}>")])
             shapes = shapes or [stated]
         if kind == "Const" and "value" in attributes and (constant := attributes["value"].type):
-            return attributes, ports, [constant]
+            return _NodeFacts(attributes, ports, [constant])
         shapes += [None] * len(elements)
-        return (
-            attributes,
-            ports,
-            [Type.tensor(shape, element) for shape, element in zip(shapes, elements, strict=False)],
-        )
+        types = [Type.tensor(shape, element) for shape, element in zip(shapes, elements, strict=False)]
+        return _NodeFacts(attributes, ports, types)
+
+    def _attribute(self, value: Message) -> Attribute:
+        if self._elided and "tensor" in value:
+            content = value.message("tensor").get("tensor_content", [None])[-1]
+            if isinstance(content, str):
+                return self._elided[int(content)]
+        return NodeAttribute(value)
 
     def _value(self, name: str, values: dict[str, Value], ops: dict[str, Op], offset: int) -> Value:
-        """The value that an input names, where the name is not simply a known result's."""
+        """Returns the value that an input names, where the name is not simply a known result's."""
         if found := values.get(name) or values.get(name.removesuffix(":0")) or values.get(f"{name}:0"):
             return found
         label, *ports = name.split(":")
@@ -193,7 +226,7 @@ class _Reader:
         if op is None or number >= MAX_RESULTS:
             self._warn(offset, f"no node is named {label!r}" if op is None else f"{label!r} has no output {number}")
             value = Value(_UNTYPED, name)
-        elif len(ports) > 1:  # a named output of an op that we have no signature for
+        elif len(ports) > 1:  # This is a named output of an op that we have no signature for.
             value = op.add_result(_UNTYPED, name)
         else:
             if number >= len(op.results) and (signature := signatures.find(op.name)):
@@ -213,8 +246,8 @@ def _add_graph(holder: Op) -> Block:
     return region.add_block()
 
 
-def _unreadable(node: Message) -> Op:
-    """Stands for a node that has an error, so that its name and its edges are still drawn."""
+def _opaque_node(node: Message) -> Op:
+    """Returns an op to stand for a node that has an error, so that its name and its edges are still drawn."""
     op = Op("unknown.node", start=node.start)
     op.end, op.is_opaque = node.end, True
     with suppress(ValueError):
@@ -227,7 +260,7 @@ def _attr_values(holder: Message) -> dict[str, Message]:
 
 
 def _output_shapes(given: dict[str, Message]) -> list[Shape | None]:
-    return [shape_in(shape) for shape in given.get("_output_shapes", Message()).message("list").messages("shape")]
+    return [decode_shape(shape) for shape in given.get("_output_shapes", Message()).message("list").messages("shape")]
 
 
 def _port(argument: Message) -> Port:
@@ -237,11 +270,11 @@ def _port(argument: Message) -> Port:
 
 
 def _elements(port: Port, given: dict[str, Message], default: str) -> list[str]:
-    """The element type of each result that one output port stands for."""
+    """Returns the element type of each result that one output port stands for."""
     stated = given.get(port.type, Message())
     if port.is_variadic and port.size == port.type:
         return [element_named(word) for word in stated.message("list").words("type")]
-    count = integer(given.get(port.size, Message()).word("i", "0")) if port.is_variadic else 1
+    count = parse_integer(given.get(port.size, Message()).word("i", "0")) if port.is_variadic else 1
     if count > MAX_RESULTS:
         raise ValueError(f"{count} results are more than the limit of {MAX_RESULTS}")
     return [element_named(stated.word("type", default))] * count

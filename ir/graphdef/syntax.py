@@ -1,4 +1,4 @@
-"""How a module that was read from a GraphDef is named and written back."""
+"""Prints a module that was read from a GraphDef, and names the nodes that rewrites add to it."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,8 +11,9 @@ from ir.core import Block, Op, Value
 from ir.dialects import signatures
 from ir.dialects.signatures import Port
 from ir.dialects.traits import Trait
-from ir.graphdef.textproto import Message, Text, TextProtoReader
-from ir.graphdef.values import attr_value, data_type_of, shape_message
+from ir.graphdef.attributes import encode_attribute
+from ir.graphdef.textproto import Message, StringLiteral, TextProtoReader
+from ir.graphdef.values import data_type_of, encode_shape
 from ir.mlir.generic import GenericPrinter
 from ir.module import Module, Taken, spare_name
 from ir.printing.listing import Listing
@@ -21,7 +22,7 @@ from ir.text.terms import quote
 
 
 def result_names(label: str, ports: Iterable[tuple[str, int]], in_function: bool) -> Iterator[str]:
-    """What an input calls each of a node's results, given the name and size of its output ports."""
+    """Yields what an input calls each of a node's results, given the name and size of its output ports."""
     if in_function:
         return (f"{label}:{port}:{position}" for port, size in ports for position in range(size))
     return (f"{label}:{position}" if position else label for position in count())
@@ -35,7 +36,7 @@ class GraphDefSyntax:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self.awaited: set[str] = set()  # the nodes that control inputs name
+        self.awaited: set[str] = set()  # Control inputs name these nodes.
 
     @cached_property
     def _reader(self) -> TextProtoReader:
@@ -43,44 +44,55 @@ class GraphDefSyntax:
 
     @cached_property
     def _written_names(self) -> set[str]:
-        return set(re.findall(r"""name:?\s*["']([^"'\n]*)""", self._source.text))
+        return set(re.findall(r"""name:?\s*["']([^"'\n]*)""", self._source.abridged.text))
 
     def print_module(self, module: Module) -> str:
         return Listing(module).text
 
     def print_op(self, op: Op, indent: str) -> str:
         inputs = [value.name for value in op.operands] + [f"^{label}" for label in op.controls]
-        node = Message(name=[Text.of(op.label)], op=[Text.of(op.name[3:])], input=[Text.of(name) for name in inputs])
+        node = Message(
+            name=[StringLiteral.of(op.label)],
+            op=[StringLiteral.of(op.name[3:])],
+            input=[StringLiteral.of(name) for name in inputs],
+        )
         if device := op.get("device"):
-            node["device"] = [Text.of(device)]
-        values = _derived_attributes(op) | {k: attr_value(v) for k, v in op.attributes.items() if k != "device"}
-        node["attr"] = [Message(key=[Text.of(name)], value=[values[name]]) for name in sorted(values)]
-        return f"{'node_def' if _in_function(op) else 'node'} {{{node.to_text(indent + '  ')}\n{indent}}}"
+            node["device"] = [StringLiteral.of(device)]
+        values = _derived_attributes(op) | {k: encode_attribute(v) for k, v in op.attributes.items() if k != "device"}
+        node["attr"] = [Message(key=[StringLiteral.of(name)], value=[values[name]]) for name in sorted(values)]
+        field = "node_def" if _in_function(op) else "node"
+        return f"{field} {{{node.to_text(indent + '  ')}\n{indent}}}"
 
     def reprint_operands(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
         fields = self._reader.read(op.start, op.end)
         if op.has_trait(Trait.RETURN_LIKE):
-            texts = [text for entry in fields.messages("ret") for text in entry.texts("value")]
+            literals = [literal for entry in fields.messages("ret") for literal in entry.literals("value")]
         else:
-            texts = [text for nodes in fields.values() for text in nodes[0].texts("input")]
+            literals = [literal for nodes in fields.values() for literal in nodes[0].literals("input")]
         renamed = {old.name.removesuffix(":0"): new.name for old, new in zip(before, op.operands, strict=True)}
-        named = ((text, renamed.get(str(text).removesuffix(":0"))) for text in texts)
-        return [(text.start, text.end, Text.of(name).spelling) for text, name in named if name and name != str(text)]
+        replacements = []
+        for literal in literals:
+            name = renamed.get(str(literal).removesuffix(":0"))
+            if name and name != str(literal):
+                replacements.append((literal.start, literal.end, StringLiteral.of(name).text))
+        return replacements
 
     def print_generic(self, module: Module) -> str:
-        twin = module.clone()
-        for holder in [op for op in twin.walk() if op.regions]:
+        clone = module.clone()
+        for holder in [op for op in clone.walk() if op.regions]:
             _make_valid_mlir(holder.body)
-        return GenericPrinter(self._source.text, set()).op(twin.op, "") + "\n"
+        return GenericPrinter("", set()).op(clone.op, "") + "\n"
 
     def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
-        heir = next(
-            (value.producer for value in values if value and value.producer in added), added[-1] if added else None
-        )
+        if not added:
+            return
+        # The op that gives the first result takes over the old name, which keeps the text of its users as it is.
+        renamed = next((value.producer for value in values if value and value.producer in added), added[-1])
         for op in added:
             stem = f"{replaced.label}/{op.name[3:]}"
-            op.label = replaced.label if op is heir else spare_name(stem, taken, self._written_names.__contains__)
-            ports = signature.results if (signature := signatures.find(op.name)) else ()
+            op.label = replaced.label if op is renamed else spare_name(stem, taken, self._written_names.__contains__)
+            signature = signatures.find(op.name)
+            ports = signature.results if signature else ()
             sizes = [(port.name, len(op.results) - len(ports) + 1 if port.is_variadic else 1) for port in ports]
             for result, name in zip(op.results, result_names(op.label, sizes, _in_function(replaced)), strict=False):
                 result.name = name
@@ -93,11 +105,12 @@ class GraphDefSyntax:
 
 
 def _make_valid_mlir(block: Block) -> None:
-    """Names become locations and control inputs an attribute. Definitions, even of absent nodes, precede their uses."""
+    """Turns names into locations and control inputs into an attribute, and defines each value before its uses."""
     ops = list(block)
     for op in ops:
         block.remove(op)
-        op.end, op.location = op.start, f"loc({quote(op.label)})" if op.label else ""
+        op.end = op.start  # Its text is not MLIR, so none of it may be printed.
+        op.location = f"loc({quote(op.label)})" if op.label else ""
         if op.controls:
             op.attributes = {**op.attributes, "_control_inputs": Attribute.of(list(op.controls))}
         for absent in (value for value in op.operands if not (value.producer or value.block)):
@@ -112,18 +125,18 @@ def _in_function(op: Op) -> bool:
 
 
 def _derived_attributes(op: Op) -> dict[str, Message]:
-    """A node states what MLIR leaves to an op's types: `T`, `N` and the like."""
+    """Returns the attributes in which a node states what MLIR leaves to an op's types: `T`, `N` and the like."""
     derived = {}
     if signature := signatures.find(op.name):
         for ports, values in ((signature.operands, op.operands), (signature.results, op.results)):
             for port, members in signatures.spread(ports, values) or ():
-                derived.update(_stated_by(port, [data_type_of(value.type.element) for value in members]))
+                derived.update(_port_attributes(port, [data_type_of(value.type.element) for value in members]))
     if any(result.type.shape is not None for result in op.results):
-        derived["_output_shapes"] = Message(list=[Message(shape=[shape_message(r.type.shape) for r in op.results])])
+        derived["_output_shapes"] = Message(list=[Message(shape=[encode_shape(r.type.shape) for r in op.results])])
     return derived
 
 
-def _stated_by(port: Port, data_types: list[str]) -> dict[str, Message]:
+def _port_attributes(port: Port, data_types: list[str]) -> dict[str, Message]:
     if port.is_variadic and port.size == port.type:
         return {port.type: Message(list=[Message(type=data_types)])}
     stated = {port.size: Message(i=[str(len(data_types))])} if port.is_variadic else {}

@@ -1,4 +1,4 @@
-"""TensorProtos, to and from NumPy arrays."""
+"""Converts TensorProtos to and from NumPy arrays."""
 
 import math
 from itertools import accumulate, pairwise
@@ -8,76 +8,78 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ir.builtin.types import Type, element_of
-from ir.graphdef.textproto import Message, Text
-from ir.graphdef.values import data_type_of, element_named, integer, real, shape_in, shape_message, truth
-from ir.protos import wire
+from ir.graphdef.textproto import Message, StringLiteral
+from ir.graphdef.values import data_type_of, encode_shape, parse_bool, parse_float, parse_integer, tensor_type
+from ir.graphdef.varints import read_varints
 
-_MOST_REPEATS = 1 << 28
+_MAX_REPEATS = 1 << 28
+_LONGEST_LISTED = 8  # A tensor with more elements is written as bytes.
 _INTEGER_FIELDS = ("int_val", "int64_val", "uint32_val", "uint64_val")
-_REAL_FIELDS = ("float_val", "double_val", "scomplex_val", "dcomplex_val")
+_FLOAT_FIELDS = ("float_val", "double_val", "scomplex_val", "dcomplex_val")
+_FIELDS_BY_DTYPE = {"float32": "float_val", "float64": "double_val", "int32": "int_val", "int64": "int64_val"}
 
 
 def decode(tensor: Message) -> NDArray[Any]:
-    type = Type.tensor(shape_in(tensor.message("tensor_shape")), element_named(tensor.word("dtype")))
-    if type.shape is None or not type.is_static:
-        raise ValueError(f"a constant needs a static shape, but its type is {type}")
-    shape = tuple(size or 0 for size in type.shape)
+    """Returns a tensor's values. If it lists too few, its last value repeats, and if it lists none, it is all zeros."""
+    type = tensor_type(tensor)
+    shape = type.constant_shape()
     flat = _stored_values(tensor, type)
-    if flat.size <= 1:
-        return np.broadcast_to(
-            flat.reshape(()) if flat.size else np.array("" if flat.dtype == object else 0, flat.dtype), shape
-        )
+    if flat.size == 0:
+        flat = np.array(["" if flat.dtype == object else 0], flat.dtype)
+    if flat.size == 1:
+        return np.broadcast_to(flat.reshape(()), shape)
     missing = math.prod(shape) - flat.size
     if missing < 0 or (missing and "tensor_content" in tensor):
         raise ValueError(f"{type} has {math.prod(shape)} elements, but the constant has {flat.size}")
-    if missing > _MOST_REPEATS:
-        raise ValueError(f"the constant repeats its last value more than {_MOST_REPEATS:,} times, which is the limit")
-    return (np.pad(flat, (0, missing), "edge") if missing else flat).reshape(shape)  # the last value repeats
+    if missing > _MAX_REPEATS:
+        raise ValueError(f"the constant repeats its last value more than {_MAX_REPEATS:,} times, which is the limit")
+    if missing:
+        flat = np.pad(flat, (0, missing), "edge")
+    return flat.reshape(shape)
 
 
 def _stored_values(tensor: Message, type: Type) -> NDArray[Any]:
     dtype = type.dtype
     if type.element == "!tf_type.string":
-        if packed := b"".join(map(bytes, tensor.texts("tensor_content")[-1:])):
-            return np.array(_unpacked(memoryview(packed), math.prod(size or 0 for size in type.shape or ())), object)
-        return np.array([str(text) for text in tensor.texts("string_val")], object)
+        return np.array(_stored_strings(tensor, math.prod(type.constant_shape())), object)
     if dtype is None:
         raise ValueError(f"constants of type {type} cannot be decoded")
-    if content := tensor.texts("tensor_content") or tensor.texts("float8_val"):
+    if content := tensor.literals("tensor_content") or tensor.literals("float8_val"):
         return np.frombuffer(bytes(content[-1]), dtype)
     if bits := tensor.words("half_val"):
-        return np.array([integer(word) % 2**16 for word in bits], np.uint16).view(dtype)
-    if reals := [real(word) for field in _REAL_FIELDS for word in tensor.words(field)]:
-        return (
-            np.array(reals, np.finfo(dtype).dtype).view(dtype) if dtype.kind == "c" else np.array(reals).astype(dtype)
-        )
-    numbers = [integer(word) % 2**64 for field in _INTEGER_FIELDS for word in tensor.words(field)]
-    return np.array(numbers or list(map(truth, tensor.words("bool_val"))), np.uint64).view(np.int64).astype(dtype)
+        return np.array([parse_integer(word) % 2**16 for word in bits], np.uint16).view(dtype)
+    if floats := [parse_float(word) for field in _FLOAT_FIELDS for word in tensor.words(field)]:
+        if dtype.kind == "c":
+            return np.array(floats, np.finfo(dtype).dtype).view(dtype)
+        return np.array(floats).astype(dtype)
+    integers = [parse_integer(word) % 2**64 for field in _INTEGER_FIELDS for word in tensor.words(field)]
+    if not integers:
+        integers = [parse_bool(word) for word in tensor.words("bool_val")]
+    return np.array(integers, np.uint64).view(np.int64).astype(dtype)
 
 
-def _unpacked(content: memoryview, count: int) -> list[str]:
-    """The content of a string tensor is each string's length as a varint, and then all their bytes."""
-    lengths, at = [], 0
-    for _ in range(count):
-        length, at = wire.varint(content, at)
-        lengths.append(length)
-    if min(lengths, default=0) < 0 or at + sum(lengths) != len(content):
+def _stored_strings(tensor: Message, count: int) -> list[str]:
+    """Reads `string_val` or else `tensor_content`, which is each string's length and then all their bytes."""
+    literals = tensor.literals("tensor_content")
+    content = bytes(literals[-1]) if literals else b""
+    if not content:
+        return [str(literal) for literal in tensor.literals("string_val")]
+    lengths, first = read_varints(content, 0, count)
+    if first + sum(lengths) != len(content):
         raise ValueError(f"the constant's content does not hold {count} strings")
-    bounds = pairwise(accumulate(lengths, initial=at))
-    return [bytes(content[start:end]).decode(errors="surrogateescape") for start, end in bounds]
+    bounds = pairwise(accumulate(lengths, initial=first))
+    return [content[start:end].decode(errors="surrogateescape") for start, end in bounds]
 
 
-def encode(array: NDArray[Any]) -> Message:
+def encode(array: NDArray[Any], element: str = "") -> Message:
+    """Returns a TensorProto. `element` names its type where the array's dtype does not, as for a quantized one."""
     is_text = array.dtype == object
-    tensor = Message(
-        dtype=["DT_STRING" if is_text else data_type_of(element_of(array.dtype))],
-        tensor_shape=[shape_message(array.shape)],
-    )
-    readable = {"float32": "float_val", "float64": "double_val", "int32": "int_val", "int64": "int64_val"}
+    data_type = "DT_STRING" if is_text else data_type_of(element or element_of(array.dtype))
+    tensor = Message(dtype=[data_type], tensor_shape=[encode_shape(array.shape)])
     if is_text:
-        tensor["string_val"] = [Text.of(item) for item in array.flat]
-    elif array.size <= 8 and array.dtype.name in readable:
-        tensor[readable[array.dtype.name]] = [str(item) for item in array.flat]
+        tensor["string_val"] = [StringLiteral.of(item) for item in array.flat]
+    elif array.size <= _LONGEST_LISTED and array.dtype.name in _FIELDS_BY_DTYPE:
+        tensor[_FIELDS_BY_DTYPE[array.dtype.name]] = [str(item) for item in array.flat]
     else:
-        tensor["tensor_content"] = [Text.of(array.tobytes())]
+        tensor["tensor_content"] = [StringLiteral.of(array.tobytes())]
     return tensor

@@ -16,7 +16,7 @@ _TARGET = re.compile(r"expected-[\w-]+\s*@([-+]\d{1,6}|above|below)")
 
 def directives(source: Source, ops: Sequence[Op], comment_mark: str) -> dict[Op, list[str]]:
     """`ops` starts with the module, which gets the `RUN` lines."""
-    comments = list(re.finditer(rf"{comment_mark}\s*((?:{_DIRECTIVE})[^\n]*)", source.text))
+    comments = list(re.finditer(rf"{comment_mark}\s*((?:{_DIRECTIVE})[^\n]*)", source.abridged.text))
     written = sorted((op for op in ops[1:] if op.is_written), key=lambda op: op.start) if comments else []
     starts = [op.start for op in written]
     found: dict[Op, list[str]] = defaultdict(list)
@@ -25,7 +25,7 @@ def directives(source: Source, ops: Sequence[Op], comment_mark: str) -> dict[Op,
         if text.startswith("RUN:") or not written:
             found[ops[0]].append(text)
         elif not text.startswith(_NOT_DIRECTIVES):
-            found[_subject(source, comment.start(), text, written, starts)].append(text)
+            found[_subject(source, source.full_offset(comment.start()), text, written, starts)].append(text)
     return found
 
 

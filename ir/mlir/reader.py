@@ -56,14 +56,14 @@ class _Spelling(NamedTuple):
 _NO_VALUE = Value(Type("not defined yet"))
 
 
-def read_mlir(source: Source, salvage: bool = False) -> Module:
+def read_mlir(source: Source, recover: bool = False) -> Module:
     with collector_paused():
-        return Reader(source, salvage).read()
+        return Reader(source, recover).read()
 
 
 class Reader(TermScanner):
-    def __init__(self, source: Source, salvage: bool) -> None:
-        super().__init__(source, salvage)
+    def __init__(self, source: Source, recover: bool) -> None:
+        super().__init__(source, recover)
         self.text = without_comments(self.text)
         self.names = Names(source)
         self.results = ResultBudget(source)
@@ -83,9 +83,9 @@ class Reader(TermScanner):
             except InputError as error:
                 self._recover(error, start, body)
         for stand_ins, undefined in self.names.undefined():
-            self.survive(undefined)
+            self.report(undefined)
             self._merge_into_argument(stand_ins, body)
-        self.problems[:0] = self.errors_survived(any(op.results or op.operands for op in root.walk()))
+        self.problems[:0] = self.recovered_errors(any(op.results or op.operands for op in root.walk()))
         for offset, name in self.names.redefinitions:
             self.warn(offset, f"{name} is defined a second time")
         if body.first and body.first is body.last and body.first.name == "builtin.module" and not body.arguments:
@@ -102,7 +102,7 @@ class Reader(TermScanner):
 
     def _recover(self, error: InputError, start: int, block: Block) -> None:
         """Keep as much of the op as was read, and go on from the next line."""
-        self.survive(error)
+        self.report(error)
         end = self.text.find("\n", max(start, self.end - 1)) % (len(self.text) + 1)
         if (op := block.last) and op.start == start:
             op.end, op.is_opaque = end, True

@@ -1,1 +1,1 @@
-"""The protobuf messages that we read."""
+"""This package states the protobuf messages that we read. The `protobuf` library decodes and prints them."""

@@ -1,4 +1,4 @@
-"""Limits on what a short text may make."""
+"""Limits how many values a short text may make."""
 
 from ir.text.source import Source
 
@@ -11,7 +11,7 @@ class ResultBudget:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._left = MAX_RESULTS + len(source.text)
+        self._left = MAX_RESULTS + len(source.abridged.text)
 
     def spend(self, count: int, name: str, offset: int) -> None:
         self._left -= count * (1 + len(name) // _NAME_LENGTH)

@@ -1,4 +1,4 @@
-"""A cursor over text, which the readers of MLIR, GraphDef, TableGen and C++ all build on."""
+"""A Scanner is a cursor over text, which the readers of MLIR, GraphDef, TableGen and C++ all build on."""
 
 import re
 from collections.abc import Iterator
@@ -16,9 +16,9 @@ class Scanner:
 
     blank = re.compile(r"\s*+(?://[^\n]*+\s*+)*+")
 
-    def __init__(self, source: Source, salvage: bool = False) -> None:
+    def __init__(self, source: Source, recover: bool = False) -> None:
         self.source = source
-        self._salvage = salvage
+        self._recovers = recover
         self._errors: list[InputError] = []
         self.text = source.text
         self.pos = self.end = self._nesting = 0
@@ -27,6 +27,19 @@ class Scanner:
     def advance(self, end: int) -> None:
         self.end = end
         self.pos = self.blank.match(self.text, end).end()  # type: ignore[union-attr]
+
+    def token_after(self, offset: int) -> int:
+        """Returns where the first token from `offset` on starts, without moving there."""
+        return self.blank.match(self.text, offset).end()  # type: ignore[union-attr]
+
+    @contextmanager
+    def lookahead(self) -> Iterator[None]:
+        """Puts the cursor back afterwards."""
+        pos, end = self.pos, self.end
+        try:
+            yield
+        finally:
+            self.pos, self.end = pos, end
 
     @property
     def finished(self) -> bool:
@@ -63,22 +76,23 @@ class Scanner:
             return self.source.error(self.pos, f"expected {what}, found {found[0]!r}")
         return self.source.error(self.end, f"expected {what}, but the text ends here")
 
-    def survive(self, error: InputError) -> None:
-        """Raise an error or, when salvaging, note it. Once there are too many, skip to the end of the text."""
-        if not self._salvage:
+    def report(self, error: InputError) -> None:
+        """Raises an error or, when recovering from errors, records it. Past too many, it skips the rest of the text."""
+        if not self._recovers:
             raise error
         if len(self._errors) >= MAX_ERRORS:
             self.advance(len(self.text))
         elif not self._errors or (self._errors[-1].line, self._errors[-1].column) != (error.line, error.column):
             self._errors.append(error)
 
-    def errors_survived(self, has_salvaged_anything: bool) -> list[Problem]:
-        if self._errors and not has_salvaged_anything:
+    def recovered_errors(self, has_read_anything: bool) -> list[Problem]:
+        """Returns the recorded errors as problems, or raises the first if nothing at all could be read."""
+        if self._errors and not has_read_anything:
             raise self._errors[0]
         return [error.problem for error in self._errors]
 
     def items(self, closer: str, trailing_comma: bool = False) -> Iterator[None]:
-        """Yield once for each item of a comma-separated list, then take its closer."""
+        """Yields once for each item of a comma-separated list, and then takes its closer."""
         if self.take(closer):
             return
         yield

@@ -1,4 +1,4 @@
-"""Source text, and messages that point into it."""
+"""A Source is a named text, and a Problem is a message that points into one."""
 
 from __future__ import annotations
 
@@ -13,13 +13,22 @@ EXCERPT_WIDTH = 120
 
 @dataclass(eq=False, repr=False)
 class Source:
-    """A text with a name. A part of a larger file keeps that file's line numbers."""
+    """A Source is a text with a name. A part of a larger file keeps that file's line numbers."""
 
     text: str
     name: str = "<text>"
     first_line: int = 1
-    includes: dict[str, Source] = field(default_factory=dict)  # the texts that it has included, by its names for them
+    includes: dict[str, Source] = field(default_factory=dict)  # These go by the names that it includes them by.
     is_sealed: bool = False  # A text that a notebook's kernel has sent can include only those, and never a file.
+
+    @property
+    def abridged(self) -> Source:
+        """Returns the same lines without any weights that are yet to be printed, for a search that needs none."""
+        return self
+
+    def full_offset(self, abridged_offset: int) -> int:
+        """Maps an offset in the abridged text to one in `text`."""
+        return abridged_offset
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -29,13 +38,13 @@ class Source:
         return bisect_right(self._line_starts, offset) - 1 + self.first_line
 
     def lines(self, first: int, last: int) -> list[str]:
-        start, end = (
-            self._line_starts[min(line - self.first_line, len(self._line_starts) - 1)] for line in (first, last + 1)
-        )
-        return self.text[start : end - 1].split("\n")
+        return self.text[self._start_of_line(first) : self._start_of_line(last + 1) - 1].split("\n")
+
+    def _start_of_line(self, line: int) -> int:
+        return self._line_starts[min(line - self.first_line, len(self._line_starts) - 1)]
 
     def place_of_line(self, line: int) -> Place:
-        """Its first character that is not blank."""
+        """Returns the place of a line's first character that is not blank."""
         row = max(0, min(line - self.first_line, len(self._line_starts) - 2))
         text = self.text[self._line_starts[row] : self._line_starts[row + 1]]
         return Place(self, self._line_starts[row] + len(text) - len(text.lstrip(" \t")))
@@ -47,9 +56,11 @@ class Source:
         # A line can be megabytes long, so show only the neighbourhood of the fault.
         left = max(start, min(offset - EXCERPT_WIDTH // 2, end - EXCERPT_WIDTH))
         right = min(end, left + EXCERPT_WIDTH)
-        cut = "..." if left > start else ""
+        before = "..." if left > start else ""
+        after = "..." if right < end else ""
         shown = "".join(char if char.isprintable() else " " for char in self.text[left:right])
-        excerpt = f"{cut}{shown}{'...' if right < end else ''}\n{' ' * (len(cut) + offset - left)}^"
+        caret = " " * (len(before) + offset - left) + "^"
+        excerpt = f"{before}{shown}{after}\n{caret}"
         return Problem(message, self.name, row + self.first_line, offset - start + 1, excerpt, severity)
 
     def error(self, offset: int, message: str) -> InputError:
@@ -87,7 +98,7 @@ class Problem:
 
 
 class InputError(Exception):
-    """Input that cannot be used. Its text is ready to show to the user."""
+    """An InputError reports input that cannot be used. Its text is ready to show to the user."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)

@@ -1,4 +1,4 @@
-"""The extent of MLIR's types and attributes, found from their brackets without decoding them."""
+"""Finds where MLIR's types and attributes end from their brackets, without decoding them."""
 
 import re
 
@@ -18,34 +18,41 @@ _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\]')
 
 
+def angle_brackets(levels: int) -> str:
+    """Returns a pattern for `<...>` on one line with no comment, with up to `levels` more such groups inside."""
+    inner = f"|{angle_brackets(levels - 1)}" if levels else ""
+    return rf'<(?:[^<>"/\n-]++|->?|{STRING}|(?<=\S)/++|/(?!/){inner})*+>'
+
+
 class TermScanner(Scanner):
     @classmethod
     def over(cls, text: str) -> "TermScanner":
         return cls(Source(text))
 
     def skip_group(self) -> None:
-        """Move past the bracket at the cursor and all that it encloses."""
+        """Moves past the bracket at the cursor and all that it encloses."""
         text, pos = self.text, self.pos
-        waiting: list[str] = []
+        closers: list[str] = []
         while True:
             char = text[pos : pos + 1]
             if char in CLOSERS:
-                waiting.append(CLOSERS[char])
-                if len(waiting) > MAX_NESTING:
+                closers.append(CLOSERS[char])
+                if len(closers) > MAX_NESTING:
                     raise self.source.error(pos, f"nested more than {MAX_NESTING} levels deep, which is the limit")
-            elif char == waiting[-1]:
-                waiting.pop()
-                if not waiting:
+            elif char == closers[-1]:
+                closers.pop()
+                if not closers:
                     return self.advance(pos + 1)
             elif char == '"':
                 raise self.source.error(pos, "expected a closing '\"' before the end of the line")
-            elif char != ">":  # a lone '>' compares, as in an affine set
-                self.end, self.pos = pos if char else len(text.rstrip()), pos
-                raise self.expected(f"'{waiting[-1]}'")
+            elif char != ">":  # A lone '>' compares, as in an affine set.
+                self.pos = pos
+                self.end = pos if char else len(text.rstrip())
+                raise self.expected(f"'{closers[-1]}'")
             pos = _TO_BRACKET.match(text, pos + 1).end()  # type: ignore[union-attr]
 
     def term(self, what: str = "a type") -> str:
-        """One type, or one attribute without its trailing `: type`."""
+        """Takes one type, or one attribute without its trailing `: type`."""
         start = self.pos
         while self.at("("):
             self.skip_group()
@@ -67,7 +74,7 @@ class TermScanner(Scanner):
         return self.since(start)
 
     def entries(self, closer: str = "}", trailing_comma: bool = False) -> dict[str, str]:
-        """The `name = value` pairs up to `closer`. A name alone has the value `unit`."""
+        """Takes the `name = value` pairs up to `closer`. A name alone has the value `unit`."""
         found = {}
         for _ in self.items(closer, trailing_comma):
             key = self.require(_KEY, "an attribute name")[0]
@@ -75,13 +82,18 @@ class TermScanner(Scanner):
         return found
 
     def term_list(self) -> list[str]:
-        """Either `(a, b)` or a single term."""
+        """Takes either `(a, b)` or a single term."""
         return [self.term() for _ in self.items(")")] if self.take("(") else [self.term()]
 
     def since(self, start: int) -> str:
-        """The text taken since `start`, on one line."""
+        """Returns the text taken since `start`, on one line."""
         text = self.text[start : self.end]
         return on_one_line(text) if "\n" in text else text
+
+
+def end_of_line(text: str, offset: int) -> int:
+    newline = text.find("\n", offset)
+    return newline if newline >= 0 else len(text)
 
 
 def on_one_line(text: str) -> str:
@@ -89,7 +101,7 @@ def on_one_line(text: str) -> str:
 
 
 def unquote(text: str) -> str:
-    """A string literal's content. Bytes that are not UTF-8 survive as surrogates."""
+    """Returns a string literal's content. Bytes that are not UTF-8 survive as surrogates."""
     if not text.startswith('"'):
         return text
 

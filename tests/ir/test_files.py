@@ -9,9 +9,9 @@ import samples
 from explorer import InputError
 from ir.analysis.explanations import explain, explain_type
 from ir.builtin.types import Type
-from ir.files import decoding
 from ir.files.modules import read_module
 from ir.mlir import lit
+from ir.text import buffers
 from ir.text.source import Source
 
 LOG = """I0000 starting up
@@ -131,7 +131,7 @@ def test_what_we_do_not_read_is_named(tmp_path, data, expected):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_size_limit(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(decoding, "MAX_BYTES", 1000)
+    monkeypatch.setattr(buffers, "MAX_BYTES", 1000)
     with pytest.raises(InputError, match="limit"):
         load(tmp_path, pack(b" " * 1001))
 
