@@ -335,3 +335,26 @@ def test_folded_truth_is_spelled_as_mlir_reads_it():
       return %equal : i1
     }""")
     assert "1 : i1" in rewritten(module, "canonicalize").to_text()
+
+
+def test_array_accesses_in_two_branches_are_named_in_a_fixed_order():
+    read = """func.func private @NAME(%array: !handle, %at: tensor<i32>, %flow: tensor<f32>) -> tensor<3xf32> {
+      %row = "tf.TensorArrayReadV3"(%array, %at, %flow) : (!handle, tensor<i32>, tensor<f32>) -> tensor<3xf32>
+      return %row : tensor<3xf32>
+    }\n"""
+    module = explorer.parse(
+        """!handle = tensor<!tf_type.resource>
+    func.func @main(%flag: tensor<i1>, %at: tensor<i32>) -> tensor<3xf32> {
+      %size = "tf.Const"() {value = dense<2> : tensor<i32>} : () -> tensor<i32>
+      %array, %flow = "tf.TensorArrayV3"(%size) {dtype = f32, element_shape = #tf_type.shape<3>} : (tensor<i32>) -> (!handle, tensor<f32>)
+      %row = "tf.If"(%flag, %array, %at, %flow) {then_branch = @a, else_branch = @b} : (tensor<i1>, !handle, tensor<i32>, tensor<f32>) -> tensor<3xf32>
+      return %row : tensor<3xf32>
+    }\n"""
+        + read.replace("NAME", "a")
+        + read.replace("NAME", "b")
+    )
+    # The traces are all kept, so that each one's ops lie at other addresses.
+    traces = [explorer.rewrite(module, explorer.load_rules("tensor-arrays")) for _ in range(30)]
+    for trace in traces:
+        reads = [op.results[0].name for op in trace.module.walk() if op.name == "tf.ReadVariableOp"]
+        assert reads == ["%read_variable_op", "%read_variable_op_1"]

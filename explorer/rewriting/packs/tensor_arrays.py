@@ -118,7 +118,7 @@ def array_as_variable(root: Op, size: Value, new: New) -> Any:
     counts = require_constant(size, "its size")
     require(counts.size == 1 and counts.item() >= 0, "its size is not a count")
     handle, count = root.results[0], int(counts.item())
-    users = sorted(set(handle.users), key=lambda user: (user.preorder, _position_within_preorder(user)))
+    users = sorted(set(handle.users), key=_program_order)
     if escape := next((user for user in users if user.name not in _KINDS), None):
         raise NoMatch(f"its handle goes to {escape.name}, which we cannot follow", escape)
     element = _element_type(root, users)
@@ -135,16 +135,19 @@ def array_as_variable(root: Op, size: Value, new: New) -> Any:
     return [None, flow]
 
 
-def _position_within_preorder(op: Op) -> list[int]:
-    """Orders the ops that a step made in one place, which share their preorder."""
-    positions = []
+def _program_order(op: Op) -> tuple[int, list[int], list[int]]:
+    """Returns a sort key. The ops that a step made in one place share their preorder, so it has their places too."""
+    positions, region_numbers = [], []
     for ancestor in (op, *op.ancestors()):
         position, earlier = 0, ancestor.previous
         while earlier and earlier.preorder == op.preorder:
             position += 1
             earlier = earlier.previous
         positions.append(position)
-    return positions[::-1]
+        if ancestor.block:
+            region = ancestor.block.region
+            region_numbers.append(region.parent.regions.index(region))
+    return op.preorder, positions[::-1], region_numbers[::-1]
 
 
 def _lower_access(user: Op, variable: Value, buffer_type: Type, new: New) -> Any:
