@@ -7,7 +7,7 @@ from ir.text.source import InputError, Problem
 
 
 def split(line: str) -> list[str]:
-    """Quotes group words and are dropped. A backslash escapes, except on Windows, where it is part of a path."""
+    """Splits a line as a shell does, by spaces and quotes. On Windows a backslash is part of a path, and no escape."""
     lexer = shlex.shlex(line, posix=True)
     lexer.whitespace_split = True
     lexer.commenters = ""

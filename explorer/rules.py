@@ -1,6 +1,9 @@
-"""What a Python file of rules or helpers imports. See docs/python-rules.md."""
+"""Exports all that a Python file of rules or helpers needs. See docs/python-rules.md."""
 
-from explorer.rewriting.loading import helper
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.rewriting.patterns import NoMatch
@@ -8,3 +11,19 @@ from ir.rewriting.python import New, op, require, rule
 from ir.rewriting.survey import Survey
 
 __all__ = ["New", "NoMatch", "Op", "Survey", "Type", "Value", "helper", "op", "require", "rule"]
+
+
+@dataclass(frozen=True)
+class UserHelper:
+    """A UserHelper is a function that `@helper` has marked, so that loading its file finds it."""
+
+    name: str
+    function: Callable[..., Any]
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.function(*arguments)
+
+
+def helper(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a function stand in for the C++ function, method or TableGen record of the same name."""
+    return UserHelper(function.__name__, function)

@@ -1,4 +1,4 @@
-"""The commands of `irx` and their options. Each imports what it needs when it runs, so that a small job stays quick."""
+"""Declares the commands of `irx`. Each imports what it needs when it runs, so that a small job starts quickly."""
 
 import io
 import os
@@ -9,16 +9,20 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import explorer
-from explorer.cli.output import BAD_INPUT, escaped_output, print_ir, print_json, print_table, working
+from explorer.cli.output import BAD_INPUT, escaped_output, print_ir, print_json, print_problems, print_table, progress
 from ir.files.modules import Modules
 from ir.files.writing import spare_inputs
 from ir.module import Module
 from ir.text.source import InputError, Problem
+
+if TYPE_CHECKING:
+    from explorer.rewriting.passes import Timeline
+    from explorer.running.program import Program
 
 app = typer.Typer(
     help="Read, draw, rewrite and run MLIR and GraphDef. Exits 0 if fine, 1 on a difference, 2 on bad input or a fault "
@@ -27,36 +31,37 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-File = Annotated[
+FileArgument = Annotated[
     str, typer.Argument(help="MLIR, a GraphDef, a pass log, a folder, or - for stdin.", show_default=False)
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
-Part = Annotated[int | None, typer.Option(help="Only this part, dump or file, counted from 0.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+PartOption = Annotated[int | None, typer.Option(help="Only this part, dump or file, counted from 0.")]
 
 
-def _modules(file: str, part: int | None, modules: Modules | None = None) -> list[Module]:
-    """Every bad part is reported, not just the first."""
+def _read_parts(file: str, part: int | None, modules: Modules | None = None) -> list[Module]:
+    """Reads one part of a file, or all. It prints the problems of each, and then exits if any could not be read."""
     modules = modules or Modules.at(file)
     if part is not None and part not in range(len(modules)):
         raise InputError(Problem(f"there is no part {part}; the parts are 0 to {len(modules) - 1}", file))
-    chosen, numbers = [], range(len(modules)) if part is None else [part]
+    chosen = []
+    numbers = range(len(modules)) if part is None else [part]
     for number in numbers:
         try:
-            with working("Reading"):
+            with progress("Reading"):
                 chosen.append(modules[number])
             problems = chosen[-1].problems
         except InputError as error:
             problems = [error.problem]
-        print(*problems, sep="\n", end="\n" * bool(problems), file=sys.stderr)
+        print_problems(problems)
     if len(chosen) < len(numbers):
         raise typer.Exit(BAD_INPUT)
     return chosen
 
 
 @app.command()
-def stats(file: File, part: Part = None, json: Json = False) -> None:
+def stats(file: FileArgument, part: PartOption = None, json: JsonOption = False) -> None:
     """Count the ops, by name."""
-    counts = Counter(op.name for module in _modules(file, part) for op in module.walk())
+    counts = Counter(op.name for module in _read_parts(file, part) for op in module.walk())
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
     if json:
         print_json({"total": counts.total(), "ops": dict(ranked)})
@@ -66,26 +71,27 @@ def stats(file: File, part: Part = None, json: Json = False) -> None:
 
 @app.command("print")
 def print_text(
-    file: File,
+    file: FileArgument,
     generic: Annotated[bool, typer.Option("--generic", help="Use MLIR's generic form for every op.")] = False,
-    part: Part = None,
-    json: Json = False,
+    part: PartOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Print the IR."""
     modules = Modules.at(file)
-    texts = [module.to_text(generic) for module in _modules(file, part, modules)]
+    texts = [module.to_text(generic) for module in _read_parts(file, part, modules)]
     if json:
         print_json({"modules": texts})
     else:
-        print_ir(("// -----\n" if generic else modules.separator).join(texts))
+        separator = "// -----\n" if generic else modules.separator
+        print_ir(separator.join(texts))
 
 
 @app.command()
 def draw(
-    file: File,
+    file: FileArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The picture: .svg, .png, .pdf or .dot.")],
     expand: Annotated[bool, typer.Option("--expand", help="Open every group.")] = False,
-    part: Part = 0,
+    part: PartOption = 0,
 ) -> None:
     """Draw the graph, as the window first shows it."""
     from explorer.graph.export import save
@@ -93,86 +99,105 @@ def draw(
     from explorer.graph.outline import Outline
     from explorer.graph.scene import Scene
 
-    module = _modules(file, part)[0]
-    with working("Drawing"):
+    module = _read_parts(file, part)[0]
+    with progress("Drawing"):
         outline = Outline(module)
         save(Scene(outline, outline.all_groups() if expand else first_view(outline)), output)
 
 
-def _names(help: str, *flags: str) -> Any:
+def _repeated_option(help: str, *flags: str) -> Any:
     return typer.Option(*flags, help=f"{help} May be repeated.", show_default=False)
 
 
 @app.command()
 def rewrite(
-    file: File,
-    rules: Annotated[list[str] | None, _names("A .td file, a .py file (which is run), or a pack.")] = None,
+    file: FileArgument,
+    rules: Annotated[list[str] | None, _repeated_option("A .td file, a .py file (which is run), or a pack.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Run each step before and after, and compare.")] = False,
-    include: Annotated[list[Path] | None, _names("Where to look for includes.", "--include", "-I")] = None,
-    only: Annotated[list[str] | None, _names("Use just this rule.")] = None,
-    disable: Annotated[list[str] | None, _names("Switch off this rule.")] = None,
+    include: Annotated[list[Path] | None, _repeated_option("Where to look for includes.", "--include", "-I")] = None,
+    only: Annotated[list[str] | None, _repeated_option("Use just this rule.")] = None,
+    disable: Annotated[list[str] | None, _repeated_option("Switch off this rule.")] = None,
     top_down: Annotated[bool | None, typer.Option("--top-down/--bottom-up", help="Which op is tried first.")] = None,
-    pick: Annotated[list[int] | None, _names("First take this match, as --matches numbers it.")] = None,
+    pick: Annotated[list[int] | None, _repeated_option("First take this match, as --matches numbers it.")] = None,
     steps: Annotated[int | None, typer.Option(min=0, help="Stop after so many steps.")] = None,
     breakpoints: Annotated[
-        list[str] | None, _names("Stop after a step of this rule, op or verdict.", "--break")
+        list[str] | None, _repeated_option("Stop after a step of this rule, op or verdict.", "--break")
     ] = None,
     matches: Annotated[bool, typer.Option("--matches", help="List the matches that are left.")] = False,
-    why_not: Annotated[list[str] | None, _names("List this rule's nearest misses.")] = None,
+    why_not: Annotated[list[str] | None, _repeated_option("List this rule's nearest misses.")] = None,
     at: Annotated[str | None, typer.Option(help="Say why not at this op: a line, a value's name or a kind.")] = None,
     stats: Annotated[bool, typer.Option("--stats", help="List each rule's tries, hits and time.")] = False,
     export: Annotated[Path | None, typer.Option(help="A lit test to write for the first that differs.")] = None,
     pipeline: Annotated[str | None, typer.Option(help='A command to run for its passes: "mlir-opt --cse".')] = None,
-    part: Part = None,
-    json: Json = False,
+    part: PartOption = None,
+    json: JsonOption = False,
 ) -> None:
     """Apply rules until none matches, and print the steps and the IR. With no rules, list the passes of a log."""
+    check = check or export is not None
     if not rules or pipeline:
         from explorer.cli.passes_report import report
 
         if rules:
             raise InputError(Problem("give either --rules or --pipeline"))
         spare_inputs([export], [file])
-        raise typer.Exit(report(_timeline(file, part, pipeline), check or bool(export), json, export))
+        raise typer.Exit(report(_timeline(file, part, pipeline), check, json, export))
     from explorer.cli import rewrite_report
 
-    modules, loaded = _modules(file, part), explorer.load_rules(rules, include or ())
+    modules = _read_parts(file, part)
+    loaded = explorer.load_rules(rules, include or ())
     spare_inputs([export], [file, *rules])
-    lists = only or (), disable or (), top_down, pick or (), steps, breakpoints or (), why_not or ()
-    request = rewrite_report.Request(check or bool(export), *lists, at, matches, stats)
-    traces = [rewrite_report.traced(module, loaded, request) for module in modules]
+    options = rewrite_report.RewriteOptions(
+        check=check,
+        only=only or (),
+        disable=disable or (),
+        top_down=top_down,
+        pick=pick or (),
+        steps=steps,
+        breakpoints=breakpoints or (),
+        why_not=why_not or (),
+        at=at,
+        lists_matches=matches,
+        lists_statistics=stats,
+    )
+    traces = [rewrite_report.run_rules(module, loaded, options) for module in modules]
     if export:
         rewrite_report.export_first_difference(export, traces, rules, include or ())
-    raise typer.Exit(rewrite_report.report(traces, request, json))
+    raise typer.Exit(rewrite_report.report(traces, options, json))
 
 
-def _timeline(file: str, part: int | None, pipeline: str | None) -> Any:
+def _timeline(file: str, part: int | None, pipeline: str | None) -> "Timeline":
+    """Returns the passes of a log or, with `pipeline`, of that command run on a file."""
     from explorer.rewriting.passes import Timeline
     from explorer.rewriting.pipeline import offered_command
 
     modules = Modules.at(file)
     if pipeline:
-        module = _modules(file, part or 0, modules)[0]
-        return working("Running the pipeline")(explorer.passes)(module, pipeline)
+        module = _read_parts(file, part or 0, modules)[0]
+        with progress("Running the pipeline"):
+            return explorer.passes(module, pipeline)
     if not modules.are_dumps:
         offer = offered_command(modules.parts[0].read())
         hint = f"; its RUN line suggests --pipeline {shlex.quote(offer)}" if offer else ""
         raise InputError(Problem(f"this is no pass log, so give --rules or --pipeline{hint}", file))
-    return working("Listing passes")(Timeline)(modules)
+    with progress("Listing passes"):
+        return Timeline(modules)
 
 
 @app.command()
-def packs(json: Json = False) -> None:
+def packs(json: JsonOption = False) -> None:
     """List the built-in packs of rules."""
     from explorer.rewriting.packs import PACKS
 
     summaries = {name: pack.summary for name, pack in PACKS.items()}
-    print_json(summaries) if json else print_table(summaries.items(), "<<")
+    if json:
+        print_json(summaries)
+    else:
+        print_table(summaries.items(), "<<")
 
 
 @app.command()
 def run(
-    file: File,
+    file: FileArgument,
     device: Annotated[str | None, typer.Option(help="gpu, cpu, reference, or part of a device's name.")] = None,
     entry: Annotated[str, typer.Option(help="The function to run.")] = "main",
     output: Annotated[list[str] | None, typer.Option(help="A value or node to compute. May be repeated.")] = None,
@@ -182,18 +207,18 @@ def run(
         list[str] | None, typer.Option(help="NAME=[1, 2], NAME=FILE.npy, or FILE.npz. May be repeated.")
     ] = None,
     compare: Annotated[bool, typer.Option(help="Compare the results with the NumPy reference's.")] = True,
-    against: Annotated[str | None, typer.Option(help="A second device. Finds the first op where they part.")] = None,
+    against: Annotated[str | None, typer.Option(help="A second device. Finds the first op that diverges.")] = None,
     first_nan: Annotated[bool, typer.Option("--first-nan", help="Find the first op that gives a NaN.")] = False,
     skip_unsupported: Annotated[bool, typer.Option("--skip-unsupported", help="Run the rest if an op cannot.")] = False,
     save: Annotated[Path | None, typer.Option(help="An .npz file for the outputs.")] = None,
     reproducer: Annotated[Path | None, typer.Option(help="An .mlir file for the ops, with their inputs.")] = None,
     repeats: Annotated[int | None, typer.Option(min=1, help="How many runs to take each median over.")] = None,
-    timings: Annotated[list[Path] | None, _names("A .csv, .json (Chrome trace), .svg or .cl file.")] = None,
+    timings: Annotated[list[Path] | None, _repeated_option("A .csv, .json (Chrome trace), .svg or .cl file.")] = None,
     roofline: Annotated[bool, typer.Option("--roofline", help="Measure the device, and hold each op to it.")] = False,
     beside: Annotated[str | None, typer.Option(help="An earlier file, to time side by side.")] = None,
     beside_device: Annotated[str | None, typer.Option(help="A second device, to time side by side.")] = None,
-    part: Part = 0,
-    json: Json = False,
+    part: PartOption = 0,
+    json: JsonOption = False,
 ) -> None:
     """Run on given or generated inputs. Prints the results and each op's time."""
     from explorer.cli import run_report
@@ -201,61 +226,73 @@ def run(
     from explorer.running.reproducer import inputs_beside
     from explorer.timing.export import writer_for
 
-    @working("Building kernels")
-    def prepared(module: Module, device: str | None) -> Any:
+    @progress("Building kernels")
+    def prepare(module: Module, device: str | None) -> "Program":
         program = explorer.prepare(module, given, output, entry, device, fuse, seed, skip_unsupported)
         program.warns = False  # The report prints them, with their places.
         return program
 
-    module, given = _modules(file, part)[0], read_options(input or [])
-    read = (file, beside, *(name for option in input or () for name in (option, option.partition("=")[2])))
-    spare_inputs([save, reproducer, reproducer and inputs_beside(reproducer), *(timings or ())], read)
-    list(map(writer_for, timings or ()))  # so that a wrong name is refused before the run
-    program = prepared(module, device)
+    module = _read_parts(file, part)[0]
+    given = read_options(input or [])
+    read_paths = [file, beside]
+    for option in input or ():
+        read_paths += [option, option.partition("=")[2]]  # It is either FILE or NAME=FILE.
+    written_paths = [save, *(timings or ())]
+    if reproducer:
+        written_paths += [reproducer, inputs_beside(reproducer)]
+    spare_inputs(written_paths, read_paths)
+    for path in timings or ():
+        writer_for(path)  # It refuses a wrong suffix before the run.
+    program = prepare(module, device)
     if reproducer:
         program.save_reproducer(reproducer)
     is_search = against or first_nan
     if not is_search or save or timings:
-        result = run_report.measured(program, repeats, explains_fallback=device is None)
+        result = run_report.measure(program, repeats, explains_fallback=device is None)
         for path in timings or ():
             result.save_timings(path)
         if save:
             result.save(save)
     if is_search:
-        raise typer.Exit(
-            run_report.report_search(module, program.on(program.device) if fuse else program, against, json)
-        )
+        unfused = program.on(program.device) if fuse else program
+        raise typer.Exit(run_report.report_search(module, unfused, against, json))
     if beside or beside_device:
-        other = prepared(_modules(beside, 0)[0] if beside else module, beside_device or device)
-        raise typer.Exit(run_report.report_pairs(run_report.measured(other, repeats), result, json))
+        other_module = _read_parts(beside, 0)[0] if beside else module
+        other_result = run_report.measure(prepare(other_module, beside_device or device), repeats)
+        raise typer.Exit(run_report.report_side_by_side(other_result, result, json))
     raise typer.Exit(run_report.report(program, result, compare, roofline, json))
 
 
 @app.command()
-def ops(json: Json = False) -> None:
+def ops(json: JsonOption = False) -> None:
     """List the ops that run."""
     from explorer.cli import ops_report
 
-    print_json(ops_report.names()) if json else print(ops_report.markdown(), end="")
+    if json:
+        print_json(ops_report.names())
+    else:
+        print(ops_report.markdown(), end="")
 
 
 @app.command()
 def diff(
-    before: File,
-    after: File,
+    before: FileArgument,
+    after: FileArgument,
     parts: Annotated[tuple[int, int], typer.Option(help="Which part or dump of each, counted from 0.")] = (0, 0),
-    json: Json = False,
+    json: JsonOption = False,
 ) -> None:
     """List the added, removed and changed ops, matched by structure and not by SSA name."""
     from explorer.cli.diff_report import report
     from explorer.diff.changes import Diff
 
-    sides = _modules(before, parts[0])[0], _modules(after, parts[1])[0]
-    raise typer.Exit(report(working("Comparing")(Diff)(*sides), json))
+    sides = _read_parts(before, parts[0])[0], _read_parts(after, parts[1])[0]
+    with progress("Comparing"):
+        found = Diff(*sides)
+    raise typer.Exit(report(found, json))
 
 
 @app.command()
-def devices(json: Json = False) -> None:
+def devices(json: JsonOption = False) -> None:
     """List the devices, best first, and why any does not work."""
     from kernels.devices import REFERENCE, all_devices, choose, driver_advice
 
@@ -263,19 +300,28 @@ def devices(json: Json = False) -> None:
     if json:
         print_json(
             [
-                {"name": d.name, "kind": d.kind, "platform": d.platform, "works": not d.fault, "fault": d.fault}
-                for d in found
+                {
+                    "name": device.name,
+                    "kind": device.kind,
+                    "platform": device.platform,
+                    "works": not device.fault,
+                    "fault": device.fault,
+                }
+                for device in found
             ]
         )
     else:
-        print_table(
-            [(d.kind, d.name, d.platform, f"does not work: {d.fault}" if d.fault else "works") for d in found], "<<<<"
-        )
+        rows = []
+        for device in found:
+            state = f"does not work: {device.fault}" if device.fault else "works"
+            rows.append((device.kind, device.name, device.platform, state))
+        print_table(rows, "<<<<")
     if choose(None) == REFERENCE:
         print(driver_advice(), file=sys.stderr)
 
 
 def main() -> None:
+    """Runs `irx` on the process's arguments."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -288,6 +334,7 @@ def main() -> None:
 
 @escaped_output()
 def _invoke(command: Callable[[Any], None], context: Any) -> None:
+    """Runs a command with its output escaped, and turns an error into a message and an exit status."""
     try:
         command(context)
     except (typer.Exit, typer.Abort, typer.BadParameter, BrokenPipeError):

@@ -1,11 +1,9 @@
-"""The ops that run, as the Markdown that `irx ops` prints and docs/ops.md holds."""
+"""Lists the ops that run, as the Markdown that `irx ops` prints and docs/ops.md holds."""
 
-from itertools import groupby
-
-import kernels.ops  # noqa: F401  (fills the registry)
+import kernels.ops  # noqa: F401  (Importing it fills the registry.)
 from kernels.definitions.registry import DEFINITIONS
 
-_HEAD = """# Ops that run
+_PREAMBLE = """# Ops that run
 
 `irx ops` prints this page. `mhlo` and `vhlo` have the ops of `stablehlo` too.
 [Running](running.md#what-runs) has the limits.
@@ -17,9 +15,11 @@ def names() -> list[str]:
 
 
 def markdown() -> str:
-    own = (name for name in names() if not (name.startswith("mhlo.") and f"stable{name[1:]}" in DEFINITIONS))
-    rows = (
-        f"| `{dialect}` | {' '.join(f'`{name[len(dialect) + 1 :]}`' for name in group)} |\n"
-        for dialect, group in groupby(own, lambda name: name.partition(".")[0])
-    )
-    return f"{_HEAD}\n| dialect | ops |\n| --- | --- |\n{''.join(rows)}"
+    """Returns the page. It leaves out each `mhlo` op that `stablehlo` has too."""
+    mnemonics: dict[str, list[str]] = {}
+    for name in names():
+        dialect, _, mnemonic = name.partition(".")
+        if not (dialect == "mhlo" and f"stablehlo.{mnemonic}" in DEFINITIONS):
+            mnemonics.setdefault(dialect, []).append(f"`{mnemonic}`")
+    rows = "".join(f"| `{dialect}` | {' '.join(ops)} |\n" for dialect, ops in mnemonics.items())
+    return f"{_PREAMBLE}\n| dialect | ops |\n| --- | --- |\n{rows}"

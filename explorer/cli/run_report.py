@@ -1,9 +1,9 @@
-"""What `irx run` prints."""
+"""Prints the results of `irx run`."""
 
 import sys
 from dataclasses import replace
 
-from explorer.cli.output import DIFFERENCE, FINE, print_json, print_table, working
+from explorer.cli.output import DIFFERENCE, SUCCESS, print_json, print_problems, print_table, progress
 from explorer.formatting import array_text, counted, duration_text, listed, results_text
 from explorer.running.divergence import MODEL_SLACK, disagreement, first_divergence
 from explorer.running.program import Program
@@ -17,51 +17,63 @@ from kernels.runtime.execution import Roofline
 from kernels.runtime.preview import Preview
 
 
-def measured(program: Program, repeats: int | None, explains_fallback: bool = False) -> Result:
-    """The reference is slow, and its times say little, so it runs once."""
+def measure(program: Program, repeats: int | None, explains_fallback: bool = False) -> Result:
+    """Times a program, and prints its warnings. The reference is slow and its times say little, so it runs once."""
     if program.device == REFERENCE and explains_fallback:
         print(driver_advice(), file=sys.stderr)
-    with working("Running"):
+    with progress("Running"):
         result = program.run() if program.device == REFERENCE else program.measure(repeats)
-    for problem in (*result.skipped, *result.warnings):
-        print(problem, file=sys.stderr)
+    print_problems([*result.skipped, *result.warnings])
     return result
 
 
 def report(program: Program, result: Result, compare: bool, roofline: bool, as_json: bool) -> int:
-    apart = None
-    if compare and program.device != REFERENCE:
-        with working("Running the reference"):
-            pairs = zip(program.on(REFERENCE).run().outputs, result.outputs, strict=True)
-        apart = sum(
-            int(disagreement(want, got, want.dtype, slack=MODEL_SLACK).sum())
-            if want.shape == got.shape
-            else max(want.size, got.size)
-            for want, got in pairs
-        )
-    (_print_data if as_json else _print_text)(result, apart, program.device.roofline() if roofline else None)
-    return DIFFERENCE if apart else FINE
+    """Prints a run's timings and outputs, and returns the exit status."""
+    mismatches = _count_mismatches(program, result) if compare and program.device != REFERENCE else None
+    limit = program.device.roofline() if roofline else None
+    if as_json:
+        _print_json(result, mismatches, limit)
+    else:
+        _print_text(result, mismatches, limit)
+    return DIFFERENCE if mismatches else SUCCESS
 
 
-def report_pairs(before: Result, after: Result, as_json: bool) -> int:
+def _count_mismatches(program: Program, result: Result) -> int:
+    """Runs the reference, and counts the elements of the outputs that disagree with it."""
+    with progress("Running the reference"):
+        expected_outputs = program.on(REFERENCE).run().outputs
+    count = 0
+    for expected, actual in zip(expected_outputs, result.outputs, strict=True):
+        if expected.shape == actual.shape:
+            count += int(disagreement(expected, actual, expected.dtype, slack=MODEL_SLACK).sum())
+        else:
+            count += max(expected.size, actual.size)
+    return count
+
+
+def report_side_by_side(before: Result, after: Result, as_json: bool) -> int:
+    """Prints the time of each op in two runs, and returns the exit status."""
     pairs = after.beside(before)
     if as_json:
-        print_json([{"before": a and record(a), "after": b and record(b)} for a, b in pairs])
-        return FINE
+        print_json([{"before": old and record(old), "after": new and record(new)} for old, new in pairs])
+        return SUCCESS
     print_table([pairs.TITLES, *(pair.cells() for pair in pairs)], ">>><<<")
     print(f"\n{pairs.summary}")
-    return FINE
+    return SUCCESS
 
 
 def report_search(module: Module, program: Program, against: str | None, as_json: bool) -> int:
-    """For the first op where `against` parts or, without it, the first NaN."""
+    """Prints the first op that diverges on the device `against` or, without one, the first op that gives a NaN."""
     if against:
-        op, reason = working("Comparing")(first_divergence)(program, against) or (None, "")
+        with progress("Comparing"):
+            op, reason = first_divergence(program, against) or (None, "")
         agreement = Problem(f"every op agrees with {against}", module.source.name)
-        notes = [replace(module.error(op, f"{op.name}: {reason}").problem if op else agreement, severity="note")]
+        finding = module.error(op, f"{op.name}: {reason}").problem if op else agreement
+        notes = [replace(finding, severity="note")]
         is_found = op is not None
     else:
-        op, notes, is_found = working("Running")(program.find_nan)()
+        with progress("Running"):
+            op, notes, is_found = program.find_nan()
     generated = program.generated_names
     if as_json:
         found = {"op": op and op.name, "line": op and module.source.line_of(op.start), "finding": notes[0].message}
@@ -71,19 +83,17 @@ def report_search(module: Module, program: Program, against: str | None, as_json
         print(*(notes if op else [notes[0].message]), sep="\n")
         if generated:
             print(f"generated inputs: {listed(generated)}")
-    return DIFFERENCE if is_found else FINE
+    return DIFFERENCE if is_found else SUCCESS
 
 
-def _print_data(result: Result, apart: int | None, limit: Roofline | None) -> None:
-    previews = zip(result.names, map(Preview.of, result.outputs), strict=True)
+def _print_json(result: Result, mismatches: int | None, limit: Roofline | None) -> None:
     print_json(
         {
             "device": str(result.device),
-            "agrees_with_reference": None if apart is None else not apart,
+            "agrees_with_reference": None if mismatches is None else mismatches == 0,
             "outputs": [
-                {"name": name, "dtype": p.dtype.name, "shape": p.shape, "min": p.low, "max": p.high, "mean": p.mean}
-                | {"nans": p.nans, "infinities": p.infinities}
-                for name, p in previews
+                _output_record(name, Preview.of(array))
+                for name, array in zip(result.names, result.outputs, strict=True)
             ],
             "generated_inputs": result.generated,
             "warnings": [problem.message for problem in result.warnings],
@@ -94,22 +104,52 @@ def _print_data(result: Result, apart: int | None, limit: Roofline | None) -> No
     )
 
 
-def _print_text(result: Result, apart: int | None, limit: Roofline | None) -> None:
-    def cells(t: Timing) -> tuple[str, ...]:
-        share = f"{t.seconds / (result.seconds or 1):.1%}"
-        rates = words.giga(t.flops_per_second), words.giga(t.bytes_per_second)
-        used = f"{max(t.flops_per_second / limit.flops, t.bytes_per_second / limit.bytes):.0%}" if limit else ""
-        names = t.where, words.op_text(t), words.name_text(t), results_text(t.op)
-        return duration_text(t.seconds), words.spread_text(t), share, *rates, used, *names
+def _output_record(name: str, preview: Preview) -> dict[str, object]:
+    return {
+        "name": name,
+        "dtype": preview.dtype.name,
+        "shape": preview.shape,
+        "min": preview.low,
+        "max": preview.high,
+        "mean": preview.mean,
+        "nans": preview.nans,
+        "infinities": preview.infinities,
+    }
 
-    titles = "time", "spread", "share", "GFLOP/s", "GB/s", "of roof" if limit else "", "where", "op", "name", "result"
-    print_table([titles, *map(cells, sorted(result.timings, key=lambda timing: -timing.seconds))], ">>>>>><<<<")
-    print(
-        "", words.total_text(result), words.costs_text(result), *[words.roofline_text(limit)] if limit else [], sep="\n"
+
+def _timing_row(timing: Timing, total_seconds: float, limit: Roofline | None) -> tuple[str, ...]:
+    utilization = ""
+    if limit:
+        utilization = f"{max(timing.flops_per_second / limit.flops, timing.bytes_per_second / limit.bytes):.0%}"
+    return (
+        duration_text(timing.seconds),
+        words.spread_text(timing),
+        f"{timing.seconds / (total_seconds or 1):.1%}",
+        words.giga(timing.flops_per_second),
+        words.giga(timing.bytes_per_second),
+        utilization,
+        timing.where,
+        words.op_text(timing),
+        words.name_text(timing),
+        results_text(timing.op),
     )
+
+
+def _print_text(result: Result, mismatches: int | None, limit: Roofline | None) -> None:
+    titles = "time", "spread", "share", "GFLOP/s", "GB/s", "of roof" if limit else "", "where", "op", "name", "result"
+    slowest_first = sorted(result.timings, key=lambda timing: -timing.seconds)
+    total_seconds = result.seconds
+    print_table([titles, *(_timing_row(timing, total_seconds, limit) for timing in slowest_first)], ">>>>>><<<<")
+    print()
+    print(words.total_text(result))
+    print(words.costs_text(result))
+    if limit:
+        print(words.roofline_text(limit))
     if result.generated:
         print(words.generated_text(result))
     for name, array in zip(result.names, result.outputs, strict=True):
         print(f"{name}: {Preview.of(array)}\n  {array_text(array)}")
-    if apart is not None:
-        print(f"differs from the reference in {counted(apart, 'element')}" if apart else "agrees with the reference")
+    if mismatches:
+        print(f"differs from the reference in {counted(mismatches, 'element')}")
+    elif mismatches is not None:
+        print("agrees with the reference")

@@ -55,6 +55,6 @@ def fold_new_identity(root: Op) -> Value:
     return folds.fold_identity(root)
 
 
-HOUSEKEEPING = [erase_dead_op, fold_op, fold_new_op, fold_new_identity]
-for _rule in HOUSEKEEPING:
+FOLDING_AND_DCE = [erase_dead_op, fold_op, fold_new_op, fold_new_identity]
+for _rule in FOLDING_AND_DCE:
     _rule.is_non_local = False

@@ -1,77 +1,68 @@
-"""Rules from TableGen files, Python files and built-in packs."""
+"""Loads rules from TableGen files, Python files and built-in packs."""
 
 import linecache
 import runpy
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from explorer.rewriting.packs import PACKS
+from explorer.rules import UserHelper
 from ir.drr.loader import read_rules
 from ir.files.decoding import read_source
 from ir.rewriting.python import located, place_of_line
 from ir.rewriting.rules import Rule
 from ir.text.source import InputError, Problem, Source
 
-Origin = str | Path | Rule | Source  # a Source is TableGen
-
-
-@dataclass(frozen=True)
-class _Helper:
-    name: str
-    function: Callable[..., Any]
-
-    def __call__(self, *arguments: Any) -> Any:
-        return self.function(*arguments)
-
-
-def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Stand in for the C++ function, method or TableGen record that has this function's name."""
-    return _Helper(function.__name__, function)
+RuleSource = str | Path | Rule | Source  # A Source holds TableGen.
 
 
 def load_rules(
-    source: Origin | Iterable[Origin],
+    source: RuleSource | Iterable[RuleSource],
     include_dirs: Iterable[str | Path] = (),
     helpers: Mapping[str, Callable[..., Any]] = {},
 ) -> list[Rule]:
-    """The rules of a `.td` file, a `.py` file or a built-in pack, or of several. A `.py` file is run."""
-    origins = list(dict.fromkeys([source] if isinstance(source, Origin) else source))
-    members = {origin: _members(origin) for origin in origins}
-    found = {m.name: m.function for items in members.values() for m in items if isinstance(m, _Helper)}
-    folders, rules = [Path(folder) for folder in include_dirs], list[Rule]()
-    for member in (member for items in members.values() for member in items):
-        if isinstance(member, Path | Source):
-            rules += read_rules(
-                read_source(member) if isinstance(member, Path) else member, folders, {**found, **helpers}
-            )
-        elif isinstance(member, Rule) and member not in rules:
-            rules.append(member)
-    return _named_apart(rules)
+    """Returns the rules of a `.td` file, a `.py` file or a built-in pack, or of several. A `.py` file is run."""
+    sources = dict.fromkeys([source] if isinstance(source, RuleSource) else source)
+    definitions = [definition for each in sources for definition in _definitions_in(each)]
+    # A helper serves every TableGen file, whichever comes first.
+    all_helpers = {each.name: each.function for each in definitions if isinstance(each, UserHelper)} | dict(helpers)
+    folders = [Path(folder) for folder in include_dirs]
+    rules: list[Rule] = []
+    for definition in definitions:
+        if isinstance(definition, Path):
+            rules += read_rules(read_source(definition), folders, all_helpers)
+        elif isinstance(definition, Source):
+            rules += read_rules(definition, folders, all_helpers)
+        elif isinstance(definition, Rule) and definition not in rules:
+            rules.append(definition)
+    return _with_unique_names(rules)
 
 
-def _members(origin: Origin) -> list[object]:
-    """Rules, helpers, and TableGen as paths or texts."""
-    if isinstance(origin, Rule | Source):
-        return [origin]
-    if isinstance(origin, str) and origin in PACKS:
-        if (file := PACKS[origin].file).suffix == ".td":
+def _definitions_in(source: RuleSource) -> list[object]:
+    """Returns the rules and helpers of a Python source, or a TableGen source itself as a path or a text."""
+    if isinstance(source, Rule | Source):
+        return [source]
+    if isinstance(source, str) and source in PACKS:
+        file = PACKS[source].file
+        if file.suffix == ".td":
             return [file]
-        names = vars(import_module(f"explorer.rewriting.packs.{file.stem}"))
-        return list(names.get("RULES", ())) or [item for item in names.values() if isinstance(item, Rule)]
-    path = Path(origin)
-    if not path.suffix and not path.exists() and origin != "-":
-        raise InputError(Problem(f"expected a file of rules or one of these packs: {', '.join(PACKS)}", str(origin)))
-    return (
-        [item for item in _run(path).values() if isinstance(item, Rule | _Helper)] if path.suffix == ".py" else [path]
-    )
+        members = vars(import_module(f"explorer.rewriting.packs.{file.stem}"))
+        return list(members.get("RULES", ())) or [member for member in members.values() if isinstance(member, Rule)]
+    path = Path(source)
+    if not path.suffix and not path.exists() and source != "-":
+        raise InputError(Problem(f"expected a file of rules or one of these packs: {', '.join(PACKS)}", str(source)))
+    if path.suffix == ".py":
+        return [member for member in _run_file(path).values() if isinstance(member, Rule | UserHelper)]
+    return [path]
 
 
-def _run(path: Path) -> dict[str, Any]:
-    read_source(path)  # for its errors
+def _run_file(path: Path) -> dict[str, Any]:
+    """Runs a Python file and returns its globals. An exception becomes an error at the line that raised it."""
+    read_source(path)  # A file that cannot be read is reported as any other input is.
     linecache.cache.pop(str(path), None)
     try:
         return runpy.run_path(str(path), run_name=path.stem)
@@ -83,7 +74,8 @@ def _run(path: Path) -> dict[str, Any]:
         raise located(error, place_of_line(str(path), 1)).error(f"the file raised {error!r}") from None
 
 
-def _named_apart(rules: list[Rule]) -> list[Rule]:
+def _with_unique_names(rules: list[Rule]) -> list[Rule]:
+    """Numbers each further rule of one name, as `Name#2`."""
     seen: Counter[str] = Counter()
     for position, rule in enumerate(rules):
         seen[rule.name] += 1

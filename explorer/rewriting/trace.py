@@ -1,10 +1,10 @@
-"""A module under rules: its steps, their branches, and the place among them."""
+"""Steps rules over a module, and keeps the history of steps with its branches."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -16,8 +16,9 @@ from typing import Any, NamedTuple
 from explorer.checking.subjects.step import StepChecker
 from explorer.checking.verdict import NOT_ASKED, Check
 from explorer.formatting import op_label
-from explorer.naming import Key, keys_of, select
-from explorer.rewriting.folding_and_dce import HOUSEKEEPING
+from explorer.naming import OpKey, keys_of, select
+from explorer.rewriting.folding_and_dce import FOLDING_AND_DCE
+from explorer.rewriting.lit_export import write_lit_test
 from ir.core import Op
 from ir.module import Module, collector_paused
 from ir.rewriting.driver import Driver, Rewrite
@@ -30,9 +31,11 @@ from kernels.lowering.type_inference import infer
 
 @dataclass(eq=False, slots=True)
 class Step:
+    """A Step is one application of a rule, with the verdict on it once it is checked."""
+
     rewrite: Rewrite
-    disabled: frozenset[str]  # the rules that were off
-    picked_at: Key | None = None  # if it was picked out of order
+    disabled: frozenset[str]  # These rules were switched off.
+    picked_at: OpKey | None = None  # It names the root, if the match was picked out of order.
     check: Check = NOT_ASKED
 
     @property
@@ -41,7 +44,7 @@ class Step:
 
     @property
     def op(self) -> Op:
-        """The root of its match."""
+        """Returns the root of its match."""
         return self.rewrite.match.root
 
     @property
@@ -49,7 +52,7 @@ class Step:
         return self.check.verdict
 
     def meets(self, breakpoints: Collection[str | Op]) -> bool:
-        """A breakpoint is a verdict, a rule's name, or a matched op: itself, its kind, or its name in the text."""
+        """Says whether it hits a breakpoint: a verdict, a rule's name, or a matched op, its op name or its label."""
         ops = self.rewrite.match.found.ops
         names = (self.verdict, self.rule, *ops, *(op.name for op in ops), *map(op_label, ops))
         return any(name in breakpoints for name in names)
@@ -59,22 +62,23 @@ class Step:
 
 
 class Move(NamedTuple):
-    """A call of one of a trace's methods."""
+    """A Move is a call of one of a trace's methods."""
 
     method: str  # "advance", "disable" or "pick"
     arguments: tuple[Any, ...]
 
 
 class Attempt(NamedTuple):
-    """A rule tried on an op."""
+    """An Attempt is the outcome of trying a rule on an op."""
 
     rule: Rule
     op: Op
     outcome: Match | NoMatch
-    reason: str  # why it does not fire there, or that it would
+    reason: str  # It says why the rule does not fire there, or that it would.
 
     @property
     def nearness(self) -> tuple[int, ...]:
+        """Returns a sort key that grows with how far the rule got, and is greatest for a match."""
         return (1,) if isinstance(self.outcome, Match) else (0, *self.outcome.nearness)
 
     def __repr__(self) -> str:
@@ -82,24 +86,30 @@ class Attempt(NamedTuple):
 
 
 class Trace:
-    """Changes `module` in place. `steps` is the current branch, and goes on past `position` after a step back."""
+    """A Trace is the history of rewriting a module, which it changes in place.
+
+    `steps` is the current branch, and goes on past `position` after a step back.
+    """
 
     def __init__(
         self, module: Module, rules: Iterable[Rule], top_down: bool | None = None, checks: bool = False
     ) -> None:
-        self.module, self.checks = module, checks  # whether `advance` and `pick` check their steps
-        self.rules = list(dict.fromkeys([*rules, *HOUSEKEEPING]))
+        self.module = module
+        self.checks = checks  # It says whether `advance` and `pick` check their steps.
+        self.rules = list(dict.fromkeys([*rules, *FOLDING_AND_DCE]))
         self.steps: list[Step] = []
         self.branches = [self.steps]
         self.position = 0
         self.disabled: frozenset[str] = frozenset()
         is_canonicalization = any(Path(rule.place.source.name).stem == "canonicalize" for rule in self.rules)
         self.top_down = is_canonicalization if top_down is None else top_down
-        self._driver, self._checker = Driver(module, infer, self.top_down), StepChecker()
+        self._driver = Driver(module, infer, self.top_down)
+        self._checker = StepChecker()
         self._worklist = self._driver.worklist
         self._worklist.use(self.rules)
-        self.missed: dict[Rule, dict[Op, None]] = {}  # where the structure of a rule that is left out has matched
-        self._final: list[Step | None] = []  # the steps after which nothing matches, which takes a whole pass to know
+        self.missed: dict[Rule, dict[Op, None]] = {}  # A rule that lacks a helper has matched here in structure.
+        # Nothing matches after these steps. They are kept, since finding that out takes a whole pass.
+        self._fixed_points: list[Step | None] = []
 
     @property
     def last(self) -> Step | None:
@@ -116,74 +126,88 @@ class Trace:
         if rule := next((rule for rule in self.rules if rule.name == name), None):
             return rule
         near = get_close_matches(name, [rule.name for rule in self.rules], cutoff=0.5)
-        raise InputError(
-            Problem(f"there is no rule named {name}" + f"; the nearest are {', '.join(near)}" * bool(near))
-        )
+        hint = f"; the nearest are {', '.join(near)}" if near else ""
+        raise InputError(Problem(f"there is no rule named {name}{hint}"))
 
     def matches(self) -> Iterator[Match]:
-        """Every match there is now, the next to fire first."""
-        return self._worklist.matches() if self._next() else iter(())
+        """Yields every match that there is now, starting with the next to fire."""
+        return self._worklist.matches() if self._next_match() else iter(())
 
     def match_counts(self) -> Counter[Rule]:
-        return +self._worklist.counts if next(self.matches(), None) else Counter()
+        """Counts the present matches of each rule that has any."""
+        if next(self.matches(), None) is None:
+            return Counter()
+        return Counter({rule: count for rule, count in self._worklist.counts.items() if count > 0})
 
-    # Moving
+    # Stepping
 
     def forward(self, check: bool = False, match: Match | None = None) -> Step | None:
-        """Repeat the step that was taken back, or take the next. Any other match starts a branch."""
+        """Redoes the step that was undone, or takes the next. Any other `match` starts a branch."""
         ahead = self.steps[self.position] if self.position < len(self.steps) else None
-        if ahead and (match is None or (match.rule, match.root) == (ahead.rewrite.match.rule, ahead.op)):
+        if ahead and (match is None or _is_same_match(match, ahead.rewrite.match)):
             self._driver.redo(ahead.rewrite)
         elif match is None:
-            if not (first := self._next()):
+            first = self._next_match()
+            if first is None:
                 return None
             self.steps.append(Step(self._driver.apply(first), self.disabled))
-        elif isinstance(fresh := self._again(match), Match):
-            was_picked = (first := self._next()) is None or (first.rule, first.root) != (match.rule, match.root)
-            key = keys_of(self.module, [match.root])[match.root] if was_picked else None
-            step = Step(self._driver.apply(fresh), self.disabled, key)
+        else:
+            fresh = self._rematch(match)
+            if not isinstance(fresh, Match):
+                return None
+            first = self._next_match()
+            is_in_order = first is not None and _is_same_match(first, match)
+            picked_at = None if is_in_order else keys_of(self.module, [match.root])[match.root]
+            step = Step(self._driver.apply(fresh), self.disabled, picked_at)
             self._branch()
             self.steps.append(step)
-        else:
-            return None
         self.position += 1
         if check:
             self.check_last()
         return self.last
 
     def advance(self, count: int | None = None) -> None:
-        """So many steps, or to the end."""
+        """Takes a number of steps, or all that are left."""
         if count != 0:
             end = self.position + (count or 0)
             self.run(self.checks, until=lambda _: self.position == end)
 
-    def pick(self, rule: str, at: Key) -> None:
-        """Take the step of this rule at this op, whichever is next."""
+    def pick(self, rule: str, at: OpKey) -> None:
+        """Applies a rule at an op, whichever match is next."""
         attempt = self.why_not(rule, *select(self.module, at))
         if not isinstance(attempt.outcome, Match):
             raise self.module.error(attempt.op, f"{rule} does not match here: {attempt.reason}")
         self.forward(self.checks, attempt.outcome)
 
     def moves(self) -> list[Move]:
-        """What brings a new trace of the same module and rules to this place."""
-        moves, disabled = list[Move](), frozenset[str]()
-        for (off, key, rule), run in groupby(
-            self.steps[: self.position], lambda s: (s.disabled, s.picked_at, s.picked_at and s.rule)
-        ):
-            count = len(list(run))
-            moves += [Move("disable", (sorted(off),))] * (off != disabled)
-            moves += [Move("pick", (rule, key))] * count if key else [Move("advance", (count,))]
-            disabled = off
-        return moves + [Move("disable", (sorted(self.disabled),))] * (self.disabled != disabled)
+        """Returns the moves that bring a new trace of the same module and rules to this position."""
+
+        def how_taken(step: Step) -> tuple[frozenset[str], OpKey | None, str | None]:
+            return step.disabled, step.picked_at, step.rule if step.picked_at else None
+
+        moves = []
+        was_disabled: frozenset[str] = frozenset()
+        for (disabled, picked_at, rule), run in groupby(self.steps[: self.position], how_taken):
+            if disabled != was_disabled:
+                moves.append(Move("disable", (sorted(disabled),)))
+                was_disabled = disabled
+            if picked_at:
+                moves += [Move("pick", (rule, picked_at)) for _ in run]
+            else:
+                moves.append(Move("advance", (len(list(run)),)))
+        if self.disabled != was_disabled:
+            moves.append(Move("disable", (sorted(self.disabled),)))
+        return moves
 
     def repeat(self, moves: Iterable[Move]) -> None:
+        """Makes the moves that `moves` gave for another trace."""
         methods: dict[str, Callable[..., None]] = {"advance": self.advance, "disable": self.disable, "pick": self.pick}
         for method, arguments in moves:
             methods[method](*arguments)
 
     @contextmanager
     def visiting(self) -> Iterator[None]:
-        """It comes back to this place afterwards."""
+        """Returns to the present position when the `with` block ends."""
         here = self.position
         try:
             yield
@@ -202,107 +226,130 @@ class Trace:
             pass
 
     def run(self, check: bool = False, until: Callable[[Step], bool] | None = None) -> None:
-        """Step until nothing matches, or until a step has been taken for which `until` holds."""
+        """Steps until nothing matches, or until a step has been taken for which `until` holds."""
         with collector_paused(not check):
-            while (step := self.forward(check)) and not (until and until(step)):
-                pass
+            while step := self.forward(check):
+                if until and until(step):
+                    break
 
     def switch_to(self, branch: int) -> None:
-        """Go to the end of another branch."""
+        """Goes to the end of another branch."""
         other = self.branches[branch]
         self.go_to(min(self.position, _shared_steps(self.steps, other)))
         self.steps = other
         self.go_to(len(other))
 
     def fork_of(self, branch: int) -> int:
-        """How many steps a branch shares with those before it."""
+        """Returns how many steps a branch shares with those before it."""
         return max((_shared_steps(other, self.branches[branch]) for other in self.branches[:branch]), default=0)
 
     def disable(self, names: Iterable[str]) -> None:
-        """Switch off just these rules. Any steps ahead were taken under other rules, so they are left as a branch."""
+        """Switches off just these rules. Any steps ahead were taken under other rules, so they are left as a branch."""
         self.disabled = frozenset(self.rule_named(name).name for name in names)
         self._worklist.use(rule for rule in self.rules if rule.name not in self.disabled)
-        self._final = []
+        self._fixed_points = []
         self._branch()
 
     def replay(self, steps: Iterable[Step], check: bool = False) -> None:
-        """Take as many steps as another trace did, and pick the matches that it picked, as long as they are there."""
+        """Takes as many steps as another trace did, and picks the matches that it picked, as long as they are there."""
         for step in steps:
-            alike = (m for m in self.matches() if (m.rule.name, op_label(m.root)) == (step.rule, op_label(step.op)))
-            if not self.forward(check, next(alike, None) if step.picked_at else None):
+            picked = None
+            if step.picked_at:
+                wanted = (step.rule, op_label(step.op))
+                picked = next(
+                    (each for each in self.matches() if (each.rule.name, op_label(each.root)) == wanted), None
+                )
+            if not self.forward(check, picked):
                 return
 
     def check_last(self) -> None:
-        if (step := self.last) and step.check is NOT_ASKED:
+        """Checks the last step, unless it has its verdict already."""
+        step = self.last
+        if step and step.check is NOT_ASKED:
             step.check = self._checker.check(step.rewrite)
             self.note_missed(op for op in (*step.rewrite.edit.added, *step.rewrite.edit.changed) if op.is_live)
 
     def note_missed(self, ops: Iterable[Op] | None = None) -> None:
-        """Adds to `missed` any matches at these ops, or else in the whole module."""
+        """Records where the rules that lack a helper match in structure: at some ops, or else in the whole module."""
         rules = [rule for rule in self.rules if rule.missing and rule.name not in self.disabled]
-        for op in () if not rules else self.module.walk() if ops is None else ops:
+        if not rules:
+            return
+        for op in self.module.walk() if ops is None else ops:
             for rule in rules:
                 if rule.admits(op.name) and rule.would_match(op, self._driver.survey):
                     self.missed.setdefault(rule, {})[op] = None
 
-    def _next(self) -> Match | None:
-        if self._final and self.last in self._final:
+    def _next_match(self) -> Match | None:
+        if self._fixed_points and self.last in self._fixed_points:
             return None
         if not (match := self._worklist.next()):
-            self._final.append(self.last)
+            self._fixed_points.append(self.last)
         return match
 
-    def _again(self, match: Match) -> Match | NoMatch | None:
-        """A view may still offer a match that a step, or a change of rules, has since done away with."""
+    def _rematch(self, match: Match) -> Match | NoMatch | None:
+        """Matches again, since a view may still offer a match that a step or a change of rules has made stale."""
         is_current = match.root.is_live and match.rule in self.rules
         return match.rule.match(match.root, self._driver.survey) if is_current else None
 
     def _branch(self) -> None:
+        """Starts a new branch at the present position, if there are steps ahead of it."""
         if self.position < len(self.steps):
             self.steps = self.steps[: self.position]
             self.branches.append(self.steps)
 
-    def save_test(self, path: str | Path) -> None:
-        """A lit test of the first step that differs."""
-        from explorer.rewriting.lit_test import save_lit_test  # which is built on this module
-
-        if not (step := next((step for step in self.steps if step.verdict == "differs"), None)):
+    def save_test(
+        self, path: str | Path, step: Step | None = None, origins: Sequence[str] = (), include_dirs: Sequence[Path] = ()
+    ) -> None:
+        """Writes a lit test of a step that differs, by default the first. Its rules come from any `origins`."""
+        step = step or next((each for each in self.steps if each.verdict == "differs"), None)
+        if step is None:
             raise InputError(Problem("no step differs, so there is no test to export"))
-        save_lit_test(Path(path), self, step)
+        if step.verdict != "differs" or step not in self.steps:
+            raise InputError(Problem("only a step that differs can be exported as a test"))
+        with self.visiting():
+            self.go_to(self.steps.index(step) + 1)
+            write_lit_test(Path(path), self.module, step.rewrite, step.check, origins, include_dirs)
 
-    # Asking
+    # Diagnostics
 
     def maker_of(self, op: Op) -> int | None:
-        """The number of the step that made an op, counted from 1."""
+        """Returns the number of the step that made an op, counted from 1."""
         rewrite = self._driver.makers.get(op)
-        return next((n for n, step in enumerate(self.steps, 1) if step.rewrite is rewrite), None) if rewrite else None
+        if rewrite is None:
+            return None
+        return next((number for number, step in enumerate(self.steps, 1) if step.rewrite is rewrite), None)
 
     def eraser_of(self, op: Op) -> int | None:
-        """The number of the step that replaced or erased an op, among those taken so far."""
-        holders = {op, *op.ancestors()}
-        return next(
-            (n for n, step in enumerate(self.steps, 1) if not holders.isdisjoint(step.rewrite.edit.erased)), None
-        )
+        """Returns the number of the step that replaced or erased an op, among those taken so far."""
+        enclosing = {op, *op.ancestors()}
+        for number, step in enumerate(self.steps, 1):
+            if not enclosing.isdisjoint(step.rewrite.edit.erased):
+                return number
+        return None
 
     def why_not(self, rule: Rule | str, op: Op) -> Attempt:
+        """Tries a rule on an op, and says why it fails, or which rule fires there before it."""
         rule = self.rule_named(rule) if isinstance(rule, str) else rule
         outcome = rule.match(op, self._driver.survey)
         if isinstance(outcome, NoMatch):
             return Attempt(rule, op, outcome, outcome.reason)
         if rule.name in self.disabled:
             return Attempt(rule, op, outcome, "it matches, but is switched off")
-        rivals = in_order_of_trial(r for r in self.rules if r.admits(op.name) and r.name not in self.disabled)
-        first = next((r for r in rivals if isinstance(r.match(op, self._driver.survey), Match)), rule)
-        return Attempt(rule, op, outcome, "it matches" + f", but {first} is tried first" * (first is not rule))
+        enabled = (other for other in self.rules if other.admits(op.name) and other.name not in self.disabled)
+        rivals = in_order_of_trial(enabled)
+        first = next((other for other in rivals if isinstance(other.match(op, self._driver.survey), Match)), rule)
+        reason = "it matches" if first is rule else f"it matches, but {first} is tried first"
+        return Attempt(rule, op, outcome, reason)
 
     def attempts_on(self, op: Op) -> list[Attempt]:
-        """Of each rule that is rooted at such an op, the nearest first."""
+        """Tries each rule that is rooted at such an op, and returns the attempts, nearest first."""
         attempts = [self.why_not(rule, op) for rule in in_order_of_trial(self.rules) if rule.admits(op.name)]
-        told = [a for a in attempts if a.rule not in HOUSEKEEPING or a.nearness > (0, 0, 0, 0)]
-        return sorted(told, key=lambda attempt: attempt.nearness, reverse=True)
+        # Folding and DCE are rooted at every op, so they are of interest only if they got past their first test.
+        relevant = [each for each in attempts if each.rule not in FOLDING_AND_DCE or each.nearness > (0, 0, 0, 0)]
+        return sorted(relevant, key=lambda attempt: attempt.nearness, reverse=True)
 
     def nearest_misses(self, rule: Rule | str, count: int = 10) -> list[Attempt]:
-        """The ops on which a rule got furthest without matching."""
+        """Returns the attempts in which a rule got furthest without matching."""
         rule = self.rule_named(rule) if isinstance(rule, str) else rule
         outcomes = ((op, rule.match(op, self._driver.survey)) for op in self.module.walk() if rule.admits(op.name))
         misses = (
@@ -311,15 +358,19 @@ class Trace:
         return nlargest(count, misses, key=lambda attempt: attempt.nearness)
 
 
+def _is_same_match(a: Match, b: Match) -> bool:
+    return (a.rule, a.root) == (b.rule, b.root)
+
+
 def _shared_steps(first: list[Step], second: list[Step]) -> int:
-    """How many steps two branches share, which are all at their start."""
+    """Counts the steps that two branches share, which are all at their start."""
     return bisect_left(range(min(len(first), len(second))), True, key=lambda k: first[k] is not second[k])
 
 
 def rewrite(
     module: Module, rules: Iterable[Rule], check: bool = False, top_down: bool | None = None, steps: int | None = None
 ) -> Trace:
-    """Apply rules to a copy of `module` until none matches, or for so many `steps`."""
+    """Applies rules to a copy of `module` until none matches, or for a number of `steps`."""
     with collector_paused(not check):
         trace = Trace(module.clone(), rules, top_down, check)
         trace.advance(steps)

@@ -32,7 +32,7 @@ def residual_layers(count):
     return lines
 
 
-def test_names_order_and_spelling_do_not_count(function):
+def test_names_order_and_printed_form_do_not_count(function):
     one = function(f"a: {T}", f"k = 1.0 : {T}", f"n = tf.Neg(a) : {T}", f"r = tf.Mul(n, k) : {T}")
     other = function(
         f"z: {T}", f"q = tf.Neg(z) : {T}", f"c = [1.0, 1.0, 1.0, 1.000000e+00] : {T}", f"w = tf.Mul(q, c) : {T}"

@@ -25,7 +25,7 @@ GONE = {
 
 
 def rewritten(module, pack):
-    """Read again from its text, once every step has passed its check."""
+    """Returns the rewritten module, parsed again from its text, once every step has passed its check."""
     trace = explorer.rewrite(module, explorer.load_rules(pack), check=True)
     assert trace.steps
     assert [(s.rule, s.check.reason) for s in trace.steps if s.verdict not in ("same", "edge")] == []
@@ -328,7 +328,7 @@ def test_scatter_at_one_index_gets_a_list_of_updates():
     assert [value.type.shape for value in scatter.operands[1:]] == [(1, 1), (1,)]
 
 
-def test_folded_truth_is_spelled_as_mlir_reads_it():
+def test_folded_truth_is_printed_as_mlir_reads_it():
     module = explorer.parse("""func.func @main() -> i1 {
       %one = arith.constant 1 : i32
       %equal = arith.cmpi eq, %one, %one : i32

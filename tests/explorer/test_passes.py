@@ -56,7 +56,7 @@ def test_first_pass_to_change_the_results_is_found_though_a_later_one_hides_it(l
         start=whole("stablehlo.maximum %x, %x"),
         right=helper("stablehlo.minimum %x, %x"),
         wrong=helper("stablehlo.abs %x"),
-        mended=helper("stablehlo.maximum %x, %x"),
+        fixed=helper("stablehlo.maximum %x, %x"),
     )
     culprit = timeline.first_difference()
     assert [each.verdict for each in timeline.passes] == ["unchecked", "same", "differs", "unchecked"]
@@ -92,9 +92,9 @@ def test_real_pipeline(mlir_opt):
     pipeline = [mlir_opt, "--pass-pipeline=builtin.module(symbol-dce,func.func(cse,canonicalize),inline)"]
     timeline = explorer.passes(explorer.parse(ARITHMETIC), pipeline)
     assert timeline.first_difference() is None
-    told = [(each.name.split()[1], each.changed, each.verdict) for each in timeline.passes[1:]]
-    assert told[:2] == [("CSE", ["main"], "same"), ("Canonicalizer", ["twice"], "same")]
-    assert {verdict for *_, verdict in told} == {"same"}
+    listed = [(each.name.split()[1], each.changed, each.verdict) for each in timeline.passes[1:]]
+    assert listed[:2] == [("CSE", ["main"], "same"), ("Canonicalizer", ["twice"], "same")]
+    assert {verdict for *_, verdict in listed} == {"same"}
     assert len(timeline.every_pass) > len(timeline.passes)
 
 

@@ -8,7 +8,6 @@ import pytest
 import explorer
 import samples
 from explorer import InputError
-from explorer.rewriting.lit_test import save_lit_test
 from explorer.rewriting.trace import Trace
 
 RULES = """
@@ -214,7 +213,7 @@ EXPORTED = {
 
 
 @pytest.mark.parametrize("case", [*EXPORTED, "variable"])
-def test_exported_test_fails_until_the_rule_is_mended(function, tmp_path, case):
+def test_exported_test_fails_until_the_rule_is_fixed(function, tmp_path, case):
     folder = tmp_path / "my rules; 100%"
     folder.mkdir()
     wrong, right = (f"def R : Pat<(TF_SqrtOp (TF_SquareOp $x)), ({op} $x)>;" for op in ("TF_NegOp", "TF_AbsOp"))
@@ -228,7 +227,8 @@ def test_exported_test_fails_until_the_rule_is_mended(function, tmp_path, case):
         module = function(EXPORTED[case][0], *EXPORTED[case][1])
     (folder / "r.td").write_text(wrong)
     trace = explorer.rewrite(module, explorer.load_rules(folder / "r.td"), check=True)
-    save_lit_test(test := tmp_path / "test.mlir", trace, trace.steps[0])
+    test = tmp_path / "test.mlir"
+    trace.save_test(test, trace.steps[0])
 
     def lit():
         line = test.read_text().partition("RUN: irx ")[2].partition("\n")[0]

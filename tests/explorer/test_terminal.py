@@ -10,16 +10,16 @@ import pytest
 IRX = [sys.executable, "-c", "from explorer.cli.main import main; main()"]
 CONTROLS = "\x1b]0;title\x07\x9b2J\u202e\x7f"
 SHOWN = r"\x1b]0;title\x07\x9b2J\u202e\x7f"
-SPELLED = "".join(f"\\{byte:02X}" for byte in CONTROLS.encode())
+ESCAPED = "".join(f"\\{byte:02X}" for byte in CONTROLS.encode())
 NEGATION = f"""func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {{
-  %0 = "tf.Neg"(%x) : (tensor<2xf32>) -> tensor<2xf32> loc("{SPELLED}/neg")
+  %0 = "tf.Neg"(%x) : (tensor<2xf32>) -> tensor<2xf32> loc("{ESCAPED}/neg")
   return %0 : tensor<2xf32>
 }}
 """
 FILES = {
     "neg.mlir": NEGATION,
-    "named.mlir": f'"x.{SPELLED}"() : () -> ()',
-    "bad.mlir": f'%0, %1 = "x.{SPELLED}"() : () -> i1',
+    "named.mlir": f'"x.{ESCAPED}"() : () -> ()',
+    "bad.mlir": f'%0, %1 = "x.{ESCAPED}"() : () -> i1',
     # A file with control bytes at its start is taken for a binary one.
     "raw.mlir": f"{NEGATION}{' ' * 1024}// {CONTROLS}\n",
     "passes.log": f"{' ' * 1024}\n// -----// IR Dump After {CONTROLS} (a) //----- //\n{NEGATION}\n" * 2,
