@@ -17,8 +17,9 @@ from kernels.primitives.builders import (
     restride,
     row_major,
 )
+from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, is_float, is_integer, limits
 from kernels.primitives.scalars import working_type
-from kernels.primitives.tensor import I64, DType, Operand, Shape, ShapeError, Tensor, is_float, is_integer, limits
+from kernels.primitives.tensor import Operand, Tensor
 from kernels.reference.concretize import concretize
 
 # One accumulator takes at most this many elements in a row. More would lose accuracy and parallelism.

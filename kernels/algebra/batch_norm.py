@@ -2,7 +2,8 @@
 
 from kernels.algebra.arrays import axis_in, convert, fold, other_axes, reduce_mean, widened
 from kernels.primitives.builders import apply, broadcast_in_dim
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Tensor
 
 
 def _broadcast_features(vector: Tensor, x: Tensor, axis: int) -> Tensor:

@@ -4,7 +4,8 @@ import numpy as np
 
 from kernels.algebra.arrays import convert, expand_dims, fold, iota, stack, unstack, where
 from kernels.primitives.builders import apply, broadcast_to, constant, join_parts, parts, reshape
-from kernels.primitives.tensor import BOOL, F32, DType, Tensor, bit_width, facts, is_signed
+from kernels.primitives.dtypes import BOOL, F32, DType, bit_width, is_signed, type_info
+from kernels.primitives.tensor import Tensor
 
 
 def _unsigned_type(width: int) -> DType:
@@ -79,7 +80,7 @@ def next_after(x: Tensor, toward: Tensor) -> Tensor:
 
 def reduce_precision(x: Tensor, exponent_bits: int, mantissa_bits: int) -> Tensor:
     """Rounds the mantissa to nearest even. A value outside the narrower exponent's range becomes infinite or zero."""
-    info, bits = facts(x.dtype), to_bits(x)
+    info, bits = type_info(x.dtype), to_bits(x)
     dropped = info.nmant - mantissa_bits
     if dropped > 0:
         last_kept_bit = apply("shift_right_logical", bits, dropped) & 1

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from kernels.algebra.arrays import fold, transpose
 from kernels.primitives.builders import matmul, reshape
-from kernels.primitives.tensor import F32, ShapeError, Tensor
+from kernels.primitives.dtypes import F32, ShapeError
+from kernels.primitives.tensor import Tensor
 
 Axes = Sequence[int]
 

@@ -10,7 +10,8 @@ from kernels.algebra.arrays import convert, fold, move_axis, reverse, transpose,
 from kernels.algebra.contraction import contract
 from kernels.algebra.windows import WindowDimension, check_gradient_shape, sliding_windows, transpose_window
 from kernels.primitives.builders import constant, reshape
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Tensor
 
 
 def group_count(features: int, depth: int) -> int:

@@ -6,7 +6,8 @@ import numpy as np
 
 from kernels.algebra.arrays import convert, fitted, stack, unstack
 from kernels.primitives.builders import apply, arange, materialize, reshape
-from kernels.primitives.tensor import Shape, Tensor
+from kernels.primitives.dtypes import Shape
+from kernels.primitives.tensor import Tensor
 
 _U32, _U64 = np.dtype("u4"), np.dtype("u8")
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from kernels.algebra.arrays import fold, iota, where
 from kernels.algebra.contraction import contract
 from kernels.primitives.builders import broadcast_in_dim, broadcast_to, restride, row_major
-from kernels.primitives.tensor import I64, ShapeError, Tensor
+from kernels.primitives.dtypes import I64, ShapeError
+from kernels.primitives.tensor import Tensor
 
 _ELLIPSIS = "..."
 _FIRST_ELLIPSIS_LABEL = 0x100  # The axes of an ellipsis get labels from this code point on, past all of ASCII.

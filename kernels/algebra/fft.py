@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from kernels.algebra.arrays import convert, fitted, move_axis, slice_in_dim
-from kernels.algebra.complex import conjugate
 from kernels.algebra.contraction import contract
 from kernels.algebra.linear import swapped
 from kernels.primitives.builders import concatenate, constant, parts, reshape
+from kernels.primitives.complex import conjugate
 from kernels.primitives.tensor import Tensor
 
 _MAX_DIRECT_LENGTH = 256

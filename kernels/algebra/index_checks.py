@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from kernels.algebra.arrays import clamp, convert, fold, full, slice_in_dim, transpose
 from kernels.algebra.indexing import DimensionNumbers, scatter, start_indices
 from kernels.primitives.builders import constant, reshape
-from kernels.primitives.tensor import BOOL, I32, I64, Tensor
+from kernels.primitives.dtypes import BOOL, I32, I64
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 
 

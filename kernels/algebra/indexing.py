@@ -30,7 +30,8 @@ from kernels.primitives.builders import (
     row_major,
     take,
 )
-from kernels.primitives.tensor import BOOL, I64, Array, Shape, ShapeError, Tensor, limits
+from kernels.primitives.dtypes import BOOL, I64, Array, Shape, ShapeError, limits
+from kernels.primitives.tensor import Tensor
 
 
 class DimensionNumbers(NamedTuple):

@@ -18,7 +18,6 @@ from kernels.algebra.arrays import (
     transpose,
     where,
 )
-from kernels.algebra.complex import conjugate
 from kernels.algebra.indexing import gather_along
 from kernels.primitives.builders import (
     apply,
@@ -30,7 +29,9 @@ from kernels.primitives.builders import (
     reshape,
     step_number,
 )
-from kernels.primitives.tensor import I64, ShapeError, Tensor
+from kernels.primitives.complex import conjugate
+from kernels.primitives.dtypes import I64, ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 
 _JACOBI_SWEEPS = 5  # Jacobi's method takes this many sweeps, and one more for each doubling of the size.

@@ -6,7 +6,8 @@ from ir.builtin.types import Type
 from kernels.algebra.arrays import convert, full, where, widened
 from kernels.algebra.bits import next_after, reduce_precision
 from kernels.primitives.builders import apply
-from kernels.primitives.tensor import F32, DType, Tensor, Unsupported, is_float, limits
+from kernels.primitives.dtypes import F32, DType, Unsupported, is_float, limits
+from kernels.primitives.tensor import Tensor
 
 # These are in the order of arith's enum.
 MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")

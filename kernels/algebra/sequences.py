@@ -18,7 +18,8 @@ from kernels.primitives.builders import (
     step_numbers,
     take,
 )
-from kernels.primitives.tensor import I64, ShapeError, Tensor, is_float
+from kernels.primitives.dtypes import I64, ShapeError, is_float
+from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import concretize
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from kernels.algebra import bits
 from kernels.algebra.arrays import convert
 from kernels.primitives.builders import apply
-from kernels.primitives.tensor import BOOL, I64, DType, ShapeError, Tensor, bit_width, is_integer, is_signed
+from kernels.primitives.dtypes import BOOL, I64, DType, ShapeError, bit_width, is_integer, is_signed
+from kernels.primitives.tensor import Tensor
 
 _I8, _U64 = np.dtype("i1"), np.dtype("u8")
 

@@ -11,7 +11,8 @@ import numpy as np
 from kernels.algebra.arrays import convert, fold, full, identity_of, reduce, where, widened
 from kernels.algebra.indexing import flat_offsets, scatter_flat
 from kernels.primitives.builders import Combiner, Padding, broadcast_to, constant, on_elements, pad, restride, row_major
-from kernels.primitives.tensor import I64, DType, ShapeError, Tensor
+from kernels.primitives.dtypes import I64, DType, ShapeError
+from kernels.primitives.tensor import Tensor
 
 
 class WindowDimension(NamedTuple):

@@ -15,7 +15,8 @@ from kernels.definitions.registry import lowers
 from kernels.ops.elementwise_comparisons import compare
 from kernels.ops.elementwise_division import floor_divide
 from kernels.primitives.builders import apply
-from kernels.primitives.tensor import BOOL, I64, Tensor, bit_width
+from kernels.primitives.dtypes import BOOL, I64, bit_width
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where, trap_where
 
 Condition = Callable[[], Tensor]

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from kernels.algebra import bits
 from kernels.algebra.arrays import align_ranks, clamp, convert, full, where
-from kernels.algebra.complex import conjugate, magnitude
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TensorList, TracedValue
@@ -17,7 +16,9 @@ from kernels.ops.elementwise_comparisons import is_finite as is_finite
 from kernels.ops.elementwise_comparisons import is_nan as is_nan
 from kernels.ops.elementwise_division import truncate_divide as truncate_divide
 from kernels.primitives.builders import apply, join_parts, parts
-from kernels.primitives.tensor import ShapeError, Tensor, is_integer, is_signed
+from kernels.primitives.complex import conjugate, magnitude
+from kernels.primitives.dtypes import ShapeError, is_integer, is_signed
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 
 # These tables map a scalar function of the primitives to the ops that compute exactly it.

@@ -7,8 +7,9 @@ from kernels.algebra import bits, signless
 from kernels.algebra.arrays import align_ranks, full, where, widened
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, broadcast_in_dim
+from kernels.primitives.dtypes import BOOL, ShapeError, is_float
 from kernels.primitives.scalars import kind_of
-from kernels.primitives.tensor import BOOL, ShapeError, Tensor, is_float
+from kernels.primitives.tensor import Tensor
 
 _COMPARISONS = {
     "EQ": "tf.Equal tfl.equal",

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from kernels.algebra.arrays import align_ranks
-from kernels.algebra.complex import asin_acos_kernel, conjugate
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, join_parts, parts
+from kernels.primitives.complex import asin_acos_kernel, conjugate
 from kernels.primitives.tensor import Tensor
 
 

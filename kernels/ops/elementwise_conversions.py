@@ -7,7 +7,8 @@ from kernels.definitions.registry import lowers
 from kernels.definitions.values import TracedValue
 from kernels.ops.elementwise_comparisons import is_nan
 from kernels.primitives.builders import parts
-from kernels.primitives.tensor import BOOL, Tensor, bit_width, facts, is_float
+from kernels.primitives.dtypes import BOOL, bit_width, is_float, type_info
+from kernels.primitives.tensor import Tensor
 
 
 @lowers("hlo.convert hlo.uniform_quantize hlo.uniform_dequantize tf.Cast tfl.cast tfl.quantize tfl.dequantize")
@@ -18,7 +19,7 @@ def cast(x: TracedValue, *, context: LoweringContext, Truncate: bool = False) ->
         return x
     dtype = context.dtype()
     if Truncate and is_float(x.dtype) and is_float(dtype):
-        x = _truncate_mantissa(x, facts(dtype).nmant)
+        x = _truncate_mantissa(x, type_info(dtype).nmant)
     if dtype == BOOL and x.dtype.kind == "c" and context.op.dialect in ("tf", "tfl"):
         real, _ = parts(x)
         return ~real.equals(0)
@@ -27,7 +28,7 @@ def cast(x: TracedValue, *, context: LoweringContext, Truncate: bool = False) ->
 
 def _truncate_mantissa(x: Tensor, mantissa_bits: int) -> Tensor:
     """Clears all but the leading `mantissa_bits` of each mantissa. A NaN stays as it is."""
-    dropped = max(facts(x.dtype).nmant - mantissa_bits, 0)
+    dropped = max(type_info(x.dtype).nmant - mantissa_bits, 0)
     mask = (1 << bit_width(x.dtype)) - (1 << dropped)
     return where(is_nan(x), x, bits.from_bits(bits.to_bits(x) & mask, x.dtype))
 

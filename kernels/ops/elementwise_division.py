@@ -7,7 +7,8 @@ from kernels.algebra.arrays import where
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply
-from kernels.primitives.tensor import Tensor, is_float, is_integer
+from kernels.primitives.dtypes import is_float, is_integer
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 
 

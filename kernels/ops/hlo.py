@@ -12,7 +12,8 @@ from kernels.definitions.registry import lowers
 from kernels.ops.hlo_sorting import top_k as top_k
 from kernels.primitives import builders
 from kernels.primitives.builders import Padding
-from kernels.primitives.tensor import I32, ShapeError, Tensor
+from kernels.primitives.dtypes import I32, ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 
 Ints = Sequence[int]

@@ -11,7 +11,8 @@ from kernels.algebra.windows import WindowDimension, hlo_paddings, per_dimension
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import reshape
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import concretize
 
 Ints = Sequence[int]

@@ -11,7 +11,8 @@ from kernels.algebra.rounding import round_to_components
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import broadcast_in_dim, constant, reshape
-from kernels.primitives.tensor import Tensor, Unsupported
+from kernels.primitives.dtypes import Unsupported
+from kernels.primitives.tensor import Tensor
 
 # vhlo spells each field of a structured attribute as an attribute of the op.
 _DOT_FIELDS = "lhs_batching_dimensions rhs_batching_dimensions lhs_contracting_dimensions rhs_contracting_dimensions"

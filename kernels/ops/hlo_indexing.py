@@ -12,7 +12,8 @@ from kernels.algebra.indexing import DimensionNumbers
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives import builders
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 
 Ints = Sequence[int]

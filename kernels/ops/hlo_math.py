@@ -8,7 +8,8 @@ from kernels.algebra import linear
 from kernels.algebra.fft import fourier_transform
 from kernels.definitions.registry import lowers
 from kernels.ops.hlo_reductions import xla_reduce_window as xla_reduce_window
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Tensor
 
 
 @lowers("hlo.cholesky")

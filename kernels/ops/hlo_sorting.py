@@ -6,7 +6,8 @@ from kernels.algebra import sequences
 from kernels.algebra.arrays import axis_in, convert
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
-from kernels.primitives.tensor import I32, Tensor
+from kernels.primitives.dtypes import I32
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from kernels.algebra.arrays import broadcast_shapes, clamp, convert, expand_dims, fold, iota, other_axes, where, widened
-from kernels.algebra.complex import conjugate
 from kernels.algebra.index_checks import trap_outside
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, as_index, broadcast_in_dim, broadcast_to
-from kernels.primitives.tensor import I64, ShapeError, Tensor
+from kernels.primitives.complex import conjugate
+from kernels.primitives.dtypes import I64, ShapeError
+from kernels.primitives.tensor import Tensor
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 

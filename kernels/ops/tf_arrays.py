@@ -10,12 +10,13 @@ import numpy as np
 
 from kernels.algebra import arrays
 from kernels.algebra.arrays import axis_in, full, integer, integers
-from kernels.algebra.complex import conjugate
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives import builders
 from kernels.primitives.builders import broadcast_in_dim, broadcast_to, concatenate, constant, reshape
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.complex import conjugate
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 from kernels.reference.concretize import concretize
 

@@ -9,7 +9,8 @@ from kernels.algebra.windows import WindowDimension, check_gradient_shape, slidi
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import constant, reshape
-from kernels.primitives.tensor import BOOL, ShapeError, Tensor, finite_limits
+from kernels.primitives.dtypes import BOOL, ShapeError, finite_limits
+from kernels.primitives.tensor import Tensor
 
 Ints = Sequence[int]
 

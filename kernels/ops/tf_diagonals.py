@@ -11,7 +11,8 @@ from kernels.algebra.indexing import gather_static
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import broadcast_to, constant, reshape
-from kernels.primitives.tensor import I64, Array, ShapeError, Tensor
+from kernels.primitives.dtypes import I64, Array, ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 
 

@@ -3,7 +3,8 @@
 from kernels.algebra.arrays import clamp, convert, expand_dims, fold, reduce_mean, stack, unstack, where
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, constant
-from kernels.primitives.tensor import F32, Tensor
+from kernels.primitives.dtypes import F32
+from kernels.primitives.tensor import Tensor
 
 
 @lowers("tf.RGBToHSV")

@@ -10,7 +10,8 @@ from kernels.algebra.indexing import flat_offsets, gather_along, gather_static, 
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, arange, broadcast_in_dim, constant, reshape
-from kernels.primitives.tensor import F32, I64, Array, ShapeError, Tensor
+from kernels.primitives.dtypes import F32, I64, Array, ShapeError
+from kernels.primitives.tensor import Tensor
 
 _ATTRIBUTES = "align_corners half_pixel_centers"
 _BICUBIC_TABLE_SIZE = 1024  # TensorFlow reads the bicubic weights from a table with this many steps.

@@ -23,7 +23,8 @@ from kernels.primitives.builders import (
     row_major,
     take,
 )
-from kernels.primitives.tensor import I64, ShapeError, Tensor
+from kernels.primitives.dtypes import I64, ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 
 # This maps the suffix of a scatter's name to the scalar function that combines an update with the old element.

@@ -1,13 +1,14 @@
 """Defines TensorFlow's matmuls, einsum and cross product."""
 
 from kernels.algebra.arrays import broadcast_shapes, convert, stack, unstack
-from kernels.algebra.complex import conjugate
 from kernels.algebra.contraction import contract
 from kernels.algebra.einsum import einsum
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import broadcast_to
-from kernels.primitives.tensor import F32, ShapeError, Tensor
+from kernels.primitives.complex import conjugate
+from kernels.primitives.dtypes import F32, ShapeError
+from kernels.primitives.tensor import Tensor
 
 
 @lowers("tf.MatMul tf.SparseMatMul")

@@ -11,7 +11,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.ops.elementwise import sign
 from kernels.primitives.builders import apply, constant
-from kernels.primitives.tensor import I64, ShapeError, Tensor, Unsupported
+from kernels.primitives.dtypes import I64, ShapeError, Unsupported
+from kernels.primitives.tensor import Tensor
 
 lowers("tf.Cholesky")(linear.cholesky)
 

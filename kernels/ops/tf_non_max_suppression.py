@@ -7,7 +7,8 @@ from kernels.algebra.indexing import gather_along
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, arange, broadcast_to, concatenate, materialize, reshape
-from kernels.primitives.tensor import I32, I64, Tensor
+from kernels.primitives.dtypes import I32, I64
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 from kernels.reference.concretize import concretize
 

@@ -7,7 +7,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.ops.tf_activations import channel_axis
 from kernels.primitives.builders import Padding, apply
-from kernels.primitives.tensor import F32, Tensor
+from kernels.primitives.dtypes import F32
+from kernels.primitives.tensor import Tensor
 
 
 def _with_reserve_spaces(results: list[Tensor], context: LoweringContext) -> list[Tensor]:

@@ -8,7 +8,8 @@ from kernels.definitions.registry import F, lowers
 from kernels.definitions.values import TracedValue, Variable
 from kernels.ops.elementwise import clip_by_value, sign
 from kernels.primitives.builders import apply, constant
-from kernels.primitives.tensor import Operand, ShapeError, Tensor
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Operand, Tensor
 
 
 def _optimizer(names: str) -> Callable[[F], F]:

@@ -10,7 +10,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.ops.tf_convolution import window_of
 from kernels.primitives.builders import apply, constant, take
-from kernels.primitives.tensor import I64, Tensor
+from kernels.primitives.dtypes import I64
+from kernels.primitives.tensor import Tensor
 
 # A pool's sizes and strides are in the order of its data format, so they say all that the format does.
 _ATTRIBUTES = "ksize strides padding explicit_paddings data_format"

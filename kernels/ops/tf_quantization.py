@@ -4,7 +4,8 @@ from kernels.algebra.arrays import clamp, convert, fold, integers, other_axes, w
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, broadcast_in_dim, constant
-from kernels.primitives.tensor import F32, ShapeError, Tensor, limits
+from kernels.primitives.dtypes import F32, ShapeError, limits
+from kernels.primitives.tensor import Tensor
 
 _FAKE_QUANT_ATTRIBUTES = "min max narrow_range num_bits"
 _FAKE_QUANT_OPS = ("tf.FakeQuantWithMinMaxArgs", "tf.FakeQuantWithMinMaxVars", "tf.FakeQuantWithMinMaxVarsPerChannel")

@@ -3,12 +3,13 @@
 import numpy as np
 
 from kernels.algebra.arrays import arg_extremum, axis_in, convert, fold, integers, reduce_mean, where
-from kernels.algebra.complex import conjugate
 from kernels.algebra.scans import associative_scan, cumulative
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, as_index, constant
-from kernels.primitives.tensor import I64, ShapeError, Tensor, is_float, is_integer
+from kernels.primitives.complex import conjugate
+from kernels.primitives.dtypes import I64, ShapeError, is_float, is_integer
+from kernels.primitives.tensor import Tensor
 
 _REDUCTIONS = {
     "tf.Sum": "add",

@@ -7,7 +7,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.ops.tf_indexing import count_ids, scatter_nd, scatter_rows
 from kernels.primitives.builders import apply, broadcast_in_dim, concatenate, constant, reshape
-from kernels.primitives.tensor import I64, ShapeError, Tensor, finite_limits
+from kernels.primitives.dtypes import I64, ShapeError, finite_limits
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 
 _REDUCTIONS = ("Sum", "Prod", "Min", "Max")

@@ -7,7 +7,8 @@ from kernels.algebra.indexing import gather_static
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import constant, take
-from kernels.primitives.tensor import I32, I64, ShapeError, Tensor
+from kernels.primitives.dtypes import I32, I64, ShapeError
+from kernels.primitives.tensor import Tensor
 
 
 @lowers("tf.Shape tfl.shape")

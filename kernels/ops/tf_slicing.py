@@ -10,7 +10,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives import builders
 from kernels.primitives.builders import Padding, constant, reshape, restride, row_major
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import concretize
 
 STRIDED_SLICE_MASKS = "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask"

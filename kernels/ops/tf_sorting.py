@@ -12,7 +12,8 @@ from kernels.algebra.scans import cumulative, shift
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, arange, constant, reshape, row_major
-from kernels.primitives.tensor import F32, I32, I64, Tensor
+from kernels.primitives.dtypes import F32, I32, I64
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from kernels.algebra.arrays import integers, move_axis, transpose
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import Padding, constant, pad, reshape
-from kernels.primitives.tensor import Array, ShapeError, Tensor
+from kernels.primitives.dtypes import Array, ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import concretize
 
 

@@ -9,7 +9,8 @@ from kernels.ops import tf_indexing
 from kernels.ops.elementwise_division import trap_zero_divisor
 from kernels.ops.tf_slicing import STRIDED_SLICE_MASKS, strided_slice_update
 from kernels.primitives.builders import constant
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.tensor import Tensor
 
 _DEFAULT_ROW_COUNT = 8  # A variable has this many rows if only a gather or a scatter says anything of its shape.
 

@@ -17,7 +17,8 @@ from kernels.ops import tf_indexing, tf_reductions
 from kernels.ops.elementwise_division import trap_zero_divisor
 from kernels.ops.tf_activations import relu, relu6
 from kernels.primitives.builders import Padding, apply, concatenate, pad, reshape
-from kernels.primitives.tensor import Shape, Tensor
+from kernels.primitives.dtypes import Shape
+from kernels.primitives.tensor import Tensor
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "NONE": lambda x: x,

@@ -5,7 +5,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.ops.tfl import FUSED_ACTIVATION, apply_activation, apply_weights
 from kernels.primitives.builders import apply, materialize
-from kernels.primitives.tensor import Tensor, Unsupported
+from kernels.primitives.dtypes import Unsupported
+from kernels.primitives.tensor import Tensor
 
 _INPUT_GATE, _FORGET_GATE, _CELL_GATE, _OUTPUT_GATE = range(4)  # An LSTM's operands come in this order.
 
