@@ -74,7 +74,9 @@ def ragged_dot(lhs: Tensor, rhs: Tensor, group_sizes: Tensor, *, context: Loweri
     dimension_numbers = context.fields("ragged_dot_dimension_numbers")
     (ragged_axis,) = dimension_numbers["lhs_ragged_dimensions"]
     rhs_group_axes = dimension_numbers.get("rhs_group_dimensions", [])
-    contracting, batching = _contracting_and_batching(dimension_numbers)
+    # mhlo nests the dot's own dimension numbers, and chlo lists them beside the others.
+    dot_dimension_numbers = dimension_numbers.get("dot_dimension_numbers", dimension_numbers)
+    contracting, batching = _contracting_and_batching(dot_dimension_numbers)
     lhs_contracting, lhs_batching = contracting[0], batching[0]
     lhs, rhs = _promote(lhs, rhs, context)
     if ragged_axis in lhs_batching:

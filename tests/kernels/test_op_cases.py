@@ -15,7 +15,6 @@ from tests.kernels.op_cases.case_files import Case
 # We are wrong on these cases. The marks are strict, so whoever mends a fault must remove its line.
 KNOWN_FAULTS = {
     "arith.addui_extended": "the custom syntax is read as if the second type were an operand's",
-    "mhlo.ragged_dot": "the nested dot_dimension_numbers are not read",
     "quant.dcast": "the custom syntax of the quant casts is not known",
     "quant.qcast": "the custom syntax of the quant casts is not known",
     "tf.ControlTrigger": "it passes on the deadness of what it waits for",
