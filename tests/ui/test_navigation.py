@@ -153,3 +153,14 @@ def test_docks_recent_files_and_theme_are_remembered(qtbot, window, attention):
     assert (again.workspace.log.recent, look.theme()) == ([str(ATTENTION)], DARK)
     again.menus.actions["view.theme.light"].trigger()
     assert look.theme() is LIGHT
+
+
+def test_docks_get_their_heights_back_when_the_notebook_leaves(window, press, settle):
+    window.workspace.open(samples.files_of(samples.FIRST))
+    settle()
+    docks = [window.docks[title] for title in ("Source", "Rule", "Inspector")]
+    heights = [dock.height() for dock in docks]
+    press("Ctrl+J")
+    assert not any(dock.isVisible() for dock in docks)
+    press("Ctrl+J")
+    assert [dock.height() for dock in docks] == pytest.approx(heights, abs=2)

@@ -18,9 +18,9 @@ class Docks(dict[str, QDockWidget]):
     def __init__(self, window: QMainWindow, widgets: Mapping[str, QWidget], results: QWidget) -> None:
         super().__init__()
         self._window = window
-        self._heights: list[int] = []
+        self._first_heights: dict[str, int] = {}
         self._is_wanted = {panel.title: False for panel in PANELS if panel.area != "results" and panel.needs}
-        self._set_aside: set[str] | None = None  # These are hidden while the notebook is shown.
+        self._set_aside: dict[str, int] | None = None  # These docks make way for the notebook, and had these heights.
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         self._add("Notebook", QWidget(), _Area.RightDockWidgetArea, _NOTEBOOK_HEIGHT)
         for panel in PANELS:
@@ -31,7 +31,7 @@ class Docks(dict[str, QDockWidget]):
         self["Notebook"].hide()
         self["Notebook"].toggleViewAction().toggled.connect(self._make_room)
         window.resizeDocks([self["Outline"], self["Source"]], [230, 500], Qt.Orientation.Horizontal)
-        self._share_heights()
+        self._set_heights(self._first_heights)
 
     def hide_empty(self) -> None:
         for title in (*self._is_wanted, "Results", "Notebook"):
@@ -46,13 +46,13 @@ class Docks(dict[str, QDockWidget]):
             if self._set_aside is None or not self._is_beside_notebook(title):
                 self[title].setVisible(is_wanted)
             elif is_wanted:
-                self._set_aside.add(title)
+                self._set_aside[title] = self._first_heights[title]
             else:
-                self._set_aside.discard(title)
+                self._set_aside.pop(title, None)
         if changed.get("Rules"):
             self._widen("Rules", max(280, self["Outline"].width()))
         if any(changed.values()):
-            self._share_heights()
+            self._set_heights(self._first_heights)
 
     def show_notebook(self, is_shown: bool) -> None:
         self["Notebook"].setVisible(is_shown)
@@ -72,7 +72,7 @@ class Docks(dict[str, QDockWidget]):
         dock.setObjectName(title)
         dock.setWidget(widget)
         self._window.addDockWidget(area, dock)
-        self._heights.append(height)
+        self._first_heights[title] = height
 
     def _is_beside_notebook(self, title: str) -> bool:
         dock, notebook = self[title], self["Notebook"]
@@ -83,17 +83,19 @@ class Docks(dict[str, QDockWidget]):
     def _make_room(self, is_shown: bool) -> None:
         """Gives the notebook a whole side of the window, and brings the other docks back there when it leaves."""
         if is_shown and self._set_aside is None:
-            self._set_aside = {t for t, dock in self.items() if self._is_beside_notebook(t) and not dock.isHidden()}
+            beside = (title for title in self if self._is_beside_notebook(title))
+            self._set_aside = {title: self[title].height() for title in beside if not self[title].isHidden()}
             for title in self._set_aside:
                 self[title].hide()
             self._widen("Notebook", max(620, self["Source"].width()))
         elif not is_shown and self._set_aside is not None:
             for title in self._set_aside:
                 self[title].show()
+            self._set_heights(self._set_aside)
             self._set_aside = None
 
     def _widen(self, title: str, width: int) -> None:
         self._window.resizeDocks([self[title]], [width], Qt.Orientation.Horizontal)
 
-    def _share_heights(self) -> None:
-        self._window.resizeDocks(list(self.values()), self._heights, Qt.Orientation.Vertical)
+    def _set_heights(self, heights: Mapping[str, int]) -> None:
+        self._window.resizeDocks([self[title] for title in heights], list(heights.values()), Qt.Orientation.Vertical)
