@@ -11,7 +11,7 @@ from ui.window import Window
 
 
 def _forget_edits(window):
-    """Or closing would ask about them."""
+    """Drops all edits, or closing would ask about them."""
     window.workspace.events.leaving.emit()
     window.workspace.tabs.documents.clear()
     window.workspace.notebooks.close_all()

@@ -17,7 +17,7 @@ def Scale : Pat<(TF_SubOp $a,
 
 
 def save(path, text):
-    """So that even a coarse clock shows the change."""
+    """Writes a file with a later time, so that even a coarse clock shows the change."""
     before = path.stat().st_mtime if path.exists() else 0
     path.write_text(text)
     os.utime(path, (before + 5, before + 5))

@@ -54,7 +54,7 @@ class Driver:
         return cell
 
     def run(self, source):
-        """What the cell printed, gave or raised."""
+        """Runs a new cell, and returns what it printed, gave or raised."""
         cell = self.start(source)
         self.wait()
         return "".join(o.get("text") or o.get("ename") or o["data"]["text/plain"] for o in cell.outputs).strip()

@@ -113,7 +113,7 @@ func.func private @double(%x: tensor<2xf32>) -> tensor<2xf32> {
 
 @pytest.fixture
 def given_file(qtbot, window, do, settle, tmp_path):
-    """A file that is open, with its input typed into the dialog."""
+    """Opens a file, and types its input into the dialog."""
     (path := tmp_path / "calling.mlir").write_text(CALLING)
     window.workspace.open([path])
     settle()

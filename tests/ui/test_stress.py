@@ -1,4 +1,4 @@
-"""Rough use. `IR_EXPLORER_ACTIONS=5000` makes the random test a long one."""
+"""Uses the window roughly. `IR_EXPLORER_ACTIONS=5000` makes the random test a long one."""
 
 import errno
 import gc
