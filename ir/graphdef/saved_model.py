@@ -44,14 +44,14 @@ class SavedVariables:
 def _written_by_main_op(module: Module, model: Path) -> set[Value]:
     """Returns the variables that the main op writes after they are restored, for which the checkpoint is outdated."""
     try:
-        names = _main_op_names(read_bytes(model), str(model))
+        names = main_op_names(read_bytes(model), str(model))
     except ValueError as error:
         raise InputError(Problem(f"this SavedModel is damaged: {error}", str(model))) from None
     ops = feeding(op for op in module.op.children() if op.label in names)
     return {op.operands[0] for op in ops if op.name.startswith("tf.Assign") and op.operands}
 
 
-def _main_op_names(data: Buffer, name: str) -> set[str]:
+def main_op_names(data: Buffer, name: str) -> set[str]:
     """Reads them from the file, since the text form of a binary model has only its graph."""
     if all(data.find(collection) < 0 for collection in _MAIN_OP_COLLECTIONS):
         return set()  # This spares parsing a second time a model that has no main op.

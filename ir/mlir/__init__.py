@@ -1,1 +1,1 @@
-"""MLIR text."""
+"""This package reads and prints MLIR text."""

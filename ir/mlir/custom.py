@@ -1,22 +1,18 @@
-"""An op in custom syntax, taken apart by its token structure. `formats` then says what the parts mean."""
-
-from __future__ import annotations
+"""Splits an op in custom syntax by its token structure. Its assembly format, if any, says what the parts mean."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
-from ir.mlir import formats
+from ir.mlir import assembly_formats
+from ir.mlir.asm_parser import OpAsmParser
 from ir.mlir.names import NAME, USE
-from ir.mlir.structured.pieces import close_regions
+from ir.mlir.parsers.common import ensure_terminators
 from ir.text.source import InputError
 from ir.text.terms import CLOSERS, STRING, SYMBOL, on_one_line, unquote
-
-if TYPE_CHECKING:
-    from ir.mlir.reader import Reader
 
 _TOKEN = re.compile(
     rf"(?P<value>{USE})|(?P<label>\^[\w$.-]+)|(?P<word>[#!]?[\w$][\w$.]*+|{SYMBOL}|{STRING})|(?P<mark>->|<=|\S)"
@@ -43,12 +39,12 @@ _SYMBOL_HEAD = re.compile(rf"\s*(?:\w+\s+)*+({SYMBOL})")
 _STRING = re.compile(STRING)
 _LOCATION = re.compile(r"loc\s*+\(")
 _AFTER_ARGUMENT = re.compile(r"[=,:(\[]|->|\{(?!-#)|(?:in|to|from|step)\s")
-_CONTINUERS = (",", ":", "=", "->", "to", "into")
+_CONTINUATIONS = (",", ":", "=", "->", "to", "into")
 
 
 @dataclass
 class _Parts:
-    """`head` is the text before the types, and `signature` the rest. Neither holds dictionaries or regions."""
+    """The `head` is an op's text before its types, and the `signature` the rest. Both omit dictionaries and regions."""
 
     head: str = ""
     signature: str = ""
@@ -59,117 +55,123 @@ class _Parts:
 
 
 @dataclass
-class _Mention:
-    """An SSA name in the op's own text. Only a region that follows can tell whether it is a use or a definition."""
+class _NameUse:
+    """A _NameUse is an SSA name in the op's own text. A region that follows may show it to be a definition."""
 
     name: str
     offset: int
     declares: bool = False
     type: Type = UNKNOWN
-    is_aside: bool = False  # among types or attributes, where a name may mean something else
+    is_in_type: bool = False  # Among types or attributes, a name may mean something else.
     is_bracketed: bool = False
     location: str = ""
 
 
-def read(reader: Reader, op: Op, result_count: int) -> list[Type]:
-    head_start = reader.end
-    parts = _Splitter(reader, op, bool(result_count)).split()
+def parse(parser: OpAsmParser, op: Op, result_count: int) -> list[Type]:
+    head_start = parser.end
+    parts = _OpSplitter(parser, op, bool(result_count)).split()
     op.set_operands(parts.operands)
     op.successors = parts.successors or ()
-    format = formats.find(op.name)
+    format = assembly_formats.find(op.name)
     decoded = format.decode(op.dialect, parts.head, parts.signature) if format else None
-    op.attributes = {name: reader.attribute(text) for name, text in (decoded or {}).items()} | parts.attributes
-    op.is_opaque = decoded is None or bool(op.successors) or bool(op.regions) != bool(format and format.has_region)
+    op.attributes = {name: parser.attribute(text) for name, text in (decoded or {}).items()} | parts.attributes
+    expects_region = format is not None and format.has_region
+    op.is_opaque = decoded is None or bool(op.successors) or bool(op.regions) != expects_region
     if op.is_opaque and (symbol := _SYMBOL_HEAD.match(parts.head)):
         if op.regions:
             op.attributes |= {"sym_name": Attribute.of(unquote(symbol[1][1:]))}
         else:
             op.attributes = {"callee": Attribute(symbol[1]), **op.attributes}
-    if terminator := formats.IMPLICIT_TERMINATORS.get(op.name):
-        close_regions(op, terminator)
+    if terminator := assembly_formats.IMPLICIT_TERMINATORS.get(op.name):
+        ensure_terminators(op, terminator)
     if format is None:
-        return formats.guess_result_types(reader.expand(parts.signature), result_count)
-    if slip := _DANGLING_COMMA.search(parts.head) or _BARE_VALUES.search(parts.head):
-        reader.advance(head_start + slip.start() + 1 if slip[0][0] == "," else head_start + slip.end())
-        raise reader.expected("an operand after ','" if slip[0][0] == "," else "',' between operands")
+        return assembly_formats.guess_result_types(parser.expand_aliases(parts.signature), result_count)
+    if comma := _DANGLING_COMMA.search(parts.head):
+        parser.advance(head_start + comma.start() + 1)
+        raise parser.expected("an operand after ','")
+    if operand := _BARE_VALUES.search(parts.head):
+        parser.advance(head_start + operand.end())
+        raise parser.expected("',' between operands")
     if result_count and not parts.signature and format.needs_type:
-        raise reader.source.error(reader.end, f"expected ':' and the type of {op.name}")
+        raise parser.source.error(parser.end, f"expected ':' and the type of {op.name}")
     try:
-        signature = formats.Signature.read(parts.signature)
+        signature = assembly_formats.StatedTypes.parse(parts.signature)
     except InputError as error:
-        offset = min(parts.signature_start + error.column - 1, reader.end)
-        raise reader.source.error(offset, error.problem.message) from None
-    stated = signature.map(lambda text: reader.checked_type(text, parts.signature_start))
+        offset = min(parts.signature_start + error.column - 1, parser.end)
+        raise parser.source.error(offset, error.problem.message) from None
+    stated = signature.map(lambda text: parser.checked_type(text, parts.signature_start))
     if format.lists_operand_types and not op.is_opaque and (expected := stated.operand_types(len(op.operands))):
-        reader.check_operand_types(op, expected)
+        parser.check_operand_types(op, expected)
     return format.result_types(stated, op, result_count)
 
 
-class _Splitter:
-    def __init__(self, reader: Reader, op: Op, has_results: bool) -> None:
-        self.reader, self.op, self.has_results = reader, op, has_results
-        self.is_known = formats.find(op.name) is not None
+class _OpSplitter:
+    def __init__(self, parser: OpAsmParser, op: Op, has_results: bool) -> None:
+        self.parser, self.op, self.has_results = parser, op, has_results
+        self.is_known = assembly_formats.find(op.name) is not None
         self.parts = _Parts()
-        self.mentions: list[_Mention] = []
-        self.waiting: list[str] = []  # closers of the open brackets
+        self.uses: list[_NameUse] = []
+        self.closers: list[str] = []  # These will close the open brackets.
         self.in_parameters = False
-        self.previous = ""  # the last token
-        self.kept_from = reader.end
+        self.previous = ""  # This is the last token taken.
+        self.kept_from = parser.end
         self.head: list[str] = []
         self.signature: list[str] = []
-        self.shared: list[_Mention] = []  # the arguments that every region has
+        self.shared: list[_NameUse] = []  # Every region has these arguments.
         self.list_end = 0  # Up to here, the names in a list are known not to be the next op's results.
 
     def split(self) -> _Parts:
-        reader = self.reader
+        parser = self.parser
         while not self._at_end():
-            token = _TOKEN.match(reader.text, reader.pos)
+            token = _TOKEN.match(parser.text, parser.pos)
             assert token
             text = token[0]
-            if text == "{" or reader.at("<{"):
+            if text == "{" or parser.at("<{"):
                 self._braces()
-            elif text == "<" and (
-                reader.pos == reader.end or self.previous[-1:].isalnum() or self.previous in ("=", "")
-            ):
+            elif text == "<" and self._at_angle_bracket():
                 self._skip_group()
-            elif text == "loc" and _LOCATION.match(reader.text, reader.pos):
+            elif text == "loc" and _LOCATION.match(parser.text, parser.pos):
                 self._location()
                 continue
-            elif text == "attributes" and not self.waiting:
-                self._keep(reader.pos)
-                reader.advance(token.end())
-                self.kept_from = reader.end
+            elif text == "attributes" and not self.closers:
+                self._flush(parser.pos)
+                parser.advance(token.end())
+                self.kept_from = parser.end
             else:
                 self._token(token)
             self.previous = text
-        self._keep(reader.end)
+        self._flush(parser.end)
         self.parts.head, self.parts.signature = "".join(self.head), "".join(self.signature)
         is_declaration = not self.is_known and not self.has_results and _SYMBOL_HEAD.match(self.parts.head)
-        self._resolve(self.mentions, bool(is_declaration))
+        self._resolve(self.uses, bool(is_declaration))
         return self.parts
 
+    def _at_angle_bracket(self) -> bool:
+        """Tells a `<` that opens a group from one that compares."""
+        return self.parser.pos == self.parser.end or self.previous[-1:].isalnum() or self.previous in ("=", "")
+
     def _at_end(self) -> bool:
-        reader = self.reader
-        if self.waiting:
-            if reader.finished or reader.at("{-#"):
-                raise reader.expected(f"'{self.waiting[-1]}'")
+        parser = self.parser
+        if self.closers:
+            if parser.finished or parser.at("{-#"):
+                raise parser.expected(f"'{self.closers[-1]}'")
             return False
-        if reader.finished or reader.at(("}", "{-#")):
+        if parser.finished or parser.at(("}", "{-#")):
             return True
-        if _LOCATION.match(reader.text, reader.pos):
+        if _LOCATION.match(parser.text, parser.pos):
             return self.is_known or not self._at_inner_location()
-        if reader.text.find("\n", reader.end, reader.pos) < 0:
+        if parser.text.find("\n", parser.end, parser.pos) < 0:
             is_over = self.parts.signature_start or self.previous == "{"
             return bool(is_over) and self._at_next_op(_STARTS_ON_SAME_LINE)
         if not self._at_next_op(_STARTS_ON_NEW_LINE) and not self._at_own_op():
-            is_complete = self.is_known and self.parts.signature_start and self.previous not in _CONTINUERS
-            return bool(is_complete) and not reader.at((*_CONTINUERS, "{", "<", "attributes"))
-        if reader.at('"'):
+            is_complete = self.is_known and self.parts.signature_start and self.previous not in _CONTINUATIONS
+            return bool(is_complete) and not parser.at((*_CONTINUATIONS, "{", "<", "attributes"))
+        if parser.at('"'):
             return self._at_generic_op()
-        return self.previous not in _CONTINUERS or reader.at("%")
+        return self.previous not in _CONTINUATIONS or parser.at("%")
 
     def _at_next_op(self, start: re.Pattern[str]) -> bool:
-        text, position = self.reader.text, self.reader.pos
+        text, position = self.parser.text, self.parser.pos
         if position < self.list_end:
             return False
         if start.match(text, position):
@@ -179,8 +181,8 @@ class _Splitter:
         return False
 
     def _at_own_op(self) -> bool:
-        """Only its indentation tells an op with no prefix from a further clause of this one."""
-        text, position = self.reader.text, self.reader.pos
+        """Tells an op with no dialect prefix from more of this op, which only its indentation can do."""
+        text, position = self.parser.text, self.parser.pos
         outer = self.op.parent
         if outer is None or outer.dialect in ("builtin", "func") or not _OWN_OP.match(text, position):
             return False
@@ -189,148 +191,154 @@ class _Splitter:
 
     def _at_inner_location(self) -> bool:
         """Tells an argument's location, as in `affine.for %i loc("a") = 0 to 4`, from the one that ends the op."""
-        reader = self.reader
-        place = reader.pos, reader.end
-        reader.location()
-        goes_on = _AFTER_ARGUMENT.match(reader.text, reader.pos)
-        reader.pos, reader.end = place
-        return bool(goes_on)
+        parser = self.parser
+        with parser.lookahead():
+            parser.location()
+            return bool(_AFTER_ARGUMENT.match(parser.text, parser.pos))
 
     def _location(self) -> None:
-        reader = self.reader
-        self._keep(reader.pos)
-        location = reader.location()
-        self.kept_from = reader.end
-        if self.mentions:
-            self.mentions[-1].location = location
-            self.mentions[-1].declares |= reader.at("=")
+        parser = self.parser
+        self._flush(parser.pos)
+        location = parser.location()
+        self.kept_from = parser.end
+        if self.uses:
+            self.uses[-1].location = location
+            if parser.at("="):
+                self.uses[-1].declares = True
 
     def _token(self, token: re.Match[str]) -> None:
-        reader, text = self.reader, token[0]
+        parser, text = self.parser, token[0]
         if text in (")", "]", "}"):
-            if not self.waiting or self.waiting[-1] != text:
-                raise reader.expected(f"'{self.waiting[-1]}'" if self.waiting else "an operand, attribute or type")
-            self.waiting.pop()
+            if not self.closers or self.closers[-1] != text:
+                raise parser.expected(f"'{self.closers[-1]}'" if self.closers else "an operand, attribute or type")
+            self.closers.pop()
         elif text in ("(", "["):
-            if not self.waiting:
-                is_bare = reader.pos > reader.end and not self.previous[-1:].isalnum()
+            if not self.closers:
+                is_bare = parser.pos > parser.end and not self.previous[-1:].isalnum()
                 self.in_parameters = text == "(" and (is_bare or self.previous.startswith("@"))
-            self.waiting.append(CLOSERS[text])
+            self.closers.append(CLOSERS[text])
         elif text == '"':
-            raise reader.source.error(reader.pos, "expected a closing '\"' before the end of the line")
+            raise parser.source.error(parser.pos, "expected a closing '\"' before the end of the line")
         elif token["label"]:
             self.parts.successors.append(text)
-        elif (
-            (text in (":", "->") or (text == "to" and self.is_known))
-            and not self.waiting
-            and not self.parts.signature_start
-        ):
-            if not reader.text.startswith("[", reader.blank.match(reader.text, token.end()).end()):  # type: ignore[union-attr]
-                self._keep(reader.pos)
-                self.parts.signature_start = reader.pos
-        reader.advance(token.end())
+        elif self._starts_signature(token):
+            self._flush(parser.pos)
+            self.parts.signature_start = parser.pos
+        parser.advance(token.end())
         if token["value"]:
-            self._mention(token)
+            self._name_use(token)
 
-    def _mention(self, token: re.Match[str]) -> None:
-        reader = self.reader
-        mention = _Mention(
-            token[0], token.start(), declares=self.previous == "as", is_aside=bool(self.parts.signature_start)
-        )
-        mention.is_bracketed = bool(self.waiting)
-        if self.previous == "=" and self.mentions and self.mentions[-1].declares:
-            self.mentions[-1].type = found.type if (found := reader.names.visible.get(token[0])) else UNKNOWN
-        if reader.at("=") and not reader.at("=="):
-            mention.declares = True
-        elif reader.at(":") and self.waiting:
-            mention.declares |= self.in_parameters and reader.pos == reader.end
-            place = reader.pos, reader.end
-            try:
-                reader.take(":")
-                mention.type = Type.of(reader.expand(reader.term()))
-            except InputError:
-                pass  # not a type after all, as in a slice's `%from:%to`
-            reader.pos, reader.end = place
-        self.mentions.append(mention)
+    def _starts_signature(self, token: re.Match[str]) -> bool:
+        if self.closers or self.parts.signature_start:
+            return False
+        is_separator = token[0] in (":", "->") or (token[0] == "to" and self.is_known)
+        # A list may follow instead, as in a convolution's `x[0, 1, i, o]->[b, 0, 1, f]`.
+        return is_separator and not self.parser.text.startswith("[", self.parser.token_after(token.end()))
+
+    def _name_use(self, token: re.Match[str]) -> None:
+        parser = self.parser
+        use = _NameUse(token[0], token.start(), declares=self.previous == "as")
+        use.is_in_type = bool(self.parts.signature_start)
+        use.is_bracketed = bool(self.closers)
+        if self.previous == "=" and self.uses and self.uses[-1].declares:
+            initial = parser.scope.visible.get(token[0])
+            self.uses[-1].type = initial.type if initial else UNKNOWN
+        if parser.at("=") and not parser.at("=="):
+            use.declares = True
+        elif parser.at(":") and self.closers:
+            if self.in_parameters and parser.pos == parser.end:
+                use.declares = True
+            with parser.lookahead(), suppress(InputError):  # It may be no type, as in a slice's `%from:%to`.
+                parser.take(":")
+                use.type = Type.of(parser.expand_aliases(parser.term()))
+        self.uses.append(use)
 
     def _braces(self) -> None:
-        reader, start = self.reader, self.reader.pos
-        inside = reader.blank.match(reader.text, start + 1).end()  # type: ignore[union-attr]
-        is_dictionary = self.previous == "attributes" or reader.at("<")
-        is_empty_region = reader.text.startswith("}", inside) and not self.is_known
-        is_region = is_empty_region or _REGION_START.match(reader.text, inside) or _LONE_OP.match(reader.text, inside)
+        parser, start = self.parser, self.parser.pos
+        inside = parser.token_after(start + 1)
+        is_dictionary = self.previous == "attributes" or parser.at("<")
+        is_empty_region = parser.text.startswith("}", inside) and not self.is_known
+        is_region = is_empty_region or _REGION_START.match(parser.text, inside) or _LONE_OP.match(parser.text, inside)
         if is_region and not is_dictionary:
-            self._keep(start)
+            self._flush(start)
             self._region()
-        elif self.waiting or self.previous == "=" or not self._dictionary():
-            return self._skip_group()
-        self.kept_from = reader.end
-        return None
+        elif self.closers or self.previous == "=" or not self._dictionary():
+            self._skip_group()
+            return
+        self.kept_from = parser.end
 
     def _dictionary(self) -> bool:
-        reader = self.reader
-        start, end = reader.pos, reader.end
+        parser = self.parser
+        start, end = parser.pos, parser.end
         try:
-            self.parts.attributes.update(reader.dictionary())
+            self.parts.attributes.update(parser.dictionary())
         except InputError:
             if self.is_known:
                 raise
-            reader.pos, reader.end = start, end
+            parser.pos, parser.end = start, end
             return False
-        self._keep(start)
+        self._flush(start)
         return True
 
     def _region(self) -> None:
-        """What is declared in brackets before the first region, as in `iter_args(%a = %b)`, is in every region."""
-        reader = self.reader
-        declared: list[_Mention] = []
-        used: list[_Mention] = []
-        for mention in self.mentions:
-            is_new = mention.name.removesuffix("#0") not in reader.names.visible
-            (declared if mention.declares or is_new else used).append(mention)
+        """Parses a region. Each gets what is declared in brackets before the first, as in `iter_args(%a = %b)`."""
+        parser = self.parser
+        declared: list[_NameUse] = []
+        used: list[_NameUse] = []
+        for use in self.uses:
+            is_new = use.name.removesuffix("#0") not in parser.scope.visible
+            if use.declares or is_new:
+                declared.append(use)
+            else:
+                used.append(use)
         self._resolve(used)
-        self.mentions = []
-        reader.results.spend(len(self.shared), "", reader.pos)
+        self.uses = []
+        parser.budget.spend(len(self.shared), "", parser.pos)
         arguments: dict[str, Value] = {}
-        for mention in (*self.shared, *declared):
-            if mention.name not in arguments:
-                arguments[mention.name] = Value(mention.type, mention.name)
-                arguments[mention.name].location = mention.location
+        for use in (*self.shared, *declared):
+            if use.name not in arguments:
+                arguments[use.name] = Value(use.type, use.name)
+                arguments[use.name].location = use.location
         if not self.op.regions:
-            self.shared = [mention for mention in declared if mention.is_bracketed]
-        reader.region(self.op, list(arguments.values()))
+            self.shared = [use for use in declared if use.is_bracketed]
+        parser.region(self.op, list(arguments.values()))
 
-    def _resolve(self, mentions: list[_Mention], is_declaration: bool = False) -> None:
-        names = self.reader.names
-        for mention in mentions:
-            is_new = mention.name.removesuffix("#0") not in names.visible
-            if not (is_new and (is_declaration or ((mention.declares or mention.is_aside) and not self.is_known))):
-                self.parts.operands.append(names.use(mention.name, mention.offset))
+    def _resolve(self, uses: list[_NameUse], is_declaration: bool = False) -> None:
+        """Adds the named values to the operands, but for a new name in a place where it need not be a use."""
+        scope = self.parser.scope
+        for use in uses:
+            is_new = use.name.removesuffix("#0") not in scope.visible
+            is_doubtful = not self.is_known and (use.declares or use.is_in_type)
+            if not (is_new and (is_declaration or is_doubtful)):
+                self.parts.operands.append(scope.use(use.name, use.offset))
 
     def _at_generic_op(self) -> bool:
-        """And not at the op that another wraps, as in `executeop(%d) "tf.Add"(%a) : 1`, which has no function type."""
-        reader = self.reader
-        place = reader.pos, reader.end
-        try:
-            reader.match(_STRING)
-            reader.skip_group()
-            while reader.at(("[", "<", "{")):
-                reader.skip_group()
-            return reader.at("(") or (reader.take(":") and reader.at(("(", "!")))
-        except InputError:
-            return True
-        finally:
-            reader.pos, reader.end = place
+        """Tells the next op from one that this op wraps, as in `executeop(%d) "tf.Add"(%a) : 1`, by its type."""
+        parser = self.parser
+        with parser.lookahead():
+            try:
+                parser.match(_STRING)
+                parser.skip_group()
+                while parser.at(("[", "<", "{")):
+                    parser.skip_group()
+            except InputError:
+                return True
+            return parser.at("(") or (parser.take(":") and parser.at(("(", "!")))
 
     def _skip_group(self) -> None:
-        reader, start = self.reader, self.reader.pos
-        reader.skip_group()
-        if reader.text.find("%", start, reader.end) >= 0:
-            found = _VALUE_IN_GROUP.finditer(reader.text, start, reader.end)
-            self.mentions += [_Mention(use[1], use.start(), is_aside=True) for use in found if use[1]]
+        parser, start = self.parser, self.parser.pos
+        parser.skip_group()
+        if parser.text.find("%", start, parser.end) >= 0:
+            found = _VALUE_IN_GROUP.finditer(parser.text, start, parser.end)
+            self.uses += [_NameUse(use[1], use.start(), is_in_type=True) for use in found if use[1]]
 
-    def _keep(self, end: int) -> None:
-        text = self.reader.text[self.kept_from : end]
-        text = on_one_line(text) if "\n" in text else text
-        (self.signature if self.parts.signature_start else self.head).append(text)
+    def _flush(self, end: int) -> None:
+        """Adds the text since `kept_from` to the head or, once that has begun, to the signature."""
+        text = self.parser.text[self.kept_from : end]
+        if "\n" in text:
+            text = on_one_line(text)
+        if self.parts.signature_start:
+            self.signature.append(text)
+        else:
+            self.head.append(text)
         self.kept_from = end

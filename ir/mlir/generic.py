@@ -1,16 +1,17 @@
-"""Ops as text in MLIR's generic form."""
+"""Prints ops in MLIR's generic form."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from ir.builtin.attributes import print_dictionary
 from ir.builtin.types import UNKNOWN
 from ir.core import Block, Op, Region, Value
+from ir.dialects.traits import Trait
 from ir.mlir.names import USE
 from ir.text.terms import quote
 
-WHOLE_PROPERTIES = "<properties>"  # the name under which an op keeps properties that are no dictionary
+WHOLE_PROPERTIES = "<properties>"  # Under this name, an op keeps properties that are no dictionary.
 _LEGAL_NAME = re.compile(USE, re.ASCII)
 
 
@@ -19,12 +20,12 @@ class GenericPrinter:
 
     def __init__(self, source: str, taken: set[str]) -> None:
         self._source = source
-        self._spare_names = (name for number in count() if (name := f"%v{number}") not in taken)
+        self._fresh_names = _unused_names("%v", taken)
         self._given: dict[Value, str] = {}
 
     def op(self, op: Op, indent: str) -> str:
         is_untyped = op.is_written and any(value.type is UNKNOWN for value in (*op.operands, *op.results))
-        if op.is_opaque or (is_untyped and op.name != "func.return"):
+        if op.is_opaque or (is_untyped and not op.has_trait(Trait.RETURN_LIKE)):
             return self._as_written(op, indent)
         text = f"{self._results(op)}{quote(op.name)}({self._names(op.operands)})"
         if op.successors:
@@ -36,24 +37,25 @@ class GenericPrinter:
         if attributes := {name: value.text for name, value in op.attributes.items() if not value.is_property}:
             text += f" {print_dictionary(attributes)}"
         results = _types(op.results)
-        is_bare = len(op.results) == 1 and not results.startswith("(")
-        text += f" : ({_types(op.operands)}) -> {results if is_bare else f'({results})'}"
+        if len(op.results) != 1 or results.startswith("("):
+            results = f"({results})"
+        text += f" : ({_types(op.operands)}) -> {results}"
         return f"{text} {op.location}" if op.location else text
 
     def _as_written(self, op: Op, indent: str) -> str:
-        """An op whose syntax we do not know cannot be put any other way, but the ops inside it can."""
-        pieces, cursor = [], op.start
+        """Prints an op whose syntax we do not know as it was written, with the ops inside it in generic form."""
+        fragments, cursor = [], op.start
         for child in op.children():
             if child.is_written:
-                pieces += [self._source[cursor : child.start], self.op(child, indent + "  ")]
+                fragments += [self._source[cursor : child.start], self.op(child, indent + "  ")]
                 cursor = child.end
-        return "".join([*pieces, self._source[cursor : op.end]])
+        return "".join([*fragments, self._source[cursor : op.end]])
 
     def _name(self, value: Value) -> str:
         if _LEGAL_NAME.fullmatch(value.name):
             return value.name
         if value not in self._given:
-            self._given[value] = next(self._spare_names)
+            self._given[value] = next(self._fresh_names)
         return self._given[value]
 
     def _names(self, values: Iterable[Value]) -> str:
@@ -63,8 +65,12 @@ class GenericPrinter:
         packs: dict[str, int] = {}
         for result in op.results:
             name, is_packed, _ = self._name(result).partition("#")
-            packs[name] = packs.get(name, 0) + bool(is_packed)
-        return ", ".join(f"{name}:{size}" if size else name for name, size in packs.items()) + " = " * bool(packs)
+            packs.setdefault(name, 0)
+            if is_packed:
+                packs[name] += 1
+        if not packs:
+            return ""
+        return ", ".join(f"{name}:{size}" if size else name for name, size in packs.items()) + " = "
 
     def _region(self, region: Region, indent: str) -> str:
         return "{\n" + "".join(self._block(block, indent) for block in region.blocks) + indent + "}"
@@ -72,11 +78,15 @@ class GenericPrinter:
     def _block(self, block: Block, indent: str) -> str:
         lines = [f"{indent}  {self.op(op, indent + '  ')}\n" for op in block]
         if block.label or block.arguments or not lines:
-            labels = {other.label for other in block.region.blocks} if not block.label else set()
-            label = block.label or next(name for number in count() if (name := f"^bb{number}") not in labels)
+            label = block.label or next(_unused_names("^bb", {other.label for other in block.region.blocks}))
             arguments = ", ".join(f"{self._name(a)}: {a.type} {a.location}".rstrip() for a in block.arguments)
-            lines.insert(0, f"{indent}{label}{f'({arguments})' if arguments else ''}:\n")
+            lines.insert(0, f"{indent}{label}({arguments}):\n" if arguments else f"{indent}{label}:\n")
         return "".join(lines)
+
+
+def _unused_names(prefix: str, taken: set[str]) -> Iterator[str]:
+    names = (f"{prefix}{number}" for number in count())
+    return (name for name in names if name not in taken)
 
 
 def _types(values: Iterable[Value]) -> str:

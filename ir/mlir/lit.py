@@ -1,4 +1,4 @@
-"""The `RUN`, `CHECK` and `expected-error` comments of a lit test, each with the op that it is about."""
+"""Attaches each `RUN`, `CHECK` and `expected-error` comment of a lit test to the op that it is about."""
 
 import re
 from bisect import bisect_left
@@ -15,9 +15,11 @@ _TARGET = re.compile(r"expected-[\w-]+\s*@([-+]\d{1,6}|above|below)")
 
 
 def directives(source: Source, ops: Sequence[Op], comment_mark: str) -> dict[Op, list[str]]:
-    """`ops` starts with the module, which gets the `RUN` lines."""
+    """Returns each op's comments. `ops` starts with the module, which gets the `RUN` lines."""
     comments = list(re.finditer(rf"{comment_mark}\s*((?:{_DIRECTIVE})[^\n]*)", source.abridged.text))
-    written = sorted((op for op in ops[1:] if op.is_written), key=lambda op: op.start) if comments else []
+    if not comments:
+        return defaultdict(list)
+    written = sorted((op for op in ops[1:] if op.is_written), key=lambda op: op.start)
     starts = [op.start for op in written]
     found: dict[Op, list[str]] = defaultdict(list)
     for comment in comments:
@@ -46,4 +48,6 @@ def _subject(source: Source, offset: int, text: str, ops: list[Op], starts: list
     following = ops[after] if after < len(ops) else None
     if holder and (following is None or following.start >= holder.end):
         return holder
-    return following or (around or [before])[-1]
+    if following:
+        return following
+    return around[-1] if around else before

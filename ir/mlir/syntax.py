@@ -1,7 +1,7 @@
-"""How a module that was read from MLIR text is named and written back."""
+"""Prints a module that was read from MLIR text, and names the values that rewrites add to it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from itertools import islice
 
@@ -15,7 +15,7 @@ from ir.text.terms import STRING, unquote
 
 _STRING_OR_USE = re.compile(rf"{STRING}|//[^\n]*|{USE}")
 _NAMED = re.compile(rf"({STRING})(?!\s*:)|(#\w+)")
-_LOCATION_DEPTH = 8  # aliases to follow in search of a name
+_LOCATION_DEPTH = 8  # No more aliases are followed in search of a name.
 
 
 class MlirSyntax:
@@ -24,9 +24,10 @@ class MlirSyntax:
     suffix = ".mlir"
     is_mlir = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, reparse: Callable[[Source], Module]) -> None:
         self._source = source
-        self.aliases: list[str] = []  # their definitions, as lines
+        self._reparse = reparse
+        self.aliases: list[str] = []  # These are their definitions, as lines.
         self._paths: dict[tuple[str, int], str] = {}
         self.resources: dict[str, str] = {}
         self.metadata = ""
@@ -53,15 +54,14 @@ class MlirSyntax:
         text = self._source.text
         start = text.index("=", op.start) if text.startswith("%", op.start) else op.start
         end = min((child.start for child in op.children() if child.start > op.start), default=op.end)
-        uses = _STRING_OR_USE.finditer(text, start, end)
-        return [(*use.span(), renamed[name]) for use in uses if (name := use[0].removesuffix("#0")) in renamed]
+        uses = ((use.span(), use[0].removesuffix("#0")) for use in _STRING_OR_USE.finditer(text, start, end))
+        return [(*span, renamed[name]) for span, name in uses if name in renamed]
 
     def print_generic(self, module: Module) -> str:
         if module.is_edited and any(op.is_opaque for op in module.walk()):
-            from ir.mlir.reader import read_mlir  # which is built on this module
-
-            return read_mlir(Source(module.to_text())).to_text(generic=True)  # opaque ops print from their source
-        metadata = self.metadata and f"{self.metadata}\n"
+            # An opaque op prints from its source, so the source must have the edits first.
+            return self._reparse(Source(module.to_text())).to_text(generic=True)
+        metadata = f"{self.metadata}\n" if self.metadata else ""
         return f"{''.join(self.aliases)}{self.print_op(module.op, '')}\n{metadata}"
 
     def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
@@ -80,7 +80,7 @@ class MlirSyntax:
         return False
 
     def scope_path(self, item: Op | Value) -> str:
-        if isinstance(item, Op) and "_mlir_name" in item.attributes:  # a tfg node
+        if isinstance(item, Op) and "_mlir_name" in item.attributes:  # It is a tfg node.
             return unquote(item.attributes["_mlir_name"].text)
         return self._path(item.location, _LOCATION_DEPTH)
 
@@ -90,7 +90,7 @@ class MlirSyntax:
         return self._paths[location, depth]
 
     def _name_in(self, location: str, depth: int) -> str:
-        """The first name in a location. TensorFlow puts the op's type before it, as a name that ends in a colon."""
+        """Returns the first name in a location, past the op's type that TensorFlow puts first with a colon."""
         for found in islice(_NAMED.finditer(location), 2):
             string, alias = found.groups()
             name = unquote(string) if string else self._path(self._locations.get(alias, ""), depth - 1)
