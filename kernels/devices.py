@@ -97,11 +97,11 @@ def all_devices() -> list[Device]:
     return [*map(_tested, _listed()), REFERENCE]
 
 
-def choose(wish: Device | str | None) -> Device:
+def choose(choice: Device | str | None) -> Device:
     """Picks a device by kind, or by part of its name or its platform's. None picks the best that works."""
-    if isinstance(wish, Device):
-        return wish
-    wanted = (wish or "").lower()
+    if isinstance(choice, Device):
+        return choice
+    wanted = (choice or "").lower()
     if wanted == "reference":
         return REFERENCE
     if wanted in _PREFERENCE:
@@ -111,9 +111,9 @@ def choose(wish: Device | str | None) -> Device:
     for device in map(_tested, fitting):
         if not device.fault:
             return device
-    if not wish:
+    if not choice:
         return REFERENCE
     if fitting:
         raise DeviceError(f"{fitting[0]} does not work: {_tested(fitting[0]).fault}")
     names = ", ".join(device.name for device in all_devices() if not device.fault)
-    raise DeviceError(f"no device matches {wish!r}; there are: {names}.{_elevation_advice()}")
+    raise DeviceError(f"no device matches {choice!r}; there are: {names}.{_elevation_advice()}")

@@ -59,7 +59,7 @@ class StepNumber(Traits):
 
 @dataclass(frozen=True)
 class Arange(Traits):
-    """Element `i` is `i`."""
+    """An Arange is a vector whose element `i` is `i`."""
 
 
 @dataclass(frozen=True)

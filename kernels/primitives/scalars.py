@@ -1,4 +1,7 @@
-"""Lists the scalar functions that a Map can apply, each with its NumPy reference. Edge cases follow StableHLO."""
+"""Lists the scalar functions that a Map can apply, each with its NumPy reference.
+
+Edge cases are defined as in StableHLO and XLA.
+"""
 
 import math
 from collections.abc import Callable

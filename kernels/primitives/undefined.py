@@ -10,7 +10,7 @@ from kernels.primitives.tensor import Tensor, broadcast_to
 
 
 class Trap(NamedTuple):
-    """The program fails, or its whole behaviour is undefined, if any element of `condition` is true."""
+    """A Trap says that the program fails, or is wholly undefined, if any element of `condition` is true."""
 
     condition: Tensor
     reason: str

@@ -13,7 +13,8 @@ def differences(evidence: Evidence) -> Iterator[Finding]:
     path = evidence.path
     traps = [(condition, reason) for condition, reason in path.traps[NEW].items() if evidence.trial[condition].any()]
     # TensorFlow's ops fail cleanly, as its assertions do. Elsewhere a trap is what an assertion guards against.
-    fails_alike = bool(traps) and (stop := path.stops[OLD]) is not None and stop.has_trait(Trait.CHECKS_OPERANDS)
+    stop = path.stops[OLD]
+    fails_alike = bool(traps) and stop is not None and stop.has_trait(Trait.CHECKS_OPERANDS)
     if path.mismatch:
         yield _judged(evidence, path.mismatch)
     elif not path.miss and not fails_alike and _failure(path.stops[OLD]) != _failure(path.stops[NEW]):
@@ -24,7 +25,7 @@ def differences(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _failure(stop: Op | None) -> str:
-    """Two failures can be told apart only by the messages of `cf.assert`. TensorFlow's come in no fixed order."""
+    """Names a failure. Only the messages of `cf.assert` tell two apart, as TensorFlow's come in no fixed order."""
     if stop is None:
         return ""
     return repr(stop.get("msg")) if stop.has_trait(Trait.IDENTIFIED_BY_MESSAGE) else "an assertion"
@@ -50,7 +51,7 @@ def _is_check_for_nan(op: Op | None) -> bool:
 
 
 def _judged(evidence: Evidence, headline: str, trap: int | None = None) -> Finding:
-    """A difference is excused if the conditions that led to it are undefined, or if rounding could turn one."""
+    """Reports a difference. It is excused if a condition that led to it is undefined, or rounding could flip one."""
     traps = [] if trap is None else [trap]
     conditions = [*evidence.change.guards[OLD], *evidence.change.guards[NEW], *traps]
     if not conditions:
@@ -59,7 +60,9 @@ def _judged(evidence: Evidence, headline: str, trap: int | None = None) -> Findi
         return Finding("unchecked", f"{doubt}, so we cannot confirm that {headline}")
     if evidence.control_taint & EXCUSES or (traps and _gives_undefined(evidence)):
         return Finding("edge", headline)
-    for seed in (None, *range(2 * evidence.patience)) if evidence.rounding.can_explain else ():
+    if not evidence.rounding.can_explain:
+        return Finding(evidence.fault, headline)
+    for seed in (None, *range(2 * evidence.patience)):
         values = evidence.in_f64(traps, seed)
         if evidence.is_shaky or not all(values[condition].any() for condition in traps):
             return Finding("edge", headline)
@@ -67,7 +70,7 @@ def _judged(evidence: Evidence, headline: str, trap: int | None = None) -> Findi
 
 
 def _gives_undefined(evidence: Evidence) -> bool:
-    """Whether the original gives something that is poison, left open, or out of range."""
+    """Says whether the original gives something that is poison, left open, or out of range."""
     flags = [
         evidence.taint[each.before] & (taint.POISON | taint.UNDEFINED | taint.NOT_FINITE)
         for each in evidence.path.observations

@@ -83,7 +83,7 @@ def buffered(graph: Graph, kept: Collection[int], target: Target) -> set[int]:
         primitive = node.primitive
         fused: set[_Use] | None = None  # If it is fused into its users, these are its uses there.
         if position in kept:
-            pass
+            pass  # It gets a buffer, whatever it is.
         elif isinstance(primitive, (Map, Pad, Take)):
             if all(sizes[use.kernel] < _LARGEST_GROUP for use in own):
                 fused = _fused_uses(node, own, position in light)

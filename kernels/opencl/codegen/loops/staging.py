@@ -26,7 +26,7 @@ class TileLoader:
     def __init__(
         self, matmul: MatmulWriter, operand: TiledOperand, depth: int, local_id: Index, work_items: int, type: str
     ) -> None:
-        """The elements are held as `type`: the matmul's scalar, or the bits that a narrow float is stored in."""
+        """Declares registers of `type`, which is the matmul's scalar or the bits that a narrow float is stored in."""
         self._matmul, self._writer, self.operand = matmul, matmul.writer, operand
         self._depth, self._local_id, self._work_items = depth, local_id, work_items
         self._is_raw = type != matmul.scalar

@@ -14,6 +14,8 @@ MARGIN = 4  # So many elements pad each row of a tile, to put neighbouring rows 
 
 
 class MatmulShape(NamedTuple):
+    """A MatmulShape has the sizes of [batch, m, k] by [batch, k, n], and the operands' type."""
+
     batch: int
     m: int
     k: int

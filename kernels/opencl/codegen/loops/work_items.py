@@ -43,7 +43,7 @@ class Sweep:
     """
 
     def __init__(self, writer: VectorWriter, target: Target, rows: int, width: int, cost: int = 1) -> None:
-        """`cost` is how many elements are read for each one of the matrix."""
+        """Plans the chunks. `cost` is how many elements are read for each one of the matrix."""
         self._writer, self._target, self._rows, self._width = writer, target, rows, width
         self._vectors = ceil_div(width, writer.lanes)
         chunk = max(1, _CHUNK // writer.lanes // cost)
