@@ -224,7 +224,12 @@ class Type:
         return tuple(size or 0 for size in self.shape)
 
     def with_element(self, element: str) -> Type:
-        return Type.of(element.join(self._key.split(self.element, 1)) if self.container else element)
+        if not self.container:
+            return Type.of(element)
+        # An encoding or a layout needs its spaces, as in `d0 floordiv 2`.
+        has_attributes = not self._key.endswith(f"{self.element}>")
+        text = self.text if has_attributes and self.element in self.text else self._key
+        return Type.of(text.replace(self.element, element, 1))
 
     def admits(self, shape: Shape | None) -> bool:
         """Says whether one tensor could have both this type's shape and `shape`."""

@@ -139,6 +139,12 @@ def test_tensor_encoding():
     assert Type.of("tensor<2x!quant.uniform<i8<-127:127>:f32, 0.5>>").encoding is None
 
 
+def test_comparison_keeps_the_text_of_its_operands_encoding():
+    type = "tensor<4xf32, affine_map<(d0) -> (d0 floordiv 2)>>"
+    module = explorer.parse(f'%a = "x.a"() : () -> {type}\n%0 = arith.cmpf oeq, %a, %a : {type}')
+    assert module.op.body.last.results[0].type.text == type.replace("f32", "i1")
+
+
 def test_complex_tuple_and_function_types():
     inputs, (result,) = Type.of("(tuple<complex<f32>, tuple<>>, i1) -> ((i32) -> ())").function
     number, empty = inputs[0].tuple_types
