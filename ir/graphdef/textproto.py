@@ -83,7 +83,8 @@ def _unescape(literal: bytes) -> bytes:
             return b"\\x%02x" % (int(octal, 8) % 256)
         return escape[0] if other in b"abfnrtv\\" else other
 
-    if _NON_PYTHON_ESCAPE.search(literal):
+    # An escaped backslash is masked, or what follows it would pass for an escape and send all weights the slow way.
+    if _NON_PYTHON_ESCAPE.search(literal.replace(b"\\\\", b"__")):
         literal = _ESCAPE.sub(as_python_escape, literal)
     return codecs.escape_decode(literal)[0]
 

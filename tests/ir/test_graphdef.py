@@ -1,6 +1,7 @@
 import numpy as np
 
 import explorer
+from ir.graphdef import textproto
 
 GRAPH = """
 node { name: "late" op: "AddV2" input: "halves:1" input: "halves" input: "^axis" device: "/cpu:0" }
@@ -46,6 +47,13 @@ def test_last_value_fills_a_tensor():
 def test_every_escape_in_tensor_content():
     value = constant(r'dtype: DT_UINT8 tensor_shape { dim { size: 8 } } tensor_content: "\1\x2\n\"\\\377\u00e9"')
     assert value.tolist() == [1, 2, 10, 34, 92, 255, 0xC3, 0xA9]
+
+
+def test_escaped_backslash_starts_no_escape(monkeypatch):
+    fields = r'dtype: DT_UINT8 tensor_shape {{ dim {{ size: 3 }} }} tensor_content: "{}"'
+    assert constant(fields.format(r"\\\x4q")).tolist() == [92, 4, 113]
+    monkeypatch.setattr(textproto, "_ESCAPE", None)  # Only the slow way uses it.
+    assert constant(fields.format(r"\\q\377")).tolist() == [92, 113, 255]
 
 
 def test_nodes_spelled_alike_keep_their_own_inputs():
