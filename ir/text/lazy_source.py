@@ -32,11 +32,13 @@ class LazySource(Source):
     @cached_property
     def text(self) -> str:  # type: ignore[override]
         short = self._abridged.text
-        fragments, cursor = [], 0
+        text, cursor = "", 0
         for elision in self._elisions:
-            fragments += [short[cursor : elision.start], elision.print()]
+            # CPython grows the string in place, where joining a list would hold all the weights twice.
+            text += short[cursor : elision.start] + elision.print()
             cursor = elision.end
-        return "".join([*fragments, short[cursor:]])
+        text += short[cursor:]
+        return text
 
     @property
     def abridged(self) -> Source:
