@@ -153,6 +153,12 @@ def test_weight_with_a_flipped_bit_is_refused(saved_model):
         read_variable(saved_model)
 
 
+def test_prepared_run_keeps_its_weights_when_the_checkpoint_is_overwritten(saved_model):
+    program = explorer.prepare(explorer.load(saved_model)[0], outputs=["y"], device="reference")
+    (saved_model / "variables" / "variables.data-00000-of-00001").write_bytes(bytes(16))
+    assert program.run().outputs[0].tolist() == [3, 4]
+
+
 def test_variable_that_the_main_op_sets_is_not_taken_from_the_checkpoint(saved_model):
     node = f'node {{ name: "double" op: "AssignAddVariableOp" input: "w" input: "y" {FLOAT} }}'
     main = 'collection_def { key: "saved_model_main_op" value { node_list { value: "double" } } }'
