@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from ir.builtin.attributes import Attribute
 from ir.core import Block, Op, Value
+from ir.dialects import registry
 from ir.dialects.traits import Trait
 from ir.text.source import InputError, Problem, Source
 
@@ -54,6 +55,7 @@ class Module:
     syntax: Syntax
     problems: list[Problem] = field(default_factory=list)
     name: str = ""  # of its file or, among several, of its part or pass
+    lookup: registry.Lookup = registry.lookup  # gives its ops their definitions, as MLIR's context does
     # How the ops have drifted from the source, which is all that printing needs to know of edits.
     added: set[Op] = field(default_factory=set)
     erased: set[Op] = field(default_factory=set)
@@ -76,6 +78,12 @@ class Module:
 
     def walk(self) -> Iterator[Op]:
         return self.op.walk()
+
+    def use_definitions(self, lookup: registry.Lookup) -> None:
+        if lookup is not self.lookup:
+            self.lookup = lookup
+            for op in self.walk():
+                op.definition = lookup(op.name)
 
     def to_text(self, generic: bool = False) -> str:
         with collector_paused():
@@ -116,7 +124,7 @@ class Module:
             root = clone_tree(self.op, ops, values)
             for old, new in ops.items():
                 new.set_operands(values.get(operand) or _clone_value(operand, values) for operand in old.operands)
-        clone = Module(root, self.source, self.syntax, list(self.problems), self.name)
+        clone = Module(root, self.source, self.syntax, list(self.problems), self.name, self.lookup)
         if self.is_edited or self.written_operands or self.written_attributes:
             self._copy_edits_to(clone, ops, values)
         return clone

@@ -103,10 +103,9 @@ class Trace:
         self.disabled: frozenset[str] = frozenset()
         is_canonicalization = any(Path(rule.place.source.name).stem == "canonicalize" for rule in self.rules)
         self.top_down = is_canonicalization if top_down is None else top_down
-        self._driver = Driver(module, infer, self.top_down)
+        self._driver = Driver(module, self.rules, infer, self.top_down)
         self._checker = StepChecker()
         self._worklist = self._driver.worklist
-        self._worklist.use(self.rules)
         self.missed: dict[Rule, dict[Op, None]] = {}  # A rule that lacks a helper has matched here in structure.
         # Nothing matches after these steps. They are kept, since finding that out takes a whole pass.
         self._fixed_points: list[Step | None] = []

@@ -49,10 +49,10 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
     functions, called = module.functions(next(iter(subgraph.ops), None)), dict[str, Op]()
     scopes = [(ops, values)]  # A function may be called and also be the home of the subgraph, so each has its own.
     for clones, _ in scopes:
-        for callee in sorted({callee for op in clones for callee in _needs(op)} & functions.keys() - called.keys()):
+        for callee in sorted({callee for op in clones for callee in callees(op)} & functions.keys() - called.keys()):
             scopes.append(({}, {}))
             called[callee] = clone_tree(functions[callee], *scopes[-1])
-    meshes = [clone_tree(op, ops, values) for op in module.op.children() if op.name == "sdy.mesh"]
+    meshes = [clone_tree(op, ops, values) for op in module.op.children() if op.has_trait(Trait.MESH)]
     for value in (value for _, own in scopes for value in own.values()):
         value.name = value.location = ""  # They come from several scopes, so the printer names them anew.
     for number, (value, type) in enumerate(arguments.items()):
@@ -73,10 +73,6 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
     main.attributes = {"sym_name": Attribute.of(name), "function_type": Attribute("({}) -> ({})".format(*types))}
     printer = GenericPrinter("", set())
     return "".join(f"{printer.op(function, '')}\n" for function in (main, *called.values(), *meshes))
-
-
-def _needs(op: Op) -> list[str]:
-    return [*callees(op), *op.get("called_computations", ())]
 
 
 def _standalone(attribute: Attribute) -> Attribute:

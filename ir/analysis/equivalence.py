@@ -30,7 +30,13 @@ def structure(ops: Iterable[Op], numbers: dict[Value, int]) -> Hashable:
 
 def is_stated_constant(op: Op) -> bool:
     """Says whether an op is a constant with its values. Two that were elided look alike, but are not the same."""
-    return is_constant(op) and not any("__elided__" in value.summary(40) for value in op.attributes.values())
+    if not is_constant(op) or op.is_opaque:  # An opaque op's values are in its text, which we do not compare.
+        return False
+    return not has_elided_values(op)
+
+
+def has_elided_values(op: Op) -> bool:
+    return any("__elided__" in attribute.summary(40) for attribute in op.attributes.values())
 
 
 def are_equal_constants(a: object, b: object) -> bool:

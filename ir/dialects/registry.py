@@ -7,7 +7,8 @@ hold a `*`. An indented line continues a row.
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -15,10 +16,10 @@ from ir.dialects import signatures
 from ir.dialects.signatures import TABLES, Signature
 from ir.dialects.traits import Trait
 
-# These attributes name functions, the main one first. The last four name functions of scalars.
+# These attributes name functions, the main one first. Those of the second line name functions of scalars.
 _CALLEE_ATTRIBUTES = (
     *("callee", "f", "func", "decomposition", "body", "cond", "then_branch", "else_branch", "branches"),
-    *("comparator", "computation", "reducer", "update_computation"),
+    *("comparator", "computation", "reducer", "update_computation", "called_computations"),
 )
 _CONSTANT_OPS = {
     "tf": "tf.Const",
@@ -37,28 +38,42 @@ class OpDefinition:
     signature: Signature | None
     callee_attributes: tuple[str, ...]
 
-    @staticmethod
-    def of(name: str, signature: Signature | None) -> "OpDefinition":
-        """Joins what an op's signature declares with what the tables say of its name."""
-        traits = _listed_traits(name)
-        if signature is None:
-            return OpDefinition(name, frozenset(traits), None, _CALLEE_ATTRIBUTES)
-        traits |= signature.traits
-        if Trait.HAS_EFFECTS in traits:
-            traits.discard(Trait.PURE)
-        callees = tuple(attribute for attribute in _CALLEE_ATTRIBUTES if attribute in signature.defaults)
-        return OpDefinition(name, frozenset(traits), signature, callees)
+
+Lookup = Callable[[str], OpDefinition]
+DeclaredTraits = Callable[[str], frozenset[Trait]]  # what a user's ODS declares of the op with a given name
 
 
 @cache
 def lookup(name: str) -> OpDefinition:
     """Returns the definition of an op. One that no table knows is not pure, and so it is taken to have effects."""
-    return OpDefinition.of(name, signatures.find(name))
+    signature = signatures.find(name)
+    if signature is None:
+        return OpDefinition(name, _reconciled(_listed_traits(name)), None, _CALLEE_ATTRIBUTES)
+    callees = tuple(attribute for attribute in _CALLEE_ATTRIBUTES if attribute in signature.defaults)
+    return OpDefinition(name, _reconciled(_listed_traits(name) | signature.traits), signature, callees)
+
+
+def extended(declarations: Collection[DeclaredTraits]) -> Lookup:
+    """Returns a lookup that adds what some ODS files declare of the ops whose signatures we lack."""
+
+    @cache
+    def lookup_with_declarations(name: str) -> OpDefinition:
+        definition = lookup(name)
+        if definition.signature:
+            return definition
+        traits = set(definition.traits).union(*(declared(name) for declared in declarations))
+        return replace(definition, traits=_reconciled(traits))
+
+    return lookup_with_declarations if declarations else lookup
 
 
 def constant_op(dialect: str) -> str:
     """Returns the name of the op that holds a dialect's constants."""
     return _CONSTANT_OPS.get(dialect, "arith.constant")
+
+
+def _reconciled(traits: set[Trait]) -> frozenset[Trait]:
+    return frozenset(traits - {Trait.PURE} if Trait.HAS_EFFECTS in traits else traits)
 
 
 def _listed_traits(name: str) -> set[Trait]:

@@ -37,6 +37,7 @@ class Trait(StrEnum):
     SYMBOL_CALL = "SymbolCall"  # Its `callee` may be a mere declaration, of a function outside the module.
     MODULE = "Module"  # It holds a program's functions, or the nodes of its graph.
     SYMBOL_TABLE = "SymbolTable"
+    MESH = "Mesh"  # It declares a mesh of devices, which the ops in its module refer to by name.
     GRAPH_REGION = "GraphRegion"  # In its regions, a use may come before its definition.
     LOOP_LIKE = "LoopLike"  # It may decide again and again whether to go on.
     WRAPPER = "Wrapper"  # Running it is running its body once.
@@ -48,6 +49,7 @@ class Trait(StrEnum):
     FORWARDS_HANDLE = "ForwardsHandle"  # Given a variable's handle, it gives the same handle.
     REF_VARIABLE = "RefVariable"  # Its result is a TF1 ref, through which its users can change the variable.
     WRITES_REF = "WritesRef"  # It changes an operand that is a ref.
+    RETURNS_REF = "ReturnsRef"  # It gives back the ref that it assigns to, though a GraphDef's types do not say so.
     MAKES_LIST = "MakesList"  # Its result may be a TensorList or a TensorArray.
 
     # TensorFlow's executor, whose loops and branches are cycles and dead values in a graph.
@@ -58,6 +60,7 @@ class Trait(StrEnum):
     EXIT = "Exit"
     SWITCH = "Switch"
     MERGE = "Merge"
+    NEVER_DEAD = "NeverDead"  # It runs even if what it waits for is on a branch that is not taken.
     LOOP_CONDITION = "LoopCond"
     BACK_EDGE = "BackEdge"  # It passes a value to the next iteration of its loop.
     BACK_EDGE_SOURCE = "BackEdgeSource"  # It gives what the back edge that takes its token passed.

@@ -1,5 +1,7 @@
-"""An op's signature, from its definition in an included TableGen file."""
+"""Reads an op's signature and traits from its ODS definition."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 from ir.dialects.signatures import Port, Signature
@@ -15,18 +17,41 @@ _ODS_TRAITS = {
 }
 
 
+class OdsTraits:
+    """Looks up the traits that some records declare of an op. Few ops are asked about, so it evaluates only those."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self._records = records
+
+    @cached_property
+    def _ops(self) -> dict[str, Record]:
+        return {name: record for record in self._records if (name := _op_name(record))}
+
+    def __call__(self, name: str) -> frozenset[Trait]:
+        return frozenset(_declared_traits(self._ops[name]) if name in self._ops else ())
+
+
 def defined_signature(record: Record) -> Signature | None:
-    dialect, mnemonic = record.get("opDialect"), record.get("opName")
-    if not isinstance(dialect, Record) or not isinstance(dialect.get("name"), str) or not isinstance(mnemonic, str):
+    """Returns the signature of the op that a record defines, if it defines one."""
+    name = _op_name(record)
+    if not name:
         return None
-    arguments, results = (_ports(record.get(field)) for field in ("arguments", "results"))
-    defaults = {name: _default(kind) for name, kind in arguments if _is_attribute(kind)}
-    operands, made = (
-        tuple(Port(name, "", "", kind.is_a("Variadic", "Optional")) for name, kind in ports if not _is_attribute(kind))
-        for ports in (arguments, results)
-    )
-    traits = frozenset(_declared_traits(record))
-    return Signature(f"{dialect.get('name')}.{mnemonic}", operands, defaults, made, traits)
+    arguments, results = _ports(record.get("arguments")), _ports(record.get("results"))
+    defaults = {argument: _default(kind) for argument, kind in arguments if _is_attribute(kind)}
+    return Signature(name, _values(arguments), defaults, _values(results), frozenset(_declared_traits(record)))
+
+
+def _op_name(record: Record) -> str:
+    dialect, mnemonic = record.get("opDialect"), record.get("opName")
+    if isinstance(dialect, Record) and isinstance(dialect.get("name"), str) and isinstance(mnemonic, str):
+        return f"{dialect.get('name')}.{mnemonic}"
+    return ""
+
+
+def _values(ports: list[tuple[str, Record]]) -> tuple[Port, ...]:
+    """Returns the operands or results among some ODS arguments."""
+    values = ((name, kind) for name, kind in ports if not _is_attribute(kind))
+    return tuple(Port(name, "", "", kind.is_a("Variadic", "Optional")) for name, kind in values)
 
 
 def _declared_traits(record: Record) -> set[Trait]:
@@ -42,9 +67,9 @@ def _declared_traits(record: Record) -> set[Trait]:
 
 
 def _ports(dag: Any) -> list[tuple[str, Record]]:
-    arguments = (
-        [argument for argument in dag.arguments if isinstance(argument.value, Record)] if isinstance(dag, Dag) else []
-    )
+    if not isinstance(dag, Dag):
+        return []
+    arguments = [argument for argument in dag.arguments if isinstance(argument.value, Record)]
     return [(argument.name or "result", argument.value.get("constraint", argument.value)) for argument in arguments]
 
 
@@ -53,8 +78,10 @@ def _is_attribute(kind: Record) -> bool:
 
 
 def _default(kind: Record) -> str | None:
-    """In the terms of `Signature.defaults`."""
+    """Returns an attribute's default, in the terms of `Signature.defaults`."""
     text = kind.get("defaultValue")
     if text in ("true", "false") or (isinstance(text, str) and text.lstrip("-").isdigit()):
         return str(kind.get("spelling", "$0").replace("$0", text).replace(" ", ""))
-    return text if isinstance(text, str) and text.startswith('"') else "?" if kind.get("isOptional") else None
+    if isinstance(text, str) and text.startswith('"'):
+        return text
+    return "?" if kind.get("isOptional") else None

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ir.drr.constraints import Constraint
+from ir.drr.definitions import OdsTraits
 from ir.drr.helpers.tables import Helper
 from ir.drr.parsing.resolver import Resolver
 from ir.drr.parsing.result_pattern import ResultPatternParser
@@ -32,12 +33,13 @@ def read_rules(source: Source, include_dirs: Sequence[Path] = (), helpers: Mappi
     """Returns a rule for each pattern of a file and its includes. `helpers` are the user's own, by name."""
     records = _evaluate_with_prelude(source, include_dirs)
     resolver = Resolver(records, helpers)
+    traits = OdsTraits(list(records.defs.values()))
     rules = []
     for record in list(records.defs.values()):
         try:
             if record.is_a("Pattern"):
                 _limit_size(record, records)
-                rules.append(_parse_rule(record, resolver))
+                rules.append(_parse_rule(record, resolver, traits))
             elif record.place.source is source and _has_misspelled_pattern_class(record):
                 raise record.place.error(f"expected Pat or Pattern, but nothing defines {record.undefined[0]}")
         except RecursionError:
@@ -65,7 +67,7 @@ def _has_misspelled_pattern_class(record: Record) -> bool:
     return any(name.lower().startswith("pat") for name in record.undefined)
 
 
-def _parse_rule(record: Record, resolver: Resolver) -> DrrRule:
+def _parse_rule(record: Record, resolver: Resolver, traits: OdsTraits) -> DrrRule:
     source_parser = SourcePatternParser(resolver, record.place)
     source = source_parser.op(_dag(record, "sourcePattern", "a source pattern in parentheses"))
     parser = ResultPatternParser(resolver, record.place, source_parser.bound)
@@ -89,6 +91,7 @@ def _parse_rule(record: Record, resolver: Resolver) -> DrrRule:
         missing=missing_names(*trees),
         fits_any_shape=not any(_may_depend_on_shapes(node) for tree in trees for node in tree.walk()),
         result_place=results[0].place if results else None,
+        declared_traits=traits,
     )
 
 

@@ -36,6 +36,7 @@ class Builder:
         types: Sequence[Type] | None = None,
     ) -> Op:
         op = Op(name, operands, attributes)
+        op.definition = self.edit.module.lookup(name)
         op.location, op.controls = self._model.location, self._model.controls
         self._insert(op)
         for type in self._infer(op) if types is None else types:

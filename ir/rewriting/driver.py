@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from ir.core import Op, Value
+from ir.dialects import registry
 from ir.module import Module, Taken
 from ir.rewriting.builder import Builder, Infer
 from ir.rewriting.edit import Edit
-from ir.rewriting.rules import Match
+from ir.rewriting.rules import Match, Rule
 from ir.rewriting.survey import Survey
 from ir.rewriting.worklist import Worklist
 
@@ -38,9 +39,11 @@ class Rewrite:
 class Driver:
     """The Driver is MLIR's greedy rewrite driver, taken one reversible step at a time."""
 
-    def __init__(self, module: Module, infer: Infer, top_down: bool) -> None:
+    def __init__(self, module: Module, rules: Sequence[Rule], infer: Infer, top_down: bool) -> None:
+        module.use_definitions(registry.extended({rule.declared_traits for rule in rules if rule.declared_traits}))
         self.survey = Survey(module)
         self.worklist = Worklist(self.survey, top_down)
+        self.worklist.use(rules)
         self.makers: dict[Op, Rewrite] = {}
         self._infer, self._taken = infer, Taken()
 

@@ -17,7 +17,9 @@ class Deadness:
     def propagate(self, op: Op, operands: Sequence[TracedValue]) -> bool:
         """Says whether an op is dead, and remembers the answer. In a loop it may differ between iterations."""
         dead_operands = [isinstance(operand, Dead) for operand in operands]
-        if op.has_trait(Trait.MERGE):
+        if op.has_trait(Trait.NEVER_DEAD):
+            is_dead = False
+        elif op.has_trait(Trait.MERGE):
             is_dead = all(dead_operands)
         else:
             is_dead = any(dead_operands) or self.has_dead_control_input(op)

@@ -16,6 +16,15 @@ from explorer.session.running.snapshot import Snapshot
 from explorer.session.workspace import Workspace
 from kernels.devices import REFERENCE
 
+SHARDED = """sdy.mesh @mesh = <["row"=2]>
+func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = sdy.manual_computation(%x) in_shardings=[<@mesh, [{"row"}]>] out_shardings=[<@mesh, [{"row"}]>]
+      manual_axes={"row"} (%block: tensor<2xf32>) {
+    %r = stablehlo.reverse %block, dims = [0] : tensor<2xf32>
+    sdy.return %r : tensor<2xf32>
+  } : (tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}"""
 LOOP = """func.func @main(%x: tensor<f32>, %n: tensor<i32>) -> tensor<f32> {
   %one = stablehlo.constant dense<1> : tensor<i32>
   %r:2 = stablehlo.while(%y = %x, %k = %n) : tensor<f32>, tensor<i32> cond {
@@ -83,7 +92,9 @@ def test_snapshot_holds_the_selection_and_not_the_module(function):
 
 
 @pytest.mark.parametrize("with_feeders", [True, False])
-@pytest.mark.parametrize("source", [LOOP, ISLANDS, *samples.programs()], ids=lambda s: getattr(s, "name", "text"))
+@pytest.mark.parametrize(
+    "source", [LOOP, ISLANDS, SHARDED, *samples.programs()], ids=lambda s: getattr(s, "name", "text")
+)
 def test_snapshot_of_an_op_computes_what_the_op_does(source, with_feeders):
     module = explorer.parse(source) if isinstance(source, str) else explorer.load(source)[0]
 

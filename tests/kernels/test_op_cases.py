@@ -17,8 +17,6 @@ KNOWN_FAULTS = {
     "arith.addui_extended": "the custom syntax is read as if the second type were an operand's",
     "quant.dcast": "the custom syntax of the quant casts is not known",
     "quant.qcast": "the custom syntax of the quant casts is not known",
-    "tf.ControlTrigger": "it passes on the deadness of what it waits for",
-    "tf_executor.ControlTrigger": "it passes on the deadness of what it waits for",
 }
 
 

@@ -9,6 +9,7 @@ from explorer.checking.tracing import opaque
 from explorer.checking.tracing.inputs import Inputs
 from explorer.checking.tracing.variables import Variables
 from ir.analysis import subgraph
+from ir.analysis.equivalence import has_elided_values
 from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
@@ -68,7 +69,8 @@ class UninterpretedOps:
         variable_roles = tuple(roles.get(operand) for _, operand in operands if isinstance(operand, Variable))
         function = opaque.identity(op, self._module), variable_roles
         is_pure = opaque.is_effect_free(op, self._module) and all(isinstance(x, Tensor) for _, x in operands)
-        if not is_pure:
+        # Two ops whose values were left out of the file look alike, but need not be the same function.
+        if not is_pure or any(map(has_elided_values, op.walk())):
             return self._execute(op, function, operands, reason)
         application = function, tuple(self._equivalences.number(operand) for _, operand in operands)
         if application not in self._pure_results:

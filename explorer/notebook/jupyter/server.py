@@ -119,7 +119,7 @@ def _in_chunks(request: Json) -> Iterator[Json]:
     """Yields silent requests that carry a cell's text, then the request with a placeholder for that text."""
 
     def silent(call: str) -> Json:
-        code = f"__import__('importlib').import_module('explorer.notebook.kernel.chunks').{call}"
+        code = f"__import__('importlib').import_module('explorer.notebook.kernel.pieces').{call}"
         content = request["content"] | {"code": code, "silent": True, "store_history": False}
         return request | {"header": request["header"] | {"msg_id": uuid.uuid4().hex}, "content": content}
 

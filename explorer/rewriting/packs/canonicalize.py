@@ -13,9 +13,8 @@ from explorer.rewriting.utils.constants import constant_or_none
 from explorer.rewriting.utils.constraints import require_no_refs
 from explorer.rewriting.utils.hlo import axes_attribute, hlo
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
-from ir.analysis.constants import is_constant
 from ir.analysis.effects import is_pure
-from ir.analysis.equivalence import is_stated_constant, own_key, structure
+from ir.analysis.equivalence import has_elided_values, own_key, structure
 from ir.builtin.attributes import Attribute
 from ir.dialects.registry import constant_op
 from ir.dialects.traits import Trait
@@ -66,7 +65,9 @@ def _earlier_equivalent(root: Op, survey: Survey) -> Op | None:
 
 def _is_earlier_equivalent(a: Op, b: Op) -> bool:
     """Says whether `a` can replace `b`, given that their operands are the same."""
-    if a.name != b.name or a.block is not b.block or not a.precedes(b) or a.is_opaque or own_key(a) != own_key(b):
+    if a.name != b.name or a.block is not b.block or not a.precedes(b) or own_key(a) != own_key(b):
+        return False
+    if a.is_opaque or has_elided_values(a):
         return False
     return not a.regions or _have_equivalent_regions(a, b)
 
@@ -74,7 +75,7 @@ def _is_earlier_equivalent(a: Op, b: Op) -> bool:
 def _have_equivalent_regions(a: Op, b: Op) -> bool:
     """Says whether two ops' regions have the same structure, and capture the same values in the same places."""
     nested = set(a.walk())
-    if any(is_constant(op) and not is_stated_constant(op) for op in nested):
+    if any(op.is_opaque or has_elided_values(op) for op in (*nested, *b.walk())):
         return False
     a_numbers: dict[Value, int] = {}
     b_numbers: dict[Value, int] = {}

@@ -2,9 +2,7 @@
 
 from explorer.rules import Type, Value, require
 from ir.analysis.effects import is_ref
-
-# Each of these gives back the ref that it assigns to, though a GraphDef's types do not say so.
-_ASSIGNMENTS = ("tf.Assign", "tf.AssignAdd", "tf.AssignSub")
+from ir.dialects.traits import Trait
 
 
 def has_varying_scales(type: Type) -> bool:
@@ -15,7 +13,7 @@ def has_varying_scales(type: Type) -> bool:
 def require_no_refs(*values: Value) -> None:
     """Refuses a match on a TF1 ref. It is read when its user runs, so a user that moves may see another value."""
     for value in values:
-        is_assigned = value.producer is not None and value.producer.name in _ASSIGNMENTS
+        is_assigned = value.producer is not None and value.producer.has_trait(Trait.RETURNS_REF)
         require(not (is_ref(value) or is_assigned), "it reads a ref, which may be assigned to in between")
 
 

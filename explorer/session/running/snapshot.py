@@ -6,15 +6,16 @@ from dataclasses import replace
 from ir.analysis.calls import callees
 from ir.analysis.subgraph import Subgraph, is_wrapper
 from ir.core import Block, Op, Value
+from ir.dialects.traits import Trait
 from ir.module import Module, clone_tree, collector_paused
 
 
 class Snapshot:
     """A Snapshot is a private module with clones of a subgraph's ops and of the functions that they call.
 
-    Lowering also looks at the ops around those, at the producers of their operands and at the readers of their
-    variables. These get shallow clones, whose blocks hold only what is cloned for another reason, in no particular
-    order. So the cost follows the subgraph, and not the module.
+    Lowering also looks at the ops around those, at the producers of their operands, at the readers of their
+    variables and at meshes. These get shallow clones, whose blocks hold only what is cloned for another reason, in no
+    particular order. So the cost follows the subgraph, and not the module.
     """
 
     def __init__(self, module: Module, subgraph: Subgraph) -> None:
@@ -132,7 +133,11 @@ def _needed_ops(module: Module, subgraph: Subgraph) -> tuple[dict[Op, None], dic
         for op in outermost.walk() if outermost.regions else (outermost,):
             for value in op.operands:
                 need_definition(value)
-            for name in (*callees(op), *op.get("called_computations", ())):
+            for name in callees(op):
                 if name in functions:
                     need_whole(functions[name])
+    holders = dict.fromkeys(holder for op in deep for holder in op.ancestors() if holder.has_trait(Trait.MODULE))
+    if not module.is_graph:  # A GraphDef has no meshes, and all its nodes are at the top.
+        for holder in holders:
+            shallow.update(dict.fromkeys(op for op in holder.children() if op.has_trait(Trait.MESH)))
     return deep, shallow

@@ -1,4 +1,7 @@
-"""Reassembles a cell that came in chunks, because a Jupyter server takes no message over 10 MiB."""
+"""Reassembles a cell that came in chunks, because a Jupyter server takes no message over 10 MiB.
+
+The window calls these functions by name in a kernel that may be of another release, so the names must stay.
+"""
 
 from IPython.core.getipython import get_ipython
 
