@@ -72,7 +72,7 @@ def main():
             except subprocess.SubprocessError:
                 print(f"| `{path.name}`, {view} | {len(scene.nodes)} | | does not finish |", flush=True)
                 continue
-            ours = count_crossings(polyline(wire.points[0], curves(wire.points)) for wire in scene.wires)
+            ours = count_crossings(polyline(route.points[0], curves(route.points)) for route in scene.routes)
             print(f"| `{path.name}`, {view} | {len(scene.nodes)} | {ours} | {theirs} |", flush=True)
 
 

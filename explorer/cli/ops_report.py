@@ -1,7 +1,7 @@
 """Lists the ops that run, as the Markdown that `irx ops` prints and docs/ops.md holds."""
 
 import kernels.ops  # noqa: F401  (Importing it fills the registry.)
-from kernels.definitions.registry import DEFINITIONS
+from kernels.definitions.registry import LOWERINGS
 
 _PREAMBLE = """# Ops that run
 
@@ -11,7 +11,7 @@ _PREAMBLE = """# Ops that run
 
 
 def names() -> list[str]:
-    return sorted(DEFINITIONS)
+    return sorted(LOWERINGS)
 
 
 def markdown() -> str:
@@ -19,7 +19,7 @@ def markdown() -> str:
     mnemonics: dict[str, list[str]] = {}
     for name in names():
         dialect, _, mnemonic = name.partition(".")
-        if not (dialect == "mhlo" and f"stablehlo.{mnemonic}" in DEFINITIONS):
+        if not (dialect == "mhlo" and f"stablehlo.{mnemonic}" in LOWERINGS):
             mnemonics.setdefault(dialect, []).append(f"`{mnemonic}`")
     rows = "".join(f"| `{dialect}` | {' '.join(ops)} |\n" for dialect, ops in mnemonics.items())
     return f"{_PREAMBLE}\n| dialect | ops |\n| --- | --- |\n{rows}"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from explorer.diff.matching import Matching, attribute_key
 from explorer.formatting import shortened
-from explorer.graph.stubs import is_leaf, single_body_op
+from explorer.graph.leaves import is_leaf, single_body_op
 from ir.core import Op, Value
 from ir.module import Module, collector_paused
 

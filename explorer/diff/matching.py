@@ -10,7 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 from itertools import zip_longest
 
-from explorer.graph.stubs import drawn_op, drawn_value, is_leaf, single_body_op
+from explorer.graph.leaves import drawn_op, drawn_value, is_leaf, single_body_op
 from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.module import Module

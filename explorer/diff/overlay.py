@@ -1,14 +1,14 @@
 """Turns a diff into one module to draw: the newer one, with clones of the removed ops where they stood."""
 
 from explorer.diff.changes import Diff
-from explorer.graph.stubs import is_single_op_island
+from explorer.graph.leaves import is_single_op_island
 from ir.core import Block, Op, Value
 from ir.module import Module, clone_tree
 from ir.text.terms import quote
 
 
-class Overlay:
-    """An Overlay shows both sides of a diff in one module. It edits `diff.after`, which nothing else may hold."""
+class DiffOverlay:
+    """A DiffOverlay shows both sides of a diff in one module. It edits `diff.after`, which nothing else may hold."""
 
     def __init__(self, diff: Diff) -> None:
         self.module: Module = diff.after

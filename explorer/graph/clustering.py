@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise, takewhile
 from string import ascii_uppercase
 
-from explorer.graph.groups import Group, Item
+from explorer.graph.groups import GraphItem, Group
 from explorer.graph.partitioning import Predecessors, live_value_counts, sunk_to_users
 from ir.core import Op
 
@@ -17,16 +17,16 @@ _WEIGHT_CLUSTER_SIZES = range(3, 12)  # ops
 _OpCounts = frozenset[tuple[str, int]]
 
 
-def cluster_weight_ops(group: Group, is_candidate: Callable[[Item], bool], predecessors: Predecessors) -> None:
+def cluster_weight_ops(group: Group, is_candidate: Callable[[GraphItem], bool], predecessors: Predecessors) -> None:
     """Makes one node of a few ops that compute from weights alone, such as a batch norm's scale and shift."""
-    clusters: dict[Item, list[Item]] = {}
+    clusters: dict[GraphItem, list[GraphItem]] = {}
     for child in group.children:
         producers = predecessors.get(child, ())
         if is_candidate(child) and all(producer in clusters for producer in producers):
             cluster = [*dict.fromkeys(member for producer in producers for member in clusters[producer]), child]
             if len(cluster) <= _WEIGHT_CLUSTER_SIZES.stop:
                 clusters.update(dict.fromkeys(cluster, cluster))
-    children: list[Item] = []
+    children: list[GraphItem] = []
     for child in group.children:
         cluster = clusters.get(child, [])
         if len(cluster) not in _WEIGHT_CLUSTER_SIZES:
@@ -60,7 +60,7 @@ def cluster_repeated_blocks(group: Group, predecessors: Predecessors) -> None:
         return
 
 
-def _segments(children: list[Item], live_counts: list[int], cut_width: int) -> list[list[Item]]:
+def _segments(children: list[GraphItem], live_counts: list[int], cut_width: int) -> list[list[GraphItem]]:
     """Cuts the children wherever at most `cut_width` values are live."""
     cuts = [position for position in range(1, len(children)) if live_counts[position] <= cut_width]
     # A lone op after a block, such as the activation after a residual sum, goes with it.
@@ -69,7 +69,7 @@ def _segments(children: list[Item], live_counts: list[int], cut_width: int) -> l
     return [children[start:end] for start, end in pairwise([0, *cuts, len(children)])]
 
 
-def _op_counts(segment: list[Item]) -> _OpCounts:
+def _op_counts(segment: list[GraphItem]) -> _OpCounts:
     counts: Counter[str] = Counter()
     for child in segment:
         if isinstance(child, Group):
@@ -79,7 +79,7 @@ def _op_counts(segment: list[Item]) -> _OpCounts:
     return frozenset(counts.items())
 
 
-def _common_prefix(segment: list[Item]) -> str:
+def _common_prefix(segment: list[GraphItem]) -> str:
     """Returns the numbered prefix that a segment's scopes share, as Keras's `conv2_block1_1_bn` has `conv2_block1`."""
     names = [child.label.split("_") for child in segment if isinstance(child, Group) and child.kind == "scope"]
     shared_columns = takewhile(lambda column: len(set(column)) == 1, zip(*names, strict=False))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 
-from explorer.graph.groups import Item
+from explorer.graph.groups import GraphItem
 from explorer.graph.outline import Outline
 from ir.analysis.explanations import explain
 from ir.core import Op
@@ -23,13 +23,13 @@ def _inherited_attribute(op: Op, *names: str) -> str:
     return ""
 
 
-KEYS: dict[str, Callable[[Op], str]] = {
+OP_PROPERTIES: dict[str, Callable[[Op], str]] = {
     "dialect": lambda op: op.dialect,
     "element type": lambda op: op.results[0].type.element.partition("<")[0] if op.results else "",
     "device": lambda op: _inherited_attribute(op, "device", "_mlir_device"),
     "sharding": lambda op: _inherited_attribute(op, "mhlo.sharding", "_XlaSharding", "sdy.sharding", "sharding"),
 }
-MODES = ("kind of op", *KEYS, "time")
+COLOUR_MODES = ("kind of op", *OP_PROPERTIES, "time")
 
 
 class Colouring:
@@ -39,14 +39,14 @@ class Colouring:
         self._outline = outline
         self._values: dict[Op, str] = {}
         for op in outline.ops:
-            if outline.nodes.get(op) is op and (value := KEYS[mode](op)):
+            if outline.nodes.get(op) is op and (value := OP_PROPERTIES[mode](op)):
                 self._values[op] = value
         self.legend = [value for value, _ in Counter(self._values.values()).most_common()]
         if len(self.legend) > _MAX_COLOURS:
             self.legend[_MAX_COLOURS - 1 :] = [_OTHER]
         self.legend_index = lru_cache(maxsize=None)(self._legend_index)
 
-    def _legend_index(self, item: Item) -> int | None:
+    def _legend_index(self, item: GraphItem) -> int | None:
         """Returns the entry of the commonest value among an item's ops, or None if they have no value."""
         counts = Counter(self._values[op] for op in self._outline.ops_of(item) if op in self._values)
         if not counts:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from explorer.graph.groups import Group, Item
+from explorer.graph.groups import GraphItem, Group
 from explorer.graph.hierarchy import Hierarchy
-from explorer.graph.stubs import drawn_value, is_single_op_island
+from explorer.graph.leaves import drawn_value, is_single_op_island
 from ir.analysis.subgraph import is_control, is_wrapper
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
@@ -14,8 +14,8 @@ from ir.dialects.traits import Trait
 class Edge(NamedTuple):
     """An Edge joins two nodes. Only a data edge has a value."""
 
-    source: Item
-    target: Item
+    source: GraphItem
+    target: GraphItem
     value: Value | None
     kind: Literal["data", "control", "branch"]
 
@@ -53,7 +53,7 @@ def edges_of(hierarchy: Hierarchy) -> Iterator[Edge]:
                 yield Edge(node, successor, None, "branch")
 
 
-def _defining_node(value: Value, hierarchy: Hierarchy) -> Item | None:
+def _defining_node(value: Value, hierarchy: Hierarchy) -> GraphItem | None:
     """Returns the node that a value's edges leave from. For a wrapper's result, that is the terminator inside it."""
     op = value.producer
     if op is None:

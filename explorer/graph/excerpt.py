@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import cmp_to_key
 
 from explorer.graph.inlining import may_be_inlined
-from explorer.graph.stubs import drawn_value
+from explorer.graph.leaves import drawn_value
 from ir.core import Block, Op
 
 _MAX_INLINED_CHAIN = 4  # ops

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from explorer.graph.groups import Group
 from explorer.graph.layout.layered import Point
-from explorer.graph.painting import Dashes, Decor, curves, paint
+from explorer.graph.painting import Dashes, Decorations, curves, paint
 from explorer.graph.scene import Rect, Scene
 from explorer.graph.theme import LIGHT
 from ir.files.writing import spare_inputs, write_whole
@@ -16,7 +16,7 @@ from ir.text.source import InputError, Problem
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def save(scene: Scene, path: Path, view: Rect | None = None, decor: Decor | None = None) -> None:
+def save(scene: Scene, path: Path, view: Rect | None = None, decor: Decorations | None = None) -> None:
     """Writes a scene in the format that the path's suffix names. `view` crops it, though DOT always has all of it."""
     from importlib.metadata import entry_points  # It is slow to import.
 
@@ -34,9 +34,9 @@ def save(scene: Scene, path: Path, view: Rect | None = None, decor: Decor | None
         raise InputError(Problem(f"expected a name that ends in one of: {formats}", str(path)))
 
 
-def svg(scene: Scene, view: Rect | None = None, decor: Decor | None = None) -> str:
+def svg(scene: Scene, view: Rect | None = None, decor: Decorations | None = None) -> str:
     canvas, view = SvgCanvas(), view or scene.rect
-    paint(scene, canvas, LIGHT, decor or Decor(), view)
+    paint(scene, canvas, LIGHT, decor or Decorations(), view)
     return canvas.document(view)
 
 
@@ -90,11 +90,11 @@ class SvgCanvas:
 def dot(scene: Scene) -> str:
     """Returns a scene in Graphviz's language, with a cluster for each open group."""
     numbers = {node.item: number for number, node in enumerate(scene.nodes)}
-    endpoints = {end for edge in scene.links for end in (edge.source, edge.target)}
+    endpoints = {end for edge in scene.edges for end in (edge.source, edge.target)}
 
     def statements(group: Group) -> Iterator[str]:
         for child in group.children:
-            node, number = scene.places[child], numbers[child]
+            node, number = scene.nodes_by_item[child], numbers[child]
             label = node.label
             if isinstance(child, Group) and node.is_open:
                 yield f"subgraph cluster_{number} {{ label={_dot_string(label.title)}"
@@ -107,7 +107,7 @@ def dot(scene: Scene) -> str:
                 yield f'n{number} [label={_dot_string(label.title, *label.lines)}, fillcolor="{fill}"]'
 
     lines = ["digraph {", 'node [shape=box, style="rounded,filled"]', *statements(scene.outline.root)]
-    for edge in scene.links:
+    for edge in scene.edges:
         style = "" if edge.value else " [style=dashed]"
         lines.append(f"n{numbers[edge.source]} -> n{numbers[edge.target]}{style}")
     return "\n".join([*lines, "}\n"])

@@ -2,13 +2,13 @@
 
 from collections import deque
 
-from explorer.graph.groups import Group, Key
+from explorer.graph.groups import Group, GroupKey
 from explorer.graph.outline import Outline
 
 _NODE_BUDGET = 40
 
 
-def first_view(outline: Outline) -> set[Key]:
+def first_view(outline: Outline) -> set[GroupKey]:
     """Returns the keys of the groups to open. It opens a whole level at a time, while the new nodes fit the budget."""
     root = outline.root
     if root.op_counts.total() <= _NODE_BUDGET:
@@ -19,7 +19,7 @@ def first_view(outline: Outline) -> set[Key]:
     else:
         first_level = [group for group in _child_groups([root]) if group.kind != "function"]
         budget = _NODE_BUDGET - len(root.children)
-    opened: set[Key] = set()
+    opened: set[GroupKey] = set()
     worklist = deque([first_level])
     while worklist and (level := worklist.popleft()):
         cost = sum(len(group.children) - 1 for group in level)

@@ -10,7 +10,7 @@ from typing import Literal
 
 from explorer.graph.excerpt import Excerpt
 from explorer.graph.inlining import InlinedValues
-from explorer.graph.stubs import drawn_op, is_leaf
+from explorer.graph.leaves import drawn_op, is_leaf
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
@@ -18,7 +18,7 @@ from ir.module import Module
 _MAX_SCOPE_DEPTH = 24
 _MAX_SIBLINGS_OF_OUTER_SCOPE = 8
 
-Key = tuple[object, ...]
+GroupKey = tuple[object, ...]
 
 
 @dataclass(eq=False, repr=False)
@@ -27,11 +27,11 @@ class Group:
 
     label: str
     kind: Literal["module", "function", "region", "scope", "cluster"]
-    children: list[Item] = field(default_factory=list)
+    children: list[GraphItem] = field(default_factory=list)
     op: Op | None = None  # The group shows this op's regions.
-    key: Key = ()  # It stays the same when the groups are built again after an edit.
+    key: GroupKey = ()  # It stays the same when the groups are built again after an edit.
 
-    def members(self) -> Iterator[Item]:
+    def members(self) -> Iterator[GraphItem]:
         """Yields the group's descendants in preorder."""
         for child in self.children:
             yield child
@@ -47,7 +47,7 @@ class Group:
         return counts
 
 
-Item = Group | Op | Value  # A value here is a block argument.
+GraphItem = Group | Op | Value  # A value here is a block argument.
 
 
 class GroupBuilder:
@@ -71,10 +71,10 @@ class GroupBuilder:
             group.children.append(Group(label, "region", self._items_in(block)))
         return group
 
-    def _items_in(self, block: Block) -> list[Item]:
+    def _items_in(self, block: Block) -> list[GraphItem]:
         """Returns a block's arguments and then its ops, which are grouped by name scope."""
         excerpt = self._excerpt
-        arguments: list[Item] = [
+        arguments: list[GraphItem] = [
             argument
             for argument in block.arguments
             if (not excerpt or argument in excerpt.operands) and argument not in self._inlined.roots
@@ -98,9 +98,9 @@ class GroupBuilder:
             scope(path).children.append(op if is_leaf(op) else self.build(op))
         return arguments + _without_outer_scopes(self._without_trivial_scopes(top.children))
 
-    def _without_trivial_scopes(self, items: list[Item]) -> list[Item]:
+    def _without_trivial_scopes(self, items: list[GraphItem]) -> list[GraphItem]:
         """Replaces each name scope that has one child by that child."""
-        result: list[Item] = []
+        result: list[GraphItem] = []
         for item in items:
             if isinstance(item, Group) and item.kind == "scope":
                 item.children = self._without_trivial_scopes(item.children)
@@ -123,7 +123,7 @@ def _empty_group(op: Op) -> Group:
     return Group(f"@{symbol}" if symbol else op_name, "module" if op.has_trait(Trait.MODULE) else "function", op=op)
 
 
-def _without_outer_scopes(items: list[Item]) -> list[Item]:
+def _without_outer_scopes(items: list[GraphItem]) -> list[GraphItem]:
     """Dissolves a name scope around nearly everything, such as the model's name, since it tells nothing."""
     while True:
         scopes = [item for item in items if isinstance(item, Group) and item.kind == "scope"]

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator
 
 from explorer.graph.excerpt import Excerpt
-from explorer.graph.groups import Group, GroupBuilder, Item
+from explorer.graph.groups import GraphItem, Group, GroupBuilder
 from explorer.graph.inlining import InlinedValues
-from explorer.graph.stubs import drawn_value, is_single_op_island
+from explorer.graph.leaves import drawn_value, is_single_op_island
 from ir.core import Op, Value
 from ir.module import Module
 
@@ -21,23 +21,23 @@ class Hierarchy:
         self.root = builder.build(module.op)
         self.scope_names = builder.scope_names
         self.groups: list[Group] = []
-        self.parents: dict[Item, Group] = {}
-        self.nodes: dict[Op, Item] = {}  # An op with no node of its own maps to the node that shows it.
+        self.parents: dict[GraphItem, Group] = {}
+        self.nodes: dict[Op, GraphItem] = {}  # An op with no node of its own maps to the node that shows it.
         self.inlined_operands: dict[Op, list[Value]] = {}
         self._index(self.root)
 
-    def ancestors(self, item: Item) -> Iterator[Group]:
+    def ancestors(self, item: GraphItem) -> Iterator[Group]:
         """Yields the groups around an item, innermost first."""
         while parent := self.parents.get(item):
             yield parent
             item = parent
 
-    def node_of(self, item: Item) -> Item | None:
+    def node_of(self, item: GraphItem) -> GraphItem | None:
         """Returns the node that stands for an item, or None if it has none here."""
         node = self.nodes.get(item) if isinstance(item, Op) else item
         return node if node in self.parents else None
 
-    def ops_of(self, item: Item) -> list[Op]:
+    def ops_of(self, item: GraphItem) -> list[Op]:
         """Returns the ops that selecting an item selects."""
         items = [item, *item.members()] if isinstance(item, Group) else [item]
         ops = (member.op if isinstance(member, Group) else member for member in items)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from explorer.formatting import shortened, type_text
-from explorer.graph.stubs import drawn_value, is_leaf, is_single_op_island
+from explorer.graph.leaves import drawn_value, is_leaf, is_single_op_island
 from ir.analysis.constants import is_constant
 from ir.analysis.subgraph import is_control
 from ir.builtin.attributes import Attribute

@@ -5,10 +5,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from explorer.formatting import counted, mnemonic, shortened, type_text
-from explorer.graph.groups import Group, Item
+from explorer.graph.groups import GraphItem, Group
 from explorer.graph.inlining import small_literal
+from explorer.graph.leaves import single_body_op
 from explorer.graph.outline import Outline
-from explorer.graph.stubs import single_body_op
 from ir.analysis.constants import is_constant
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
@@ -68,7 +68,7 @@ def _family(name: str) -> str:
     return next((family for family, pattern in _FAMILIES.items() if re.search(pattern, name.lower())), "plain")
 
 
-def label_of(item: Item, outline: Outline) -> Label:
+def label_of(item: GraphItem, outline: Outline) -> Label:
     if isinstance(item, Group):
         return _group_label(item)
     if isinstance(item, Value):

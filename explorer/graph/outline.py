@@ -8,11 +8,11 @@ from functools import cached_property
 
 from explorer.formatting import op_label
 from explorer.graph import clustering, partitioning
+from explorer.graph.adjacency import Adjacency
 from explorer.graph.edges import edges_of
 from explorer.graph.excerpt import Excerpt
-from explorer.graph.groups import Group, Item, Key
+from explorer.graph.groups import GraphItem, Group, GroupKey
 from explorer.graph.hierarchy import Hierarchy
-from explorer.graph.links import Flow
 from ir.core import Op
 from ir.mlir import lit
 from ir.module import Module, collector_paused
@@ -43,10 +43,10 @@ class Outline(Hierarchy):
             _assign_keys(self.root)
 
     @cached_property
-    def flow(self) -> Flow:
-        return Flow(self.edges)
+    def adjacency(self) -> Adjacency:
+        return Adjacency(self.edges)
 
-    def identity(self, item: Item) -> Hashable:
+    def identity(self, item: GraphItem) -> Hashable:
         """Returns what an item has in common with its counterpart after a step, an edit or a reload."""
         if isinstance(item, Group):
             return item.key
@@ -54,7 +54,7 @@ class Outline(Hierarchy):
         parent_key = self.parents[node].key if node else ()
         return (parent_key, item.name, op_label(item)) if isinstance(item, Op) else (parent_key, item.name)
 
-    def all_groups(self) -> set[Key]:
+    def all_groups(self) -> set[GroupKey]:
         """Returns the keys of all the groups that can be opened."""
         return {group.key for group in self.groups if group is not self.root}
 
@@ -69,8 +69,8 @@ class Outline(Hierarchy):
                 predecessors = self._sibling_predecessors(group)
 
     def _cluster_weight_ops(self, group: Group, predecessors: partitioning.Predecessors) -> None:
-        def has_only_local_operands(child: Item) -> bool:
-            producers = self.flow.data_predecessors(child)
+        def has_only_local_operands(child: GraphItem) -> bool:
+            producers = self.adjacency.data_predecessors(child)
             has_operands = bool(producers) or child in self.inlined_operands
             return isinstance(child, Op) and has_operands and all(self.parents[node] is group for node in producers)
 
@@ -78,13 +78,13 @@ class Outline(Hierarchy):
 
     def _sibling_predecessors(self, group: Group) -> partitioning.Predecessors:
         """Returns, for each child of a group, the siblings whose values it or its descendants use."""
-        child_around: dict[Item, Item] = {child: child for child in group.children}
+        child_around: dict[GraphItem, GraphItem] = {child: child for child in group.children}
         for child in group.children:
             if isinstance(child, Group):
                 child_around.update(dict.fromkeys(child.members(), child))
-        predecessors: dict[Item, dict[Item, None]] = {}
+        predecessors: dict[GraphItem, dict[GraphItem, None]] = {}
         for member, target in child_around.items():
-            for producer in self.flow.data_predecessors(member):
+            for producer in self.adjacency.data_predecessors(member):
                 source = child_around.get(producer)
                 if source is not None and source is not target:
                     predecessors.setdefault(target, {})[source] = None

@@ -8,10 +8,10 @@ from typing import Protocol
 
 from explorer.formatting import SIGNS, duration_text
 from explorer.graph.colouring import Colouring
-from explorer.graph.groups import Item
+from explorer.graph.groups import GraphItem
 from explorer.graph.labels import BOLD_WIDENING, LINE_HEIGHT, LINE_SIZE, MARGIN, TITLE_HEIGHT, TITLE_SIZE, text_width
 from explorer.graph.layout.layered import Point
-from explorer.graph.scene import Node, Rect, Route, Scene
+from explorer.graph.scene import Rect, Route, Scene, SceneNode
 from explorer.graph.theme import Theme
 
 _RADIUS = _HALO = 6.0
@@ -39,15 +39,15 @@ class Canvas(Protocol):
 
 
 @dataclass
-class Decor:
-    """A Decor holds what is shown over the plain graph, by visible item."""
+class Decorations:
+    """Decorations holds what is shown over the plain graph, by visible item."""
 
-    selected: set[Item] = field(default_factory=set)
+    selected: set[GraphItem] = field(default_factory=set)
     # A mark is a kind of change, "matched", or "differs" where a match failed.
-    marks: dict[Item, str] = field(default_factory=dict)
-    stops: set[Item] = field(default_factory=set)  # These items have breakpoints.
-    seconds: Mapping[Item, float] = field(default_factory=dict)
-    fused: dict[Item, int] = field(default_factory=dict)  # It gives the number of each item's fusion group.
+    marks: dict[GraphItem, str] = field(default_factory=dict)
+    breakpoints: set[GraphItem] = field(default_factory=set)
+    seconds: Mapping[GraphItem, float] = field(default_factory=dict)
+    fused: dict[GraphItem, int] = field(default_factory=dict)  # It gives the number of each item's fusion group.
     hottest: float = 0.0  # If it is not 0, nodes are coloured by their time as a share of it.
     colouring: Colouring | None = None
 
@@ -59,7 +59,7 @@ def curves(points: Iterable[Point]) -> Iterator[tuple[Point, Point, Point]]:
 
 
 def paint(
-    scene: Scene, canvas: Canvas, theme: Theme, decor: Decor, view: Rect, zoom: float = 1.0, has_text: bool = True
+    scene: Scene, canvas: Canvas, theme: Theme, decor: Decorations, view: Rect, zoom: float = 1.0, has_text: bool = True
 ) -> None:
     """Paints what lies in `view`, in as much detail as can be seen at `zoom`."""
     _Painter(canvas, theme, decor, view, zoom).paint(scene, has_text)
@@ -69,7 +69,7 @@ def paint(
 class _Painter:
     canvas: Canvas
     theme: Theme
-    decor: Decor
+    decor: Decorations
     view: Rect
     zoom: float
 
@@ -108,7 +108,7 @@ class _Painter:
 
     # Groups
 
-    def _paint_fusion_groups(self, nodes: list[Node], routes: list[Route]) -> None:
+    def _paint_fusion_groups(self, nodes: list[SceneNode], routes: list[Route]) -> None:
         """Paints a halo around the members of each fusion group and their edges: first its rim, then its inside."""
         fused, colours = self.decor.fused, self.theme.categories
         members = [node for node in nodes if node.item in fused]
@@ -133,7 +133,7 @@ class _Painter:
             min(rect[3], bottom + slack),
         )
 
-    def _paint_group_title(self, node: Node) -> None:
+    def _paint_group_title(self, node: SceneNode) -> None:
         """Paints a group's title after a triangle, which points down if the group is open."""
         left, top, right, _ = node.rect
         x, y = left + MARGIN, top + TITLE_HEIGHT / 2
@@ -144,7 +144,7 @@ class _Painter:
         self.canvas.triangle(corners, self.theme.faint)
         self.canvas.text(node.label.title, x + 14, right - 4, y, TITLE_SIZE, colour, "bold")
 
-    def _paint_open_group_title(self, node: Node) -> None:
+    def _paint_open_group_title(self, node: SceneNode) -> None:
         left, top = node.rect[:2]
         if top + TITLE_HEIGHT >= self.view[1]:
             right = left + 26 + text_width(node.label.title, TITLE_SIZE) * BOLD_WIDENING
@@ -152,7 +152,7 @@ class _Painter:
             self.canvas.box(backdrop, 3, self.theme.groups[node.depth % 2], None)
             self._paint_group_title(node)
 
-    def _paint_overview_title(self, node: Node) -> None:
+    def _paint_overview_title(self, node: SceneNode) -> None:
         """Titles a group that is large on the screen at a size that can be read from afar."""
         left, top, right, bottom = node.rect
         if min(right - left, bottom - top) * self.zoom > 70 and top >= self.view[1]:
@@ -161,14 +161,14 @@ class _Painter:
 
     # Nodes
 
-    def _stroke(self, node: Node) -> tuple[str, float]:
+    def _stroke(self, node: SceneNode) -> tuple[str, float]:
         """Returns the colour and width of a node's border. A failed match shows even on a selected node."""
         state = self.decor.marks.get(node.item)
         if node.item in self.decor.selected and state != "differs":
             state = "selected"
         return (self.theme.accents[state], 2.4) if state else (self.theme.border, 1)
 
-    def _fill(self, node: Node) -> str:
+    def _fill(self, node: SceneNode) -> str:
         theme, decor = self.theme, self.decor
         mark = decor.marks.get(node.item, "")
         if mark in SIGNS:
@@ -181,7 +181,7 @@ class _Painter:
             return theme.paper if index is None else theme.categories[index]
         return theme.families[node.label.family]
 
-    def _paint_node(self, node: Node) -> None:
+    def _paint_node(self, node: SceneNode) -> None:
         canvas, theme, label = self.canvas, self.theme, node.label
         left, top, right, bottom = node.rect
         mark = self.decor.marks.get(node.item, "")
@@ -202,14 +202,14 @@ class _Painter:
                 canvas.text(line, left + 3, right - 3, y, LINE_SIZE, theme.ink if is_group else theme.faint, "centred")
         self._paint_badges(node, mark)
 
-    def _paint_badges(self, node: Node, mark: str) -> None:
+    def _paint_badges(self, node: SceneNode, mark: str) -> None:
         """Paints the sign of a node's change, its breakpoint and its time on its corners."""
         canvas, theme = self.canvas, self.theme
         left, top, right, bottom = node.rect
         if mark in SIGNS:
             canvas.box((left - 8, top - 8, left + 8, top + 8), 8, theme.accents[mark], None)
             canvas.text(SIGNS[mark], left - 8, left + 8, top, TITLE_SIZE, theme.background, "bold centred")
-        if node.item in self.decor.stops:
+        if node.item in self.decor.breakpoints:
             canvas.box((left - 6, bottom - 8, left + 6, bottom + 4), 6, theme.accents["differs"], theme.background)
         if seconds := self.decor.seconds.get(node.item):
             start = max(right - 34, (left + right) / 2 + 18)  # It stays clear of the arrows.
@@ -241,7 +241,7 @@ class _Painter:
         elif is_back_edge:
             colour = self.theme.accents["matched"]
         else:
-            colour = self.theme.wire
+            colour = self.theme.edge
         points = route.points
         end_x, end_y = points[-1]
         if route.has_arrow and self.zoom >= TITLE_ZOOM:

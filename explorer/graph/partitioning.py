@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate, groupby, pairwise
 
 from explorer.formatting import mnemonic, shortened
-from explorer.graph.groups import Group, Item
+from explorer.graph.groups import GraphItem, Group
 from ir.analysis.ordering import topological_sort
 from ir.core import Op
 from ir.dialects.traits import Trait
@@ -15,7 +15,7 @@ _CLUSTER_SIZE = 80
 _NAMED_KINDS = ("scope", "function")
 _PROMINENT_SHARE = 0.05  # A child with this share of the ops is too important to hide in a cluster.
 
-Predecessors = Mapping[Item, Sequence[Item]]  # It gives the siblings whose values each child uses.
+Predecessors = Mapping[GraphItem, Sequence[GraphItem]]  # It gives the siblings whose values each child uses.
 
 
 def partition(group: Group, predecessors: Predecessors) -> None:
@@ -24,7 +24,7 @@ def partition(group: Group, predecessors: Predecessors) -> None:
         return
     prominent_size = group.op_counts.total() * _PROMINENT_SHARE
 
-    def is_prominent(child: Item) -> bool:
+    def is_prominent(child: GraphItem) -> bool:
         if isinstance(child, Group):
             return child.op_counts.total() >= prominent_size
         return isinstance(child, Op) and child.has_trait(Trait.RETURN_LIKE)
@@ -41,10 +41,10 @@ def partition(group: Group, predecessors: Predecessors) -> None:
             group.children.append(Group(_cluster_name(run), "cluster", _in_clusters(run, predecessors)))
 
 
-def _partitioned_by_dataflow(children: list[Item], predecessors: Predecessors) -> list[Item]:
+def _partitioned_by_dataflow(children: list[GraphItem], predecessors: Predecessors) -> list[GraphItem]:
     """Clusters the children in the order of their uses. If many have no edges, those get a cluster of their own."""
     connected = {*predecessors, *(source for sources in predecessors.values() for source in sources)}
-    isolated: list[Item] = [child for child in children if child not in connected and not isinstance(child, Group)]
+    isolated: list[GraphItem] = [child for child in children if child not in connected and not isinstance(child, Group)]
     if len(isolated) < _CLUSTER_SIZE:
         return _in_clusters(sunk_to_users(children, predecessors), predecessors)
     others = [child for child in children if child in connected or isinstance(child, Group)]
@@ -54,19 +54,19 @@ def _partitioned_by_dataflow(children: list[Item], predecessors: Predecessors) -
     ]
 
 
-def sunk_to_users(children: list[Item], predecessors: Predecessors) -> list[Item]:
+def sunk_to_users(children: list[GraphItem], predecessors: Predecessors) -> list[GraphItem]:
     """Puts each child just before its first user, so that an op on a weight lands in the cluster that uses it."""
     used = {source for sources in predecessors.values() for source in sources}
     positions = {child: position for position, child in enumerate(children)}
     sinks = [child for child in children if child not in used]
 
-    def latest_first(child: Item) -> list[Item]:
+    def latest_first(child: GraphItem) -> list[GraphItem]:
         return sorted(predecessors.get(child, ()), key=positions.__getitem__, reverse=True)
 
     return topological_sort(sinks + children, latest_first)
 
 
-def live_value_counts(children: list[Item], predecessors: Predecessors) -> list[int]:
+def live_value_counts(children: list[GraphItem], predecessors: Predecessors) -> list[int]:
     """Counts the values that are live at each position: those defined before it, and used at it or after."""
     positions = {child: position for position, child in enumerate(children)}
     last_uses = {
@@ -79,7 +79,7 @@ def live_value_counts(children: list[Item], predecessors: Predecessors) -> list[
     return list(accumulate(changes[position] for position in range(len(children))))
 
 
-def _in_clusters(children: list[Item], predecessors: Predecessors) -> list[Item]:
+def _in_clusters(children: list[GraphItem], predecessors: Predecessors) -> list[GraphItem]:
     """Cuts too long a list into clusters of about equal size, where the fewest values are live."""
     if len(children) <= MAX_CHILDREN:
         return children
@@ -96,7 +96,7 @@ def _in_clusters(children: list[Item], predecessors: Predecessors) -> list[Item]
     ]
 
 
-def _cluster_name(items: list[Item]) -> str:
+def _cluster_name(items: list[GraphItem]) -> str:
     """Names a cluster by its first and last scope or function or, if it is mostly plain ops, by its commonest ops."""
     scopes = [item.label.partition("/")[0] for item in items if isinstance(item, Group) and item.kind in _NAMED_KINDS]
     if len(scopes) * 4 > len(items):

@@ -8,12 +8,12 @@ from collections.abc import Container, Iterator
 from typing import NamedTuple, TypeVar
 
 from explorer.graph.edges import Edge
-from explorer.graph.groups import Group, Item, Key
+from explorer.graph.groups import GraphItem, Group, GroupKey
 from explorer.graph.labels import TITLE_HEIGHT, Label
 from explorer.graph.layout.layered import Point
 from explorer.graph.layout.nested import BorderPort, NestedLayout
+from explorer.graph.leaves import drawn_value
 from explorer.graph.outline import Outline
-from explorer.graph.stubs import drawn_value
 from ir.core import Op
 from ir.module import collector_paused
 
@@ -21,10 +21,10 @@ Rect = tuple[float, float, float, float]  # left, top, right, bottom
 _ARROW_MARGIN, _TEXT_MARGIN = 4, 160  # A route's rectangle leaves this much room beside its points.
 
 
-class Node(NamedTuple):
-    """A Node is a visible op, block argument or group at its place in a scene."""
+class SceneNode(NamedTuple):
+    """A SceneNode is a visible op, block argument or group at its place in a scene."""
 
-    item: Item
+    item: GraphItem
     rect: Rect
     label: Label
     is_open: bool
@@ -43,42 +43,44 @@ class Route(NamedTuple):
     operand_number: str  # It is shown only if the operands arrive out of order.
 
 
-_Placed = TypeVar("_Placed", Node, Route)
+_Placed = TypeVar("_Placed", SceneNode, Route)
 
 
 class Scene:
     """A Scene is an outline laid out. What a `previous` scene showed keeps its place, as far as it can."""
 
-    def __init__(self, outline: Outline, opened: Container[Key], previous: Scene | None = None) -> None:
+    def __init__(self, outline: Outline, opened: Container[GroupKey], previous: Scene | None = None) -> None:
         self.outline = outline
-        self.nodes: list[Node] = []  # A group comes before what it holds.
-        self.wires: list[Route] = []
-        self._contents: dict[Item, tuple[list[Node], list[Route]]] = {}  # The open groups serve as a spatial index.
+        self.nodes: list[SceneNode] = []  # A group comes before what it holds.
+        self.routes: list[Route] = []
+        self._contents: dict[
+            GraphItem, tuple[list[SceneNode], list[Route]]
+        ] = {}  # The open groups serve as a spatial index.
         with collector_paused():
             self._layout: NestedLayout = NestedLayout(outline, opened, previous._layout if previous else None)
-            self.links = self._layout.edges
+            self.edges = self._layout.edges
             self.width, self.height = self._layout.groups[outline.root].size
             self._place(outline.root, 0, 0, 0)
-            self.places = {node.item: node for node in self.nodes}
+            self.nodes_by_item = {node.item: node for node in self.nodes}
 
     @property
     def rect(self) -> Rect:
         return 0, 0, self.width, self.height
 
-    def shown(self, item: Item) -> Item | None:
+    def shown(self, item: GraphItem) -> GraphItem | None:
         """Returns the visible item that stands for an op, a block argument or a group."""
         node = self.outline.nodes.get(item, item) if isinstance(item, Op) else item
         return self._layout.visible.get(node)
 
-    def within(self, rect: Rect, most: float = math.inf, min_height: float = 0) -> tuple[list[Node], list[Route]]:
+    def within(self, rect: Rect, limit: float = math.inf, min_height: float = 0) -> tuple[list[SceneNode], list[Route]]:
         """Returns the nodes and routes that touch a rectangle, outermost first.
 
-        A group is left empty if it is lower than `min_height`, or once the count of those found reaches `most`.
+        A group is left empty if it is lower than `min_height`, or once the count of those found reaches `limit`.
         """
-        nodes: list[Node] = []
+        nodes: list[SceneNode] = []
         routes: list[Route] = []
         worklist = deque([self._contents[self.outline.root]])
-        while worklist and len(nodes) + len(routes) < most:
+        while worklist and len(nodes) + len(routes) < limit:
             group_nodes, group_routes = worklist.popleft()
             routes += _touching(group_routes, rect)
             for node in _touching(group_nodes, rect):
@@ -87,10 +89,10 @@ class Scene:
                     worklist.append(self._contents[node.item])
         return nodes, routes
 
-    def nodes_in(self, rect: Rect) -> list[Node]:
+    def nodes_in(self, rect: Rect) -> list[SceneNode]:
         return self.within(rect)[0]
 
-    def node_at(self, x: float, y: float) -> Node | None:
+    def node_at(self, x: float, y: float) -> SceneNode | None:
         """Returns the innermost node at a point. An open group is hit only on its title."""
         hits = reversed(self.nodes_in((x, y, x, y)))
         return next((node for node in hits if not node.is_open or y <= node.rect[1] + TITLE_HEIGHT), None)
@@ -102,14 +104,14 @@ class Scene:
         nodes = []
         for child, (x, y), box in zip(group.children, layout.drawing.corners, layout.boxes, strict=False):
             rect = (dx + x, dy + y, dx + x + box.width, dy + y + box.height)
-            node = Node(child, rect, self._layout.labels[child], child in self._layout.groups, depth)
+            node = SceneNode(child, rect, self._layout.labels[child], child in self._layout.groups, depth)
             nodes.append(node)
             self.nodes.append(node)
             if isinstance(child, Group) and node.is_open:
                 self._place(child, dx + x, dy + y, depth + 1)
         routes = list(self._routes_in(group, dx, dy, top))
         self._contents[group] = nodes, routes
-        self.wires += routes
+        self.routes += routes
 
     def _routes_in(self, group: Group, dx: float, dy: float, top: float) -> Iterator[Route]:
         layout = self._layout.groups[group]

@@ -11,7 +11,7 @@ class Theme:
     paper: str  # It lies behind a node's lines.
     ink: str
     faint: str
-    wire: str
+    edge: str
     border: str
     groups: tuple[str, str]  # Nested groups take these by turns.
     families: dict[str, str]
@@ -34,7 +34,7 @@ LIGHT = Theme(
     paper="#ffffff",
     ink="#1b2430",
     faint="#66707d",
-    wire="#7b8594",
+    edge="#7b8594",
     border="#a9b2bf",
     groups=("#f5f7fa", "#ebeff5"),
     families={
@@ -75,7 +75,7 @@ DARK = Theme(
     paper="#242830",
     ink="#e6e9ee",
     faint="#9aa4b2",
-    wire="#8690a0",
+    edge="#8690a0",
     border="#566070",
     groups=("#21252c", "#292e37"),
     families={

@@ -18,7 +18,7 @@ from explorer.checking.verdict import NOT_ASKED, Check
 from explorer.formatting import op_label
 from explorer.naming import OpKey, keys_of, select
 from explorer.rewriting.folding_and_dce import FOLDING_AND_DCE
-from explorer.rewriting.lit_export import write_lit_test
+from explorer.rewriting.lit_test import write_lit_test
 from ir.core import Op
 from ir.module import Module, collector_paused
 from ir.rewriting.driver import Driver, Rewrite

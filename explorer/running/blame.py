@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ir.analysis.constants import is_constant
-from kernels.lowering.tracer import Origin
+from kernels.lowering.stages import StageOrigin
 from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph, Stage
 from kernels.primitives.nodes import Node, Take
@@ -23,7 +23,7 @@ _NO_BLAME = np.int32(FINITE)
 class Culprit(NamedTuple):
     """A Culprit is an op that made a NaN or an infinity, or was the first to take one from an input or a constant."""
 
-    at: Origin | None  # It is None for an input itself.
+    at: StageOrigin | None  # It is None for an input itself.
     source: str = ""  # This names the input or constant that it passes on.
     infinity: "Culprit | None" = None  # If it made a NaN of an infinity, that infinity started here.
     is_source: bool = False
@@ -43,7 +43,7 @@ class Blamer:
         """Returns the blame of each element of an output of `run`, or None if all are finite."""
         return self._blames.get(id(array), (None, None))[1]
 
-    def run(self, graph: Graph, inputs: Sequence[tuple[str, Array]], origins: Sequence[Origin]) -> list[Array]:
+    def run(self, graph: Graph, inputs: Sequence[tuple[str, Array]], origins: Sequence[StageOrigin]) -> list[Array]:
         """Runs a graph and returns its outputs. Each input has a name, and may be an output of an earlier run."""
         nodes, values, blames = graph.nodes, dict[int, Array](), dict[int, Array]()
         for k, (name, array) in zip(graph.inputs, inputs, strict=True):
@@ -89,7 +89,7 @@ class Blamer:
         is_answer = is_nan(value) & (blames[0] < FINITE) & (np.isin(blame, constants) | (blame == _MADE))
         return np.where(is_answer, blames[0], blame)
 
-    def _settled(self, blame: Array, at: Origin, is_fixed: bool) -> Array:
+    def _settled(self, blame: Array, at: StageOrigin, is_fixed: bool) -> Array:
         """Makes a culprit of an op, for the elements that it made or was the first to take from a source."""
         numbers, places = np.unique(blame, return_inverse=True)
         for position, number in enumerate(numbers.tolist()):

@@ -49,7 +49,7 @@ class Lowered:
             else:
                 self._lower_whole()
 
-    def run_in_pieces(self, execute: Execute) -> list[Array]:
+    def run_in_segments(self, execute: Execute) -> list[Array]:
         """Lowers the ops again, hands each segment to `execute` as its values are needed, and returns the outputs."""
         recorder = StageRecorder()
         runner = SegmentRunner(recorder, execute)

@@ -43,7 +43,7 @@ def find_nan(lowered: Lowered, inputs: Mapping[Value, Array], outputs: list[Arra
     if lowered.graph:
         arrays = execute(lowered.graph, list(lowered.feeder.inputs.values()), lowered.origins)
     else:
-        arrays = lowered.run_in_pieces(execute)
+        arrays = lowered.run_in_segments(execute)
     earliest = []  # This has the number of the earliest culprit behind each output's NaNs.
     for name, array in zip(lowered.names, arrays, strict=False):
         blame = blamer.blame_of(array)

@@ -26,7 +26,7 @@ from ir.module import Module, collector_paused
 from ir.text.source import InputError, Problem
 from kernels import devices
 from kernels.devices import Device
-from kernels.lowering.tracer import Origin
+from kernels.lowering.stages import StageOrigin
 from kernels.primitives.graph import Graph
 from kernels.primitives.tensor import Array, Tensor
 from kernels.runtime.execution import Executable
@@ -91,7 +91,9 @@ class Program:
         lowered, pieces, refused = self._lowered, list[ExecutedPiece](), dict[str, Problem]()
         start = time.perf_counter()
 
-        def execute(executable: Executable, graph: Graph, tensors: list[Tensor], origins: list[Origin]) -> list[Array]:
+        def execute(
+            executable: Executable, graph: Graph, tensors: list[Tensor], origins: list[StageOrigin]
+        ) -> list[Array]:
             if self.cancelled.is_set():
                 raise InputError(Problem("the run was cancelled"))
             began = time.perf_counter() - start
@@ -113,7 +115,7 @@ class Program:
         if self._whole and lowered.graph:
             outputs = execute(self._whole, lowered.graph, list(lowered.feeder.inputs.values()), lowered.origins)
         else:
-            outputs = lowered.run_in_pieces(lambda graph, fed, at: execute(self._load(graph, fed), graph, fed, at))
+            outputs = lowered.run_in_segments(lambda graph, fed, at: execute(self._load(graph, fed), graph, fed, at))
         runs, outputs = [Run(pieces, time.perf_counter() - start)], outputs[: len(lowered.names)]
         result = Result(lowered.module, outputs, lowered.names, self.device, runs, lowered.skipped, {}, self.is_fused)
         result.generated = self.generated_names

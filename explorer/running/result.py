@@ -19,7 +19,7 @@ from ir.core import Op, Value
 from ir.module import Module, collector_paused
 from ir.text.source import Problem
 from kernels.devices import Device
-from kernels.lowering.tracer import Origin
+from kernels.lowering.stages import StageOrigin
 from kernels.primitives.tensor import Array
 from kernels.runtime.execution import Execution, StageFacts
 from kernels.runtime.preview import Preview
@@ -32,7 +32,7 @@ CallPath = tuple[Op, tuple[Op, ...]]  # A CallPath is an op with the calls that 
 class ExecutedPiece(NamedTuple):
     """An ExecutedPiece is one graph's execution on a device. A run has several if values decide its path."""
 
-    origins: list[Origin]
+    origins: list[StageOrigin]
     facts: list[StageFacts]
     execution: Execution
     start: float
@@ -141,7 +141,7 @@ class Result:
     def __repr__(self) -> str:
         return f"<result: {'; '.join([total_text(self), *caveats(self)])}>"
 
-    def _inspected(self, what: str) -> Iterator[tuple[Origin, list[Any]]]:
+    def _inspected(self, what: str) -> Iterator[tuple[StageOrigin, list[Any]]]:
         for piece in (self.inspection or self.runs[0]).pieces:
             yield from (
                 (piece.origins[k], found)

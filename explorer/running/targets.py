@@ -10,12 +10,12 @@ from explorer.running.array_files import read_input
 from ir.analysis import subgraph
 from ir.analysis.callers import function_of, through_callers
 from ir.analysis.graph_results import graph_results
-from ir.analysis.reachability import replica_count
 from ir.analysis.subgraph import Subgraph
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import InputError, Problem
+from kernels.ops.collectives import replica_count
 from kernels.primitives.scalars import kind_of
 from kernels.primitives.tensor import Array, describe
 from kernels.runtime.inputs import stated_type

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from explorer.graph.outline import Outline
-from explorer.graph.painting import Decor
+from explorer.graph.painting import Decorations
 from explorer.session.files.origin import FileOrigin
 from explorer.session.files.storage import Storage
 from explorer.session.model.events import Events
@@ -73,7 +73,7 @@ class Document:
         of_passes = self.passes.timeline.problems if self.passes and self.passes.timeline else []
         return [*filter(None, (*of_file, *of_rules)), *of_passes, *self.drawing.outline.module.problems]
 
-    def decor(self) -> Decor:
+    def decor(self) -> Decorations:
         timings = self.runs.result.timings if self.runs.result else ()
         return decor_of(self.drawing, self.selection, self.steps.breakpoints, timings)
 

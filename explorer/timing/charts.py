@@ -106,7 +106,7 @@ class Chart:
         kinds = _kinds(dots, max(2, min(len(self.theme.categories), int((bottom - top) // ROW))))
         for number, name in enumerate(kinds):
             y = top + (number + 0.5) * ROW
-            self.canvas.box((right + 12, y - 4, right + 20, y + 4), 4, self._colour(number), self.theme.wire)
+            self.canvas.box((right + 12, y - 4, right + 20, y + 4), 4, self._colour(number), self.theme.edge)
             self._label(shortened(name, 26), right + 24, right + LABELS, y)
         for timing in dots:
             x, y = place(timing.flops / timing.bytes, timing.flops_per_second)
@@ -118,7 +118,7 @@ class Chart:
         return self.theme.categories[number % len(self.theme.categories)]
 
     def _mark(self, rect: Rect, radius: float, colour: str, timing: Timing) -> None:
-        edge = (self.theme.accents["selected"], 2.4) if timing.op in self.selected else (self.theme.wire, 0.6)
+        edge = (self.theme.accents["selected"], 2.4) if timing.op in self.selected else (self.theme.edge, 0.6)
         self.canvas.box(rect, radius, colour, *edge)
         self.places.append((rect, timing))
 

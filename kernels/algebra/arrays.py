@@ -26,16 +26,16 @@ from kernels.reference.concretize import concretize
 _MAX_SEQUENTIAL_REDUCTION = 2048
 
 
-def integers(x: Tensor) -> list[int]:
+def concrete_ints(x: Tensor) -> list[int]:
     """Concretizes `x`, and returns its elements as a flat list of Python ints."""
     return [int(item) for item in concretize(x).reshape(-1)]
 
 
-def integer(x: Tensor) -> int:
+def concrete_int(x: Tensor) -> int:
     """Concretizes a tensor of one element, and returns it as a Python int."""
     if x.size != 1:
         raise ShapeError(f"expected one number, found {x}")
-    return integers(x)[0]
+    return concrete_ints(x)[0]
 
 
 def broadcast_shapes(*shapes: Sequence[int]) -> Shape:
@@ -62,9 +62,9 @@ def align_ranks(x: Tensor, y: Tensor, broadcast_dimensions: Sequence[int] | None
     return [align(x), align(y)]
 
 
-def axis_in(axis: int | Tensor, rank: int) -> int:
+def normalize_axis(axis: int | Tensor, rank: int) -> int:
     """Checks an axis against `rank`, and returns it counted from the front."""
-    number = integer(builders.as_index(axis, rank)) if isinstance(axis, Tensor) else axis
+    number = concrete_int(builders.as_index(axis, rank)) if isinstance(axis, Tensor) else axis
     if not -rank <= number < rank:
         raise ShapeError(f"there is no axis {number} at rank {rank}")
     return number % rank
@@ -88,7 +88,7 @@ def convert(x: Tensor, dtype: DType) -> Tensor:
     return apply("convert", x, dtype=dtype)
 
 
-def widened(x: Tensor) -> Tensor:
+def widen(x: Tensor) -> Tensor:
     """Converts a float that is narrower than f32 to f32, in which sums are accumulated."""
     return convert(x, working_type(x.dtype)) if is_float(x.dtype) else x
 
@@ -106,7 +106,7 @@ def full(shape: Sequence[int], value: float, dtype: DType) -> Tensor:
 
 
 def iota(shape: Sequence[int], axis: int, dtype: DType) -> Tensor:
-    axis = axis_in(axis, len(shape))
+    axis = normalize_axis(axis, len(shape))
     return broadcast_in_dim(builders.arange(shape[axis], dtype), shape, [axis])
 
 
@@ -170,7 +170,7 @@ def unstack(x: Tensor, axis: int) -> list[Tensor]:
     return [squeeze(part, [axis]) for part in split(x, axis, [1] * x.shape[axis])]
 
 
-def fitted(x: Tensor, axis: int, length: int) -> Tensor:
+def pad_or_truncate(x: Tensor, axis: int, length: int) -> Tensor:
     """Truncates `x` to `length` along an axis, or pads it to that length with zeros."""
     paddings = [Padding(0, length - size if k == axis else 0) for k, size in enumerate(x.shape)]
     return builders.pad(x, constant(0, x.dtype), paddings)
@@ -221,17 +221,17 @@ def identity_of(function: str, dtype: DType) -> Tensor:
     return constant({"add": 0, "or": 0, "multiply": 1, "and": 1, "maximum": low, "minimum": high}[function], dtype)
 
 
-def fold(function: str, x: Tensor, axes: Sequence[int], keep_dims: bool = False) -> Tensor:
+def reduce_with(function: str, x: Tensor, axes: Sequence[int], keep_dims: bool = False) -> Tensor:
     """Reduces `x` along `axes` with a scalar function such as `add`. Narrow floats accumulate in f32."""
-    wide = widened(x)
+    wide = widen(x)
     (result,) = reduce([wide], [identity_of(function, wide.dtype)], axes, lambda a, b: apply(function, a, b))
     shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)] if keep_dims else result.shape
     return reshape(convert(result, x.dtype), shape)
 
 
 def reduce_mean(x: Tensor, axes: Sequence[int], keep_dims: bool = False) -> Tensor:
-    wide = convert(x, I64) if is_integer(x.dtype) else widened(x)
-    total = fold("add", wide, axes, keep_dims)
+    wide = convert(x, I64) if is_integer(x.dtype) else widen(x)
+    total = reduce_with("add", wide, axes, keep_dims)
     return convert(total / math.prod(x.shape[axis] for axis in axes), x.dtype)
 
 

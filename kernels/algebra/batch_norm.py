@@ -1,15 +1,15 @@
 """Computes batch normalization and its gradients. Statistics, scales and offsets are vectors along the feature axis."""
 
-from kernels.algebra.arrays import axis_in, convert, fold, other_axes, reduce_mean, widened
+from kernels.algebra.arrays import convert, normalize_axis, other_axes, reduce_mean, reduce_with, widen
 from kernels.primitives.builders import apply, broadcast_in_dim
 from kernels.primitives.dtypes import ShapeError
 from kernels.primitives.tensor import Tensor
 
 
 def _broadcast_features(vector: Tensor, x: Tensor, axis: int) -> Tensor:
-    if vector.shape != (x.shape[axis_in(axis, x.rank)],):
+    if vector.shape != (x.shape[normalize_axis(axis, x.rank)],):
         raise ShapeError(f"{vector} does not run along axis {axis} of {x}")
-    return broadcast_in_dim(widened(vector), x.shape, [axis])
+    return broadcast_in_dim(widen(vector), x.shape, [axis])
 
 
 def moments(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
@@ -24,9 +24,9 @@ def normalize(
 ) -> Tensor:
     if variance.shape != scale.shape:
         raise ShapeError(f"the variance {variance} is not like the scale {scale}")
-    factor = widened(scale) * apply("rsqrt", widened(variance) + epsilon)
+    factor = widen(scale) * apply("rsqrt", widen(variance) + epsilon)
     factor, offset, mean = (_broadcast_features(vector, x, axis) for vector in (factor, offset, mean))
-    return convert((widened(x) - mean) * factor + offset, x.dtype)
+    return convert((widen(x) - mean) * factor + offset, x.dtype)
 
 
 def gradients(
@@ -44,11 +44,11 @@ def gradients(
     def broadcast(vector: Tensor) -> Tensor:
         return _broadcast_features(vector, x, axis)
 
-    gradient = widened(gradient)
-    inverse_stddev = broadcast(apply("rsqrt", widened(variance) + epsilon))
-    normalized = (widened(x) - broadcast(mean)) * inverse_stddev
-    grad_scale = fold("add", gradient * normalized, other_axes(x, axis))
-    grad_offset = fold("add", gradient, other_axes(x, axis))
+    gradient = widen(gradient)
+    inverse_stddev = broadcast(apply("rsqrt", widen(variance) + epsilon))
+    normalized = (widen(x) - broadcast(mean)) * inverse_stddev
+    grad_scale = reduce_with("add", gradient * normalized, other_axes(x, axis))
+    grad_offset = reduce_with("add", gradient, other_axes(x, axis))
     if is_training:
         elements_per_feature = x.size // max(x.shape[axis], 1)
         gradient = gradient - (broadcast(grad_offset) + normalized * broadcast(grad_scale)) / elements_per_feature

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.algebra.arrays import convert, expand_dims, fold, iota, stack, unstack, where
+from kernels.algebra.arrays import convert, expand_dims, iota, reduce_with, stack, unstack, where
 from kernels.primitives.builders import apply, broadcast_to, constant, join_parts, parts, reshape
 from kernels.primitives.dtypes import BOOL, F32, DType, bit_width, is_signed, type_info
 from kernels.primitives.tensor import Tensor
@@ -59,7 +59,7 @@ def bitcast(x: Tensor, dtype: DType) -> Tensor:
         bits = convert(pieces & _low_mask(new_width), new_type)
     elif old_width < new_width:
         shifts = iota(x.shape, x.rank - 1, new_type) * old_width
-        bits = fold("or", apply("shift_left", convert(bits, new_type), shifts), [x.rank - 1])
+        bits = reduce_with("or", apply("shift_left", convert(bits, new_type), shifts), [x.rank - 1])
     return from_bits(bits, dtype)
 
 

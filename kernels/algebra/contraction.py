@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from kernels.algebra.arrays import fold, transpose
+from kernels.algebra.arrays import reduce_with, transpose
 from kernels.primitives.builders import matmul, reshape
 from kernels.primitives.dtypes import F32, ShapeError
 from kernels.primitives.tensor import Tensor
@@ -29,7 +29,7 @@ def contract(
     has_vector = 1 in (left.shape[1], right.shape[2])
     if has_vector and lhs.dtype == rhs.dtype == F32:
         # A matrix-vector multiply has no reuse for a matmul kernel to exploit.
-        result = fold("add", left * transpose(right, [0, 2, 1]), [2])
+        result = reduce_with("add", left * transpose(right, [0, 2, 1]), [2])
     else:
         result = matmul(left, right)
     return reshape(result, [*batch_shape, *_sizes(lhs, lhs_free), *_sizes(rhs, rhs_free)])

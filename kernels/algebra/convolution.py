@@ -6,7 +6,7 @@ features]. The kernel's input feature count is called its depth. A window covers
 
 from collections.abc import Sequence
 
-from kernels.algebra.arrays import convert, fold, move_axis, reverse, transpose, widened
+from kernels.algebra.arrays import convert, move_axis, reduce_with, reverse, transpose, widen
 from kernels.algebra.contraction import contract
 from kernels.algebra.windows import WindowDimension, check_gradient_shape, sliding_windows, transpose_window
 from kernels.primitives.builders import constant, reshape
@@ -34,8 +34,8 @@ def convolve(x: Tensor, kernel: Tensor, window: Sequence[WindowDimension], group
     if depth == 1 and groups > 1:
         # A depthwise convolution is too thin to be worth a matmul.
         weights = transpose(kernel, [group_axis, rank, *range(group_axis)])
-        terms = widened(patches) * widened(reshape(weights, (groups, features // groups, *kernel_sizes)))
-        result = convert(fold("add", terms, window_axes), x.dtype)
+        terms = widen(patches) * widen(reshape(weights, (groups, features // groups, *kernel_sizes)))
+        result = convert(reduce_with("add", terms, window_axes), x.dtype)
     else:
         contracting = ([*window_axes, depth_axis], range(group_axis))
         by_group = contract(patches, kernel, contracting, batching=([group_axis], [group_axis]))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from kernels.algebra.arrays import fold, iota, where
+from kernels.algebra.arrays import iota, reduce_with, where
 from kernels.algebra.contraction import contract
 from kernels.primitives.builders import broadcast_in_dim, broadcast_to, restride, row_major
 from kernels.primitives.dtypes import I64, ShapeError
@@ -78,7 +78,7 @@ def _sum_unneeded(term: _Term, needed: str) -> _Term:
     axes = [axis for axis, label in enumerate(term.labels) if label not in needed]
     if not axes:
         return term
-    return _Term(fold("add", term.tensor, axes), "".join(label for label in term.labels if label in needed))
+    return _Term(reduce_with("add", term.tensor, axes), "".join(label for label in term.labels if label in needed))
 
 
 def _contract_terms(first: _Term, second: _Term, needed: str) -> _Term:

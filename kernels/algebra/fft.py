@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kernels.algebra.arrays import convert, fitted, move_axis, slice_in_dim
+from kernels.algebra.arrays import convert, move_axis, pad_or_truncate, slice_in_dim
 from kernels.algebra.contraction import contract
-from kernels.algebra.linear import swapped
+from kernels.algebra.linalg import matrix_transpose
 from kernels.primitives.builders import concatenate, constant, parts, reshape
 from kernels.primitives.complex import conjugate
 from kernels.primitives.tensor import Tensor
@@ -22,12 +22,12 @@ def fourier_transform(x: Tensor, lengths: Sequence[int], fft_type: str) -> Tenso
     unique_bins = length // 2 + 1 if length else 0  # The rest of a real signal's spectrum mirrors these.
     z = convert(x, np.result_type(x.dtype, np.complex64))
     for axis, size in enumerate(lengths[:-1], x.rank - len(lengths)):
-        z = _transform_axis(fitted(z, axis, size), axis, inverse)
+        z = _transform_axis(pad_or_truncate(z, axis, size), axis, inverse)
     if fft_type == "IRFFT":
-        z = fitted(z, last_axis, unique_bins)
+        z = pad_or_truncate(z, last_axis, unique_bins)
         mirrored = conjugate(slice_in_dim(z, last_axis, range(length - unique_bins, 0, -1)))
         z = concatenate([z, mirrored], last_axis)
-    z = _transform_axis(fitted(z, last_axis, length), last_axis, inverse)
+    z = _transform_axis(pad_or_truncate(z, last_axis, length), last_axis, inverse)
     if fft_type == "IRFFT":
         real, _ = parts(z)
         return real
@@ -54,5 +54,5 @@ def _transform_axis(z: Tensor, axis: int, inverse: bool) -> Tensor:
     else:
         inner = _transform_axis(reshape(z, (*batch_shape, radix, length // radix)), last_axis, inverse)
         outer = _transform_axis(inner * twiddles(radix, length // radix), last_axis + 1, inverse)
-        result = reshape(swapped(outer), z.shape)
+        result = reshape(matrix_transpose(outer), z.shape)
     return move_axis(result, last_axis, axis)

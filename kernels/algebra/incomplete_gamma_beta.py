@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernels.algebra.arrays import expand_dims, fold, full, where
+from kernels.algebra.arrays import expand_dims, full, reduce_with, where
 from kernels.algebra.special import BERNOULLI
 from kernels.primitives.builders import apply, constant, materialize, step_number
 from kernels.primitives.tensor import Tensor
@@ -66,7 +66,7 @@ def _tail_integral(decay: Callable[[Tensor], Tensor], slope: Tensor, curvature: 
     shape = (_QUADRATURE_NODES, *[1] * slope.rank)
     nodes, weights = (part.reshape(shape) for part in np.polynomial.legendre.leggauss(_QUADRATURE_NODES))
     heights = apply("exp", -decay(width * constant((nodes + 1) / 2, slope.dtype)))
-    return fold("add", materialize(heights * width * constant(weights / 2, slope.dtype)), [0])
+    return reduce_with("add", materialize(heights * width * constant(weights / 2, slope.dtype)), [0])
 
 
 def _upper_gamma_near_zero(a: Tensor, x: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from kernels.algebra.arrays import clamp, convert, fold, full, slice_in_dim, transpose
+from kernels.algebra.arrays import clamp, convert, full, reduce_with, slice_in_dim, transpose
 from kernels.algebra.indexing import DimensionNumbers, scatter, start_indices
 from kernels.primitives.builders import constant, reshape
 from kernels.primitives.dtypes import BOOL, I32, I64
@@ -19,7 +19,7 @@ def is_outside(indices: Tensor, bounds: int | Sequence[int]) -> Tensor:
 
 def vector_is_outside(vectors: Tensor, shape: Sequence[int]) -> Tensor:
     """Marks the index vectors, along the last axis, that are out of bounds for the leading axes of `shape`."""
-    return fold("or", is_outside(vectors, shape[: vectors.shape[-1]]), [vectors.rank - 1])
+    return reduce_with("or", is_outside(vectors, shape[: vectors.shape[-1]]), [vectors.rank - 1])
 
 
 def trap_outside(indices: Tensor, bounds: int | Sequence[int], name: str) -> None:

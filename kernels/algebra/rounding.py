@@ -3,7 +3,7 @@
 import math
 
 from ir.builtin.types import Type
-from kernels.algebra.arrays import convert, full, where, widened
+from kernels.algebra.arrays import convert, full, where, widen
 from kernels.algebra.bits import next_after, reduce_precision
 from kernels.primitives.builders import apply
 from kernels.primitives.dtypes import F32, DType, Unsupported, is_float, limits
@@ -13,14 +13,14 @@ from kernels.primitives.tensor import Tensor
 MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 
 
-def narrowed(x: Tensor, dtype: DType, mode: str) -> Tensor:
+def round_to(x: Tensor, dtype: DType, mode: str) -> Tensor:
     """Converts `x` to a narrower float type, rounding by one of `MODES`."""
     nearest = convert(x, dtype)
     if mode == "to_nearest_even":
         return nearest
     if limits(dtype)[1] != math.inf:
         raise Unsupported(f"rounding {mode} is not implemented for {dtype.name}, which has no infinity")
-    exact = widened(x)
+    exact = widen(x)
     rounded = convert(nearest, exact.dtype)
     below = where(rounded > exact, next_after(nearest, full(x.shape, -math.inf, dtype)), nearest)
     above = where(rounded < exact, next_after(nearest, full(x.shape, math.inf, dtype)), nearest)
@@ -44,7 +44,7 @@ def round_to_components(x: Tensor, precision: Type, count: int) -> Tensor:
             raise Unsupported(f"the precision {precision} cannot be run")
         return convert(convert(part, precision.dtype), part.dtype)
 
-    exact = widened(x) if is_float(x.dtype) else convert(x, F32)
+    exact = widen(x) if is_float(x.dtype) else convert(x, F32)
     total = rounded(exact)
     for _ in range(count - 1):
         total = total + rounded(exact - total)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from kernels.algebra.arrays import convert, identity_of, widened
+from kernels.algebra.arrays import convert, identity_of, widen
 from kernels.primitives.builders import Combiner, Padding, apply, materialize, pad
 from kernels.primitives.tensor import Tensor
 
@@ -27,6 +27,6 @@ def associative_scan(
 
 def cumulative(function: str, x: Tensor, axis: int, exclusive: bool = False, reverse: bool = False) -> Tensor:
     """Scans with a scalar function such as `add`. Narrow floats accumulate in f32."""
-    wide = widened(x)
+    wide = widen(x)
     identity = identity_of(function, wide.dtype)
     return convert(associative_scan(partial(apply, function), wide, axis, identity, exclusive, reverse), x.dtype)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kernels.algebra.arrays import convert, fold, full, identity_of, reduce, where, widened
+from kernels.algebra.arrays import convert, full, identity_of, reduce, reduce_with, where, widen
 from kernels.algebra.indexing import flat_offsets, scatter_flat
 from kernels.primitives.builders import Combiner, Padding, broadcast_to, constant, on_elements, pad, restride, row_major
 from kernels.primitives.dtypes import I64, DType, ShapeError
@@ -112,7 +112,7 @@ def sliding_windows(x: Tensor, padding_value: Tensor, window: Sequence[WindowDim
 def pool(function: str, x: Tensor, window: Sequence[WindowDimension]) -> Tensor:
     """Reduces each window with a scalar function such as `maximum`."""
     patches = sliding_windows(x, identity_of(function, x.dtype), window)
-    return fold(function, patches, range(x.rank, 2 * x.rank))
+    return reduce_with(function, patches, range(x.rank, 2 * x.rank))
 
 
 def window_counts(shape: Sequence[int], window: Sequence[WindowDimension], dtype: DType) -> Tensor:
@@ -122,7 +122,7 @@ def window_counts(shape: Sequence[int], window: Sequence[WindowDimension], dtype
 
 
 def average_pool(x: Tensor, window: Sequence[WindowDimension]) -> Tensor:
-    wide = widened(x)
+    wide = widen(x)
     return convert(pool("add", wide, window) / window_counts(x.shape, window, wide.dtype), x.dtype)
 
 

@@ -6,7 +6,7 @@ import re
 from functools import reduce
 
 from ir.core import Op
-from kernels.algebra.arrays import widened
+from kernels.algebra.arrays import widen
 from kernels.primitives.builders import apply
 from kernels.primitives.tensor import Tensor, is_float
 from kernels.primitives.undefined import poison_where
@@ -27,7 +27,7 @@ def with_fast_math(op: Op, operands: list[Tensor], result: Tensor) -> Tensor:
         return reduce(operator.or_, [~x.equals(x) for x in floats])
 
     def any_is_infinite() -> Tensor:
-        return reduce(operator.or_, [apply("abs", widened(x)).equals(math.inf) for x in floats])
+        return reduce(operator.or_, [apply("abs", widen(x)).equals(math.inf) for x in floats])
 
     if floats and ("nnan" in flags or "fast" in flags):
         result = poison_where(any_is_nan, result, f"{op.name} meets a NaN with nnan")

@@ -74,7 +74,7 @@ class OpLowering(NamedTuple):
         check_operands(op.name, operands)
 
 
-DEFINITIONS: dict[str, OpLowering] = {}
+LOWERINGS: dict[str, OpLowering] = {}
 
 
 def lowers(
@@ -112,7 +112,7 @@ def lowers(
             rounding=rounding,
         )
         for name in " ".join(names).split():
-            DEFINITIONS.update(dict.fromkeys(aliases.expand(name), lowering))
+            LOWERINGS.update(dict.fromkeys(aliases.expand(name), lowering))
         return lower
 
     return register
@@ -136,4 +136,4 @@ def _operand_class(parameter: inspect.Parameter) -> type:
 @cache
 def lowering_of(op_name: str) -> OpLowering | None:
     """Returns the lowering of an op, if it has one. `kernels.ops` must have been imported."""
-    return DEFINITIONS.get(aliases.unversioned(op_name))
+    return LOWERINGS.get(aliases.unversioned(op_name))

@@ -8,7 +8,7 @@ from ir.analysis.effects import is_dead
 from ir.analysis.subgraph import is_control
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
-from kernels.algebra.arrays import fold
+from kernels.algebra.arrays import reduce_with
 from kernels.definitions.values import Replicated, TracedValue
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.limits import MAX_OPS, TOO_MANY_OPS
@@ -89,7 +89,7 @@ class StageRecorder:
         if self._is_in_callee and is_dead(op):  # TensorFlow prunes a function before it runs it.
             return
         condition = build_condition()
-        condition = fold("or", condition, range(condition.rank))
+        condition = reduce_with("or", condition, range(condition.rank))
         if not condition.is_fixed:
             self._traps.append(Trap(condition, reason))
         elif concretize(condition):

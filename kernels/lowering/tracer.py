@@ -16,8 +16,7 @@ from kernels.definitions.context import Host, LoweringContext
 from kernels.definitions.registry import lowering_of
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import Dead, TracedValue, Variable, as_tensors
-from kernels.lowering import inputs as _inputs
-from kernels.lowering import limits, stages
+from kernels.lowering import limits
 from kernels.lowering.errors import OP_FAILURES, LoweringError, attributed_to
 from kernels.lowering.frames import run_frame
 from kernels.lowering.inputs import InputSource
@@ -28,9 +27,6 @@ from kernels.lowering.scope import Scope
 from kernels.primitives.tensor import ShapeError, Tensor, Unsupported
 from kernels.primitives.undefined import listening
 from kernels.reference.concretize import concretizing
-
-Origin = stages.StageOrigin
-is_elided = _inputs.is_elided
 
 
 class Tracer:

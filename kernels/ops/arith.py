@@ -4,14 +4,15 @@ import numpy as np
 
 from ir.core import Op
 from kernels.algebra import rounding
-from kernels.algebra.arrays import axis_in, broadcast_shapes, convert, full, integers, stack, where, widened
+from kernels.algebra.arrays import broadcast_shapes, concrete_ints, convert, full, normalize_axis, stack, where, widen
 from kernels.algebra.index_checks import trap_outside
 from kernels.algebra.indexing import gather_along
 from kernels.algebra.signless import signed
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.flags import flags_of
 from kernels.definitions.registry import RoundingRule, lowers
-from kernels.ops.elementwise import compare, is_nan, truncate_divide
+from kernels.ops.elementwise_comparisons import compare, is_nan
+from kernels.ops.elementwise_division import truncate_divide
 from kernels.primitives.builders import apply, broadcast_to, constant, reshape
 from kernels.primitives.tensor import I64, ShapeError, Tensor
 from kernels.primitives.undefined import poison_where
@@ -38,7 +39,7 @@ def _truncation_rule(op: Op) -> RoundingRule:
 
 @lowers("arith.truncf", rounding=_truncation_rule)
 def truncate_float(x: Tensor, *, context: LoweringContext, roundingmode: int = 0) -> Tensor:
-    result = rounding.narrowed(x, context.dtype(), rounding.MODES[roundingmode])
+    result = rounding.round_to(x, context.dtype(), rounding.MODES[roundingmode])
     if result.dtype.name == "float8_e8m0fnu":
         return poison_where(lambda: x <= 0, result, "f8E8M0FNU has no zero and no sign")
     return result
@@ -51,14 +52,14 @@ def extreme_number(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
 
 
 lowers("math.exp2 hlo.exp2")(lambda x: apply("power", 2, x))
-lowers("math.log2 hlo.log2")(lambda x: convert(apply("log", widened(x)) / np.log(2), x.dtype))
+lowers("math.log2 hlo.log2")(lambda x: convert(apply("log", widen(x)) / np.log(2), x.dtype))
 lowers("math.log10")(lambda x: apply("log", x) / np.log(10))
 lowers("math.fma hlo.fma")(lambda a, b, c: a * b + c)
 lowers("math.fpowi")(lambda x, n: apply("power", x, convert(signed(n), x.dtype)))
 lowers("math.trunc")(lambda x: truncate_divide(x, constant(1, x.dtype)))
 lowers("shape.shape_of")(lambda x: constant(x.shape, I64))
-lowers("shape.broadcast")(lambda *shapes: constant(broadcast_shapes(*map(integers, shapes)), I64))
-lowers("tensor.dim")(lambda x, axis: constant(x.shape[axis_in(axis, x.rank)], I64))
+lowers("shape.broadcast")(lambda *shapes: constant(broadcast_shapes(*map(concrete_ints, shapes)), I64))
+lowers("tensor.dim")(lambda x, axis: constant(x.shape[normalize_axis(axis, x.rank)], I64))
 
 
 @lowers("tensor.from_elements")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernels.algebra.arrays import convert, widened
+from kernels.algebra.arrays import convert, widen
 from kernels.algebra.signless import multiply_high, signed, unsigned, wrap_to
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.flags import flags_of
@@ -199,7 +199,7 @@ def from_float(x: Tensor, *, context: LoweringContext) -> Tensor:
 
     def is_out_of_range() -> Tensor:
         # Both bounds are powers of two, which f32 holds exactly. A NaN fails either test.
-        return ~((apply("ceil", widened(x)) >= least) & (widened(x) < limit))
+        return ~((apply("ceil", widen(x)) >= least) & (widen(x) < limit))
 
     return poison_where(is_out_of_range, result, f"{context.op.name} is given a number that {width} bits cannot hold")
 

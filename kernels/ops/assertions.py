@@ -1,10 +1,10 @@
 """Lowers the ops that stop the program unless a condition holds."""
 
-from kernels.algebra.arrays import fold
+from kernels.algebra.arrays import reduce_with
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TracedValue
-from kernels.ops.elementwise import is_finite
+from kernels.ops.elementwise_comparisons import is_finite
 from kernels.primitives.builders import constant
 from kernels.primitives.tensor import Tensor
 
@@ -12,12 +12,12 @@ from kernels.primitives.tensor import Tensor
 @lowers("tf.Assert", forwards=True)
 @lowers("cf.assert")
 def assert_true(condition: Tensor, *_: TracedValue, context: LoweringContext) -> None:
-    context.require(fold("and", condition, range(condition.rank)), "its condition is false on these inputs")
+    context.require(reduce_with("and", condition, range(condition.rank)), "its condition is false on these inputs")
 
 
 @lowers("tf.CheckNumerics tf.CheckNumericsV2")
 def check_numerics(x: Tensor, *, context: LoweringContext) -> Tensor:
-    context.require(fold("and", is_finite(x), range(x.rank)), "its operand holds a NaN or an infinity")
+    context.require(reduce_with("and", is_finite(x), range(x.rank)), "its operand holds a NaN or an infinity")
     return x
 
 

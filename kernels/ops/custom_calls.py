@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from kernels.algebra import linear, sequences
-from kernels.algebra.arrays import convert, fitted, fold, full, integer, where
+from kernels.algebra import linalg, sorting
+from kernels.algebra.arrays import concrete_int, convert, full, pad_or_truncate, reduce_with, where
 from kernels.definitions.context import LoweringContext
-from kernels.definitions.registry import DEFINITIONS, lowers
+from kernels.definitions.registry import LOWERINGS, lowers
 from kernels.definitions.values import TracedValue
-from kernels.ops import hlo, hlo_math, tf_matrices
-from kernels.ops.elementwise import is_nan
+from kernels.ops import hlo_linalg, hlo_reductions, hlo_sorting, tf_linalg
+from kernels.ops.elementwise_comparisons import is_nan
 from kernels.primitives.tensor import I32, ShapeError, Tensor, Unsupported
 
 Target = Callable[..., list[Tensor]]  # It takes the context, and then the operands.
@@ -30,7 +30,7 @@ def custom_call(*operands: TracedValue, context: LoweringContext, call_target_na
     if call_target_name in _ANNOTATIONS:
         return list(operands)
     if call_target_name in _ELEMENTWISE:
-        return [DEFINITIONS[_ELEMENTWISE[call_target_name]].lower(*operands)]
+        return [LOWERINGS[_ELEMENTWISE[call_target_name]].lower(*operands)]
     # The first letter of a LAPACK routine only repeats the element type.
     target = _TARGETS.get(re.sub(r"^lapack_[sdcz](\w+)_ffi$", r"lapack_\1", call_target_name))
     if target is None:
@@ -59,12 +59,12 @@ def _letter(context: LoweringContext, name: str) -> str:
 
 @_target("mhlo.topk")
 def _top_k(context: LoweringContext, x: Tensor) -> list[Tensor]:
-    return hlo.top_k(x, k=_setting(context, "k"), largest=_setting(context, "largest", True))
+    return hlo_sorting.top_k(x, k=_setting(context, "k"), largest=_setting(context, "largest", True))
 
 
 @_target("stablehlo.dynamic_top_k")
 def _dynamic_top_k(context: LoweringContext, x: Tensor, k: Tensor) -> list[Tensor]:
-    return hlo.top_k(x, k=integer(k))
+    return hlo_sorting.top_k(x, k=concrete_int(k))
 
 
 @_target("stablehlo.dynamic_reduce_window")
@@ -72,7 +72,7 @@ def _dynamic_reduce_window(context: LoweringContext, x: Tensor, initial: Tensor,
     if len(window) != 5:
         raise Unsupported("we can reduce only one tensor over a dynamic window")
     (reducer,) = context.op.get("called_computations")
-    return hlo_math.xla_reduce_window(x, initial, *window, context=context, computation=reducer)
+    return hlo_reductions.xla_reduce_window(x, initial, *window, context=context, computation=reducer)
 
 
 @_target("ApproxTopK")
@@ -82,15 +82,17 @@ def _approximate_top_k(context: LoweringContext, *operands: Tensor) -> list[Tens
         raise Unsupported("without aggregate_to_topk, the candidates that it gives depend on the device")
     axis = _setting(context, "reduction_dim")
     (comparator,) = context.op.get("called_computations")
-    ordered = sequences.sort(operands[: len(operands) // 2], axis, context.function(comparator))
-    return [fitted(x, axis, _setting(context, "top_k")) for x in ordered]
+    ordered = sorting.sort(operands[: len(operands) // 2], axis, context.function(comparator))
+    return [pad_or_truncate(x, axis, _setting(context, "top_k")) for x in ordered]
 
 
 def _info(failed: Tensor) -> Tensor:
     """Returns LAPACK's `info` for each matrix: the first index on its diagonal that `failed`, from 1, or else 0."""
-    row, column = linear.rows_and_columns(failed.shape)
+    row, column = linalg.rows_and_columns(failed.shape)
     beyond = max(failed.shape[-2:]) + 1
-    first = fold("minimum", where(failed & row.equals(column), row + 1, beyond), [failed.rank - 2, failed.rank - 1])
+    first = reduce_with(
+        "minimum", where(failed & row.equals(column), row + 1, beyond), [failed.rank - 2, failed.rank - 1]
+    )
     return convert(where(first < beyond, first, 0), I32)
 
 
@@ -98,14 +100,14 @@ def _info(failed: Tensor) -> Tensor:
 def _cholesky(context: LoweringContext, a: Tensor) -> list[Tensor]:
     """Factors one triangle of a matrix, and leaves the other as it was."""
     is_lower = _letter(context, "uplo") == "L"
-    factor = hlo_math.cholesky(a, lower=is_lower)
-    row, column = linear.rows_and_columns(a.shape)
+    factor = hlo_linalg.cholesky(a, lower=is_lower)
+    row, column = linalg.rows_and_columns(a.shape)
     return [where(row >= column if is_lower else row <= column, factor, a), _info(is_nan(factor))]
 
 
 @_target("lapack_trsm")
 def _triangular_solve(context: LoweringContext, a: Tensor, b: Tensor, scale: Tensor | None = None) -> list[Tensor]:
-    solution = hlo_math.triangular_solve(
+    solution = hlo_linalg.triangular_solve(
         a,
         b * scale if scale else b,
         left_side=_letter(context, "side") == "L",
@@ -118,23 +120,23 @@ def _triangular_solve(context: LoweringContext, a: Tensor, b: Tensor, scale: Ten
 
 @_target("lapack_getrf")
 def _lu(context: LoweringContext, a: Tensor) -> list[Tensor]:
-    factors, pivots = linear.lu(a)
+    factors, pivots = linalg.lu(a)
     return [factors, convert(pivots + 1, I32), _info(factors.equals(0))]
 
 
 @_target("lapack_geqrf")
 def _householder_qr(context: LoweringContext, a: Tensor) -> list[Tensor]:
-    return linear.reflectors(tf_matrices.real_matrix(a))
+    return linalg.householder_qr(tf_linalg.require_real(a))
 
 
 @_target("lapack_orgqr")
 def _product_of_reflectors(context: LoweringContext, packed: Tensor, scales: Tensor) -> list[Tensor]:
-    return [linear.product_of_reflectors(packed, scales)]
+    return [linalg.householder_product(packed, scales)]
 
 
 @_target("lapack_syevd")
 def _eigh(context: LoweringContext, a: Tensor) -> list[Tensor]:
-    values, vectors = tf_matrices.eigen(a if _letter(context, "uplo") == "L" else linear.swapped(a))
+    values, vectors = tf_linalg.self_adjoint_eig(a if _letter(context, "uplo") == "L" else linalg.matrix_transpose(a))
     return [vectors, values, full(a.shape[:-2], 0, I32)]
 
 
@@ -144,5 +146,5 @@ def _svd(context: LoweringContext, a: Tensor) -> list[Tensor]:
     mode = _letter(context, "mode")
     if mode not in "ASN":
         raise Unsupported(f"we do not implement its mode {mode}")
-    values, left, right = tf_matrices.singular(a, full_matrices=mode != "S")
-    return [a, values, left, linear.swapped(right), full(a.shape[:-2], 0, I32)]
+    values, left, right = tf_linalg.svd(a, full_matrices=mode != "S")
+    return [a, values, left, linalg.matrix_transpose(right), full(a.shape[:-2], 0, I32)]

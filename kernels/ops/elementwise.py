@@ -11,10 +11,6 @@ from kernels.algebra.arrays import align_ranks, clamp, convert, full, where
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TensorList, TracedValue
-from kernels.ops.elementwise_comparisons import compare as compare
-from kernels.ops.elementwise_comparisons import is_finite as is_finite
-from kernels.ops.elementwise_comparisons import is_nan as is_nan
-from kernels.ops.elementwise_division import truncate_divide as truncate_divide
 from kernels.primitives.builders import apply, join_parts, parts
 from kernels.primitives.complex import conjugate, magnitude
 from kernels.primitives.dtypes import ShapeError, is_integer, is_signed

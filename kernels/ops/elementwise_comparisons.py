@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from kernels.algebra import bits, signless
-from kernels.algebra.arrays import align_ranks, full, where, widened
+from kernels.algebra.arrays import align_ranks, full, where, widen
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, broadcast_in_dim
 from kernels.primitives.dtypes import BOOL, ShapeError, is_float
@@ -71,12 +71,12 @@ def approximate_equal(x: Tensor, y: Tensor, *, tolerance: float = 1e-5) -> Tenso
 
 @lowers("hlo.is_finite tf.IsFinite math.isfinite")
 def is_finite(x: Tensor) -> Tensor:
-    return apply("abs", widened(x)) < math.inf
+    return apply("abs", widen(x)) < math.inf
 
 
 @lowers("chlo.is_inf tf.IsInf math.isinf")
 def is_inf(x: Tensor) -> Tensor:
-    return apply("abs", widened(x)).equals(math.inf)
+    return apply("abs", widen(x)).equals(math.inf)
 
 
 @lowers("tf.IsNan math.isnan")
@@ -84,8 +84,8 @@ def is_nan(x: Tensor) -> Tensor:
     return ~x.equals(x)
 
 
-lowers("chlo.is_pos_inf")(lambda x: widened(x).equals(math.inf))
-lowers("chlo.is_neg_inf")(lambda x: widened(x).equals(-math.inf))
+lowers("chlo.is_pos_inf")(lambda x: widen(x).equals(math.inf))
+lowers("chlo.is_neg_inf")(lambda x: widen(x).equals(-math.inf))
 
 
 @lowers("hlo.select chlo.broadcast_select tf.SelectV2 tfl.select_v2 arith.select")

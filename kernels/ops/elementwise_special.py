@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from kernels.algebra import incomplete_gamma_beta, special
-from kernels.algebra.arrays import align_ranks, convert, where, widened
+from kernels.algebra.arrays import align_ranks, convert, where, widen
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply
 from kernels.primitives.tensor import Tensor
@@ -33,7 +33,7 @@ def _define_widened(op_names: str, function: Callable[..., Tensor]) -> None:
     @lowers(op_names)
     def lower(x: Tensor, *rest: Tensor, broadcast_dimensions: Sequence[int] | None = None) -> Tensor:
         operands = align_ranks(x, rest[0], broadcast_dimensions) if len(rest) == 1 else [x, *rest]
-        return convert(function(*map(widened, operands)), x.dtype)
+        return convert(function(*map(widen, operands)), x.dtype)
 
 
 for _op_names, _function in _SPECIAL_FUNCTIONS.items():

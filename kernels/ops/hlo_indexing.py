@@ -6,7 +6,7 @@ from typing import Any
 
 from ir.analysis import explanations
 from kernels.algebra import arrays, indexing
-from kernels.algebra.arrays import axis_in, convert, integers
+from kernels.algebra.arrays import concrete_ints, convert, normalize_axis
 from kernels.algebra.index_checks import violates_sorted_indices, violates_unique_indices
 from kernels.algebra.indexing import DimensionNumbers
 from kernels.definitions.context import LoweringContext
@@ -42,14 +42,14 @@ def gather(
     x: Tensor, indices: Tensor, dynamic_sizes: Tensor | None = None, *, context: LoweringContext, slice_sizes: Ints = ()
 ) -> Tensor:
     dimension_numbers = _read_dimension_numbers(context.fields("dimension_numbers"), _GATHER_FIELDS)
-    sizes = integers(dynamic_sizes) if dynamic_sizes else list(map(int, slice_sizes))
+    sizes = concrete_ints(dynamic_sizes) if dynamic_sizes else list(map(int, slice_sizes))
     return _checked_gather(x, indices, sizes, dimension_numbers, context)
 
 
 @lowers("tf.XlaGather", reads=_GATHER_ATTRIBUTES)
 def xla_gather(x: Tensor, indices: Tensor, slice_sizes: Tensor, *, context: LoweringContext) -> Tensor:
     dimension_numbers = _read_dimension_numbers(explanations.dimension_numbers(context.op), _GATHER_FIELDS)
-    return _checked_gather(x, indices, integers(slice_sizes), dimension_numbers, context)
+    return _checked_gather(x, indices, concrete_ints(slice_sizes), dimension_numbers, context)
 
 
 def _checked_gather(
@@ -66,7 +66,7 @@ def _checked_gather(
 
 @lowers("mhlo.torch_index_select stablehlo.torch_index_select")
 def torch_index_select(x: Tensor, indices: Tensor, *, dim: int, batch_dims: int) -> Tensor:
-    return indexing.gather_along(x, indices, axis_in(dim, x.rank), batch_dims)
+    return indexing.gather_along(x, indices, normalize_axis(dim, x.rank), batch_dims)
 
 
 @lowers("hlo.scatter", reads=_SCATTER_ATTRIBUTES)
@@ -119,7 +119,7 @@ def dynamic_slice(x: Tensor, *starts: Tensor, slice_sizes: Ints) -> Tensor:
 
 @lowers("tf.XlaDynamicSlice")
 def xla_dynamic_slice(x: Tensor, starts: Tensor, sizes: Tensor) -> Tensor:
-    return dynamic_slice(x, *arrays.unstack(starts, 0), slice_sizes=integers(sizes))
+    return dynamic_slice(x, *arrays.unstack(starts, 0), slice_sizes=concrete_ints(sizes))
 
 
 @lowers("hlo.dynamic_update_slice")

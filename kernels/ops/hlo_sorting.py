@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from kernels.algebra import sequences
-from kernels.algebra.arrays import axis_in, convert
+from kernels.algebra import sorting
+from kernels.algebra.arrays import convert, normalize_axis
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.dtypes import I32
@@ -14,13 +14,13 @@ from kernels.primitives.undefined import poison_where
 @lowers("hlo.sort")
 def sort(*operands: Tensor, context: LoweringContext, dimension: int = -1, is_stable: bool = False) -> list[Tensor]:
     """Sorts stably in any case. Without `is_stable`, a result that depends on the order of ties is poison."""
-    axis, comparator = axis_in(dimension, operands[0].rank), context.combiner()
-    results = sequences.sort(operands, axis, comparator)
+    axis, comparator = normalize_axis(dimension, operands[0].rank), context.combiner()
+    results = sorting.sort(operands, axis, comparator)
     if is_stable:
         return results
     reason = f"{context.op.name} may put ties in any order without is_stable"
     return [
-        poison_where(partial(sequences.depends_on_tie_order, result, results, axis, comparator), result, reason)
+        poison_where(partial(sorting.depends_on_tie_order, result, results, axis, comparator), result, reason)
         for result in results
     ]
 
@@ -28,18 +28,18 @@ def sort(*operands: Tensor, context: LoweringContext, dimension: int = -1, is_st
 @lowers("tf.XlaSort tf.XlaKeyValueSort")
 def xla_sort(*operands: Tensor) -> list[Tensor]:
     def comparator(a: Tensor, b: Tensor, *_: Tensor) -> Tensor:
-        return sequences.sort_key(a) < sequences.sort_key(b)
+        return sorting.sort_key(a) < sorting.sort_key(b)
 
-    return sequences.sort(operands, operands[0].rank - 1, comparator)
+    return sorting.sort(operands, operands[0].rank - 1, comparator)
 
 
 @lowers("tf.XlaVariadicSort")
 def xla_variadic_sort(*operands: Tensor, context: LoweringContext, comparator: str) -> list[Tensor]:
     inputs, dimension = operands[:-1], operands[-1]
-    return sequences.sort(inputs, axis_in(dimension, operands[0].rank), context.function(comparator))
+    return sorting.sort(inputs, normalize_axis(dimension, operands[0].rank), context.function(comparator))
 
 
 @lowers("chlo.top_k mhlo.topk")
 def top_k(x: Tensor, *, k: int, largest: bool = True) -> list[Tensor]:
-    values, indices = sequences.top_k(x, k, largest)
+    values, indices = sorting.top_k(x, k, largest)
     return [values, convert(indices, I32)]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from kernels.algebra import counter_based
-from kernels.algebra.arrays import convert, integers, where
+from kernels.algebra import prng
+from kernels.algebra.arrays import concrete_ints, convert, where
 from kernels.algebra.bits import bitcast, random_uniform
 from kernels.algebra.special import erf_inverse
 from kernels.definitions.context import LoweringContext
@@ -22,14 +22,14 @@ def _seed(context: LoweringContext) -> int:
 @lowers("tf.RandomUniform tf.RandomUniformInt tfl.random_uniform", reads="seed seed2")
 def uniform(shape: Tensor, *bounds: Tensor, context: LoweringContext) -> Tensor:
     low, high = bounds or (constant(0, context.dtype()), constant(1, context.dtype()))
-    fraction = random_uniform(tuple(integers(shape)), _seed(context))
+    fraction = random_uniform(tuple(concrete_ints(shape)), _seed(context))
     drawn = low + convert(fraction * convert(high - low, F32), low.dtype)
     return where(drawn < high, drawn, low)
 
 
 def _normal(shape: Tensor, context: LoweringContext, mass: float) -> Tensor:
     """Samples the central part of a standard normal distribution that has the given probability mass."""
-    centred = 2 * random_uniform(tuple(integers(shape)), _seed(context)) + (2.0**-24 - 1)
+    centred = 2 * random_uniform(tuple(concrete_ints(shape)), _seed(context)) + (2.0**-24 - 1)
     return convert(erf_inverse(centred * mass) * math.sqrt(2), context.dtype())
 
 
@@ -61,6 +61,6 @@ def random_bits(state: Tensor, *, context: LoweringContext, rng_algorithm: str) 
         raise Unsupported(f"XLA's state is two or three 64-bit integers, not {state}")
     if rng_algorithm == "THREE_FRY" and state.size != 2:
         raise ShapeError(f"the state of THREE_FRY has two words, but it is given {state}")
-    generator = counter_based.threefry if rng_algorithm == "THREE_FRY" else counter_based.philox
+    generator = prng.threefry if rng_algorithm == "THREE_FRY" else prng.philox
     next_state, bits = generator(bitcast(state, np.dtype("u8")), shape, is_wide=bit_width(dtype) == 64)
     return [bitcast(next_state, state.dtype), convert(bits, dtype)]

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 
-from kernels.algebra.arrays import broadcast_shapes, clamp, convert, expand_dims, fold, iota, other_axes, where, widened
+from kernels.algebra.arrays import (
+    broadcast_shapes,
+    clamp,
+    convert,
+    expand_dims,
+    iota,
+    other_axes,
+    reduce_with,
+    where,
+    widen,
+)
 from kernels.algebra.index_checks import trap_outside
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, as_index, broadcast_in_dim, broadcast_to
@@ -73,9 +83,9 @@ def softsign(x: Tensor) -> Tensor:
 
 def _softmax_terms(x: Tensor) -> tuple[Tensor, Tensor]:
     """Returns `x` less each row's maximum, and the sum of that row's exponentials."""
-    wide, last_axis = widened(x), x.rank - 1
-    shifted = wide - fold("maximum", wide, [last_axis], keep_dims=True)
-    return shifted, fold("add", apply("exp", shifted), [last_axis], keep_dims=True)
+    wide, last_axis = widen(x), x.rank - 1
+    shifted = wide - reduce_with("maximum", wide, [last_axis], keep_dims=True)
+    return shifted, reduce_with("add", apply("exp", shifted), [last_axis], keep_dims=True)
 
 
 @lowers("tf.Softmax tfl.softmax")
@@ -96,7 +106,7 @@ def softmax_cross_entropy(logits: Tensor, labels: Tensor) -> list[Tensor]:
     if len(shape) != 2:
         raise ShapeError(f"{logits} and {labels} do not broadcast to a matrix")
     logits = broadcast_to(logits, shape)
-    loss = fold("add", -labels * log_softmax(logits), [1])
+    loss = reduce_with("add", -labels * log_softmax(logits), [1])
     backprop = softmax(logits) - labels
     return [loss, backprop]
 
@@ -107,7 +117,7 @@ def sparse_softmax_cross_entropy(logits: Tensor, labels: Tensor) -> list[Tensor]
     trap_outside(labels, class_count, "tf.SparseSoftmaxCrossEntropyWithLogits")
     label_column = expand_dims(convert(as_index(labels, class_count), I64), 1)
     is_label = iota(logits.shape, 1, I64).equals(label_column)
-    loss = fold("add", where(is_label, -log_softmax(logits), 0), [1])
+    loss = reduce_with("add", where(is_label, -log_softmax(logits), 0), [1])
     backprop = softmax(logits) - convert(is_label, logits.dtype)
     return [loss, backprop]
 
@@ -128,4 +138,4 @@ def bias_add(x: Tensor, bias: Tensor, *, data_format: str = "NHWC") -> Tensor:
 
 @lowers("tf.BiasAddGrad")
 def bias_add_grad(gradient: Tensor, *, data_format: str = "NHWC") -> Tensor:
-    return fold("add", gradient, other_axes(gradient, channel_axis(gradient, data_format)))
+    return reduce_with("add", gradient, other_axes(gradient, channel_axis(gradient, data_format)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from kernels.algebra.arrays import fold, full, integers, move_axis, where
+from kernels.algebra.arrays import concrete_ints, full, move_axis, reduce_with, where
 from kernels.algebra.convolution import convolution_input_gradient, convolution_kernel_gradient, convolve, group_count
 from kernels.algebra.windows import WindowDimension, check_gradient_shape, sliding_windows, tf_window
 from kernels.definitions.context import LoweringContext
@@ -64,7 +64,7 @@ def convolution(x: Tensor, kernel: Tensor, *, context: LoweringContext) -> Tenso
 
 @lowers("tf.Conv2DBackpropInput tf.Conv3DBackpropInputV2 tf.DepthwiseConv2dNativeBackpropInput", reads=_ATTRIBUTES)
 def backprop_input(input_sizes: Tensor, kernel: Tensor, gradient: Tensor, *, context: LoweringContext) -> Tensor:
-    input_shape = integers(input_sizes)
+    input_shape = concrete_ints(input_sizes)
     if len(input_shape) == gradient.rank - 2:  # Only the spatial sizes are given.
         batch, channels = gradient.shape[0], kernel.shape[-2]
         input_shape = (
@@ -78,7 +78,7 @@ def backprop_input(input_sizes: Tensor, kernel: Tensor, gradient: Tensor, *, con
 
 @lowers("tf.Conv2DBackpropFilter tf.Conv3DBackpropFilterV2 tf.DepthwiseConv2dNativeBackpropFilter", reads=_ATTRIBUTES)
 def backprop_filter(x: Tensor, filter_sizes: Tensor, gradient: Tensor, *, context: LoweringContext) -> Tensor:
-    kernel_shape = integers(filter_sizes)
+    kernel_shape = concrete_ints(filter_sizes)
     layout = _ConvolutionLayout(context, x.shape, kernel_shape)
     x, gradient = layout.to_channels_last(x), layout.to_channels_last(gradient)
     return reshape(convolution_kernel_gradient(x, gradient, layout.kernel_shape, layout.window), kernel_shape)
@@ -101,4 +101,4 @@ def dilation_2d(x: Tensor, kernel: Tensor, *, context: LoweringContext) -> Tenso
     sums = patches + reshape(move_axis(kernel, 2, 0), (depth, 1, height, width, 1))
     is_inside = sliding_windows(full(x.shape, True, BOOL), constant(False), window)
     lowest, _ = finite_limits(x.dtype)  # TensorFlow starts from it, and takes only what is greater.
-    return fold("maximum", where(is_inside & (sums > lowest), sums, lowest), range(4, 8))
+    return reduce_with("maximum", where(is_inside & (sums > lowest), sums, lowest), range(4, 8))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from kernels.algebra import linear
-from kernels.algebra.arrays import convert, integers, where
+from kernels.algebra import linalg
+from kernels.algebra.arrays import concrete_ints, convert, where
 from kernels.algebra.einsum import einsum
 from kernels.algebra.indexing import gather_static
 from kernels.definitions.context import LoweringContext
@@ -18,7 +18,7 @@ from kernels.primitives.undefined import trap_where
 
 @lowers("tf.MatrixBandPart")
 def matrix_band_part(x: Tensor, num_lower: Tensor, num_upper: Tensor) -> Tensor:
-    row, column = linear.rows_and_columns(x.shape)
+    row, column = linalg.rows_and_columns(x.shape)
     lower, upper = convert(num_lower, I64), convert(num_upper, I64)
     trap_where(lambda: (lower > x.shape[-2]) | (upper > x.shape[-1]), "tf.MatrixBandPart is given too wide a band")
     # A negative count keeps the whole triangle.
@@ -31,7 +31,7 @@ def _diagonal_range(k: Tensor | None) -> tuple[int, int]:
     """Returns the first and the last diagonal that the operand `k` names. The main diagonal is 0."""
     if k is None:
         return 0, 0
-    numbers = integers(k)
+    numbers = concrete_ints(k)
     first, last = numbers * 2 if len(numbers) == 1 else numbers[:2]
     return first, last
 
@@ -86,7 +86,7 @@ def matrix_diag(diagonals: Tensor, *rest: Tensor, context: LoweringContext) -> T
         constant(0, diagonals.dtype),
     )
     first, last = _diagonal_range(k)
-    (height,), (width,) = integers(num_rows), integers(num_cols)
+    (height,), (width,) = concrete_ints(num_rows), concrete_ints(num_cols)
     # A negative size is the least that holds the diagonals. If both are negative, the matrix is square.
     least_height, least_width = diagonals.shape[-1] - min(last, 0), diagonals.shape[-1] + max(first, 0)
     if height < 0 and width < 0:
@@ -112,7 +112,7 @@ def matrix_diag_part(
 
 @lowers("tf.Diag")
 def diag(x: Tensor) -> Tensor:
-    row, column = linear.rows_and_columns((x.size, x.size))
+    row, column = linalg.rows_and_columns((x.size, x.size))
     matrix = where(row.equals(column), reshape(x, [x.size]), 0)
     return reshape(matrix, (*x.shape, *x.shape))
 

@@ -1,6 +1,6 @@
 """Defines TensorFlow's ops on the colours of images."""
 
-from kernels.algebra.arrays import clamp, convert, expand_dims, fold, reduce_mean, stack, unstack, where
+from kernels.algebra.arrays import clamp, convert, expand_dims, reduce_mean, reduce_with, stack, unstack, where
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, constant
 from kernels.primitives.dtypes import F32
@@ -36,7 +36,7 @@ def adjust_hue(image: Tensor, delta: Tensor) -> Tensor:
     """Rotates the hue. The least and greatest channels stay, even where they are negative and have no saturation."""
     rgb, channel_axis = convert(image, F32), image.rank - 1
     hue, _, value = unstack(rgb_to_hsv(rgb), channel_axis)
-    least, greatest = fold("minimum", rgb, [channel_axis], keep_dims=True), expand_dims(value, channel_axis)
+    least, greatest = reduce_with("minimum", rgb, [channel_axis], keep_dims=True), expand_dims(value, channel_axis)
     rotated, one = hue + delta, constant(1, F32)
     pure_colour = _to_rgb(rotated - apply("floor", rotated), one, one)
     return convert(least + pure_colour * (greatest - least), image.dtype)

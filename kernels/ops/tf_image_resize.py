@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernels.algebra.arrays import convert, full, integers, move_axis, split, where
+from kernels.algebra.arrays import concrete_ints, convert, full, move_axis, split, where
 from kernels.algebra.index_checks import trap_outside
 from kernels.algebra.indexing import flat_offsets, gather_along, gather_static, scatter_flat
 from kernels.definitions.context import LoweringContext
@@ -77,7 +77,7 @@ def _weighted(x: Tensor, axis: int, weights: Array) -> Tensor:
 def resize(x: Tensor, size: Tensor, *, context: LoweringContext) -> Tensor:
     if not _is_nearest(context):
         x = convert(x, F32)
-    for axis, output_size in enumerate(integers(size), 1):
+    for axis, output_size in enumerate(concrete_ints(size), 1):
         taps = _taps(context, x.shape[axis], output_size)
         terms = [_weighted(gather_static(x, axis, tap.indices), axis, tap.weights) for tap in taps]
         x = sum(terms[1:], terms[0])
@@ -87,7 +87,7 @@ def resize(x: Tensor, size: Tensor, *, context: LoweringContext) -> Tensor:
 @lowers("tf.ResizeBilinearGrad tf.ResizeBicubicGrad tf.ResizeNearestNeighborGrad", reads=_ATTRIBUTES)
 def resize_grad(gradient: Tensor, original: Tensor, *, context: LoweringContext) -> Tensor:
     """Scatters the gradient back through the taps. `original` is the forward op's image, or its height and width."""
-    input_sizes = original.shape[1:3] if original.rank == 4 else integers(original)
+    input_sizes = original.shape[1:3] if original.rank == 4 else concrete_ints(original)
     for axis, input_size in enumerate(input_sizes, 1):
         rows = move_axis(gradient, axis, 0)
         total = full((input_size, *rows.shape[1:]), 0, gradient.dtype)
@@ -115,7 +115,7 @@ def crop_and_resize(
     crops = gather_along(convert(image, F32), box_indices, 0)
     corners = split(boxes, 1, [1] * 4)  # These are y1, x1, y2 and x2, as fractions of the image.
     is_inside = constant(True)
-    for axis, size in enumerate(integers(crop_size), 1):
+    for axis, size in enumerate(concrete_ints(crop_size), 1):
         start, stop = corners[axis - 1], corners[axis + 1]
         last_index = image.shape[axis] - 1
         if size > 1:

@@ -3,10 +3,20 @@
 from functools import partial
 
 from kernels.algebra import indexing
-from kernels.algebra.arrays import axis_in, convert, expand_dims, fold, full, integer, integers, iota, where
+from kernels.algebra.arrays import (
+    concrete_int,
+    concrete_ints,
+    convert,
+    expand_dims,
+    full,
+    iota,
+    normalize_axis,
+    reduce_with,
+    where,
+)
 from kernels.algebra.index_checks import adjacent_pairs, trap_outside, vector_is_outside
 from kernels.algebra.indexing import DimensionNumbers, flat_offsets, gather_along, overwrite
-from kernels.algebra.sequences import nonzero
+from kernels.algebra.sorting import nonzero
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.ops.elementwise_division import floor_modulo
@@ -44,7 +54,7 @@ def gather(
     x: Tensor, indices: Tensor, axis: Tensor | int | None = None, *, context: LoweringContext, batch_dims: int = 0
 ) -> Tensor:
     batch_rank = batch_dims + indices.rank if batch_dims < 0 else batch_dims
-    gather_axis = axis_in(batch_rank if axis is None else axis, x.rank)
+    gather_axis = normalize_axis(batch_rank if axis is None else axis, x.rank)
     result = gather_along(x, indices, gather_axis, batch_rank)
     if result.size:
         trap_outside(indices, x.shape[gather_axis], context.op.name)
@@ -112,12 +122,12 @@ def tensor_scatter(x: Tensor, indices: Tensor, updates: Tensor, *, context: Lowe
 
 @lowers("tf.ScatterNd tfl.scatter_nd", reads="bad_indices_policy")
 def scatter_into_zeros(indices: Tensor, updates: Tensor, shape: Tensor, *, context: LoweringContext) -> Tensor:
-    return checked_scatter(full(integers(shape), 0, updates.dtype), indices, updates, "Add", context)
+    return checked_scatter(full(concrete_ints(shape), 0, updates.dtype), indices, updates, "Add", context)
 
 
 @lowers("tf.OneHot tfl.one_hot")
 def one_hot(indices: Tensor, depth: Tensor, on_value: Tensor, off_value: Tensor, *, axis: int = -1) -> Tensor:
-    axis, size = axis_in(axis, indices.rank + 1), integer(depth)
+    axis, size = normalize_axis(axis, indices.rank + 1), concrete_int(depth)
     classes = iota((*indices.shape[:axis], size, *indices.shape[axis:]), axis, I64)
     hot_classes = expand_dims(convert(as_index(indices, size), I64), axis)
     return where(classes.equals(hot_classes), on_value, off_value)
@@ -142,11 +152,11 @@ def sparse_to_dense(
 ) -> Tensor:
     # A scalar or a vector of indices becomes a matrix with one column.
     vectors = reshape(indices, (*indices.shape, 1, 1)[:2])
-    defaults = broadcast_to(default, integers(shape))
+    defaults = broadcast_to(default, concrete_ints(shape))
     result = checked_scatter(defaults, vectors, broadcast_to(values, vectors.shape[:1]), "Update", context)
 
     def is_out_of_order() -> Tensor:
-        offsets = fold("add", convert(vectors, I64) * constant(row_major(defaults.shape), I64), [1])
+        offsets = reduce_with("add", convert(vectors, I64) * constant(row_major(defaults.shape), I64), [1])
         before, after = adjacent_pairs(offsets)
         return after <= before
 
@@ -186,7 +196,7 @@ def dynamic_stitch(*operands: Tensor) -> Tensor:
 
 def count_ids(ids: Tensor) -> int:
     """Concretizes the number of rows that `ids` imply, which is one more than the greatest."""
-    return max(integer(fold("maximum", ids, range(ids.rank))) + 1, 0)
+    return max(concrete_int(reduce_with("maximum", ids, range(ids.rank))) + 1, 0)
 
 
 @lowers("tf.DynamicPartition")
@@ -202,7 +212,7 @@ def dynamic_partition(x: Tensor, ids: Tensor, *, context: LoweringContext) -> li
 def reverse_sequence(
     x: Tensor, lengths: Tensor, *, context: LoweringContext, seq_dim: int, batch_dim: int = 0
 ) -> Tensor:
-    sequence_axis, batch_axis = axis_in(seq_dim, x.rank), axis_in(batch_dim, x.rank)
+    sequence_axis, batch_axis = normalize_axis(seq_dim, x.rank), normalize_axis(batch_dim, x.rank)
     if sequence_axis == batch_axis or lengths.shape != (x.shape[batch_axis],):
         raise ShapeError(f"{lengths} cannot be the lengths along axis {seq_dim} of {x}")
     bound = x.shape[seq_dim] + 1

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from kernels.algebra.arrays import full, integers, split, stack, unstack
+from kernels.algebra.arrays import concrete_ints, full, split, stack, unstack
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TensorList, TracedValue
@@ -26,7 +26,7 @@ class _GradientArray(_TensorArray):
 def _static_shape(sizes: Any) -> Shape | None:
     """Returns the shape that a tensor or an attribute states, if it is fully static."""
     if isinstance(sizes, Tensor):
-        sizes = integers(sizes) if sizes.rank else None
+        sizes = concrete_ints(sizes) if sizes.rank else None
     if isinstance(sizes, Sequence) and all(isinstance(size, int) and size >= 0 for size in sizes):
         return tuple(sizes)
     return None
@@ -70,7 +70,7 @@ def _copy(tensors: TensorList) -> TensorList:
 
 @lowers("tf.TensorListReserve")
 def reserve(shape: Tensor, count: Tensor) -> TensorList:
-    return TensorList([None] * integers(count)[0], _static_shape(shape))
+    return TensorList([None] * concrete_ints(count)[0], _static_shape(shape))
 
 
 @lowers("tf.EmptyTensorList")
@@ -85,25 +85,25 @@ def from_tensor(x: Tensor, _: Tensor) -> TensorList:
 
 @lowers("tf.TensorListSplit")
 def from_split(x: Tensor, shape: Tensor, lengths: Tensor) -> TensorList:
-    return TensorList(list(split(x, 0, integers(lengths))), _static_shape(shape))
+    return TensorList(list(split(x, 0, concrete_ints(lengths))), _static_shape(shape))
 
 
 @lowers("tf.TensorListScatter tf.TensorListScatterV2")
 def from_rows(x: Tensor, positions: Tensor, _: Tensor, count: Tensor | None = None) -> TensorList:
-    size = integers(count)[0] if count else 0
+    size = concrete_ints(count)[0] if count else 0
     return scatter_into(TensorList([None] * size, x.shape[1:]), x, positions)
 
 
 @lowers("tf.TensorListScatterIntoExistingList")
 def scatter_into(tensors: TensorList, x: Tensor, positions: Tensor) -> TensorList:
-    return _write(_copy(tensors), integers(positions), unstack(x, 0), grows=True)
+    return _write(_copy(tensors), concrete_ints(positions), unstack(x, 0), grows=True)
 
 
 @lowers("tf.TensorListSetItem")
 def set_item(
     tensors: TensorList, position: Tensor, value: Tensor, *, resize_if_index_out_of_bounds: bool = False
 ) -> TensorList:
-    return _write(_copy(tensors), integers(position), [value], resize_if_index_out_of_bounds)
+    return _write(_copy(tensors), concrete_ints(position), [value], resize_if_index_out_of_bounds)
 
 
 @lowers("tf.TensorListPushBack")
@@ -119,7 +119,7 @@ def pop(tensors: TensorList, shape: Tensor, *, context: LoweringContext) -> list
 
 @lowers("tf.TensorListResize")
 def resize(tensors: TensorList, count: Tensor) -> TensorList:
-    (size,) = integers(count)
+    (size,) = concrete_ints(count)
     return replace(tensors, elements=[*tensors.elements, *[None] * size][:size])
 
 
@@ -135,7 +135,7 @@ def element_shape(tensors: TensorList, *, context: LoweringContext) -> Tensor:
 
 @lowers("tf.TensorListGetItem tf.TensorArrayReadV3")
 def get_item(tensors: TensorList, position: Tensor, shape: Tensor, *, context: LoweringContext) -> list[Tensor]:
-    return _read(tensors, integers(position), context, shape if "List" in context.kind else None)
+    return _read(tensors, concrete_ints(position), context, shape if "List" in context.kind else None)
 
 
 @lowers("tf.TensorListGather tf.TensorArrayGatherV3", reads="element_shape")
@@ -162,18 +162,21 @@ def concat(tensors: TensorList, *_: Tensor, context: LoweringContext) -> list[Te
 @lowers("tf.TensorArrayV3")
 def array(count: Tensor, *, element_shape: Any = None, dynamic_size: bool = False) -> list[TracedValue]:
     """Returns a new array and its flow, which is a number that only orders the array's ops."""
-    return [_TensorArray([None] * integers(count)[0], _static_shape(element_shape), dynamic_size), constant(0, F32)]
+    return [
+        _TensorArray([None] * concrete_ints(count)[0], _static_shape(element_shape), dynamic_size),
+        constant(0, F32),
+    ]
 
 
 @lowers("tf.TensorArrayWriteV3 tf.TensorArrayScatterV3")
 def write(tensors: TensorList, positions: Tensor, value: Tensor, flow: Tensor) -> Tensor:
-    _write(tensors, integers(positions), unstack(value, 0) if positions.rank else [value], tensors.grows)
+    _write(tensors, concrete_ints(positions), unstack(value, 0) if positions.rank else [value], tensors.grows)
     return flow
 
 
 @lowers("tf.TensorArraySplitV3")
 def write_split(tensors: TensorList, x: Tensor, lengths: Tensor, flow: Tensor) -> Tensor:
-    _write(tensors, range(lengths.size), split(x, 0, integers(lengths)), tensors.grows)
+    _write(tensors, range(lengths.size), split(x, 0, concrete_ints(lengths)), tensors.grows)
     return flow
 
 

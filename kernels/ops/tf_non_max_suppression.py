@@ -2,7 +2,17 @@
 
 import math
 
-from kernels.algebra.arrays import arg_extremum, convert, fitted, fold, full, integer, integers, split, where
+from kernels.algebra.arrays import (
+    arg_extremum,
+    concrete_int,
+    concrete_ints,
+    convert,
+    full,
+    pad_or_truncate,
+    reduce_with,
+    split,
+    where,
+)
 from kernels.algebra.indexing import gather_along
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
@@ -19,13 +29,13 @@ class _Boxes:
     def __init__(self, boxes: Tensor) -> None:
         corner, opposite = split(boxes, 1, [2, 2])
         self.low, self.high = apply("minimum", corner, opposite), apply("maximum", corner, opposite)
-        self.areas = fold("multiply", self.high - self.low, [1])
+        self.areas = reduce_with("multiply", self.high - self.low, [1])
 
     def intersection_over_union(self, index: Tensor) -> Tensor:
         """Compares every box with the one at `index`."""
         high = apply("minimum", self.high, gather_along(self.high, index, 0))
         low = apply("maximum", self.low, gather_along(self.low, index, 0))
-        intersection = fold("multiply", apply("maximum", high - low, 0), [1])
+        intersection = reduce_with("multiply", apply("maximum", high - low, 0), [1])
         union = self.areas + gather_along(self.areas, index, 0) - intersection
         return where(intersection > 0, intersection / union, 0)
 
@@ -54,19 +64,19 @@ def non_max_suppression(
         reason = f"{context.op.name} is given an iou_threshold outside [0, 1]"
         trap_where(lambda: (iou_threshold < 0) | (iou_threshold > 1), reason)
     geometry, index = _Boxes(boxes), arange(scores.size, I64)
-    (max_count,) = integers(max_output_size)
+    (max_count,) = concrete_ints(max_output_size)
     is_candidate = scores > (score_threshold or -math.inf)
     is_soft = soft_nms_sigma is not None and concretize(soft_nms_sigma) > 0
     if is_soft:
         # The kernels decay a score only when they reach its box, which is too late for a score that grows.
-        has_negative_score = fold("or", is_candidate & (scores < 0), [0])
+        has_negative_score = reduce_with("or", is_candidate & (scores < 0), [0])
         context.require(~has_negative_score, "we cannot decay negative scores as its kernel does")
 
     # An iteration that finds no candidate selects -1.
     selections, selected_scores = [full([0], 0, I64)], [full([0], 0, scores.dtype)]
     for _ in range(min(max_count, scores.size)):
         best = arg_extremum(where(is_candidate, scores, -math.inf), 0, is_max=True)
-        selections.append(reshape(where(fold("or", is_candidate, [0]), best, -1), [1]))
+        selections.append(reshape(where(reduce_with("or", is_candidate, [0]), best, -1), [1]))
         selected_scores.append(reshape(gather_along(scores, best, 0), [1]))
         iou = geometry.intersection_over_union(best)
         if is_litert:
@@ -83,16 +93,16 @@ def non_max_suppression(
     if is_litert and max_count > scores.size > 0:
         # A box that is still a candidate was the last one selected, and LiteRT goes on selecting it.
         repeats = [max_count - scores.size]
-        selections.append(broadcast_to(where(fold("or", is_candidate, [0]), selections[-1], -1), repeats))
+        selections.append(broadcast_to(where(reduce_with("or", is_candidate, [0]), selections[-1], -1), repeats))
         selected_scores.append(broadcast_to(selected_scores[-1], repeats))
 
     selected = concatenate(selections, 0)
     is_valid = selected >= 0
-    valid_count = fold("add", convert(is_valid, I32), [0])
-    length = max_count if context.op.get("pad_to_max_output_size", is_litert) else integer(valid_count)
-    indices = fitted(convert(apply("maximum", selected, 0), I32), 0, length)
+    valid_count = reduce_with("add", convert(is_valid, I32), [0])
+    length = max_count if context.op.get("pad_to_max_output_size", is_litert) else concrete_int(valid_count)
+    indices = pad_or_truncate(convert(apply("maximum", selected, 0), I32), 0, length)
     if soft_nms_sigma:
-        return [indices, fitted(where(is_valid, concatenate(selected_scores, 0), 0), 0, length), valid_count]
+        return [indices, pad_or_truncate(where(is_valid, concatenate(selected_scores, 0), 0), 0, length), valid_count]
     if context.kind in ("NonMaxSuppressionV4", "non_max_suppression_v4"):
         return [indices, valid_count]
     return [indices]

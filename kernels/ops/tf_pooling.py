@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from kernels.algebra import windows
-from kernels.algebra.arrays import convert, integers, widened
+from kernels.algebra.arrays import concrete_ints, convert, widen
 from kernels.algebra.windows import WindowDimension
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
@@ -22,7 +22,7 @@ def _pool_window(
 ) -> list[WindowDimension]:
     """Builds a pool's window. The V2 ops take their sizes and strides as operands, and the others as attributes."""
     if ksize_and_strides:
-        return window_of(context, shape, *map(integers, ksize_and_strides))
+        return window_of(context, shape, *map(concrete_ints, ksize_and_strides))
     return window_of(context, shape, context.op.get("ksize"))
 
 
@@ -61,7 +61,7 @@ def avg_pool(x: Tensor, *, context: LoweringContext) -> Tensor:
 
 @lowers("tf.AvgPoolGrad tf.AvgPool3DGrad", reads=_ATTRIBUTES)
 def avg_pool_grad(shape: Tensor, gradient: Tensor, *, context: LoweringContext) -> Tensor:
-    input_shape, wide = integers(shape), widened(gradient)
+    input_shape, wide = concrete_ints(shape), widen(gradient)
     window = _pool_window(context, input_shape)
     windows.check_gradient_shape(gradient, input_shape, window)
     per_element = wide / windows.window_counts(input_shape, window, wide.dtype)

@@ -1,6 +1,6 @@
 """Defines TensorFlow's fake quantization, which rounds floats to the levels of an integer type, and Dequantize."""
 
-from kernels.algebra.arrays import clamp, convert, fold, integers, other_axes, where
+from kernels.algebra.arrays import clamp, concrete_ints, convert, other_axes, reduce_with, where
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import apply, broadcast_in_dim, constant
@@ -46,7 +46,9 @@ def fake_quant_gradient(gradient: Tensor, x: Tensor, *bounds: Tensor, context: L
     has_range = ~scale.equals(0)
     is_below, is_above = (x < low) & has_range, (x > high) & has_range
     summed_axes = range(x.rank - low.rank)
-    bound_gradients = [fold("add", where(is_clamped, gradient, 0), summed_axes) for is_clamped in (is_below, is_above)]
+    bound_gradients = [
+        reduce_with("add", where(is_clamped, gradient, 0), summed_axes) for is_clamped in (is_below, is_above)
+    ]
     return [where(is_below | is_above, 0, gradient), *bound_gradients[: len(bounds)]]
 
 
@@ -74,14 +76,14 @@ def quantize_and_dequantize(
     round_mode: str = "HALF_TO_EVEN",
     axis: int = -1,
 ) -> Tensor:
-    width = integers(dynamic_num_bits)[0] if dynamic_num_bits else num_bits
+    width = concrete_ints(dynamic_num_bits)[0] if dynamic_num_bits else num_bits
     quant_min, quant_max = _quantized_range(width, signed_input, narrow_range)
     # V3 alone takes the width as an operand, and has `range_given` on by default.
     range_given = context.op.get("range_given", dynamic_num_bits is not None)
     if range_given and axis < 0 and (low.shape or high.shape):
         raise ShapeError(f"without an axis, the bounds {low} and {high} must be scalars")
     if not range_given:
-        low, high = fold("minimum", x, other_axes(x, axis)), fold("maximum", x, other_axes(x, axis))
+        low, high = reduce_with("minimum", x, other_axes(x, axis)), reduce_with("maximum", x, other_axes(x, axis))
     if axis >= 0:
         low, high = (broadcast_in_dim(bound, x.shape, [axis]) for bound in (low, high))
     unlimited = constant(3e38, x.dtype)

@@ -1,6 +1,6 @@
 """Defines TensorFlow's segment reductions and bincounts, which reduce the rows that share an id."""
 
-from kernels.algebra.arrays import convert, full, integer, integers, iota, stack, where
+from kernels.algebra.arrays import concrete_int, concrete_ints, convert, full, iota, stack, where
 from kernels.algebra.index_checks import adjacent_pairs, is_unsorted, trap_outside
 from kernels.algebra.indexing import gather_along
 from kernels.definitions.context import LoweringContext
@@ -54,7 +54,7 @@ def _trap_unless_sorted(ids: Tensor, count: int, context: LoweringContext) -> No
 @lowers("tfl.unsorted_segment_sum tfl.unsorted_segment_prod tfl.unsorted_segment_min tfl.unsorted_segment_max")
 def unsorted_segment_reduce(x: Tensor, ids: Tensor, num_segments: Tensor, *, context: LoweringContext) -> Tensor:
     """Reduces the segments, and drops the rows whose ids are negative."""
-    count = integer(num_segments)
+    count = concrete_int(num_segments)
     trap_where(lambda: convert(ids, I64) >= count, f"{context.op.name} is given a segment id out of range")
     return _reduce_segments(_reduction_of(context), x, ids, count)
 
@@ -71,7 +71,7 @@ def segment_reduce(x: Tensor, ids: Tensor, *, context: LoweringContext) -> Tenso
 
 @lowers("tf.SegmentSumV2 tf.SegmentProdV2 tf.SegmentMinV2 tf.SegmentMaxV2")
 def segment_reduce_v2(x: Tensor, ids: Tensor, num_segments: Tensor, *, context: LoweringContext) -> Tensor:
-    count = integer(num_segments)
+    count = concrete_int(num_segments)
     _trap_unless_sorted(ids, count, context)
     return _reduce_segments(_reduction_of(context), x, ids, count)
 
@@ -81,7 +81,7 @@ def segment_reduce_v2(x: Tensor, ids: Tensor, num_segments: Tensor, *, context: 
 def sparse_segment_reduce(
     x: Tensor, indices: Tensor, ids: Tensor, num_segments: Tensor | None = None, *, context: LoweringContext
 ) -> Tensor:
-    count = integers(num_segments)[0] if num_segments else count_ids(ids)
+    count = concrete_ints(num_segments)[0] if num_segments else count_ids(ids)
     _trap_unless_sorted(ids, count, context)
     trap_outside(indices, x.shape[0], context.op.name)
     return _reduce_segments(_reduction_of(context), gather_along(x, indices, 0), ids, count)
@@ -99,7 +99,7 @@ def bincount(
     rows = ids if is_batched else reshape(ids, (1, ids.size))
     is_weighted = weights.size > 0 and not binary_output
     updates = reshape(weights, rows.shape) if is_weighted else full(rows.shape, 1, weights.dtype)
-    zeros = full((rows.shape[0], *integers(size)), 0, weights.dtype)
+    zeros = full((rows.shape[0], *concrete_ints(size)), 0, weights.dtype)
     row_and_bin = stack([iota(rows.shape, 0, ids.dtype), rows], 2)
     totals = scatter_nd(zeros, row_and_bin, updates, "Max" if binary_output else "Add")
     return totals if is_batched else reshape(totals, totals.shape[1:])

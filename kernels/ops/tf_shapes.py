@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kernels.algebra.arrays import axis_in, broadcast_shapes, convert, integers
+from kernels.algebra.arrays import broadcast_shapes, concrete_ints, convert, normalize_axis
 from kernels.algebra.indexing import gather_static
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
@@ -33,13 +33,13 @@ def rank_of(x: Tensor) -> Tensor:
 
 @lowers("tf.BroadcastArgs tfl.broadcast_args")
 def broadcast_args(a: Tensor, b: Tensor) -> Tensor:
-    return constant(broadcast_shapes(integers(a), integers(b)), a.dtype)
+    return constant(broadcast_shapes(concrete_ints(a), concrete_ints(b)), a.dtype)
 
 
 @lowers("tf.BroadcastGradientArgs")
 def broadcast_gradient_args(a: Tensor, b: Tensor) -> list[Tensor]:
     """Returns, for each of two shapes, the axes of their broadcast along which its gradient is summed."""
-    shapes = [integers(a), integers(b)]
+    shapes = [concrete_ints(a), concrete_ints(b)]
     rank = len(broadcast_shapes(*shapes))
     if shapes[0] == shapes[1]:
         return [constant([], a.dtype), constant([], a.dtype)]
@@ -50,7 +50,7 @@ def broadcast_gradient_args(a: Tensor, b: Tensor) -> list[Tensor]:
 @lowers("tf.ConcatOffset")
 def concat_offset(axis: Tensor, *shapes: Tensor) -> list[Tensor]:
     rank, zeros = shapes[0].size, shapes[0] * 0
-    axis_mask = constant(np.arange(rank) == axis_in(axis, rank), shapes[0].dtype)
+    axis_mask = constant(np.arange(rank) == normalize_axis(axis, rank), shapes[0].dtype)
     return [sum(shapes[:k], zeros) * axis_mask for k in range(len(shapes))]
 
 

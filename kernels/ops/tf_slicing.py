@@ -4,7 +4,7 @@ from types import EllipsisType
 
 import numpy as np
 
-from kernels.algebra.arrays import full, integers, slice_ranges
+from kernels.algebra.arrays import concrete_ints, full, slice_ranges
 from kernels.algebra.indexing import flat_offsets, gather_static, overwrite, scatter_flat
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
@@ -21,10 +21,10 @@ STRIDED_SLICE_MASKS = "begin_mask end_mask ellipsis_mask new_axis_mask shrink_ax
 def tf_slice(x: Tensor, begin: Tensor, size: Tensor) -> Tensor:
     ranges = [
         range(start, limit if length == -1 else start + length)
-        for start, length, limit in zip(integers(begin), integers(size), x.shape, strict=True)
+        for start, length, limit in zip(concrete_ints(begin), concrete_ints(size), x.shape, strict=True)
     ]
     if not all(0 <= span.start <= span.stop <= limit for span, limit in zip(ranges, x.shape, strict=True)):
-        raise ShapeError(f"{x} has no slice of {integers(size)} at {integers(begin)}")
+        raise ShapeError(f"{x} has no slice of {concrete_ints(size)} at {concrete_ints(begin)}")
     return slice_ranges(x, ranges)
 
 
@@ -34,7 +34,7 @@ def strided_slice(
 ) -> Tensor:
     if offset:
         end = begin + end
-    index = _numpy_index(integers(begin), integers(end), integers(strides), context)
+    index = _numpy_index(concrete_ints(begin), concrete_ints(end), concrete_ints(strides), context)
     # NumPy works out the view. It indexes an array that has the strides of `x` but no memory, and is never read.
     whole = np.lib.stride_tricks.as_strided(np.zeros(1, np.uint8), x.shape, row_major(x.shape), writeable=False)
     try:
@@ -82,7 +82,7 @@ def strided_slice_update(
 def strided_slice_grad(
     shape: Tensor, begin: Tensor, end: Tensor, strides: Tensor, gradient: Tensor, *, context: LoweringContext
 ) -> Tensor:
-    zeros = full(integers(shape), 0, gradient.dtype)
+    zeros = full(concrete_ints(shape), 0, gradient.dtype)
     expected = strided_slice(zeros, begin, end, strides, context=context).shape
     if gradient.shape != expected:
         raise ShapeError(f"the gradient must have shape {list(expected)}, but is {gradient}")

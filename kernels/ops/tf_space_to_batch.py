@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from kernels.algebra.arrays import integers, move_axis, transpose
+from kernels.algebra.arrays import concrete_ints, move_axis, transpose
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import Padding, constant, pad, reshape
 from kernels.primitives.dtypes import Array, ShapeError
@@ -51,7 +51,7 @@ def _pad_spatial_axes(x: Tensor, amounts: Array) -> Tensor:
 
 def _block_shape(x: Tensor, operand: Tensor, block_size: int) -> list[int]:
     """Returns the block's sizes. The ND ops take them as an operand, and the others have a `block_size`."""
-    block_shape = [block_size, block_size] if block_size else integers(operand)
+    block_shape = [block_size, block_size] if block_size else concrete_ints(operand)
     if len(block_shape) >= x.rank or min(block_shape, default=1) < 1:
         raise ShapeError(f"{x} cannot be cut into blocks of {block_shape}")
     return block_shape

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kernels.algebra import windows
-from kernels.algebra.arrays import axis_in, clamp, convert, fold, integers, move_axis, where
+from kernels.algebra.arrays import clamp, concrete_ints, convert, move_axis, normalize_axis, reduce_with, where
 from kernels.algebra.contraction import contract
 from kernels.algebra.convolution import convolution_input_gradient, convolve, group_count
 from kernels.algebra.quantized import as_litert_rescales
@@ -90,7 +90,7 @@ def convolution(x: Tensor, kernel: Tensor, bias: Tensor | None = None, *, contex
 def transposed_convolution(
     shape: Tensor, kernel: Tensor, x: Tensor, bias: Tensor | None = None, *, context: LoweringContext
 ) -> Tensor:
-    output_shape = tuple(integers(shape))
+    output_shape = tuple(concrete_ints(shape))
     if kernel.rank == 4:
         kernel = move_axis(kernel, 0, 2)
     window = _spatial_window(context, output_shape, kernel.shape[:-2])
@@ -137,12 +137,12 @@ def mean(x: Tensor, axes: Tensor, *, context: LoweringContext, keep_dims: bool =
 
 @lowers("tfl.concatenation", reads=FUSED_ACTIVATION)
 def concatenation(*operands: Tensor, context: LoweringContext, axis: int) -> Tensor:
-    return apply_activation(concatenate(operands, axis_in(axis, operands[0].rank)), context)
+    return apply_activation(concatenate(operands, normalize_axis(axis, operands[0].rank)), context)
 
 
 @lowers("tfl.l2_normalization", reads=FUSED_ACTIVATION)
 def l2_normalization(x: Tensor, *, context: LoweringContext) -> Tensor:
-    norm = apply("sqrt", fold("add", x * x, [x.rank - 1], keep_dims=True))
+    norm = apply("sqrt", reduce_with("add", x * x, [x.rank - 1], keep_dims=True))
     return apply_activation(x / apply("maximum", norm, 1e-6), context)
 
 
@@ -171,4 +171,4 @@ lowers("tfl.relu_0_to_1")(lambda x: clamp(x, 0, 1))
 
 @lowers("tfl.dilate")
 def dilate(x: Tensor, dilations: Tensor, fill: Tensor) -> Tensor:
-    return pad(x, reshape(fill, ()), [Padding(0, 0, dilation - 1) for dilation in integers(dilations)])
+    return pad(x, reshape(fill, ()), [Padding(0, 0, dilation - 1) for dilation in concrete_ints(dilations)])

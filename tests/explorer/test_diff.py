@@ -6,7 +6,7 @@ import pytest
 import explorer
 import samples
 from explorer.diff.changes import Diff
-from explorer.diff.overlay import Overlay
+from explorer.diff.overlay import DiffOverlay
 from explorer.graph.outline import Outline
 from explorer.graph.scene import Scene
 from explorer.session.view.folds import Folds
@@ -77,7 +77,7 @@ def test_edits_among_identical_layers_are_found_and_nothing_else(function, seed)
 def test_overlay_shows_both_texts_and_draws_the_removed_ops(path):
     (before,) = explorer.load(path)
     rewritten = explorer.rewrite(before, explorer.load_rules(path.with_suffix(".td"))).module.to_text()
-    overlay = Overlay(Diff(before, explorer.parse(rewritten)))
+    overlay = DiffOverlay(Diff(before, explorer.parse(rewritten)))
     text = SourceLines(overlay.module, Folds(), overlay.marks, overlay.old_texts)
     gone = [line for row, line in enumerate(text.lines) if text.marks.get(row) == "removed"]
     assert [line for row, line in enumerate(text.lines) if text.marks.get(row) != "removed"] == rewritten.split("\n")

@@ -39,12 +39,12 @@ def test_nodes_never_overlap_and_edges_go_around_them(seed):
     leaves = [node for node in scene.nodes if not node.is_open]
     assert len(leaves) == 40
     assert not any(overlap(a.rect, b.rect) for a, b in itertools.combinations(leaves, 2))
-    for route in scene.wires:
+    for route in scene.routes:
         for (x0, y0), (x1, y1) in itertools.pairwise(route.points):
             hull = (min(x0, x1), min(y0, y1) + 0.1, max(x0, x1), max(y0, y1) - 0.1)
             assert not any(overlap(hull, node.rect) for node in leaves)
     for node in scene.nodes:
-        if outer := scene.places.get(scene.outline.parents[node.item]):
+        if outer := scene.nodes_by_item.get(scene.outline.parents[node.item]):
             assert all(
                 a <= b
                 for a, b in zip((*outer.rect[:2], *node.rect[2:]), (*node.rect[:2], *outer.rect[2:]), strict=True)
@@ -55,11 +55,11 @@ def test_nodes_never_overlap_and_edges_go_around_them(seed):
 def test_every_operand_is_reached_by_an_unbroken_edge(seed):
     scene = opened_scene(random_graph(seed, 30))
     onward = {}
-    for route in scene.wires:
+    for route in scene.routes:
         start, end = (tuple(round(n, 3) for n in route.points[k]) for k in (0, -1))
         onward.setdefault(start, []).append((end, route))
     for source, target, _, _ in scene.outline.edges:
-        left, _, right, bottom = scene.places[source].rect
+        left, _, right, bottom = scene.nodes_by_item[source].rect
         reached = list(onward[round((left + right) / 2, 3), round(bottom, 3)])
         for end, route in reached:
             reached += [] if route.has_arrow else [step for step in onward[end] if step not in reached]
@@ -113,7 +113,7 @@ def test_operands_arrive_in_order_or_are_numbered():
         scene = opened_scene(random_graph(seed, 30))
         for op in scene.outline.ops[1:]:
             routes = sorted(
-                (w for w in scene.wires if w.has_arrow and w.edge.target is op), key=lambda w: w.points[-1][0]
+                (w for w in scene.routes if w.has_arrow and w.edge.target is op), key=lambda w: w.points[-1][0]
             )
             positions = [op.operands.index(route.edge.value) for route in routes]
             assert positions == sorted(positions) or [route.operand_number for route in routes] == list(
@@ -127,7 +127,7 @@ def test_opening_a_group_keeps_the_order_of_the_rest(seed):
     before = Scene(outline, set())
     after = Scene(outline, {("a", 0)}, previous=before)
     for one, other in itertools.permutations([node for node in before.nodes if node.label.title != "a"], 2):
-        new, new_other = after.places[one.item].rect, after.places[other.item].rect
+        new, new_other = after.nodes_by_item[one.item].rect, after.nodes_by_item[other.item].rect
         if one.rect[1] == other.rect[1] and new[1] == new_other[1]:
             assert (one.rect[0] < other.rect[0]) == (new[0] < new_other[0])
 
@@ -139,10 +139,10 @@ def test_tracing_and_showing_only_some_ops():
     def labels(items):
         return " ".join(sorted(item.label for item in items))
 
-    assert labels(outline.flow.between([ops["b0"], ops["e0"]])) == "b0 c0 d0 e0"
-    assert labels(outline.flow.producers([ops["b0"]])) == "a0 b0 x"
-    assert labels(outline.flow.users([ops["c1"]])) == "c1 d1 e1"
-    narrow = Outline(outline.module, outline.flow.neighbours([ops["d0"]]))
+    assert labels(outline.adjacency.between([ops["b0"], ops["e0"]])) == "b0 c0 d0 e0"
+    assert labels(outline.adjacency.producers([ops["b0"]])) == "a0 b0 x"
+    assert labels(outline.adjacency.users([ops["c1"]])) == "c1 d1 e1"
+    narrow = Outline(outline.module, outline.adjacency.neighbours([ops["d0"]]))
     assert labels(node.item for node in Scene(narrow, set()).nodes) == "c0 d0 e0 x"
 
 

@@ -71,7 +71,7 @@ def test_step_taken_while_the_last_one_waits_to_be_shown_is_listed():
     assert [step.verdict for step in steps.progress.steps] == ["same", "differs"]
 
 
-def test_run_in_pieces_is_not_changed_by_a_later_step(rules):
+def test_run_in_segments_is_not_changed_by_a_later_step(rules):
     trace = explorer.rewrite(
         explorer.parse(LOOP), rules("def R : Pat<(StableHLO_AddOp $a, $b), (StableHLO_MulOp $a, $b)>;"), steps=0
     )

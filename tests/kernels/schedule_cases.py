@@ -97,7 +97,7 @@ class Cases:
     def reduction(self):
         x = self.tensor(self.pick(1, 3, 9), self.size(), self.size(), dtype=self.pick("float32", "float32", "int32"))
         axes = self.pick([0], [1], [2], [2], [1, 2], [0, 2], [0, 1], [0, 1, 2])
-        return arrays.fold(self.pick("add", "add", "maximum"), self.pick(x, x * x - 9), axes) * 2
+        return arrays.reduce_with(self.pick("add", "add", "maximum"), self.pick(x, x * x - 9), axes) * 2
 
     def rearrangement(self):
         x = self.tensor(2, self.size(), self.size(), dtype=self.pick("float32", "float32", "float16", "int8"))
@@ -147,7 +147,7 @@ if __name__ == "__main__":
     context = context_of(next(k for k, device in enumerate(drivers.all_devices()) if sys.argv[1] in device.name))
     target = context.target._replace(is_cpu=False, lanes=4, units=1, tensor_cores=EMULATED_MMA)
     cases, narrow = Cases(0, (5, 12, 33, 40)), Cases(0, (17, 20))
-    outputs = [*cases.of_each_kind(5), arrays.fold("add", cases.tensor(301), [0])]
+    outputs = [*cases.of_each_kind(5), arrays.reduce_with("add", cases.tensor(301), [0])]
     source = cases.check(lambda *job: DeviceProgram(context, *job, True, target), outputs)
     outputs = [narrow.product(dtype) for dtype in (np.float16, ml_dtypes.bfloat16)]
     source += narrow.check(lambda *job: DeviceProgram(context, *job, True, target), outputs)

@@ -6,7 +6,7 @@ import pytest
 import explorer
 from ir.dialects import signatures
 from ir.text.source import InputError
-from kernels.definitions.registry import DEFINITIONS
+from kernels.definitions.registry import LOWERINGS
 
 PAIR = np.array([1, -2], np.float32)
 
@@ -44,7 +44,7 @@ def test_harmless_attributes_pass(function, line):
 
 
 def test_keywords_default_as_their_ops_do():
-    for name, definition in DEFINITIONS.items():
+    for name, definition in LOWERINGS.items():
         signature = signatures.find(name)
         for keyword, ours in definition.keywords.items():
             if signature and (default := signature.default(keyword)):

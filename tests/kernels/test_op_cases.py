@@ -8,7 +8,7 @@ import pytest
 
 import explorer
 import kernels.ops  # noqa: F401  (Importing it fills the registry.)
-from kernels.definitions.registry import DEFINITIONS
+from kernels.definitions.registry import LOWERINGS
 from tests.kernels.op_cases import case_files
 from tests.kernels.op_cases.case_files import Case
 
@@ -66,7 +66,7 @@ def check(case: Case, device) -> None:
 
 def test_every_op_that_runs_has_a_case():
     tested = {op for case in CASES.values() for op in case.ops}
-    assert sorted(DEFINITIONS.keys() - tested) == [], "tests/kernels/op_cases/README.md says how to add a case"
+    assert sorted(LOWERINGS.keys() - tested) == [], "tests/kernels/op_cases/README.md says how to add a case"
 
 
 @pytest.mark.parametrize("case", [parameter(name) for name in CASES])

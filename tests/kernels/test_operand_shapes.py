@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from kernels.definitions import operand_shapes
-from kernels.definitions.registry import DEFINITIONS
+from kernels.definitions.registry import LOWERINGS
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.inputs import FedInputs
 from kernels.lowering.segments import SegmentRunner
@@ -96,7 +96,7 @@ def test_odd_but_valid_operands(function, case, shape):
 
 def test_the_table_names_only_defined_ops():
     names = [name.replace("hlo.", "mhlo.") if name.startswith("hlo.") else name for name in operand_shapes.table()]
-    assert [name for name in names if name not in DEFINITIONS and not name.endswith("*")] == []
+    assert [name for name in names if name not in LOWERINGS and not name.endswith("*")] == []
 
 
 def test_a_variable_is_not_taken_for_a_tensor(function):

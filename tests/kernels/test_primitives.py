@@ -138,7 +138,7 @@ def test_matmul_of_odd_sizes(each_device, dtype, m, k, n):
 
 
 def test_long_sum_stays_accurate(each_device):
-    (total,) = run(each_device, lambda x: [arrays.fold("add", x, [0])], np.full(3_000_001, 0.1, np.float32))
+    (total,) = run(each_device, lambda x: [arrays.reduce_with("add", x, [0])], np.full(3_000_001, 0.1, np.float32))
     assert total == pytest.approx(300_000.1, rel=1e-5)
 
 

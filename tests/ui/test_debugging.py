@@ -99,7 +99,7 @@ def test_rule_is_switched_off_by_its_box_and_broken_on_by_its_dot(window, docume
 def test_break_on_an_op(window, document, press):
     document.selection.select([square := op_named(document, "tf.Square")])
     press("F2")
-    assert document.decor().stops == {square}
+    assert document.decor().breakpoints == {square}
     assert taken(press("F10", CTRL)) == ["Square"]
 
 

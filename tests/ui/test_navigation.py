@@ -92,7 +92,7 @@ def test_double_click_on_a_call_goes_to_its_callee(qtbot, window, settle):
         pos=window.graph.place_of(next(op for op in document.model.module.walk() if op.name == "func.call")),
     )
     assert settle().selection.focus.label == "@far"
-    assert document.drawing.scene.places[document.selection.focus].is_open
+    assert document.drawing.scene.nodes_by_item[document.selection.focus].is_open
 
 
 def test_minimap_appears_when_needed_and_moves_the_view(qtbot, window, attention):
@@ -126,7 +126,7 @@ def test_export(window, settle, attention, tmp_path, monkeypatch, what, count):
     pick(attention, "%q")
     window.graph.camera.zoom = 2.0 if what == "view" else 1
     window.graph.camera.centre_on(
-        attention.drawing.scene.places[attention.selection.focus].rect[:2],
+        attention.drawing.scene.nodes_by_item[attention.selection.focus].rect[:2],
         (window.graph.width(), window.graph.height()),
     )
     window.menus.actions[f"file.export.{what}"].trigger()

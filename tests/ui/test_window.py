@@ -110,7 +110,7 @@ def test_group_closes_and_opens_in_place(qtbot, window, settle, attention):
     place = window.graph.place_of(group)
     for is_open in (False, True):
         qtbot.mouseDClick(window.graph, LEFT, pos=place)
-        assert settle().drawing.scene.places[group].is_open == is_open
+        assert settle().drawing.scene.nodes_by_item[group].is_open == is_open
         assert (window.graph.place_of(group) - place).manhattanLength() <= 2
 
 

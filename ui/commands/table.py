@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtWidgets import QWidget
 
-from explorer.graph.colouring import MODES
+from explorer.graph.adjacency import Adjacency
+from explorer.graph.colouring import COLOUR_MODES
 from explorer.graph.first_view import first_view
-from explorer.graph.links import Flow
 from explorer.rewriting.packs import PACKS
 from explorer.session.document import Document
 from explorer.session.rewriting.stepper import Stepper
@@ -168,24 +168,28 @@ COMMANDS = [
         "select.producers",
         "Trace &producers",
         "Ctrl+Shift+Up",
-        _on(lambda d: d.navigation.trace(Flow.producers)),
+        _on(lambda d: d.navigation.trace(Adjacency.producers)),
         _HAS_SELECTION,
     ),
     Command(
-        "select.users", "Trace &users", "Ctrl+Shift+Down", _on(lambda d: d.navigation.trace(Flow.users)), _HAS_SELECTION
+        "select.users",
+        "Trace &users",
+        "Ctrl+Shift+Down",
+        _on(lambda d: d.navigation.trace(Adjacency.users)),
+        _HAS_SELECTION,
     ),
     Command(
         "select.between",
         "Everything &between",
         "Ctrl+B",
-        _on(lambda d: d.navigation.trace(Flow.between)),
+        _on(lambda d: d.navigation.trace(Adjacency.between)),
         _HAS_SELECTION,
     ),
     Command(
         "select.neighbours",
         "Add &neighbours",
         "Ctrl+N",
-        _on(lambda d: d.navigation.trace(Flow.neighbours)),
+        _on(lambda d: d.navigation.trace(Adjacency.neighbours)),
         _HAS_SELECTION,
     ),
     Command("select.hits", "All search &hits", "Alt+Return", lambda c: c.toolbar.find_next(0), _HAS_DOCUMENT),
@@ -249,7 +253,7 @@ COMMANDS = [
         "view.near",
         "Show only its &neighbours",
         "Ctrl+Shift+I",
-        _on(lambda d: d.navigation.trace(Flow.neighbours, True)),
+        _on(lambda d: d.navigation.trace(Adjacency.neighbours, True)),
         _HAS_SELECTION,
     ),
     Command(
@@ -259,7 +263,7 @@ COMMANDS = [
         _on(lambda d: d.drawing.show_only(set())),
         _on(lambda d: d.drawing.only),
     ),
-    *map(_colour, MODES),
+    *map(_colour, COLOUR_MODES),
     *map(_theme, THEMES),
     Command("rewrite.back", "Step &back", "F9", _on(lambda d: d.steps.back()), _HAS_STEPPED, "◀ Back"),
     Command("rewrite.step", "&Step", "F10", _on(lambda d: d.steps.forward()), _CAN_ADVANCE, "Step ▶"),

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QToolButton, QWidget
 
 from explorer.formatting import counted, shortened
-from explorer.graph.groups import Group, Item
+from explorer.graph.groups import GraphItem, Group
 from explorer.session.workspace import Workspace
 from ui.widgets import look
 
@@ -19,7 +19,7 @@ class Breadcrumbs(QWidget):
     def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace = workspace
-        self._items: list[Item] = []
+        self._items: list[GraphItem] = []
         self.label = QLabel(textFormat=Qt.TextFormat.RichText)
         self.label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.label.linkActivated.connect(self._follow_link)

@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from explorer.formatting import duration_text, shortened
-from explorer.graph.painting import Decor, paint
+from explorer.graph.painting import Decorations, paint
 from explorer.graph.scene import Rect, Scene
 from explorer.graph.theme import Theme
 from ui.graph.canvas import QtCanvas
@@ -23,13 +23,13 @@ class Minimap(QWidget):
         super().__init__(parent)
         self._centre_on = centre_on
         self._scene: Scene | None = None
-        self._decor, self._view = Decor(), (0.0, 0.0, 0.0, 0.0)
+        self._decor, self._view = Decorations(), (0.0, 0.0, 0.0, 0.0)
         self._picture: QPixmap | None = None
         self.setAccessibleName("Minimap")
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.hide()
 
-    def show_scene(self, scene: Scene | None, decor: Decor) -> None:
+    def show_scene(self, scene: Scene | None, decor: Decorations) -> None:
         self._scene, self._decor, self._picture = scene, decor, None
 
     def show_view(self, view: Rect) -> None:
@@ -77,7 +77,7 @@ class Minimap(QWidget):
         event.accept()  # Otherwise the graph would take it for a click.
 
 
-def paint_legend(canvas: QtCanvas, theme: Theme, decor: Decor, bottom: float) -> None:
+def paint_legend(canvas: QtCanvas, theme: Theme, decor: Decorations, bottom: float) -> None:
     entries = list(zip(decor.colouring.legend, theme.categories, strict=False)) if decor.colouring else []
     if decor.hottest:
         entries = [(duration_text(decor.hottest * share), theme.heat_colour(share)) for share in (1, 0.25, 0.02)]

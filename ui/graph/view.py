@@ -6,11 +6,11 @@ from PySide6.QtCore import QPoint, QPointF, QRect, Qt
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QRubberBand, QWidget
 
-from explorer.graph.groups import Group, Item
+from explorer.graph.groups import GraphItem, Group
 from explorer.graph.labels import TITLE_HEIGHT
 from explorer.graph.layout.layered import Point
-from explorer.graph.painting import TITLE_ZOOM, Decor, paint
-from explorer.graph.scene import Node, Rect, Scene
+from explorer.graph.painting import TITLE_ZOOM, Decorations, paint
+from explorer.graph.scene import Rect, Scene, SceneNode
 from explorer.session.document import Document
 from explorer.session.workspace import Workspace
 from ui.graph.camera import Camera
@@ -32,7 +32,7 @@ class GraphView(QWidget):
         self._scene: Scene | None = None
         self._document: Document | None = None
         self._was_narrowed = False
-        self._decor = Decor()
+        self._decor = Decorations()
         self.minimap = Minimap(self, self._centre_on)
         self._pressed_at = self._dragged_to = QPoint()
         self._is_dragging = self._is_adding = False
@@ -57,10 +57,10 @@ class GraphView(QWidget):
     def _size(self) -> Point:
         return self.width(), self.height()
 
-    def place_of(self, item: Item) -> QPoint:
+    def place_of(self, item: GraphItem) -> QPoint:
         """Returns the middle of the title of an item's node."""
         assert self._scene
-        left, top, right, _ = self._scene.places[self._scene.shown(item) or item].rect
+        left, top, right, _ = self._scene.nodes_by_item[self._scene.shown(item) or item].rect
         return QPointF(*self.camera.to_view((left + right) / 2, top + TITLE_HEIGHT / 2)).toPoint()
 
     def zoom(self, factor: float) -> None:
@@ -112,22 +112,22 @@ class GraphView(QWidget):
         elif is_redrawn and not document.is_diff:
             self._show(list(drawing.marks))
 
-    def _keep_place(self, before: Scene, after: Scene, anchor: Item | None) -> None:
+    def _keep_place(self, before: Scene, after: Scene, anchor: GraphItem | None) -> None:
         """Pans so that the anchor, or else the first node in view that is still there, does not move on the screen."""
-        in_view = [node for node in before.within(self.view, most=500)[0] if not node.is_open]
-        candidates = [before.places[anchor], *in_view] if anchor and anchor in before.places else in_view
+        in_view = [node for node in before.within(self.view, limit=500)[0] if not node.is_open]
+        candidates = [before.nodes_by_item[anchor], *in_view] if anchor and anchor in before.nodes_by_item else in_view
         counterparts = {}
         if before.outline is not after.outline:
             counterparts = {after.outline.identity(node.item): node for node in after.nodes}
         for old in candidates:
-            if new := after.places.get(old.item) or counterparts.get(before.outline.identity(old.item)):
+            if new := after.nodes_by_item.get(old.item) or counterparts.get(before.outline.identity(old.item)):
                 (left, top, right, _), zoom = new.rect, self.camera.zoom
                 self.camera.pan((old.rect[0] + old.rect[2] - left - right) / 2 * zoom, (old.rect[1] - top) * zoom)
                 return
         # The nodes in view were closed in a group, or a group of them has opened.
         if holder := next(filter(None, (after.shown(node.item) for node in in_view)), None):
             self._show([holder])
-        elif not after.within(self.view, most=1)[0]:
+        elif not after.within(self.view, limit=1)[0]:
             self.camera.frame(after, self._size)
 
     def _follow_selection(self) -> None:
@@ -135,9 +135,9 @@ class GraphView(QWidget):
             self._show(document.drawing.revealed)
         self._redecorate()
 
-    def _show(self, items: list[Item]) -> None:
+    def _show(self, items: list[GraphItem]) -> None:
         scene = self._scene
-        shown = [scene.places[node].rect for item in items if (node := scene.shown(item))] if scene else []
+        shown = [scene.nodes_by_item[node].rect for item in items if (node := scene.shown(item))] if scene else []
         if shown:
             lefts, tops, rights, bottoms = zip(*shown, strict=True)
             covered = self.minimap.width() if self.minimap.isVisible() else 0
@@ -145,7 +145,7 @@ class GraphView(QWidget):
             self.camera.show((min(lefts), min(tops), max(rights), max(bottoms)), clear)
 
     def _redecorate(self) -> None:
-        self._decor = self._workspace.document.decor() if self._workspace.document else Decor()
+        self._decor = self._workspace.document.decor() if self._workspace.document else Decorations()
         self.minimap.show_scene(self._scene, self._decor)
         self.redraw()
 
@@ -154,7 +154,7 @@ class GraphView(QWidget):
         """Returns the part of the scene that is in view."""
         return (*self.camera.to_scene(0, 0), *self.camera.to_scene(*self._size))
 
-    def _node_at(self, point: QPointF) -> Node | None:
+    def _node_at(self, point: QPointF) -> SceneNode | None:
         return self._scene.node_at(*self.camera.to_scene(point.x(), point.y())) if self._scene else None
 
     # Qt's events

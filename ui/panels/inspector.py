@@ -11,7 +11,7 @@ from PySide6.QtGui import QAction, QColor, QImage, QPainter, QTextDocument
 from PySide6.QtWidgets import QTextBrowser
 
 from explorer.formatting import element_text
-from explorer.graph.groups import Item
+from explorer.graph.groups import GraphItem
 from explorer.session.view.inspector import Row, Section
 from explorer.session.workspace import Workspace
 from ui.widgets import look
@@ -24,7 +24,7 @@ class InspectorPanel(QTextBrowser):
     def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__(openLinks=False)
         self._workspace = workspace
-        self._links: list[Item] = []
+        self._links: list[GraphItem] = []
         self.setAccessibleName("Inspector")
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextBrowserInteraction)
         self.anchorClicked.connect(self._follow_link)

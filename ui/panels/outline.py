@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QTreeWidget, QTreeWidgetItem, QWidget
 
 from explorer.formatting import op_label
-from explorer.graph.groups import Group, Item
+from explorer.graph.groups import GraphItem, Group
 from explorer.graph.outline import Outline
 from explorer.session.workspace import Workspace
 from ir.core import Op
@@ -21,8 +21,8 @@ class OutlinePanel(QWidget):
         super().__init__()
         self._workspace = workspace
         self._outline: Outline | None = None
-        self._rows: dict[Item, QTreeWidgetItem] = {}
-        self._items: dict[QTreeWidgetItem, Item] = {}
+        self._rows: dict[GraphItem, QTreeWidgetItem] = {}
+        self._items: dict[QTreeWidgetItem, GraphItem] = {}
         self.parts = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.parts.activated.connect(workspace.tabs.show_part)
         self.tree = QTreeWidget()
@@ -37,7 +37,7 @@ class OutlinePanel(QWidget):
         workspace.events.scene.subscribe(self._rebuild)
         workspace.events.selection.subscribe(self._follow)
 
-    def row_of(self, item: Item) -> QTreeWidgetItem:
+    def row_of(self, item: GraphItem) -> QTreeWidgetItem:
         """Returns an item's row. Rows are made when first needed, so this makes those above it too."""
         if item not in self._rows and self._outline:
             self._fill(self.row_of(self._outline.parents[item]))
@@ -81,7 +81,7 @@ class OutlinePanel(QWidget):
                 font.setBold(True)
                 new.setData(0, Qt.ItemDataRole.FontRole, font)
 
-    def _text_of(self, item: Item) -> str:
+    def _text_of(self, item: GraphItem) -> str:
         if isinstance(item, Group):
             return item.label
         if isinstance(item, Op):

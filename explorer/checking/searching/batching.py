@@ -5,7 +5,7 @@ from typing import assert_never
 
 from explorer.checking.judging.judge import Judge
 from explorer.checking.tracing.paths import NEW, OLD, Path
-from kernels.algebra.arrays import clamp, fold, iota
+from kernels.algebra.arrays import clamp, iota, reduce_with
 from kernels.primitives.builders import broadcast_in_dim, broadcast_to, reshape, take
 from kernels.primitives.dtypes import I64
 from kernels.primitives.nodes import (
@@ -58,7 +58,7 @@ def batched(judge: Judge) -> tuple[Path, dict[int, int]] | None:
         x = broadcast_to(tensors[k], (rows, *nodes[k].shape))
         for condition, reason in path.traps[side].items():
             each = broadcast_to(tensors[condition], (rows, *nodes[condition].shape))
-            spoiled = broadcast_in_dim(fold("or", each, range(1, each.rank)), x.shape, [0])
+            spoiled = broadcast_in_dim(reduce_with("or", each, range(1, each.rank)), x.shape, [0])
             x = Tensor(Poison(reason), (x, spoiled), x.shape, x.dtype)
         return x
 

@@ -7,7 +7,7 @@ from ir.analysis.constants import is_constant
 from ir.analysis.effects import is_pure
 from ir.analysis.equivalence import own_key
 from ir.core import Op
-from kernels.lowering.tracer import is_elided
+from kernels.lowering.inputs import is_elided
 
 Roles = dict[Op, Hashable]
 

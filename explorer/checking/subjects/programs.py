@@ -13,12 +13,13 @@ from explorer.checking.verdict import Check, crashed
 from explorer.running.targets import entry_block
 from ir.analysis import subgraph
 from ir.analysis.equivalence import own_key
-from ir.analysis.reachability import reached, replica_count
+from ir.analysis.reachability import reached
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import InputError
 from kernels.definitions.values import TracedValue
+from kernels.ops.collectives import replica_count
 from kernels.primitives.tensor import Unsupported
 
 _EFFORT = 2.0
@@ -80,8 +81,8 @@ class _Version:
     def run(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
         if not self.returns:
             observer.run(subgraph.in_order(set(self._ops), self._ops))
-            return [(value, observer.item(value)) for value in self.outputs]
-        results = observer.block(self.block, list(map(observer.item, self.block.arguments)))
+            return [(value, observer.lookup(value)) for value in self.outputs]
+        results = observer.run_region(self.block, list(map(observer.lookup, self.block.arguments)))
         exits = [values for block in self.block.region.blocks if (values := subgraph.returned_by(block))]
         return [
             (value, item)

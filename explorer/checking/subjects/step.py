@@ -13,14 +13,15 @@ from ir.analysis import subgraph
 from ir.analysis.calls import callees
 from ir.analysis.effects import is_erasable, is_pure
 from ir.analysis.equivalence import structure
-from ir.analysis.reachability import reached, replica_count
+from ir.analysis.reachability import reached
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.rewriting.driver import Rewrite
 from ir.rewriting.verifier import verify
 from kernels.definitions.values import TracedValue
-from kernels.lowering.tracer import is_elided
+from kernels.lowering.inputs import is_elided
+from kernels.ops.collectives import replica_count
 from kernels.primitives.tensor import Tensor, Unsupported
 
 _EFFORT = 0.25
@@ -141,7 +142,7 @@ class _Fragment:
     def run(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
         with self._in_place():
             observer.run(self._ops)
-            outputs = [(value, observer.item(value)) for value in self._outputs]
+            outputs = [(value, observer.lookup(value)) for value in self._outputs]
             # A new op's type is our own guess wherever a size is open or comes from an input.
             is_certain = self._typed is self._ops or not (observer.inputs.is_open or observer.asked_for_values)
             if is_certain and not observer.inputs.sizes.resized:
@@ -175,7 +176,7 @@ def _is_inside(value: Value, ops: list[Op]) -> bool:
 def _misfit(ops: Iterable[Op], observer: Observer) -> str:
     for op in ops:
         for value in op.results:
-            if value.type.dtype and isinstance(tensor := observer.item(value), Tensor):
+            if value.type.dtype and isinstance(tensor := observer.lookup(value), Tensor):
                 if not value.type.admits(tensor.shape) or value.type.dtype != tensor.dtype:
                     return f"{op.name} gives {tensor}, but its type says {value.type}"
     return ""

@@ -98,10 +98,10 @@ class Observer:
     def run(self, ops: Iterable[Op]) -> None:
         self._tracer.run(ops)
 
-    def block(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
+    def run_region(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         return self._tracer.run_region(entry, arguments)
 
-    def item(self, value: Value) -> TracedValue:
+    def lookup(self, value: Value) -> TracedValue:
         return self._tracer.lookup(value)
 
     # These make it an `InputSource`.
@@ -154,7 +154,7 @@ class Observer:
                 raise
             upstream_reasons = (operand.reason for operand in opaque_operands if operand.reason)
             reason = next(upstream_reasons, f"{op.name} cannot run: {error}")
-            used = [(value, self.item(value)) for value in subgraph.uses(op) if not subgraph.is_control(value)]
+            used = [(value, self.lookup(value)) for value in subgraph.uses(op) if not subgraph.is_control(value)]
             return self._uninterpreted.apply(op, used, reason)
         if lowering and lowering.rounding and isinstance(results[0], Tensor):
             self._note_rounding(lowering.rounding(op), operands[0], results[0])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from explorer.formatting import counted, type_text
 from explorer.graph.edges import Edge
-from explorer.graph.groups import Group, Item, Key
+from explorer.graph.groups import GraphItem, Group, GroupKey
 from explorer.graph.labels import LINE_SIZE, TITLE_HEIGHT, Label, label_of, text_width
 from explorer.graph.layout import layered
 from explorer.graph.layout.layered import MAX_PORTS, Border, Box, BoxEdge, Drawing, Point
@@ -33,7 +33,7 @@ class BorderPort(NamedTuple):
     net: _Net
 
 
-Endpoint = Item | BorderPort
+Endpoint = GraphItem | BorderPort
 
 
 @dataclass
@@ -52,12 +52,12 @@ class GroupLayout:
 class NestedLayout:
     """A NestedLayout holds the layouts of all the open groups of an outline, each in its own coordinates."""
 
-    def __init__(self, outline: Outline, opened: Container[Key], previous: NestedLayout | None) -> None:
+    def __init__(self, outline: Outline, opened: Container[GroupKey], previous: NestedLayout | None) -> None:
         self.outline = outline
-        self.groups: dict[Item, GroupLayout] = {}
-        self.visible: dict[Item, Item] = {}  # Each item maps to itself, or to the closed group that hides it.
-        self.labels: dict[Item, Label] = {}
-        self.edge_texts: dict[Item, str] = {}  # This text stands beside the edges that leave each node.
+        self.groups: dict[GraphItem, GroupLayout] = {}
+        self.visible: dict[GraphItem, GraphItem] = {}  # Each item maps to itself, or to the closed group that hides it.
+        self.labels: dict[GraphItem, Label] = {}
+        self.edge_texts: dict[GraphItem, str] = {}  # This text stands beside the edges that leave each node.
         self._port_xs: dict[BorderPort, float] = {}  # Each is measured from the middle of its group.
         self._open(outline.root, opened)
         edges = self._visible_edges()
@@ -66,7 +66,7 @@ class NestedLayout:
         self._lay_out(outline.root, previous)
         self._groups_by_key = {group.key: group for group in self.groups if isinstance(group, Group)}
 
-    def _open(self, group: Group, opened: Container[Key]) -> None:
+    def _open(self, group: Group, opened: Container[GroupKey]) -> None:
         self.groups[group] = GroupLayout()
         for child in group.children:
             self.visible[child] = child
@@ -76,10 +76,10 @@ class NestedLayout:
             elif isinstance(child, Group):
                 self.visible.update(dict.fromkeys(child.members(), child))
 
-    def _visible_edges(self) -> dict[tuple[Item, Item, _Net], Edge]:
+    def _visible_edges(self) -> dict[tuple[GraphItem, GraphItem, _Net], Edge]:
         """Returns the edges between visible items, one for each net and target, and fills in `edge_texts`."""
-        edges: dict[tuple[Item, Item, _Net], Edge] = {}
-        outputs: dict[Item, set[Value]] = defaultdict(set)
+        edges: dict[tuple[GraphItem, GraphItem, _Net], Edge] = {}
+        outputs: dict[GraphItem, set[Value]] = defaultdict(set)
         for edge in self.outline.edges:
             tail, head = self.visible[edge.source], self.visible[edge.target]
             if tail is head and not isinstance(tail, Op):
@@ -94,7 +94,7 @@ class NestedLayout:
             self.edge_texts[tail] = type_text(types.pop()) if len(types) == 1 else counted(len(values), "value")
         return edges
 
-    def _split_at_borders(self, edges: dict[tuple[Item, Item, _Net], Edge]) -> None:
+    def _split_at_borders(self, edges: dict[tuple[GraphItem, GraphItem, _Net], Edge]) -> None:
         """Splits each edge into one segment for every open group that it passes through."""
         paths = []
         nets_through: dict[tuple[Group, Border], set[_Net]] = defaultdict(set)

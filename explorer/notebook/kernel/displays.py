@@ -12,7 +12,7 @@ from explorer.formatting import SIGNS, array_text, counted, op_label, shortened
 from explorer.graph.export import SvgCanvas
 from explorer.graph.first_view import first_view
 from explorer.graph.outline import Outline
-from explorer.graph.painting import Decor, paint
+from explorer.graph.painting import Decorations, paint
 from explorer.graph.scene import Scene
 from explorer.graph.theme import LIGHT
 from explorer.notebook.pictures import SVG, Picture
@@ -41,7 +41,7 @@ def of_module(module: Module) -> dict[str, str]:
     notes += [f"{problem.place}: {problem.message}" for problem in module.problems[:3]]
     if (width, height) != (scene.width, scene.height):
         notes.append("The graph goes on; explorer.show opens all of it.")
-    paint(scene, canvas, LIGHT, Decor(), (0, 0, width, height))
+    paint(scene, canvas, LIGHT, Decorations(), (0, 0, width, height))
     right, bottom = max(width, min(_WIDTH, 6.5 * max(map(len, notes)))), height + ROW * len(notes) + 4
     canvas.box((0, height, right, bottom), 0, LIGHT.background, None)
     for row, note in enumerate(notes):

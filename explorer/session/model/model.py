@@ -19,7 +19,7 @@ from ir.module import Module
 from ir.text.source import Source
 
 if TYPE_CHECKING:
-    from explorer.diff.overlay import Overlay
+    from explorer.diff.overlay import DiffOverlay
     from explorer.rewriting.trace import Trace
 
 Marks = dict[Op, str]
@@ -28,7 +28,7 @@ Marks = dict[Op, str]
 class Model:
     """A Model is a document's module and its trace, with the executor whose thread owns them."""
 
-    def __init__(self, module: Module, executor: SerialExecutor, overlay: Overlay | None = None) -> None:
+    def __init__(self, module: Module, executor: SerialExecutor, overlay: DiffOverlay | None = None) -> None:
         self.executor = executor
         self.overlay = overlay  # A model that has one is a diff, and cannot change.
         self.version = 0  # It counts the changes that were submitted, so that a job can tell that it is stale.

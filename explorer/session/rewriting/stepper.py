@@ -136,10 +136,8 @@ class Stepper:
         step = self.progress.last
 
         def save() -> None:
-            from explorer.rewriting.lit_test import save_lit_test
-
             if self._model.trace and step:
-                save_lit_test(path, self._model.trace, step, rule_origins, include_dirs)
+                self._model.trace.save_test(path, step, rule_origins, include_dirs)
 
         self._model.executor.submit(f"Saving {path.name}", save)
 

@@ -84,10 +84,10 @@ def compare(tabs: Tabs, name: str, read_baseline: Callable[[], Module]) -> None:
 
 def _diff(tabs: Tabs, name: str, before: Module, after: Module) -> Document:
     from explorer.diff.changes import Diff
-    from explorer.diff.overlay import Overlay
+    from explorer.diff.overlay import DiffOverlay
 
     with tabs.executor.cancellable():
-        overlay = Overlay(Diff(before, after))
+        overlay = DiffOverlay(Diff(before, after))
         return Document(Model(overlay.module, tabs.executor, overlay), tabs.events, tabs.runner, name)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from explorer.graph.stubs import drawn_value, is_leaf
+from explorer.graph.leaves import drawn_value, is_leaf
 from ir.core import Op
 
 LARGE = 2000  # A module of more ops is stepped in close-up, unless the user says otherwise.

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from explorer.graph.groups import Group, Item
-from explorer.graph.painting import Decor
+from explorer.graph.groups import GraphItem, Group
+from explorer.graph.painting import Decorations
 from explorer.graph.scene import Scene
 from explorer.session.model.model import Marks
 from explorer.session.view.drawing import DocumentDrawing
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 
 def decor_of(
     drawing: DocumentDrawing, selection: Selection, breakpoints: Iterable[str | Op], timings: Sequence[Timing]
-) -> Decor:
+) -> Decorations:
     shown, focus = drawing.scene.shown, selection.focus
-    decor = Decor({item for op in selection.ops if (item := shown(op))}, colouring=drawing.colouring)
+    decor = Decorations({item for op in selection.ops if (item := shown(op))}, colouring=drawing.colouring)
     if focus and not isinstance(focus, Op) and shown(focus) is focus:
         decor.selected.add(focus)
     decor.marks = _visible_marks(drawing.scene, drawing.marks, selection.highlights)
-    decor.stops = {item for op in breakpoints if isinstance(op, Op) and (item := shown(op))}
-    seconds: dict[Item, float] = defaultdict(float)
+    decor.breakpoints = {item for op in breakpoints if isinstance(op, Op) and (item := shown(op))}
+    seconds: dict[GraphItem, float] = defaultdict(float)
     for number, timing in enumerate(timings):
         if timing.fused:
             for op in (timing.op, *timing.fused):
@@ -41,10 +41,10 @@ def decor_of(
     return decor
 
 
-def _visible_marks(scene: Scene, marks: Marks, highlights: Marks) -> dict[Item, str]:
+def _visible_marks(scene: Scene, marks: Marks, highlights: Marks) -> dict[GraphItem, str]:
     """Moves each mark to its op's node. A closed group, or the user of a stub, stands in for what it hides."""
-    inherited: dict[Item, str] = {}
-    own: dict[Item, str] = {}
+    inherited: dict[GraphItem, str] = {}
+    own: dict[GraphItem, str] = {}
     for op, mark in marks.items():
         item = scene.shown(op)
         if not item or (highlights and mark == "matched"):

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from explorer.events import Event
-from explorer.graph.colouring import KEYS, Colouring
+from explorer.graph.colouring import OP_PROPERTIES, Colouring
 from explorer.graph.first_view import first_view
-from explorer.graph.groups import Group, Item, Key
+from explorer.graph.groups import GraphItem, Group, GroupKey
 from explorer.graph.outline import Outline
 from explorer.graph.scene import Scene
 from explorer.session.model.events import Events
@@ -27,7 +27,7 @@ class Redraw(NamedTuple):
     """A Redraw is all that one job hands to the views after the module, or the choice of ops to show, has changed."""
 
     scene: Scene
-    opened: set[Key]
+    opened: set[GroupKey]
     only: set[Op]
     marks: Marks
     progress: Progress
@@ -45,21 +45,21 @@ class DocumentDrawing:
         outline = Outline(model.module)
         self.opened = first_view(outline) | _groups_around(list(self.marks)[:1], outline)
         self.scene = Scene(outline, self.opened)
-        self.anchor: Item | None = None  # This should stay in its place on the screen as the scene changes.
-        self.revealed: list[Item] = []  # The view should move to show these.
+        self.anchor: GraphItem | None = None  # This should stay in its place on the screen as the scene changes.
+        self.revealed: list[GraphItem] = []  # The view should move to show these.
         self.only: set[Op] = set()  # If it holds any ops, the graph shows no others.
         self.steps_in_close_up = len(outline.ops) > close_up.LARGE
         self.is_close_up = False  # It says whether `only` is the neighbourhood of the last step.
         self.colour_mode = "kind of op"
         self.colouring: Colouring | None = None
         self._centre: list[Op] = []  # These must be shown, even if `only` left them out.
-        self._opened_in_other_mode: set[Key] = set()
+        self._opened_in_other_mode: set[GroupKey] = set()
 
     @property
     def outline(self) -> Outline:
         return self.scene.outline
 
-    def reveal(self, items: list[Item]) -> None:
+    def reveal(self, items: list[GraphItem]) -> None:
         """Opens the groups that hide the items, and asks the view to move to them."""
         self.revealed = items
         ops = [item for item in items if isinstance(item, Op)]
@@ -72,7 +72,7 @@ class DocumentDrawing:
     def toggle(self, group: Group) -> None:
         self.lay_out(self.opened ^ {group.key}, anchor=group)
 
-    def lay_out(self, opened: set[Key], anchor: Item | None = None) -> None:
+    def lay_out(self, opened: set[GroupKey], anchor: GraphItem | None = None) -> None:
         scene, opened_before, executor = self.scene, self.opened, self._model.executor
         self.opened = opened
 
@@ -107,7 +107,9 @@ class DocumentDrawing:
             self._events.result.emit()
 
         self.colour_mode, outline = mode, self.outline
-        self._model.executor.submit("Colouring", lambda: Colouring(outline, mode) if mode in KEYS else None, show)
+        self._model.executor.submit(
+            "Colouring", lambda: Colouring(outline, mode) if mode in OP_PROPERTIES else None, show
+        )
 
     def follow_change(self, is_step: bool) -> None:
         """Draws and lists the module again, once the change that was just submitted has been made."""
@@ -164,11 +166,11 @@ class DocumentDrawing:
         if redraw.is_close_up == self.is_close_up:
             self.opened = redraw.opened if redraw.is_close_up else self.opened | redraw.opened
         self.anchor, self.revealed, self.colouring = None, list(self._centre), None
-        if self.colour_mode in KEYS:
+        if self.colour_mode in OP_PROPERTIES:
             self.colour_by(self.colour_mode)
         self.redrawn.emit(redraw, replaced)
 
 
-def _groups_around(items: Iterable[Item], outline: Outline) -> set[Key]:
+def _groups_around(items: Iterable[GraphItem], outline: Outline) -> set[GroupKey]:
     nodes = filter(None, map(outline.node_of, items))
     return {group.key for node in nodes for group in outline.ancestors(node) if group is not outline.root}

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.formatting import counted, duration_text, op_label, shortened
-from explorer.graph.groups import Group, Item
-from explorer.graph.stubs import drawn_value
+from explorer.graph.groups import GraphItem, Group
+from explorer.graph.leaves import drawn_value
 from explorer.session.model.events import Events
 from explorer.session.model.model import Model
 from explorer.session.view.drawing import DocumentDrawing
@@ -29,7 +29,7 @@ _LONGEST_TEXT = 300
 class Row(NamedTuple):
     name: str
     text: str
-    link: Item | None = None
+    link: GraphItem | None = None
 
 
 class Section(NamedTuple):

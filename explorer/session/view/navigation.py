@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from explorer.graph import search
-from explorer.graph.groups import Group, Item
-from explorer.graph.links import Flow
+from explorer.graph.adjacency import Adjacency
+from explorer.graph.groups import GraphItem, Group
 from explorer.session.model.executor import SerialExecutor
 from explorer.session.view.drawing import DocumentDrawing
 from explorer.session.view.selection import Selection
@@ -18,7 +18,7 @@ _SIDEWAYS_COST = 3  # An arrow key prefers a node straight ahead to one that is 
 class Navigation:
     def __init__(self, executor: SerialExecutor, drawing: DocumentDrawing, selection: Selection) -> None:
         self._executor, self._drawing, self._selection = executor, drawing, selection
-        self._history: list[Item] = []
+        self._history: list[GraphItem] = []
         self._at = -1
         selection.picked.subscribe(self._remember)
 
@@ -44,7 +44,7 @@ class Navigation:
         opened = [child for child in root.children if isinstance(child, Group) and child.key in self._drawing.opened]
         self._selection.select(opened if len(opened) == 1 and opened[0].kind == "function" else [root])
 
-    def enter(self, item: Item | None) -> None:
+    def enter(self, item: GraphItem | None) -> None:
         """Opens or closes a group, or goes to the function that a call names."""
         if isinstance(item, Group):
             self._drawing.toggle(item)
@@ -78,32 +78,32 @@ class Navigation:
     def to_change(self, steps: int) -> None:
         self._step_among([op for op, mark in self._drawing.marks.items() if mark != "matched"], steps)
 
-    def trace(self, follow: Callable[[Flow, Iterable[Item]], list[Item]], isolate: bool = False) -> None:
+    def trace(self, follow: Callable[[Adjacency, Iterable[GraphItem]], list[GraphItem]], isolate: bool = False) -> None:
         """Widens the selection along the edges of the graph. With `isolate`, it then shows nothing else."""
         selection, outline, focus = self._selection, self._drawing.outline, self._selection.focus
         starts = [node for item in (*selection.ops, focus) if item and (node := outline.node_of(item))]
 
-        def show(items: list[Item]) -> None:
+        def show(items: list[GraphItem]) -> None:
             selection.select([*items, focus] if focus else items)
             if isolate:
                 self._drawing.show_only(selection.ops)
 
-        self._executor.submit("Tracing", lambda: follow(outline.flow, starts), show)
+        self._executor.submit("Tracing", lambda: follow(outline.adjacency, starts), show)
 
     def move(self, dx: int, dy: int) -> None:
         """Goes to the nearest node in a direction. Up and down follow an edge, where there is one."""
         scene, focus = self._drawing.scene, self._selection.focus
-        here = scene.places.get(scene.shown(focus) or focus) if focus else None
+        here = scene.nodes_by_item.get(scene.shown(focus) or focus) if focus else None
         leaves = [node for node in scene.nodes if not node.is_open]
         if here is None or here.is_open:
             inside = [node for node in leaves if here is None or here.item in set(scene.outline.ancestors(node.item))]
             self._go_to([node.item for node in inside[:1]])
             return
-        linked: set[Item] = set()
+        linked: set[GraphItem] = set()
         if dy > 0:
-            linked = {link.target for link in scene.links if link.source is here.item}
+            linked = {edge.target for edge in scene.edges if edge.source is here.item}
         elif dy < 0:
-            linked = {link.source for link in scene.links if link.target is here.item}
+            linked = {edge.source for edge in scene.edges if edge.target is here.item}
         x, y = (here.rect[0] + here.rect[2]) / 2, (here.rect[1] + here.rect[3]) / 2
         choices = []
         for number, node in enumerate(leaves):
@@ -115,7 +115,7 @@ class Navigation:
             *_, nearest = min(choices)
             self._go_to([leaves[nearest].item])
 
-    def _go_to(self, items: Iterable[Item]) -> None:
+    def _go_to(self, items: Iterable[GraphItem]) -> None:
         self._selection.select(items, reveal=True)
 
     def _go_to_function(self, names: list[str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from explorer.events import Event
-from explorer.graph.groups import Group, Item
+from explorer.graph.groups import GraphItem, Group
 from explorer.graph.outline import Outline
 from explorer.session.model.events import Events
 from explorer.session.model.model import Marks
@@ -16,7 +16,7 @@ class Selection:
         self._drawing, self._events = drawing, events
         self.picked = Event[()]()  # The user has set the focus, and the views are about to be told.
         self.ops: set[Op] = set()
-        self.focus: Item | None = None  # This was picked last, and the inspector describes it.
+        self.focus: GraphItem | None = None  # This was picked last, and the inspector describes it.
         self.highlights: Marks = {}  # These mark the match, or the failed match, that the user has picked.
 
     @property
@@ -25,7 +25,7 @@ class Selection:
             return self.focus.op
         return self.focus if isinstance(self.focus, Op) else None
 
-    def select(self, items: Iterable[Item], toggle: bool = False, reveal: bool = False) -> None:
+    def select(self, items: Iterable[GraphItem], toggle: bool = False, reveal: bool = False) -> None:
         """Selects the ops of the items. With `reveal`, groups open and the view moves to show the last item."""
         items, outline = list(items), self._drawing.outline
         ops = {op for item in items for op in outline.ops_of(item)}

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
 from itertools import accumulate, islice
 
-from explorer.graph.stubs import is_leaf
+from explorer.graph.leaves import is_leaf
 from explorer.session.view.folds import BREAKS, LONGEST_LINE, Folds
 from ir.core import Op
 from ir.module import Module

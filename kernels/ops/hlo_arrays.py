@@ -6,10 +6,9 @@ In every `hlo*` file, mhlo and vhlo share the definitions, and a `tf.Xla*` op st
 from collections.abc import Sequence
 
 from kernels.algebra import arrays
-from kernels.algebra.arrays import integers
+from kernels.algebra.arrays import concrete_ints
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
-from kernels.ops.hlo_sorting import top_k as top_k
 from kernels.primitives import builders
 from kernels.primitives.builders import Padding
 from kernels.primitives.dtypes import I32, ShapeError
@@ -26,7 +25,7 @@ def iota(*, context: LoweringContext, iota_dimension: int) -> Tensor:
 
 @lowers("hlo.dynamic_iota")
 def dynamic_iota(shape: Tensor, *, context: LoweringContext, iota_dimension: int) -> Tensor:
-    return arrays.iota(integers(shape), iota_dimension, context.dtype())
+    return arrays.iota(concrete_ints(shape), iota_dimension, context.dtype())
 
 
 @lowers("hlo.reshape")
@@ -57,12 +56,12 @@ def dynamic_broadcast_in_dim(
     def trap(reason: str) -> None:
         trap_where(lambda: builders.constant(True), f"{context.op.name} {reason}")
 
-    result = _broadcast(x, integers(shape), broadcast_dimensions)
+    result = _broadcast(x, concrete_ints(shape), broadcast_dimensions)
     for axis in known_nonexpanding_dimensions:
-        if x.shape[arrays.axis_in(axis, x.rank)] != result.shape[broadcast_dimensions[axis]]:
+        if x.shape[arrays.normalize_axis(axis, x.rank)] != result.shape[broadcast_dimensions[axis]]:
             trap("expands a known_nonexpanding_dimension")
     for axis in known_expanding_dimensions:
-        if x.shape[arrays.axis_in(axis, x.rank)] != 1:
+        if x.shape[arrays.normalize_axis(axis, x.rank)] != 1:
             trap("does not expand a known_expanding_dimension")
     return result
 
@@ -95,7 +94,9 @@ def hlo_slice(x: Tensor, *, start_indices: Ints, limit_indices: Ints, strides: I
 
 @lowers("hlo.real_dynamic_slice")
 def real_dynamic_slice(x: Tensor, starts: Tensor, limits: Tensor, strides: Tensor) -> Tensor:
-    return hlo_slice(x, start_indices=integers(starts), limit_indices=integers(limits), strides=integers(strides))
+    return hlo_slice(
+        x, start_indices=concrete_ints(starts), limit_indices=concrete_ints(limits), strides=concrete_ints(strides)
+    )
 
 
 @lowers("hlo.concatenate")
@@ -111,14 +112,14 @@ def pad(x: Tensor, fill: Tensor, *, edge_padding_low: Ints, edge_padding_high: I
 
 @lowers("hlo.dynamic_pad tf.XlaPad")
 def dynamic_pad(x: Tensor, fill: Tensor, low: Tensor, high: Tensor, interior: Tensor) -> Tensor:
-    return builders.pad(x, fill, list(map(Padding, integers(low), integers(high), integers(interior))))
+    return builders.pad(x, fill, list(map(Padding, concrete_ints(low), concrete_ints(high), concrete_ints(interior))))
 
 
 @lowers("hlo.get_dimension_size")
 def get_dimension_size(x: Tensor, *, dimension: int) -> Tensor:
-    return builders.constant(x.shape[arrays.axis_in(dimension, x.rank)], I32)
+    return builders.constant(x.shape[arrays.normalize_axis(dimension, x.rank)], I32)
 
 
 @lowers("hlo.set_dimension_size")
 def set_dimension_size(x: Tensor, size: Tensor, *, dimension: int) -> Tensor:
-    return arrays.fitted(x, dimension, *integers(size))
+    return arrays.pad_or_truncate(x, dimension, *concrete_ints(size))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kernels.algebra.arrays import convert, fitted, stack, unstack
+from kernels.algebra.arrays import convert, pad_or_truncate, stack, unstack
 from kernels.primitives.builders import apply, arange, materialize, reshape
 from kernels.primitives.dtypes import Shape
 from kernels.primitives.tensor import Tensor
@@ -60,7 +60,7 @@ def threefry(state: Tensor, shape: Shape, is_wide: bool) -> list[Tensor]:
     count = math.prod((*before, pairs, *after))
     counters = reshape(counter + arange(count, _U64), (*before, pairs, *after))
     bits = reshape(stack(_threefry_2x32(key, counters), axis + 1), (*before, 2 * pairs, *after))
-    return [stack([key, counter + count], 0), reshape(fitted(bits, axis, sizes[axis]), shape)]
+    return [stack([key, counter + count], 0), reshape(pad_or_truncate(bits, axis, sizes[axis]), shape)]
 
 
 def philox(state: Tensor, shape: Shape, is_wide: bool) -> list[Tensor]:
@@ -81,6 +81,6 @@ def philox(state: Tensor, shape: Shape, is_wide: bool) -> list[Tensor]:
     words = _philox_4x32(key, *counter_plus(arange(count, _U64)))
     if is_wide:
         words = [_join_u64(*words[:2]), _join_u64(*words[2:])]
-    bits = fitted(reshape(stack(words, 1), [count * len(words)]), 0, size)
+    bits = pad_or_truncate(reshape(stack(words, 1), [count * len(words)]), 0, size)
     next_state = [key, *counter_plus(count)][: state.size]
     return [stack(next_state, 0), reshape(bits, shape)]

@@ -10,10 +10,10 @@ from kernels.algebra.arrays import (
     broadcast_shapes,
     convert,
     expand_dims,
-    fitted,
-    fold,
     full,
     iota,
+    pad_or_truncate,
+    reduce_with,
     split,
     transpose,
     where,
@@ -37,13 +37,13 @@ from kernels.primitives.undefined import poison_where
 _JACOBI_SWEEPS = 5  # Jacobi's method takes this many sweeps, and one more for each doubling of the size.
 
 
-def swapped(a: Tensor) -> Tensor:
+def matrix_transpose(a: Tensor) -> Tensor:
     """Transposes the last two axes."""
     return transpose(a, [*range(a.rank - 2), a.rank - 1, a.rank - 2])
 
 
 def adjoint(a: Tensor) -> Tensor:
-    return conjugate(swapped(a))
+    return conjugate(matrix_transpose(a))
 
 
 def rows_and_columns(shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
@@ -70,7 +70,7 @@ def _diagonal_element(a: Tensor, k: Tensor) -> Tensor:
 
 def _column_sums(a: Tensor) -> Tensor:
     """Sums each column, and returns the sums as one row."""
-    return fold("add", a, [a.rank - 2], keep_dims=True)
+    return reduce_with("add", a, [a.rank - 2], keep_dims=True)
 
 
 def _square_size(a: Tensor) -> int:
@@ -98,7 +98,7 @@ def solve_triangular(a: Tensor, b: Tensor, lower: bool, unit_diagonal: bool = Fa
 
 def _has_zero_diagonal(a: Tensor) -> Tensor:
     row, column = rows_and_columns(a.shape)
-    return fold("or", row.equals(column) & a.equals(0), [a.rank - 2, a.rank - 1], keep_dims=True)
+    return reduce_with("or", row.equals(column) & a.equals(0), [a.rank - 2, a.rank - 1], keep_dims=True)
 
 
 def cholesky(a: Tensor) -> Tensor:
@@ -154,7 +154,7 @@ def lu(a: Tensor) -> tuple[Tensor, Tensor]:
     return a, reshape(pivots, (*a.shape[:-2], count))
 
 
-def reflectors(a: Tensor) -> list[Tensor]:
+def householder_qr(a: Tensor) -> list[Tensor]:
     """Returns R with the Householder vectors below its diagonal, and their `taus`, as LAPACK's `geqrf` does."""
     row, column = iota((a.shape[-2], 1), 0, I64), iota([a.shape[-1]], 0, I64)
     count = min(a.shape[-2:])
@@ -174,8 +174,8 @@ def reflectors(a: Tensor) -> list[Tensor]:
     return [a, reshape(taus, (*a.shape[:-2], count))]
 
 
-def product_of_reflectors(packed: Tensor, taus: Tensor) -> Tensor:
-    """Builds the leading columns of Q from the results of `reflectors`, as LAPACK's `orgqr` does."""
+def householder_product(packed: Tensor, taus: Tensor) -> Tensor:
+    """Builds the leading columns of Q from the results of `householder_qr`, as LAPACK's `orgqr` does."""
     row, q = iota((packed.shape[-2], 1), 0, I64), identity_like(packed)
     for iteration in reversed(range(taus.shape[-1])):
         k = step_number(iteration)
@@ -187,9 +187,9 @@ def product_of_reflectors(packed: Tensor, taus: Tensor) -> Tensor:
 
 def qr(a: Tensor) -> tuple[Tensor, Tensor]:
     """Computes the full QR factorization of real matrices by Householder reflections, with LAPACK's signs."""
-    packed, taus = reflectors(a)
+    packed, taus = householder_qr(a)
     row, column = rows_and_columns(a.shape)
-    q = product_of_reflectors(fitted(packed, a.rank - 1, a.shape[-2]), taus)
+    q = householder_product(pad_or_truncate(packed, a.rank - 1, a.shape[-2]), taus)
     return q, where(row <= column, packed, 0)
 
 
@@ -208,7 +208,7 @@ def one_sided_jacobi(a: Tensor) -> tuple[Tensor, Tensor]:
         k = step_number(iteration % width + width)
         partner = apply("remainder", k - column, width)
         partners = materialize(gather_along(stacked, partner, a.rank - 1))
-        p, q = fitted(stacked, row_axis, height), fitted(partners, row_axis, height)
+        p, q = pad_or_truncate(stacked, row_axis, height), pad_or_truncate(partners, row_axis, height)
         dot, norm_gap = _column_sums(p * q), _column_sums(q * q - p * p)
         # Columns of equal norm still need opposite signs, which their order gives them.
         direction = where(norm_gap.equals(0), convert(column < partner, a.dtype) - 0.5, norm_gap)

@@ -2,7 +2,17 @@
 
 from collections.abc import Sequence
 
-from kernels.algebra.arrays import convert, expand_dims, fitted, fold, full, iota, move_axis, slice_in_dim, where
+from kernels.algebra.arrays import (
+    convert,
+    expand_dims,
+    full,
+    iota,
+    move_axis,
+    pad_or_truncate,
+    reduce_with,
+    slice_in_dim,
+    where,
+)
 from kernels.algebra.bits import total_order_key
 from kernels.algebra.indexing import overwrite
 from kernels.algebra.scans import cumulative, shift
@@ -62,7 +72,7 @@ def depends_on_tie_order(x: Tensor, results: Sequence[Tensor], axis: int, compar
     is_tie = ~on_elements(comparator, arguments)
     a, b = slice_in_dim(x, axis, earlier), slice_in_dim(x, axis, later)
     differs = ~a.equals(b) & (a.equals(a) | b.equals(b))  # Two NaNs do not differ.
-    swaps_with_next = fitted(is_tie & differs, axis, length)
+    swaps_with_next = pad_or_truncate(is_tie & differs, axis, length)
     return swaps_with_next | shift(swaps_with_next, axis, 1, constant(False))
 
 
@@ -87,7 +97,7 @@ def top_k(x: Tensor, k: int, largest: bool = True) -> list[Tensor]:
 def nonzero(mask: Tensor) -> Tensor:
     """Returns the indices at which a vector is true. Their number is concretized, as it is the result's shape."""
     ones = convert(mask, I64)
-    count = int(concretize(fold("add", ones, [0])))
+    count = int(concretize(reduce_with("add", ones, [0])))
     result = full([count], 0, I64)
     if not count:
         return result
@@ -99,4 +109,4 @@ def search_sorted(sorted_rows: Tensor, values: Tensor, inclusive: bool) -> Tenso
     """Counts, for each of [..., m] values, the row's [..., n] elements that are less or, if inclusive, no greater."""
     elements, queries = expand_dims(sorted_rows, sorted_rows.rank - 1), expand_dims(values, values.rank)
     is_below = ~(queries < elements) if inclusive else elements < queries
-    return fold("add", convert(is_below, I64), [is_below.rank - 1])
+    return reduce_with("add", convert(is_below, I64), [is_below.rank - 1])

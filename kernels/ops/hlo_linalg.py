@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kernels.algebra import linear
+from kernels.algebra import linalg
 from kernels.algebra.fft import fourier_transform
 from kernels.definitions.registry import lowers
-from kernels.ops.hlo_reductions import xla_reduce_window as xla_reduce_window
 from kernels.primitives.dtypes import ShapeError
 from kernels.primitives.tensor import Tensor
 
 
 @lowers("hlo.cholesky")
 def cholesky(a: Tensor, *, lower: bool = False) -> Tensor:
-    return linear.cholesky(a) if lower else linear.adjoint(linear.cholesky(linear.adjoint(a)))
+    return linalg.cholesky(a) if lower else linalg.adjoint(linalg.cholesky(linalg.adjoint(a)))
 
 
 @lowers("hlo.triangular_solve")
@@ -22,13 +21,13 @@ def triangular_solve(
     a: Tensor, b: Tensor, *, left_side: bool, lower: bool, unit_diagonal: bool, transpose_a: str
 ) -> Tensor:
     if transpose_a != "NO_TRANSPOSE":
-        a = linear.adjoint(a) if transpose_a == "ADJOINT" else linear.swapped(a)
+        a = linalg.adjoint(a) if transpose_a == "ADJOINT" else linalg.matrix_transpose(a)
         lower = not lower
     if left_side:
-        return linear.solve_triangular(a, b, lower, unit_diagonal)
+        return linalg.solve_triangular(a, b, lower, unit_diagonal)
     # Transposing both sides of `x a = b` puts `a` on the left.
-    solution = linear.solve_triangular(linear.swapped(a), linear.swapped(b), not lower, unit_diagonal)
-    return linear.swapped(solution)
+    solution = linalg.solve_triangular(linalg.matrix_transpose(a), linalg.matrix_transpose(b), not lower, unit_diagonal)
+    return linalg.matrix_transpose(solution)
 
 
 @lowers("hlo.fft")
