@@ -10,7 +10,7 @@ from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
 
 if TYPE_CHECKING:
-    from kernels.primitives.tensor import Array
+    from kernels.primitives.dtypes import Array
 
 SIGNS = {"added": "+", "removed": "−", "changed": "~"}
 _MAX_ELEMENTS_IN_FULL = 32

@@ -19,7 +19,7 @@ from ir.files.stamps import stamp_of
 from ir.files.writing import spare_inputs, write_whole
 from ir.module import Module
 from ir.rewriting.driver import Rewrite
-from kernels.primitives.tensor import Array
+from kernels.primitives.dtypes import Array
 
 
 def write_lit_test(

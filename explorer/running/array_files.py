@@ -10,8 +10,8 @@ import numpy as np
 
 from ir.files.writing import write_whole
 from ir.text.source import InputError, Problem
+from kernels.primitives.dtypes import Array
 from kernels.primitives.scalars import convert, working_type
-from kernels.primitives.tensor import Array
 
 
 def load_named(path: str | Path) -> dict[str, Array]:

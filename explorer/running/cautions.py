@@ -13,8 +13,9 @@ from ir.module import Module
 from ir.text.source import Problem
 from kernels.definitions.dialects import semantics_of
 from kernels.lowering.stages import StageOrigin
+from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph
-from kernels.primitives.tensor import Array, Tensor
+from kernels.primitives.tensor import Tensor
 
 
 def made_up(lowered: Lowered, inputs: Sequence[Tensor], generated: Collection[Value]) -> list[bool]:

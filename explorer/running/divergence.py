@@ -10,7 +10,7 @@ from explorer.formatting import counted, element_text
 from explorer.running.program import Program
 from ir.core import Op
 from kernels.devices import Device
-from kernels.primitives.tensor import Array, DType, facts, first_place, is_float
+from kernels.primitives.dtypes import Array, DType, first_true_index, is_float, type_info
 
 MODEL_SLACK = 16  # Rounding error grows through a whole model far beyond what it does in one rewrite step.
 _MAX_ELEMENTS = 1 << 26  # So many elements are read back at a time, and a larger program is run several times.
@@ -41,7 +41,7 @@ def disagreement(want: Array, got: Array, dtype: DType, slack: float = 1.0) -> A
     if not is_float(dtype) and dtype.kind != "c":
         return np.array(want != got)
     want, got = (x.astype(np.complex128 if dtype.kind == "c" else np.float64) for x in (want, got))
-    epsilon = float(facts(dtype).eps)
+    epsilon = float(type_info(dtype).eps)
     relative = slack * (epsilon * 4 if epsilon > 1e-4 else epsilon**0.7)
     sizes = np.abs(want[np.isfinite(want) & (want != 0)])
     typical = float(np.median(sizes[:: max(1, sizes.size // 4096)])) if sizes.size else 0.0
@@ -71,6 +71,6 @@ def _difference(ours: Array, theirs: Array | None) -> str:
     apart = disagreement(theirs, ours, ours.dtype, slack=MODEL_SLACK)
     if not apart.any():
         return ""
-    at = first_place(apart)
+    at = first_true_index(apart)
     example = f"{list(at)} is {element_text(ours[at], 7)}, but {element_text(theirs[at], 7)}"
     return f"differs in {counted(int(apart.sum()), 'element')}: {example}"

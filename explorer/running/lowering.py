@@ -17,8 +17,9 @@ from kernels.lowering.segments import Execute, SegmentRunner
 from kernels.lowering.stages import StageOrigin, StageRecorder
 from kernels.lowering.tracer import Tracer, unsupported_reason
 from kernels.ops.collectives import replica_count
+from kernels.primitives.dtypes import Array, ShapeError, Unsupported
 from kernels.primitives.graph import Graph
-from kernels.primitives.tensor import Array, ShapeError, Tensor, Unsupported
+from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues
 from kernels.runtime.inputs import Feeder
 

@@ -14,8 +14,9 @@ from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import Problem
 from kernels.lowering.stages import StageOrigin
+from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph
-from kernels.primitives.tensor import Array, Tensor
+from kernels.primitives.tensor import Tensor
 
 _MAX_CALLERS = 8  # Only so many of the innermost calls are named.
 

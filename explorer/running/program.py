@@ -27,8 +27,9 @@ from ir.text.source import InputError, Problem
 from kernels import devices
 from kernels.devices import Device
 from kernels.lowering.stages import StageOrigin
+from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph
-from kernels.primitives.tensor import Array, Tensor
+from kernels.primitives.tensor import Tensor
 from kernels.runtime.execution import Executable
 from kernels.runtime.inputs import Domain, domains, generate
 from kernels.runtime.preview import Preview

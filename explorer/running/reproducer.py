@@ -13,7 +13,7 @@ from ir.dialects.traits import Trait
 from ir.files.writing import write_whole
 from ir.mlir.generic import GenericPrinter
 from ir.module import Module, clone_tree
-from kernels.primitives.tensor import Array
+from kernels.primitives.dtypes import Array
 
 
 def inputs_beside(path: Path) -> Path:

@@ -20,7 +20,7 @@ from ir.module import Module, collector_paused
 from ir.text.source import Problem
 from kernels.devices import Device
 from kernels.lowering.stages import StageOrigin
-from kernels.primitives.tensor import Array
+from kernels.primitives.dtypes import Array
 from kernels.runtime.execution import Execution, StageFacts
 from kernels.runtime.preview import Preview
 

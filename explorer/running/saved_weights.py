@@ -4,7 +4,7 @@ from ir.analysis.subgraph import Subgraph, free_values
 from ir.core import Value
 from ir.graphdef.saved_model import SavedVariables
 from ir.module import Module
-from kernels.primitives.tensor import Array
+from kernels.primitives.dtypes import Array
 from kernels.runtime.inputs import stated_type
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kernels.primitives.tensor import Array
+from kernels.primitives.dtypes import Array
 from kernels.runtime.preview import Preview
 
 LEVELS = 255  # of heat, from the least element to the greatest. The level past them is for NaN and infinity.

@@ -16,8 +16,8 @@ from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import InputError, Problem
 from kernels.ops.collectives import replica_count
+from kernels.primitives.dtypes import Array, describe
 from kernels.primitives.scalars import kind_of
-from kernels.primitives.tensor import Array, describe
 from kernels.runtime.inputs import stated_type
 
 Inputs = Sequence[Any] | Mapping[str, Any] | None

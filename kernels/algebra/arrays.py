@@ -7,17 +7,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from kernels.primitives import builders
-from kernels.primitives.builders import (
-    Combiner,
-    Padding,
-    apply,
-    broadcast_in_dim,
-    constant,
-    reshape,
-    restride,
-    row_major,
-)
-from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, is_float, is_integer, limits
+from kernels.primitives.builders import Combiner, Padding, apply, broadcast_in_dim, constant, reshape, restride
+from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, is_float, is_integer, limits, row_major
 from kernels.primitives.scalars import working_type
 from kernels.primitives.tensor import Operand, Tensor
 from kernels.reference.concretize import concretize

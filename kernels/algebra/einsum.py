@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from kernels.algebra.arrays import iota, reduce_with, where
 from kernels.algebra.contraction import contract
-from kernels.primitives.builders import broadcast_in_dim, broadcast_to, restride, row_major
-from kernels.primitives.dtypes import I64, ShapeError
+from kernels.primitives.builders import broadcast_in_dim, broadcast_to, restride
+from kernels.primitives.dtypes import I64, ShapeError, row_major
 from kernels.primitives.tensor import Tensor
 
 _ELLIPSIS = "..."

@@ -27,10 +27,9 @@ from kernels.primitives.builders import (
     constant,
     put,
     reshape,
-    row_major,
     take,
 )
-from kernels.primitives.dtypes import BOOL, I64, Array, Shape, ShapeError, limits
+from kernels.primitives.dtypes import BOOL, I64, Array, Shape, ShapeError, limits, row_major
 from kernels.primitives.tensor import Tensor
 
 

@@ -8,7 +8,8 @@ from ir.builtin.quantization import Quantization
 from ir.builtin.types import Type
 from kernels.algebra.arrays import clamp, convert, where
 from kernels.primitives.builders import apply, broadcast_in_dim, constant
-from kernels.primitives.tensor import I64, Array, DType, Tensor, Unsupported
+from kernels.primitives.dtypes import I64, Array, DType, Unsupported
+from kernels.primitives.tensor import Tensor
 
 
 def _parameter(numbers: Sequence[float], like: Tensor, scheme: Quantization, dtype: DType) -> Tensor:

@@ -10,8 +10,8 @@ import numpy as np
 
 from kernels.algebra.arrays import convert, full, identity_of, reduce, reduce_with, where, widen
 from kernels.algebra.indexing import flat_offsets, scatter_flat
-from kernels.primitives.builders import Combiner, Padding, broadcast_to, constant, on_elements, pad, restride, row_major
-from kernels.primitives.dtypes import I64, DType, ShapeError
+from kernels.primitives.builders import Combiner, Padding, broadcast_to, constant, on_elements, pad, restride
+from kernels.primitives.dtypes import I64, DType, ShapeError, row_major
 from kernels.primitives.tensor import Tensor
 
 

@@ -11,7 +11,8 @@ from ir.builtin.types import Type
 from ir.core import Block, Op
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import TracedValue
-from kernels.primitives.tensor import Array, DType, Shape, Tensor, Unsupported
+from kernels.primitives.dtypes import Array, DType, Shape, Unsupported
+from kernels.primitives.tensor import Tensor
 
 
 class Host(Protocol):

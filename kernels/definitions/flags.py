@@ -8,7 +8,8 @@ from functools import reduce
 from ir.core import Op
 from kernels.algebra.arrays import widen
 from kernels.primitives.builders import apply
-from kernels.primitives.tensor import Tensor, is_float
+from kernels.primitives.dtypes import is_float
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from kernels.definitions import aliases
 from kernels.definitions.values import TracedValue
-from kernels.primitives.tensor import Shape, ShapeError, Tensor
+from kernels.primitives.dtypes import Shape, ShapeError
+from kernels.primitives.tensor import Tensor
 
 Bindings = dict[str, Shape]  # This maps each letter to the size or sizes that it stands for.
 

@@ -18,7 +18,8 @@ from kernels.definitions.flags import with_fast_math
 from kernels.definitions.operand_shapes import check_operands
 from kernels.definitions.unread_attributes import refuse_unread
 from kernels.definitions.values import TracedValue
-from kernels.primitives.tensor import ShapeError, Tensor, Unsupported
+from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.primitives.tensor import Tensor
 
 F = TypeVar("F", bound=Callable[..., Any])
 _REQUIRED = inspect.Parameter.empty

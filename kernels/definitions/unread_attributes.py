@@ -8,7 +8,7 @@ from ir.core import Op
 from ir.dialects import signatures
 from kernels.definitions import aliases
 from kernels.definitions.dialects import semantics_of
-from kernels.primitives.tensor import Unsupported
+from kernels.primitives.dtypes import Unsupported
 
 # These may be on any op. None of them changes the values that a correct implementation may give.
 _HARMLESS = {

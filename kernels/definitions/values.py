@@ -8,7 +8,8 @@ from typing import Any
 
 from ir.builtin.types import Type, element_of
 from kernels.algebra.arrays import stack
-from kernels.primitives.tensor import DType, Shape, Tensor, Unsupported
+from kernels.primitives.dtypes import DType, Shape, Unsupported
+from kernels.primitives.tensor import Tensor
 
 # This is a Tensor, one of the classes below, a tuple of traced values, or None for a token or an absent operand.
 TracedValue = Any

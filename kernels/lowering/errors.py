@@ -1,7 +1,7 @@
 """A LoweringError says which op could not be lowered, and why."""
 
 from ir.core import Op
-from kernels.primitives.tensor import ShapeError, Unsupported
+from kernels.primitives.dtypes import ShapeError, Unsupported
 
 # A lowering meets invalid IR as any Python function does: a short list, a missing key, a string for a number.
 _CRASHES = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError)

@@ -10,7 +10,8 @@ from kernels.lowering.inputs import FedInputs
 from kernels.lowering.segments import SegmentRunner
 from kernels.lowering.stages import StageRecorder
 from kernels.lowering.tracer import Tracer
-from kernels.primitives.tensor import Array, Tensor, Unsupported
+from kernels.primitives.dtypes import Array, Unsupported
+from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues, concretize
 from kernels.runtime.inputs import Feeder
 

@@ -8,7 +8,7 @@ from ir.core import Op, Value
 from kernels.definitions.values import Dead, TracedValue
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.scope import Scope
-from kernels.primitives.tensor import Unsupported
+from kernels.primitives.dtypes import Unsupported
 
 
 class FrameTracer(Protocol):

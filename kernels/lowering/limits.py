@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from ir.analysis.calls import callees
 from ir.analysis.ordering import topological_sort
 from ir.core import Op
-from kernels.primitives.tensor import Unsupported
+from kernels.primitives.dtypes import Unsupported
 
 MAX_CALL_DEPTH = 1000
 MAX_OPS = 1_000_000

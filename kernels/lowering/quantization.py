@@ -7,7 +7,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.dialects import semantics_of
 from kernels.definitions.registry import OpLowering
 from kernels.definitions.values import TracedValue
-from kernels.primitives.tensor import Tensor, is_float
+from kernels.primitives.dtypes import is_float
+from kernels.primitives.tensor import Tensor
 
 
 def apply_dequantized(lowering: OpLowering, context: LoweringContext, operands: list[TracedValue]) -> list[TracedValue]:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 
 from ir.core import Op
 from kernels.lowering.stages import StageOrigin, StageRecorder
+from kernels.primitives.dtypes import Array, Unsupported
 from kernels.primitives.graph import Graph
-from kernels.primitives.tensor import Array, Tensor, Unsupported
+from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues, concretize
 
 _MAX_UNROLLED_STAGES = 5000  # Past this, a loop is run in segments.

@@ -14,8 +14,9 @@ from kernels.lowering.errors import LoweringError
 from kernels.lowering.limits import MAX_OPS, TOO_MANY_OPS
 from kernels.lowering.listener import Dispatch
 from kernels.lowering.scope import Iteration, Scope
+from kernels.primitives.dtypes import ShapeError
 from kernels.primitives.graph import Graph, GraphBuilder
-from kernels.primitives.tensor import ShapeError, Tensor
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import Trap, listening
 from kernels.reference.concretize import concretize
 

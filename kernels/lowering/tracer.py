@@ -24,7 +24,8 @@ from kernels.lowering.listener import OpListener
 from kernels.lowering.quantization import apply_dequantized
 from kernels.lowering.replicas import copy_count, map_replicas
 from kernels.lowering.scope import Scope
-from kernels.primitives.tensor import ShapeError, Tensor, Unsupported
+from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import listening
 from kernels.reference.concretize import concretizing
 

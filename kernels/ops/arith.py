@@ -14,7 +14,8 @@ from kernels.definitions.registry import RoundingRule, lowers
 from kernels.ops.elementwise_comparisons import compare, is_nan
 from kernels.ops.elementwise_division import truncate_divide
 from kernels.primitives.builders import apply, broadcast_to, constant, reshape
-from kernels.primitives.tensor import I64, ShapeError, Tensor
+from kernels.primitives.dtypes import I64, ShapeError
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 
 _FLOAT_PREDICATES = ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"]

@@ -14,7 +14,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import Replicated, TracedValue
 from kernels.primitives.builders import apply, concatenate, constant, on_elements
-from kernels.primitives.tensor import Tensor, Unsupported
+from kernels.primitives.dtypes import Unsupported
+from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import concretize
 
 _GROUPING = "replica_groups channel_handle channel_id use_global_device_ids"

@@ -11,7 +11,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import Dead, Replicated, TracedValue, on_replica
 from kernels.primitives.builders import constant, step_number
-from kernels.primitives.tensor import BOOL, I32, I64, Tensor, Unsupported, is_integer
+from kernels.primitives.dtypes import BOOL, I32, I64, Unsupported, is_integer
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 from kernels.reference.concretize import concretize
 

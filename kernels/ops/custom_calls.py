@@ -11,7 +11,8 @@ from kernels.definitions.registry import LOWERINGS, lowers
 from kernels.definitions.values import TracedValue
 from kernels.ops import hlo_linalg, hlo_reductions, hlo_sorting, tf_linalg
 from kernels.ops.elementwise_comparisons import is_nan
-from kernels.primitives.tensor import I32, ShapeError, Tensor, Unsupported
+from kernels.primitives.dtypes import I32, ShapeError, Unsupported
+from kernels.primitives.tensor import Tensor
 
 Target = Callable[..., list[Tensor]]  # It takes the context, and then the operands.
 _TARGETS: dict[str, Target] = {}

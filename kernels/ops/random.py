@@ -11,7 +11,8 @@ from kernels.algebra.special import erf_inverse
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives.builders import constant
-from kernels.primitives.tensor import F32, ShapeError, Tensor, Unsupported, bit_width, is_integer
+from kernels.primitives.dtypes import F32, ShapeError, Unsupported, bit_width, is_integer
+from kernels.primitives.tensor import Tensor
 
 
 def _seed(context: LoweringContext) -> int:

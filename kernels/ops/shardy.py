@@ -6,7 +6,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import Replicated, TracedValue
 from kernels.primitives.builders import concatenate
-from kernels.primitives.tensor import ShapeError, Tensor, Unsupported
+from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.primitives.tensor import Tensor
 
 
 def _groups_by_dimension(x: Tensor, sharding: Sharding, manual: list[str]) -> dict[int, list[list[int]]]:

@@ -8,7 +8,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TracedValue
 from kernels.primitives import builders
-from kernels.primitives.tensor import Tensor, Unsupported
+from kernels.primitives.dtypes import Unsupported
+from kernels.primitives.tensor import Tensor
 
 
 @lowers("hlo.constant chlo.constant arith.constant tf.Const tf.HostConst", raw=True, reads=None)

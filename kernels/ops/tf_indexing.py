@@ -30,10 +30,9 @@ from kernels.primitives.builders import (
     concatenate,
     constant,
     reshape,
-    row_major,
     take,
 )
-from kernels.primitives.dtypes import I64, ShapeError
+from kernels.primitives.dtypes import I64, ShapeError, row_major
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
 

@@ -9,7 +9,8 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TensorList, TracedValue
 from kernels.primitives.builders import concatenate, constant
-from kernels.primitives.tensor import F32, I32, I64, Shape, ShapeError, Tensor
+from kernels.primitives.dtypes import F32, I32, I64, Shape, ShapeError
+from kernels.primitives.tensor import Tensor
 
 
 @dataclass(eq=False)

@@ -9,8 +9,8 @@ from kernels.algebra.indexing import flat_offsets, gather_static, overwrite, sca
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives import builders
-from kernels.primitives.builders import Padding, constant, reshape, restride, row_major
-from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.builders import Padding, constant, reshape, restride
+from kernels.primitives.dtypes import ShapeError, row_major
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import concretize
 

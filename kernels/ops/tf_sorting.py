@@ -21,8 +21,8 @@ from kernels.algebra.indexing import gather_along, overwrite, scatter_flat
 from kernels.algebra.scans import cumulative, shift
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
-from kernels.primitives.builders import apply, arange, constant, reshape, row_major
-from kernels.primitives.dtypes import F32, I32, I64
+from kernels.primitives.builders import apply, arange, constant, reshape
+from kernels.primitives.dtypes import F32, I32, I64, row_major
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kernels.primitives.dtypes import I64, DType, ShapeError, Unsupported, is_integer
-from kernels.primitives.dtypes import row_major as row_major
 from kernels.primitives.graph import flatten
 from kernels.primitives.nodes import (
     PLACEHOLDER,

@@ -3,57 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
-from typing import overload
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kernels.primitives.dtypes import (
     BOOL,
-    F32,
-    I32,
-    I64,
     Array,
     DType,
     Shape,
     ShapeError,
     Unsupported,
-    bit_width,
     describe,
-    finite_limits,
-    first_true_index,
-    is_float,
-    is_integer,
     is_row_major,
-    is_signed,
-    limits,
     row_major,
-    type_info,
 )
 from kernels.primitives.nodes import PLACEHOLDER, RESHAPE, Constant, Map, Placeholder, Primitive, Reshape, Restride
 from kernels.primitives.scalars import SCALAR_FUNCTIONS, kind_of
-
-# These are for modules that do not import from `dtypes` yet.
-__all__ = [
-    "BOOL",
-    "F32",
-    "I32",
-    "I64",
-    "Array",
-    "DType",
-    "Shape",
-    "ShapeError",
-    "Unsupported",
-    "bit_width",
-    "describe",
-    "finite_limits",
-    "is_float",
-    "is_integer",
-    "is_signed",
-    "limits",
-]
-facts, first_place = type_info, first_true_index
 
 # `apply` expands these scalar functions of complex operands into real ones. The module `complex` fills the table.
 COMPLEX_EXPANSIONS: dict[str, Callable[..., Tensor]] = {}
@@ -68,17 +35,11 @@ class Tensor:
 
     __slots__ = ("dtype", "is_fixed", "operands", "primitive", "shape", "value")
 
-    @overload
-    def __init__(self, primitive: Primitive, operands: tuple[Tensor, ...], shape: Shape, dtype: DType) -> None: ...
-    @overload
-    def __init__(self, primitive: str, operands: tuple[()], shape: Hashable, dtype: Shape, last: DType) -> None: ...
-    def __init__(self, primitive, operands, shape, dtype, last=None):  # type: ignore[no-untyped-def]
-        if last is not None:  # This serves the one caller that does not use `placeholder` yet.
-            primitive, shape, dtype = Placeholder(shape), dtype, last
-        self.primitive: Primitive = primitive
-        self.operands: tuple[Tensor, ...] = operands
-        self.shape: Shape = shape
-        self.dtype: DType = dtype
+    def __init__(self, primitive: Primitive, operands: tuple[Tensor, ...], shape: Shape, dtype: DType) -> None:
+        self.primitive = primitive
+        self.operands = operands
+        self.shape = shape
+        self.dtype = dtype
         # A tensor is fixed if it follows from constants alone.
         self.is_fixed: bool = not isinstance(primitive, Placeholder) and all(x.is_fixed for x in operands)
         self.value: Array | None = None  # It is set once the host has the elements.

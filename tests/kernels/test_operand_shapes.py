@@ -11,7 +11,7 @@ from kernels.lowering.segments import SegmentRunner
 from kernels.lowering.stages import StageRecorder
 from kernels.lowering.tracer import Tracer
 from kernels.primitives.builders import constant, placeholder
-from kernels.primitives.tensor import F32, I32
+from kernels.primitives.dtypes import F32, I32
 
 
 def tracer_fed_by(feed, **options):

@@ -7,8 +7,8 @@ import pytest
 from kernels.devices import REFERENCE
 from kernels.primitives import scalars
 from kernels.primitives.builders import apply, placeholder
+from kernels.primitives.dtypes import is_float, limits
 from kernels.primitives.graph import flatten
-from kernels.primitives.tensor import is_float, limits
 
 DTYPES = [
     np.dtype(t)

@@ -20,7 +20,7 @@ from ir.module import Module
 from ir.text.source import InputError
 from kernels.definitions.values import TracedValue
 from kernels.ops.collectives import replica_count
-from kernels.primitives.tensor import Unsupported
+from kernels.primitives.dtypes import Unsupported
 
 _EFFORT = 2.0
 

@@ -22,7 +22,8 @@ from ir.rewriting.verifier import verify
 from kernels.definitions.values import TracedValue
 from kernels.lowering.inputs import is_elided
 from kernels.ops.collectives import replica_count
-from kernels.primitives.tensor import Tensor, Unsupported
+from kernels.primitives.dtypes import Unsupported
+from kernels.primitives.tensor import Tensor
 
 _EFFORT = 0.25
 _FURTHEST = 4  # ops above its pattern that a rule is taken to have looked through

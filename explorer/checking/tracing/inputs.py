@@ -8,7 +8,9 @@ import numpy as np
 from ir.builtin.types import Shape as OpenShape
 from ir.builtin.types import Type
 from ir.core import Value
-from kernels.primitives.tensor import DType, Shape, Tensor, Unsupported
+from kernels.primitives.builders import placeholder
+from kernels.primitives.dtypes import Shape, Unsupported
+from kernels.primitives.tensor import Tensor
 from kernels.runtime.inputs import input_type
 
 _TOKEN = np.dtype(np.uint64)
@@ -85,7 +87,7 @@ class Inputs:
         if role not in self.by_role:
             shape, dtype = input_type(value, hint, self._replicas)
             self.stated[role] = shape
-            self.by_role[role] = Input(value, _placeholder(role, self.sizes.shape(role, shape), dtype), False, maker)
+            self.by_role[role] = Input(value, placeholder(self.sizes.shape(role, shape), dtype, key=role), False, maker)
         first = self.by_role[role].value
         if not first.type.is_compatible(value.type):
             raise Unsupported(f"its input {first.name} was {first.type} and is now {value.type}")
@@ -93,8 +95,4 @@ class Inputs:
 
     def token(self, role: Hashable, value: Value, maker: str = "") -> Tensor:
         """Returns the number that stands for the identity of an opaque value."""
-        return self.by_role.setdefault(role, Input(value, _placeholder(role, (), _TOKEN), True, maker)).tensor
-
-
-def _placeholder(role: Hashable, shape: Shape, dtype: DType) -> Tensor:
-    return Tensor("input", (), role, shape, dtype)
+        return self.by_role.setdefault(role, Input(value, placeholder((), _TOKEN, key=role), True, maker)).tensor

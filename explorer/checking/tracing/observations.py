@@ -11,7 +11,8 @@ from kernels.algebra.arrays import full
 from kernels.definitions.values import Dead, Replicated, TensorList, TracedValue, Variable, as_tensors
 from kernels.lowering.quantization import dequantized
 from kernels.lowering.replicas import copy_count
-from kernels.primitives.tensor import Tensor, Unsupported
+from kernels.primitives.dtypes import Unsupported
+from kernels.primitives.tensor import Tensor
 
 
 class Mismatch(Exception):

@@ -18,7 +18,8 @@ from kernels.lowering.inputs import FedInputs, is_input_op
 from kernels.lowering.listener import Dispatch
 from kernels.lowering.scope import Scope
 from kernels.lowering.tracer import Tracer
-from kernels.primitives.tensor import Array, Tensor, Unsupported
+from kernels.primitives.dtypes import Array, Unsupported
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import Trap, collecting
 
 _MAX_OPS = 300_000  # This bounds one side, with its loops unrolled.

@@ -20,7 +20,8 @@ from ir.core import Op
 from ir.dialects.traits import Trait
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.segments import branch_index
-from kernels.primitives.tensor import Array, ShapeError, Tensor, Unsupported, is_integer
+from kernels.primitives.dtypes import Array, ShapeError, Unsupported, is_integer
+from kernels.primitives.tensor import Tensor
 
 OLD, NEW = 0, 1
 # A loop that the inputs decide may have between so many iterations. The constants in its IR set the limit.

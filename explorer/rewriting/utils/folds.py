@@ -11,7 +11,7 @@ from ir.builtin.attributes import Attribute
 from ir.dialects.traits import Trait
 from ir.rewriting.builder import is_known_by_name
 from kernels.lowering.folding import fold
-from kernels.primitives.tensor import Unsupported
+from kernels.primitives.dtypes import Unsupported
 
 # Each of these ops has this right identity element.
 IDENTITIES = {

@@ -20,7 +20,7 @@ from ir.analysis.subgraph import Subgraph, free_values
 from ir.core import Op, Value
 from ir.module import Module
 from kernels.devices import Device
-from kernels.primitives.tensor import Array
+from kernels.primitives.dtypes import Array
 
 
 class IsolatedProgram:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from explorer.session.running.isolated_program import IsolatedProgram
     from ir.analysis.subgraph import Subgraph
     from kernels.devices import Device
-    from kernels.primitives.tensor import Array
+    from kernels.primitives.dtypes import Array
 
 T = TypeVar("T")
 
