@@ -38,7 +38,7 @@ def try_commands(folder: Path) -> None:
     command("ir-explorer", "--screenshot", folder / "window.png")
 
 
-def try_library() -> None:
+def try_library(folder: Path) -> None:
     module = explorer.parse(
         """func.func @main(%x: tensor<2xbf16>) -> tensor<2xf8E4M3FN> {
           %r = stablehlo.convert %x : (tensor<2xbf16>) -> tensor<2xf8E4M3FN>
@@ -47,6 +47,9 @@ def try_library() -> None:
     )
     assert explorer.run(module, [[1.0, 3.1]], device="Intel").outputs[0].astype(float).tolist() == [1, 3]
     assert module.to_networkx().number_of_edges() == 1
+    # These bytes are a binary GraphDef with one node, a NoOp named "x".
+    (folder / "graph.pb").write_bytes(b"\x0a\x09\x0a\x01x\x12\x04NoOp")
+    assert [op.label for op in explorer.load(folder / "graph.pb")[0].op.children()] == ["x"]
 
 
 def try_notebook(folder: Path) -> None:
@@ -82,6 +85,6 @@ if __name__ == "__main__":
         for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "IPYTHONDIR"):
             os.environ[name] = scratch
         try_commands(Path(scratch))
-        try_library()
+        try_library(Path(scratch))
         try_notebook(Path(scratch))
     print(f"The smoke test passed on Python {sys.version.split()[0]}.")

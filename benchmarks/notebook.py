@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 import explorer
 import samples
-from explorer.notebook import book, files
+from explorer.notebook import cell_list, files
 from explorer.notebook.cells import Cell
 from explorer.notebook.kernel.displays import of_module
 from ui.launch import tune_interpreter
@@ -29,7 +29,7 @@ def write_notebook(path, count):
     cells = [Cell.new(f"module = explorer.load(path)[0]\nmodule  # {number}") for number in range(count)]
     for cell, graph in zip(cells, islice(cycle(graphs), count), strict=True):
         cell.set_outputs([{"output_type": "display_data", "metadata": {}, "data": graph}])
-    files.write(path, book.blank() | {"cells": [cell.data for cell in cells]})
+    files.write(path, cell_list.blank() | {"cells": [cell.data for cell in cells]})
 
 
 def timed(act):

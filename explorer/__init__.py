@@ -8,9 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ir.files.decoding import normalized
 from ir.files.modules import Modules, read_module
 from ir.module import Module
+from ir.text.decoding import normalized
 from ir.text.source import InputError, Problem, Source
 
 if TYPE_CHECKING:

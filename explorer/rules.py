@@ -14,8 +14,8 @@ __all__ = ["New", "NoMatch", "Op", "Survey", "Type", "Value", "helper", "op", "r
 
 
 @dataclass(frozen=True)
-class UserHelper:
-    """A UserHelper is a function that `@helper` has marked, so that loading its file finds it."""
+class MarkedHelper:
+    """A MarkedHelper is a function that `@helper` has marked, so that loading its file finds it."""
 
     name: str
     function: Callable[..., Any]
@@ -26,4 +26,4 @@ class UserHelper:
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
     """Makes a function stand in for the C++ function, method or TableGen record of the same name."""
-    return UserHelper(function.__name__, function)
+    return MarkedHelper(function.__name__, function)

@@ -15,7 +15,7 @@ from ir.dialects import registry
 from ir.dialects.traits import Trait
 from ir.text.source import InputError, Problem, Source
 
-Taken = Counter[str]  # how many names of each stem rewrites have tried
+NameCounts = Counter[str]  # how many names of each stem rewrites have tried
 
 
 class Syntax(Protocol):
@@ -38,7 +38,9 @@ class Syntax(Protocol):
     def print_generic(self, module: Module) -> str:
         """Returns the module in MLIR's generic form."""
 
-    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
+    def name_replacement(
+        self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: NameCounts
+    ) -> None:
         """Names what a rewrite made. `values` stand in for the results of `replaced`."""
 
     def is_awaited(self, op: Op) -> bool:
@@ -86,7 +88,7 @@ class Module:
                 op.definition = lookup(op.name)
 
     def to_text(self, generic: bool = False) -> str:
-        with collector_paused():
+        with gc_paused():
             return self.syntax.print_generic(self) if generic else self.syntax.print_module(self)
 
     def functions(self, user: Op | None = None) -> dict[str, Op]:
@@ -118,7 +120,7 @@ class Module:
         return self.source.error(op.start, message)
 
     def clone(self) -> Module:
-        with collector_paused():
+        with gc_paused():
             ops: dict[Op, Op] = {}
             values: dict[Value, Value] = {}
             root = clone_tree(self.op, ops, values)
@@ -169,7 +171,7 @@ def _blocks(op: Op) -> list[Block]:
     return [block for region in op.regions for block in region.blocks]
 
 
-def spare_name(stem: str, taken: Taken, is_written: Callable[[str], bool]) -> str:
+def unique_name(stem: str, taken: NameCounts, is_written: Callable[[str], bool]) -> str:
     """Returns the first of `stem`, `stem_1`, `stem_2` and so on that neither the source nor a rewrite has used."""
     while True:
         name = f"{stem}_{taken[stem]}" if taken[stem] else stem
@@ -207,7 +209,7 @@ def clone_tree(op: Op, ops: dict[Op, Op], values: dict[Value, Value]) -> Op:
 
 
 @contextmanager
-def collector_paused(is_wanted: bool = True) -> Iterator[None]:
+def gc_paused(is_wanted: bool = True) -> Iterator[None]:
     """Pauses Python's garbage collector, which would scan a module again and again as it grows and find nothing."""
     was_enabled = gc.isenabled()
     if is_wanted:

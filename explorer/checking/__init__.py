@@ -1,1 +1,1 @@
-"""Whether a change refines the original. Both sides become one graph, and we search for an input that parts them."""
+"""Decides whether a change refines the original, by searching for an input on which the two sides diverge."""

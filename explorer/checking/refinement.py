@@ -10,7 +10,7 @@ from explorer.checking.searching import shapes
 from explorer.checking.searching.coverage import Coverage
 from explorer.checking.searching.search import Search, Witness
 from explorer.checking.searching.shrinking import on_smaller_shapes, simplified
-from explorer.checking.tracing.paths import Path, Subject
+from explorer.checking.tracing.paths import Subject, TracedPath
 from explorer.checking.verdict import Check, Example, worst
 from explorer.formatting import counted
 from ir.core import Value
@@ -36,10 +36,10 @@ def _checked(subject: Subject) -> Check:
         return Check("unchecked", path.invalid, is_crash=path.is_crash)
     first.run(subject.effort)
     first.run_long_loops()
-    if path.misfit and first.has_fault:  # A rule that trusted a wrong type is not to blame.
-        return Check("unchecked", path.misfit)
+    if path.type_error and first.has_fault:  # A rule that trusted a wrong type is not to blame.
+        return Check("unchecked", path.type_error)
     searches = [first]
-    if not (first.has_fault or path.misfit):
+    if not (first.has_fault or path.type_error):
         searches += _at_other_sizes(first, coverage)
     witnesses = [search.worst for search in searches if search.worst]
     if fault := next((witness for witness in witnesses if witness.finding.verdict == "differs"), None):
@@ -47,21 +47,23 @@ def _checked(subject: Subject) -> Check:
     return worst([*islice(_misses(searches, coverage), 1), *map(_verdict_of, witnesses), _same(searches)])
 
 
-def _first_valid(subject: Subject, coverage: Coverage) -> tuple[Search, Path]:
+def _first_valid(subject: Subject, coverage: Coverage) -> tuple[Search, TracedPath]:
     """Tries open sizes and ranks until the original runs, and gives the types that the IR states."""
     probe = Search(subject, shapes.FIRST, coverage)
     attempts = [(probe, probe.start())]
     tried = {shapes.shapes_at(shapes.FIRST, probe.paths.inputs)}
     for sizes in shapes.starting_sizes(subject, probe.paths.inputs):
         search, path = attempts[-1]
-        if not (path.invalid or path.misfit) or sum(search.spent for search, _ in attempts) > 20 * subject.effort:
+        if not (path.invalid or path.type_error) or sum(search.spent for search, _ in attempts) > 20 * subject.effort:
             break
         outline = shapes.shapes_at(sizes, search.paths.inputs)
         if outline not in tried and search.paths.inputs.is_open:
             tried.add(outline)
             search = Search(subject, sizes, coverage)
             attempts.append((search, search.start()))
-    return min(attempts, key=lambda attempt: (bool(attempt[1].invalid), bool(attempt[1].misfit), attempt[1].is_crash))
+    return min(
+        attempts, key=lambda attempt: (bool(attempt[1].invalid), bool(attempt[1].type_error), attempt[1].is_crash)
+    )
 
 
 def _at_other_sizes(first: Search, coverage: Coverage) -> Iterator[Search]:
@@ -81,7 +83,7 @@ def _at_other_sizes(first: Search, coverage: Coverage) -> Iterator[Search]:
         tried.add(outline)
         search = Search(subject, sizes, coverage)
         path = search.start()
-        if not (path.invalid or path.misfit):
+        if not (path.invalid or path.type_error):
             search.run(subject.effort / 50, fewest=5)
             yield search
         spent += search.spent
@@ -92,7 +94,7 @@ def _at_other_sizes(first: Search, coverage: Coverage) -> Iterator[Search]:
 def _misses(searches: list[Search], coverage: Coverage) -> Iterator[Check]:
     """Yields the reasons why finding no difference is not enough."""
     for path in (path for search in searches for path in search.misses):
-        yield Check("unchecked", path.miss, is_crash=path.is_crash)
+        yield Check("unchecked", path.unchecked_reason, is_crash=path.is_crash)
     if not any(search.count or search.is_proved for search in searches):
         yield Check("unchecked", "the original fails, or is undefined, on every input that was tried")
     for name in dict.fromkeys(name for search in searches for name in search.compared):
@@ -110,8 +112,12 @@ def _misses(searches: list[Search], coverage: Coverage) -> Iterator[Check]:
         search = search_of[gap.paths]
         for trial in [gap.trial, *map(search.sampler.trial, (0, 1, 2, 4, 6))]:
             path, finding = search.attempt(trial, forced)
-            if path.miss or (finding and finding.verdict != "edge") or (path.invalid and trial is gap.trial):
-                reason = path.miss or path.invalid or "the two sides diverge there"
+            if (
+                path.unchecked_reason
+                or (finding and finding.verdict != "edge")
+                or (path.invalid and trial is gap.trial)
+            ):
+                reason = path.unchecked_reason or path.invalid or "the two sides diverge there"
                 yield Check("unchecked", f"{gap}, and {reason}", is_crash=path.is_crash)
             if path.is_identical and trial is gap.trial:
                 break
@@ -127,7 +133,7 @@ def _same(searches: list[Search]) -> Check:
     if not inputs.by_role:
         return Check("same", "equal on its constants")
     if searches[0].paths.has_cut_loop:
-        where += f", with loops of at most {searches[0].paths.patience:,} iterations"
+        where += f", with loops of at most {searches[0].paths.max_iterations:,} iterations"
     return Check("same", f"equal on {counted(sum(search.count for search in searches), 'generated input')}{where}")
 
 

@@ -16,7 +16,7 @@ import typer
 import explorer
 from explorer.cli.output import BAD_INPUT, escaped_output, print_ir, print_json, print_problems, print_table, progress
 from ir.files.modules import Modules
-from ir.files.writing import spare_inputs
+from ir.files.writing import refuse_overwriting_inputs
 from ir.module import Module
 from ir.text.source import InputError, Problem
 
@@ -139,13 +139,13 @@ def rewrite(
 
         if rules:
             raise InputError(Problem("give either --rules or --pipeline"))
-        spare_inputs([export], [file])
+        refuse_overwriting_inputs([export], [file])
         raise typer.Exit(report(_timeline(file, part, pipeline), check, json, export))
     from explorer.cli import rewrite_report
 
     modules = _read_parts(file, part)
     loaded = explorer.load_rules(rules, include or ())
-    spare_inputs([export], [file, *rules])
+    refuse_overwriting_inputs([export], [file, *rules])
     options = rewrite_report.RewriteOptions(
         check=check,
         only=only or (),
@@ -240,7 +240,7 @@ def run(
     written_paths = [save, *(timings or ())]
     if reproducer:
         written_paths += [reproducer, inputs_beside(reproducer)]
-    spare_inputs(written_paths, read_paths)
+    refuse_overwriting_inputs(written_paths, read_paths)
     for path in timings or ():
         writer_for(path)  # It refuses a wrong suffix before the run.
     program = prepare(module, device)

@@ -142,19 +142,22 @@ def _line(trace: Trace, op: Op) -> int:
 def _sections(trace: Trace, options: RewriteOptions) -> _Sections:
     """Returns the records of one trace's steps, and of whatever else the options ask for."""
 
-    def located(rule: object, op: Op) -> _Record:
+    def place_in_traceback(rule: object, op: Op) -> _Record:
         return {"rule": str(rule), "op": op.name, "name": op_label(op), "line": _line(trace, op)}
 
     def explained(attempt: Attempt) -> _Record:
         place = attempt.rule.place
         if isinstance(attempt.outcome, NoMatch) and attempt.outcome.place:
             place = attempt.outcome.place
-        return located(attempt.rule, attempt.op) | {"reason": attempt.reason, "place": place.error("").problem.place}
+        return place_in_traceback(attempt.rule, attempt.op) | {
+            "reason": attempt.reason,
+            "place": place.error("").problem.place,
+        }
 
-    sections = {"steps": [located(step.rule, step.op) | check_record(step.check) for step in trace.steps]}
+    sections = {"steps": [place_in_traceback(step.rule, step.op) | check_record(step.check) for step in trace.steps]}
     if options.lists_matches:
         sections["matches"] = [
-            located(match.rule, match.root) | {"bindings": bindings_text(match.found.bindings)}
+            place_in_traceback(match.rule, match.root) | {"bindings": bindings_text(match.found.bindings)}
             for match in trace.matches()
         ]
     if options.why_not or options.at:

@@ -7,9 +7,10 @@ from explorer.cli.output import DIFFERENCE, SUCCESS, print_json, print_problems,
 from explorer.formatting import array_text, counted, duration_text, listed, results_text
 from explorer.running.divergence import MODEL_SLACK, disagreement, first_divergence
 from explorer.running.program import Program
-from explorer.running.result import Result, Timing
-from explorer.timing import words
+from explorer.running.result import Result
+from explorer.timing import text
 from explorer.timing.export import record
+from explorer.timing.profile import Timing
 from ir.module import Module
 from ir.text.source import Problem
 from kernels.devices import REFERENCE, driver_advice
@@ -123,14 +124,14 @@ def _timing_row(timing: Timing, total_seconds: float, limit: Roofline | None) ->
         utilization = f"{max(timing.flops_per_second / limit.flops, timing.bytes_per_second / limit.bytes):.0%}"
     return (
         duration_text(timing.seconds),
-        words.spread_text(timing),
+        text.spread_text(timing),
         f"{timing.seconds / (total_seconds or 1):.1%}",
-        words.giga(timing.flops_per_second),
-        words.giga(timing.bytes_per_second),
+        text.giga(timing.flops_per_second),
+        text.giga(timing.bytes_per_second),
         utilization,
         timing.where,
-        words.op_text(timing),
-        words.name_text(timing),
+        text.op_text(timing),
+        text.name_text(timing),
         results_text(timing.op),
     )
 
@@ -141,12 +142,12 @@ def _print_text(result: Result, mismatches: int | None, limit: Roofline | None) 
     total_seconds = result.seconds
     print_table([titles, *(_timing_row(timing, total_seconds, limit) for timing in slowest_first)], ">>>>>><<<<")
     print()
-    print(words.total_text(result))
-    print(words.costs_text(result))
+    print(text.total_text(result))
+    print(text.costs_text(result))
     if limit:
-        print(words.roofline_text(limit))
+        print(text.roofline_text(limit))
     if result.generated:
-        print(words.generated_text(result))
+        print(text.generated_text(result))
     for name, array in zip(result.names, result.outputs, strict=True):
         print(f"{name}: {Preview.of(array)}\n  {array_text(array)}")
     if mismatches:

@@ -7,7 +7,7 @@ from explorer.diff.matching import Matching, attribute_key
 from explorer.formatting import shortened
 from explorer.graph.leaves import is_leaf, single_body_op
 from ir.core import Op, Value
-from ir.module import Module, collector_paused
+from ir.module import Module, gc_paused
 
 
 class OpChange(NamedTuple):
@@ -29,7 +29,7 @@ class Diff:
 
     def __init__(self, before: Module, after: Module) -> None:
         self.before, self.after = before, after
-        with collector_paused():
+        with gc_paused():
             self.matching = Matching(before, after)
             self.changes = list(self._changes())
 

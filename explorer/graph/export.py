@@ -10,7 +10,7 @@ from explorer.graph.layout.layered import Point
 from explorer.graph.painting import Dashes, Decorations, curves, paint
 from explorer.graph.scene import Rect, Scene
 from explorer.graph.theme import LIGHT
-from ir.files.writing import spare_inputs, write_whole
+from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.text.source import InputError, Problem
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -20,15 +20,15 @@ def save(scene: Scene, path: Path, view: Rect | None = None, decor: Decorations 
     """Writes a scene in the format that the path's suffix names. `view` crops it, though DOT always has all of it."""
     from importlib.metadata import entry_points  # It is slow to import.
 
-    spare_inputs([path], [scene.outline.module.source.name])
+    refuse_overwriting_inputs([path], [scene.outline.module.source.name])
     format = path.suffix.lower().lstrip(".")
     plug_ins = {entry.name: entry for entry in entry_points(group="ir_explorer.pictures")}
     if format in plug_ins:
-        write_whole(path, plug_ins[format].load()(svg(scene, view, decor)))
+        write_atomically(path, plug_ins[format].load()(svg(scene, view, decor)))
     elif format == "svg":
-        write_whole(path, svg(scene, view, decor))
+        write_atomically(path, svg(scene, view, decor))
     elif format == "dot":
-        write_whole(path, dot(scene))
+        write_atomically(path, dot(scene))
     else:
         formats = ", ".join(["svg", "dot", *plug_ins])
         raise InputError(Problem(f"expected a name that ends in one of: {formats}", str(path)))

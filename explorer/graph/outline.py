@@ -15,7 +15,7 @@ from explorer.graph.groups import GraphItem, Group, GroupKey
 from explorer.graph.hierarchy import Hierarchy
 from ir.core import Op
 from ir.mlir import lit
-from ir.module import Module, collector_paused
+from ir.module import Module, gc_paused
 
 
 class Outline(Hierarchy):
@@ -28,7 +28,7 @@ class Outline(Hierarchy):
     def __init__(
         self, module: Module, only: Collection[Op] = (), marked: Collection[Op] = (), earlier: Outline | None = None
     ) -> None:
-        with collector_paused():
+        with gc_paused():
             super().__init__(module, Excerpt(only) if only else None, never_inlined=marked)
             self.op_counts = Counter(op.name for op in self.ops)
             self.directives: dict[Op, list[str]] = {}

@@ -15,7 +15,7 @@ from explorer.graph.layout.nested import BorderPort, NestedLayout
 from explorer.graph.leaves import drawn_value
 from explorer.graph.outline import Outline
 from ir.core import Op
-from ir.module import collector_paused
+from ir.module import gc_paused
 
 Rect = tuple[float, float, float, float]  # left, top, right, bottom
 _ARROW_MARGIN, _TEXT_MARGIN = 4, 160  # A route's rectangle leaves this much room beside its points.
@@ -56,7 +56,7 @@ class Scene:
         self._contents: dict[
             GraphItem, tuple[list[SceneNode], list[Route]]
         ] = {}  # The open groups serve as a spatial index.
-        with collector_paused():
+        with gc_paused():
             self._layout: NestedLayout = NestedLayout(outline, opened, previous._layout if previous else None)
             self.edges = self._layout.edges
             self.width, self.height = self._layout.groups[outline.root].size

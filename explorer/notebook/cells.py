@@ -7,7 +7,7 @@ import uuid
 from copy import deepcopy
 from typing import Any
 
-from ir.files.formats import FORMATS
+from ir.files.formats import TEXT_FORMATS
 
 Json = dict[str, Any]
 
@@ -15,12 +15,12 @@ Json = dict[str, Any]
 KINDS = {
     "python": ("Python", "python"),
     "markdown": ("Markdown", "markdown"),
-    **{format.name: (format.title, format.name) for format in FORMATS[::-1]},
+    **{format.name: (format.title, format.name) for format in TEXT_FORMATS[::-1]},
     "rules": ("Patterns", "tablegen"),
     "raw": ("Raw", "text"),
 }
 MOST_PRINTED = 2_000_000  # A cell keeps so many characters of one stream, and drops the middle of any more.
-_HEADER = re.compile(rf"%%({'|'.join(format.name for format in FORMATS)}|rules)\b.*\n?")
+_HEADER = re.compile(rf"%%({'|'.join(format.name for format in TEXT_FORMATS)}|rules)\b.*\n?")
 
 
 class Cell:

@@ -10,7 +10,7 @@ import platformdirs
 
 from explorer.notebook.cells import Json
 from ir.files.decoding import read_source
-from ir.files.writing import write_whole
+from ir.files.writing import write_atomically
 from ir.text.source import InputError, Problem
 
 
@@ -37,7 +37,7 @@ def write(path: Path, content: Json) -> None:
     import nbformat
 
     text = nbformat.v4.writes(nbformat.from_dict(content))  # type: ignore[no-untyped-call]
-    write_whole(path, f"{text}\n".encode(errors="backslashreplace"))  # A lone surrogate becomes its JSON escape.
+    write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))  # A lone surrogate becomes its JSON escape.
 
 
 class Backup:
@@ -48,7 +48,9 @@ class Backup:
 
     def keep(self, content: Json, path: Path | None, stamp: object) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(self._path, json.dumps({"path": str(path) if path else None, "stamp": stamp, "notebook": content}))
+        write_atomically(
+            self._path, json.dumps({"path": str(path) if path else None, "stamp": stamp, "notebook": content})
+        )
 
     def take_over(self, orphan: Path) -> Json | None:
         """Makes an orphaned backup its own and returns its content, or None if another app was quicker."""

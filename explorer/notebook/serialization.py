@@ -41,7 +41,7 @@ def serialize_module(module: Module, selection: Collection[Op]) -> Payload:
 
 
 def deserialize_module(payload: Payload) -> Module:
-    return read_module(Source(payload["text"], payload["name"]), salvage=True)
+    return read_module(Source(payload["text"], payload["name"]), recover=True)
 
 
 def _serialize_trace(trace: Trace, selection: Collection[Op]) -> Payload:

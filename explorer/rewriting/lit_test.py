@@ -16,7 +16,7 @@ from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type, element_of
 from ir.core import Value
 from ir.files.stamps import stamp_of
-from ir.files.writing import spare_inputs, write_whole
+from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.module import Module
 from ir.rewriting.driver import Rewrite
 from kernels.primitives.dtypes import Array
@@ -31,16 +31,16 @@ def write_lit_test(
     """
     rule = rewrite.match.rule
     source = rule.place.source
-    spare_inputs([path], [module.source.name, source.name, *origins])
+    refuse_overwriting_inputs([path], [module.source.name, source.name, *origins])
     body = _test_body(module, rewrite, check)
     if rule.record and not stamp_of(source.name):  # Its patterns were in a notebook's cell.
         rules_path = path.with_suffix(".rules.td")
-        write_whole(rules_path, source.text)
+        write_atomically(rules_path, source.text)
         origins = [*origins, str(rules_path)]
     options = [f"--rules {_path_argument(origin, path.parent)}" for origin in origins or [source.name]]
     options += [f"-I {_path_argument(str(folder), path.parent)}" for folder in include_dirs]
     header = f"// RUN: irx rewrite %s {' '.join(options)} --only {_quoted(rule.name)} --check\n//\n"
-    write_whole(path, header + _comment(f"{rule.name} changes the numbers: {check.reason}") + body)
+    write_atomically(path, header + _comment(f"{rule.name} changes the numbers: {check.reason}") + body)
 
 
 def _path_argument(path_or_pack: str, test_folder: Path) -> str:

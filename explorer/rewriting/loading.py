@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from explorer.rewriting.packs import PACKS
-from explorer.rules import UserHelper
+from explorer.rules import MarkedHelper
 from ir.drr.loader import read_rules
 from ir.files.decoding import read_source
-from ir.rewriting.python import located, place_of_line
+from ir.rewriting.python import place_in_traceback, place_of_line
 from ir.rewriting.rules import Rule
 from ir.text.source import InputError, Problem, Source
 
@@ -29,7 +29,7 @@ def load_rules(
     sources = dict.fromkeys([source] if isinstance(source, RuleSource) else source)
     definitions = [definition for each in sources for definition in _definitions_in(each)]
     # A helper serves every TableGen file, whichever comes first.
-    all_helpers = {each.name: each.function for each in definitions if isinstance(each, UserHelper)} | dict(helpers)
+    all_helpers = {each.name: each.function for each in definitions if isinstance(each, MarkedHelper)} | dict(helpers)
     folders = [Path(folder) for folder in include_dirs]
     rules: list[Rule] = []
     for definition in definitions:
@@ -56,7 +56,7 @@ def _definitions_in(source: RuleSource) -> list[object]:
     if not path.suffix and not path.exists() and source != "-":
         raise InputError(Problem(f"expected a file of rules or one of these packs: {', '.join(PACKS)}", str(source)))
     if path.suffix == ".py":
-        return [member for member in _run_file(path).values() if isinstance(member, Rule | UserHelper)]
+        return [member for member in _run_file(path).values() if isinstance(member, Rule | MarkedHelper)]
     return [path]
 
 
@@ -71,7 +71,7 @@ def _run_file(path: Path) -> dict[str, Any]:
     except SyntaxError as error:
         raise place_of_line(error.filename or str(path), error.lineno or 1).error(error.msg) from None
     except (Exception, SystemExit) as error:
-        raise located(error, place_of_line(str(path), 1)).error(f"the file raised {error!r}") from None
+        raise place_in_traceback(error, place_of_line(str(path), 1)).error(f"the file raised {error!r}") from None
 
 
 def _with_unique_names(rules: list[Rule]) -> list[Rule]:

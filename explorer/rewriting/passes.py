@@ -21,7 +21,7 @@ from explorer.rewriting.symbol_texts import (
     split_into_symbols,
 )
 from ir.files.modules import Modules, read_module
-from ir.files.writing import spare_inputs, write_whole
+from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.module import Module
 from ir.text.source import InputError, Problem, Source
 
@@ -169,17 +169,17 @@ class Timeline:
         culprit = next((each for each in self.passes if each.verdict == "differs"), None)
         if culprit is None:
             raise InputError(Problem("no pass differs, so there is no test to export"))
-        spare_inputs([Path(path)], [self.dumps.name])
+        refuse_overwriting_inputs([Path(path)], [self.dumps.name])
         name = " ".join(culprit.name.removeprefix("After ").replace("RUN:", "RUN").split())
         text = "// RUN: irx rewrite %s --check\n"
         for moment, symbols in (("Before", culprit._baseline or culprit._before), ("After", culprit._after)):
             body = module_text(symbols.values(), self._device_attributes)
             text += f"// -----// IR Dump {moment} {name} //----- //\n"
             text += body if self._device_attributes else f"module {{\n{body}}}\n"
-        write_whole(Path(path), text)
+        write_atomically(Path(path), text)
 
     def _parse(self, symbols: Iterable[SymbolText]) -> Module:
-        return read_module(Source(module_text(symbols, self._device_attributes), self.dumps.name), salvage=True)
+        return read_module(Source(module_text(symbols, self._device_attributes), self.dumps.name), recover=True)
 
     def _checks(self, of: Pass, last_checked: dict[str, Symbols]) -> Iterator[Check]:
         """Yields a check for each entry point that a pass affects, and for each change that no entry point covers.

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 from explorer import command_words
-from ir.files.decoding import normalized
 from ir.files.modules import Modules
 from ir.files.splitting import Part, dumps_in
 from ir.module import Module
+from ir.text.decoding import normalized
 from ir.text.source import InputError, Problem, Source
 from kernels.runtime import reaper
 

@@ -20,11 +20,11 @@ from explorer.naming import OpKey, keys_of, select
 from explorer.rewriting.folding_and_dce import FOLDING_AND_DCE
 from explorer.rewriting.lit_test import write_lit_test
 from ir.core import Op
-from ir.module import Module, collector_paused
+from ir.module import Module, gc_paused
 from ir.rewriting.driver import Driver, Rewrite
 from ir.rewriting.patterns import NoMatch
 from ir.rewriting.rules import Match, Rule
-from ir.rewriting.worklist import Tally, in_order_of_trial
+from ir.rewriting.worklist import RuleStatistics, sort_by_benefit
 from ir.text.source import InputError, Problem
 from kernels.lowering.type_inference import infer
 
@@ -77,9 +77,9 @@ class Attempt(NamedTuple):
     reason: str  # It says why the rule does not fire there, or that it would.
 
     @property
-    def nearness(self) -> tuple[int, ...]:
+    def progress(self) -> tuple[int, ...]:
         """Returns a sort key that grows with how far the rule got, and is greatest for a match."""
-        return (1,) if isinstance(self.outcome, Match) else (0, *self.outcome.nearness)
+        return (1,) if isinstance(self.outcome, Match) else (0, *self.outcome.progress)
 
     def __repr__(self) -> str:
         return f"<{self.rule} at {self.op.name} {op_label(self.op)}: {self.reason}>"
@@ -115,7 +115,7 @@ class Trace:
         return self.steps[self.position - 1] if self.position else None
 
     @property
-    def tallies(self) -> dict[Rule, Tally]:
+    def tallies(self) -> dict[Rule, RuleStatistics]:
         return self._worklist.tallies
 
     def __repr__(self) -> str:
@@ -226,7 +226,7 @@ class Trace:
 
     def run(self, check: bool = False, until: Callable[[Step], bool] | None = None) -> None:
         """Steps until nothing matches, or until a step has been taken for which `until` holds."""
-        with collector_paused(not check):
+        with gc_paused(not check):
             while step := self.forward(check):
                 if until and until(step):
                     break
@@ -335,17 +335,17 @@ class Trace:
         if rule.name in self.disabled:
             return Attempt(rule, op, outcome, "it matches, but is switched off")
         enabled = (other for other in self.rules if other.admits(op.name) and other.name not in self.disabled)
-        rivals = in_order_of_trial(enabled)
+        rivals = sort_by_benefit(enabled)
         first = next((other for other in rivals if isinstance(other.match(op, self._driver.survey), Match)), rule)
         reason = "it matches" if first is rule else f"it matches, but {first} is tried first"
         return Attempt(rule, op, outcome, reason)
 
     def attempts_on(self, op: Op) -> list[Attempt]:
         """Tries each rule that is rooted at such an op, and returns the attempts, nearest first."""
-        attempts = [self.why_not(rule, op) for rule in in_order_of_trial(self.rules) if rule.admits(op.name)]
+        attempts = [self.why_not(rule, op) for rule in sort_by_benefit(self.rules) if rule.admits(op.name)]
         # Folding and DCE are rooted at every op, so they are of interest only if they got past their first test.
-        relevant = [each for each in attempts if each.rule not in FOLDING_AND_DCE or each.nearness > (0, 0, 0, 0)]
-        return sorted(relevant, key=lambda attempt: attempt.nearness, reverse=True)
+        relevant = [each for each in attempts if each.rule not in FOLDING_AND_DCE or each.progress > (0, 0, 0, 0)]
+        return sorted(relevant, key=lambda attempt: attempt.progress, reverse=True)
 
     def nearest_misses(self, rule: Rule | str, count: int = 10) -> list[Attempt]:
         """Returns the attempts in which a rule got furthest without matching."""
@@ -354,7 +354,7 @@ class Trace:
         misses = (
             Attempt(rule, op, outcome, outcome.reason) for op, outcome in outcomes if isinstance(outcome, NoMatch)
         )
-        return nlargest(count, misses, key=lambda attempt: attempt.nearness)
+        return nlargest(count, misses, key=lambda attempt: attempt.progress)
 
 
 def _is_same_match(a: Match, b: Match) -> bool:
@@ -370,7 +370,7 @@ def rewrite(
     module: Module, rules: Iterable[Rule], check: bool = False, top_down: bool | None = None, steps: int | None = None
 ) -> Trace:
     """Applies rules to a copy of `module` until none matches, or for a number of `steps`."""
-    with collector_paused(not check):
+    with gc_paused(not check):
         trace = Trace(module.clone(), rules, top_down, check)
         trace.advance(steps)
     return trace

@@ -8,7 +8,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from ir.files.writing import write_whole
+from ir.files.writing import write_atomically
 from ir.text.source import InputError, Problem
 from kernels.primitives.dtypes import Array
 from kernels.primitives.scalars import convert, working_type
@@ -61,4 +61,4 @@ def save_named(path: Path, arrays: Iterable[tuple[str, Array]]) -> None:
                 member += f"#{number}"
             with archive.open(f"{member}.npy", "w", force_zip64=True) as file:
                 np.save(file, array if hasattr(np, array.dtype.name) else convert(array, working_type(array.dtype)))
-    write_whole(path, data.getvalue())
+    write_atomically(path, data.getvalue())

@@ -7,9 +7,9 @@ from dataclasses import replace
 from explorer.running.saved_weights import saved_weights
 from ir.analysis.calls import library_function
 from ir.analysis.reachability import reached
-from ir.analysis.subgraph import Subgraph, loose_ends, passed_for, uses
+from ir.analysis.subgraph import Subgraph, live_outs, passed_for, uses
 from ir.core import Op, Value
-from ir.module import Module, collector_paused
+from ir.module import Module, gc_paused
 from ir.text.source import InputError, Problem
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.inputs import FedInputs
@@ -21,11 +21,11 @@ from kernels.primitives.dtypes import Array, ShapeError, Unsupported
 from kernels.primitives.graph import Graph
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues
-from kernels.runtime.inputs import Feeder
+from kernels.runtime.inputs import InputFeeder
 
 
-class Lowered:
-    """A Lowered is a subgraph that is ready to load on a device.
+class LoweredSubgraph:
+    """A LoweredSubgraph is ready to load on a device.
 
     If it has a `graph`, it no longer reads the module. Otherwise values decide its path, and each run lowers it again.
     With `skip_unsupported`, an op that cannot run is left out with all that depends on it, and noted in `skipped`.
@@ -43,7 +43,7 @@ class Lowered:
         self.names: list[str] = []  # These name the outputs.
         self._functions = module.functions(next(iter(subgraph.ops), None))
         self._replicas = replica_count(module, (op for op, _ in reached(subgraph.ops, self._functions)))
-        self.feeder = Feeder(self.given, replicas=self._replicas)
+        self.feeder = InputFeeder(self.given, replicas=self._replicas)
         with self._as_diagnostics():
             if skip_unsupported:
                 self._lower_supported()
@@ -83,12 +83,12 @@ class Lowered:
 
     def _trace(self, runner: SegmentRunner, recorder: StageRecorder) -> list[Tensor]:
         """Lowers the ops on new inputs, and returns the outputs."""
-        self.feeder = Feeder(self.given, replicas=self._replicas)
+        self.feeder = InputFeeder(self.given, replicas=self._replicas)
         inputs = FedInputs(self.feeder, self._replicas)
         tracer = Tracer(
             self._functions, inputs, runner, recorder, replicas=self._replicas, arguments=self.subgraph.arguments
         )
-        with collector_paused(), recorder.recording_traps():
+        with gc_paused(), recorder.recording_traps():
             tracer.run(self.subgraph.ops)
             outputs = [(value.name, tensor) for value in self.subgraph.outputs for tensor in tracer.tensors(value)]
         self.names = [name for name, _ in outputs]
@@ -118,7 +118,7 @@ class Lowered:
                 kept.append(op)
         if not kept:
             raise errors[0]
-        ends = (value for value in loose_ends(dict.fromkeys(kept), ()) if not value.type.element.endswith("string"))
+        ends = (value for value in live_outs(dict.fromkeys(kept), ()) if not value.type.element.endswith("string"))
         outputs = [value for value in dict.fromkeys([*self.subgraph.outputs, *ends]) if value not in unavailable]
         self.subgraph = replace(self.subgraph, ops=kept, outputs=outputs)
         for error in errors:

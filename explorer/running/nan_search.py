@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer.formatting import op_label
 from explorer.running.blame import FINITE, Blamer, Culprit, is_nan
-from explorer.running.lowering import Lowered
+from explorer.running.lowering import LoweredSubgraph
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
@@ -29,7 +29,7 @@ class NanFinding(NamedTuple):
     has_nan: bool = True
 
 
-def find_nan(lowered: Lowered, inputs: Mapping[Value, Array], outputs: list[Array]) -> NanFinding:
+def find_nan(lowered: LoweredSubgraph, inputs: Mapping[Value, Array], outputs: list[Array]) -> NanFinding:
     """Traces a NaN in the `outputs` of a run on `inputs` to its source. A NaN that reaches none of them is no fault."""
     module = lowered.module
     if not any(is_nan(output).any() for output in outputs):

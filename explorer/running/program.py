@@ -15,14 +15,14 @@ from typing import Any
 
 import numpy as np
 
-from explorer.running import cautions
-from explorer.running.lowering import Lowered
+from explorer.running import diagnostics
+from explorer.running.lowering import LoweredSubgraph
 from explorer.running.nan_search import NanFinding, find_nan
 from explorer.running.reproducer import save_reproducer
 from explorer.running.result import ExecutedPiece, Result, Run
 from explorer.running.targets import Entry, Inputs, input_names, selected, typed_inputs
 from ir.core import Op, Value
-from ir.module import Module, collector_paused
+from ir.module import Module, gc_paused
 from ir.text.source import InputError, Problem
 from kernels import devices
 from kernels.devices import Device
@@ -40,7 +40,7 @@ _ENOUGH = ((3, 1.0), (9, 0.15), (199, 0.0))  # `measure` stops at so many runs, 
 class Program:
     def __init__(
         self,
-        lowered: Lowered,
+        lowered: LoweredSubgraph,
         device: Device | str | None,
         fuse: bool = False,
         seed: int = 0,
@@ -108,8 +108,10 @@ class Program:
             else:
                 may_refuse = any(at.refusals for at in origins)
             if may_refuse:
-                made_up = cautions.made_up(lowered, tensors, self.generated)
-                for problem in cautions.refusals(lowered.module, graph, origins, execution.outputs, made_up):
+                generated_inputs = diagnostics.generated_inputs(lowered, tensors, self.generated)
+                for problem in diagnostics.refusals(
+                    lowered.module, graph, origins, execution.outputs, generated_inputs
+                ):
                     refused.setdefault(problem.place, problem)
             return execution.outputs
 
@@ -120,7 +122,7 @@ class Program:
         runs, outputs = [Run(pieces, time.perf_counter() - start)], outputs[: len(lowered.names)]
         result = Result(lowered.module, outputs, lowered.names, self.device, runs, lowered.skipped, {}, self.is_fused)
         result.generated = self.generated_names
-        result.warnings = [*cautions.of_weights(lowered.module, self.generated), *refused.values()]
+        result.warnings = [*diagnostics.weight_warnings(lowered.module, self.generated), *refused.values()]
         self._warn_once(result.warnings)
         if previews:
             result.input_previews = {value: Preview.of(array) for value, array in self.inputs.items()}
@@ -196,7 +198,7 @@ def prepare(
     with_feeders: bool = True,
 ) -> Program:
     """Lowers a function, or just `ops`, builds its kernels and places its inputs. Others come from `seed`."""
-    with collector_paused():
+    with gc_paused():
         if ops:
             chosen, named = selected(module, ops, with_feeders), inputs if isinstance(inputs, Mapping) else {}
             names = input_names(module, chosen)
@@ -210,7 +212,7 @@ def prepare(
             function = Entry(module, entry)
             given = function.given(inputs)
             chosen = function.subgraph(outputs, given)
-        program = Program(Lowered(module, chosen, given, skip_unsupported), device, fuse, seed)
+        program = Program(LoweredSubgraph(module, chosen, given, skip_unsupported), device, fuse, seed)
     program.warns = True
     return program
 

@@ -10,7 +10,7 @@ from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type, element_of
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
-from ir.files.writing import write_whole
+from ir.files.writing import write_atomically
 from ir.mlir.generic import GenericPrinter
 from ir.module import Module, clone_tree
 from kernels.primitives.dtypes import Array
@@ -23,7 +23,7 @@ def inputs_beside(path: Path) -> Path:
 def save_reproducer(path: Path, module: Module, subgraph: Subgraph, inputs: Mapping[Value, Array]) -> None:
     """Writes the module and an `.npz` file, whose arrays are named as the arguments of `@main`."""
     arguments = list(dict.fromkeys([*free_values(subgraph), *inputs]))
-    write_whole(
+    write_atomically(
         path, as_function("main", module, subgraph, {value: _type_of(value, inputs.get(value)) for value in arguments})
     )
     save_named(inputs_beside(path), ((f"in{k}", inputs[v]) for k, v in enumerate(arguments) if v in inputs))

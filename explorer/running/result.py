@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 from explorer.running.array_files import save_named
 from explorer.running.nan_search import NanFinding
 from explorer.timing.comparison import Comparison
-from explorer.timing.profile import Costs
-from explorer.timing.profile import Timing as Timing
-from explorer.timing.words import caveats, total_text
+from explorer.timing.profile import Costs, Timing
+from explorer.timing.text import caveats, total_text
 from ir.core import Op, Value
-from ir.module import Module, collector_paused
+from ir.module import Module, gc_paused
 from ir.text.source import Problem
 from kernels.devices import Device
 from kernels.lowering.stages import StageOrigin
@@ -70,7 +69,7 @@ class Result:
     find_nan: Callable[[list[Array]], NanFinding] | None = None
 
     @cached_property
-    @collector_paused()
+    @gc_paused()
     def timings(self) -> list[Timing]:
         """Returns a timing for each op, or fused group, under each of its callers. A loop's iterations add up."""
         runs = [run.executions() for run in self.runs]

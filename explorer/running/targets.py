@@ -57,7 +57,7 @@ class Entry:
         roots = [value.producer for value in wanted if value.producer and value not in cut]
         roots += [op for op in self._ops if not op.results and (not outputs or changed.intersection(subgraph.uses(op)))]
         roots = [op for op in roots if op.results or any(value.type.is_resource for value in subgraph.uses(op))]
-        return Subgraph(subgraph.in_order(subgraph.feeding(roots, cut), self._ops), wanted)
+        return Subgraph(subgraph.topological_order(subgraph.backward_slice(roots, cut), self._ops), wanted)
 
     def _named(self, names: Iterable[str]) -> list[Value]:
         names = list(names)
@@ -154,11 +154,13 @@ def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> S
     if not chosen:
         raise InputError(Problem("nothing that computes is selected"))
     used = (value for op in chosen for value in subgraph.uses(op))
-    ops = subgraph.feeding(chosen) if with_feeders else chosen | subgraph.constants_behind(used)
+    ops = subgraph.backward_slice(chosen) if with_feeders else chosen | subgraph.constant_slice(used)
     homes = dict.fromkeys(subgraph.home_of(op) for op in everything if op in chosen)
     around = (op for home in homes for op in subgraph.unwrapped(home))
     returned = (value for home in homes for value in subgraph.returned_by(home))
     layers, arguments = through_callers(module, ops) if with_feeders else ([], {})
-    ordered = list(dict.fromkeys(op for layer in (*layers, ops) for op in subgraph.in_order(layer, everything)))
-    outputs = subgraph.loose_ends(dict.fromkeys(op for op in ordered if op in chosen), around, returned)
+    ordered = list(
+        dict.fromkeys(op for layer in (*layers, ops) for op in subgraph.topological_order(layer, everything))
+    )
+    outputs = subgraph.live_outs(dict.fromkeys(op for op in ordered if op in chosen), around, returned)
     return Subgraph(ordered, outputs, arguments)

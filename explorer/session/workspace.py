@@ -11,8 +11,8 @@ from explorer.session.notebooks.notebooks import Notebooks
 from explorer.session.running.runner import Runner
 from explorer.session.tabs.action_log import ActionLog
 from explorer.session.tabs.tabs import Tabs
-from ir.files.decoding import normalized
 from ir.files.modules import Modules
+from ir.text.decoding import normalized
 from ir.text.source import Problem, Source
 
 

@@ -12,7 +12,7 @@ from explorer.formatting import duration_text, op_label, shortened
 from explorer.graph.painting import Canvas
 from explorer.graph.scene import Rect
 from explorer.graph.theme import Theme
-from explorer.timing.words import name_text, op_text, roofline_text
+from explorer.timing.text import name_text, op_text, roofline_text
 
 if TYPE_CHECKING:
     from explorer.timing.profile import Timing

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.diff.matching import Matching
 from explorer.formatting import duration_text
-from explorer.timing.words import name_text, op_text, total_text
+from explorer.timing.text import name_text, op_text, total_text
 from ir.core import Op, Value
 
 if TYPE_CHECKING:

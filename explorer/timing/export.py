@@ -13,8 +13,8 @@ from explorer.formatting import op_label, results_text
 from explorer.graph.export import SvgCanvas
 from explorer.graph.theme import LIGHT
 from explorer.timing.charts import ROW, Chart
-from explorer.timing.words import total_text
-from ir.files.writing import write_whole
+from explorer.timing.text import total_text
+from ir.files.writing import write_atomically
 from ir.text.source import InputError, Problem
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _WIDTH = 900
 
 
 def save(result: Profile, path: Path) -> None:
-    write_whole(path, writer_for(path)(result))
+    write_atomically(path, writer_for(path)(result))
 
 
 def writer_for(path: Path) -> Callable[[Profile], str]:

@@ -34,9 +34,9 @@ def through_callers(module: Module, ops: Collection[Op]) -> tuple[list[set[Op]],
             continue
         passed = {name: value for name, value in zip(function.body.arguments, operands, strict=True) if name in inside}
         if any(value.type.is_resource for value in passed.values()):  # What wrote to it earlier feeds it too.
-            layer = subgraph.feeding([call]) - {call}
+            layer = subgraph.backward_slice([call]) - {call}
         else:
-            layer = subgraph.feeding(value.producer for value in passed.values() if value.producer)
+            layer = subgraph.backward_slice(value.producer for value in passed.values() if value.producer)
         arguments |= passed
         layers.insert(0, layer)
         wanted += [*passed.values(), *(value for op in layer for value in subgraph.uses(op))]

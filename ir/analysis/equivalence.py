@@ -6,7 +6,7 @@ from ir.analysis.constants import is_constant
 from ir.core import Op, Value
 
 
-def own_key(op: Op) -> Hashable:
+def local_key(op: Op) -> Hashable:
     """Returns a key that covers all of an op but its operands and regions."""
     attributes = frozenset([(name, attribute.text) for name, attribute in op.attributes.items()])
     return op.name, attributes, tuple([result.type for result in op.results]), tuple(op.controls)
@@ -20,7 +20,7 @@ def structure(ops: Iterable[Op], numbers: dict[Value, int]) -> Hashable:
 
     return tuple(
         (
-            own_key(op),
+            local_key(op),
             numbered((*op.operands, *op.results)),
             tuple((numbered(b.arguments), structure(b, numbers)) for region in op.regions for b in region.blocks),
         )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ir.analysis.ordering import topological_sort
-from ir.analysis.subgraph import Sources
+from ir.analysis.subgraph import Predecessors
 from ir.core import Op
 from ir.dialects.traits import Trait
 
@@ -24,7 +24,7 @@ def is_back_edge(op: Op | None) -> bool:
 
 def forward_predecessors(ops: list[Op]) -> dict[Op, list[Op]]:
     """Maps each op to those of `ops` that it must follow. Back edges are left out, so that loops make no cycles."""
-    predecessors = Sources(dict.fromkeys(ops))
+    predecessors = Predecessors(dict.fromkeys(ops))
     return {op: [source for source in predecessors(op) if not is_back_edge(source)] for op in ops}
 
 

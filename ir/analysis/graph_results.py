@@ -2,7 +2,7 @@
 
 from ir.analysis.frames import forward_predecessors, is_back_edge
 from ir.analysis.ordering import topological_sort
-from ir.analysis.subgraph import Sources, feeding, origin, sinks
+from ir.analysis.subgraph import Predecessors, backward_slice, origin, sinks
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 
@@ -17,8 +17,8 @@ def graph_results(ops: list[Op]) -> list[Value]:
         return ends
     conditional = _conditional_ops(ops)
     certain = [value for value in ends if value.producer not in conditional]
-    predecessors = Sources(dict.fromkeys(ops))
-    awaited = feeding(source for value in certain if value.producer for source in predecessors(value.producer))
+    predecessors = Predecessors(dict.fromkeys(ops))
+    awaited = backward_slice(source for value in certain if value.producer for source in predecessors(value.producer))
     results = [value for value in certain if value.producer not in awaited or value.type.is_resource]
     return results or ends
 

@@ -64,7 +64,7 @@ def uses(op: Op) -> list[Value]:
     return [value for value in used if value.owner not in inner]
 
 
-def feeding(ops: Iterable[Op], cut: Collection[Value] = ()) -> set[Op]:
+def backward_slice(ops: Iterable[Op], cut: Collection[Value] = ()) -> set[Op]:
     """Returns `ops` and all that they depend on, as far as `cut`. An op depends on its variables' earlier users too."""
     needed = set(ops)
     pending = list(needed)
@@ -98,7 +98,7 @@ def _is_variable(value: Value) -> bool:
     return value.type.is_resource
 
 
-def constants_behind(values: Iterable[Value]) -> set[Op]:
+def constant_slice(values: Iterable[Value]) -> set[Op]:
     """Returns the ops that compute those of `values` that come from constants and static shapes alone."""
     cones: dict[Op, set[Op]] = {}
 
@@ -123,7 +123,7 @@ def awaited(op: Op) -> list[Op]:
     return found
 
 
-class Sources:
+class Predecessors:
     """Called on an op, this returns those of `ops` that it must follow."""
 
     def __init__(self, ops: Collection[Op]) -> None:
@@ -134,9 +134,9 @@ class Sources:
         return [source for source in (*found, *awaited(op)) if source and source in self._ops]
 
 
-def in_order(ops: Collection[Op], order: Iterable[Op]) -> list[Op]:
+def topological_order(ops: Collection[Op], order: Iterable[Op]) -> list[Op]:
     """Sorts `ops` as in `order`, except that each follows those that it uses. On a cycle, one comes too early."""
-    return topological_sort((op for op in order if op in ops), Sources(ops))
+    return topological_sort((op for op in order if op in ops), Predecessors(ops))
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ def changed_variables(ops: Iterable[Op]) -> list[Value]:
     return list(dict.fromkeys(value for op in writers for value in uses(op) if _is_variable(value)))
 
 
-def loose_ends(ops: Collection[Op], everything: Iterable[Op], beyond: Iterable[Value] = ()) -> list[Value]:
+def live_outs(ops: Collection[Op], everything: Iterable[Op], beyond: Iterable[Value] = ()) -> list[Value]:
     """Returns the results of `ops` that are used elsewhere or nowhere, then the variables that they write."""
     inside = {value for op in ops for value in uses(op)}
     outside = {*beyond, *(value for op in everything if op not in ops for value in uses(op))}

@@ -1,4 +1,4 @@
-"""The registry of ops. It gives each op's definition, from the tables in `tables/`.
+"""The registry of ops gives each op's definition, from the tables in `tables/`.
 
 A `.traits` table has headings and rows. A heading such as `[stablehlo mhlo]` names the dialects of the rows below it,
 and `[*]` stands for every dialect. A row such as `Commutative: add multiply` gives a trait to some ops, whose names may

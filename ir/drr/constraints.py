@@ -10,7 +10,7 @@ from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import type_of
 from ir.drr.interpreter import WHILE_MATCHING, lookup, numbered, run
 from ir.drr.trees.expressions import Expr, NativeCode
-from ir.rewriting.patterns import Found, Leaf, LeafConstraint, NativeMatcher, NoMatch, Pattern, RuleNode
+from ir.rewriting.patterns import Leaf, LeafConstraint, MatchState, NativeMatcher, NoMatch, Pattern, RuleNode
 from ir.rewriting.survey import Survey
 from ir.text.source import Place
 
@@ -66,7 +66,7 @@ class AppliedConstraint(RuleNode):
     def children(self) -> Sequence[RuleNode]:
         return (self.constraint,)
 
-    def check(self, found: Found, survey: Survey) -> NoMatch | None:
+    def check(self, found: MatchState, survey: Survey) -> NoMatch | None:
         """Returns why the constraint does not hold of a match, or None if it holds."""
         try:
             arguments = [lookup(name, found.bindings) for name in self.names]
@@ -89,7 +89,7 @@ def _describe(item: Any) -> str:
     return str(item)
 
 
-def _owner(item: Any, found: Found) -> Op | None:
+def _owner(item: Any, found: MatchState) -> Op | None:
     """Returns the op that defines a value, or the matched op that has an attribute."""
     if isinstance(item, Value):
         return item.producer

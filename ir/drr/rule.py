@@ -9,7 +9,7 @@ from ir.drr.errors import PatternError
 from ir.drr.interpreter import ResultInterpreter
 from ir.drr.trees.results import ResultNode, ResultPattern
 from ir.rewriting.builder import Builder
-from ir.rewriting.patterns import Found, NoMatch, OpPattern
+from ir.rewriting.patterns import MatchState, NoMatch, OpPattern
 from ir.rewriting.rules import Match, Rule
 from ir.rewriting.survey import Survey
 
@@ -32,7 +32,7 @@ class DrrRule(Rule):
         except PatternError as error:
             raise self.place.error(str(error)) from error
 
-    def build(self, found: Found, builder: Builder) -> Sequence[Value]:
+    def build(self, found: MatchState, builder: Builder) -> Sequence[Value]:
         interpreter = ResultInterpreter(found.bindings, builder)
         try:
             values = interpreter.build_replacement(self.results)

@@ -4,10 +4,8 @@ from pathlib import Path
 
 from ir.files.formats import file_format_of
 from ir.text.buffers import display_name, read_bytes, reporting_memory_errors
-from ir.text.decoding import decode_text, normalized
+from ir.text.decoding import decode_text
 from ir.text.source import Source
-
-__all__ = ["normalized", "read_source"]
 
 
 def read_source(path: str | Path) -> Source:

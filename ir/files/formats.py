@@ -1,7 +1,7 @@
 """Lists the formats that a module can be read from.
 
 A file's bytes go to the first row of `FILE_FORMATS` that recognizes them. If none does, they are decoded as text, which
-goes to the first row of `FORMATS` that recognizes it.
+goes to the first row of `TEXT_FORMATS` that recognizes it.
 """
 
 import re
@@ -78,13 +78,13 @@ FILE_FORMATS = (
     _convertible("compressed with zstd", rb"\x28\xb5\x2f\xfd", "unzstd FILE"),
     _convertible("a Git LFS pointer", rb"version https://git-lfs", "git lfs pull"),
 )
-FORMATS = (
+TEXT_FORMATS = (
     TextFormat("graphdef", "GraphDef", (".pbtxt",), is_graphdef, read_graphdef),
     TextFormat("mlir", "MLIR", (".mlir",), lambda source: True, read_mlir, has_parts=True),
 )
 SUFFIXES = sorted(
     [suffix for format in FILE_FORMATS for suffix in format.suffixes]
-    + [suffix for format in FORMATS for suffix in format.suffixes]
+    + [suffix for format in TEXT_FORMATS for suffix in format.suffixes]
 )
 
 
@@ -94,4 +94,4 @@ def file_format_of(data: Buffer) -> Format | None:
 
 
 def text_format_of(source: Source) -> TextFormat:
-    return next(format for format in FORMATS if format.recognizes(source))
+    return next(format for format in TEXT_FORMATS if format.recognizes(source))

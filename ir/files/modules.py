@@ -18,10 +18,10 @@ from ir.text.source import InputError, Problem, Source
 _SAVED_MODEL_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 
 
-def read_module(source: Source, salvage: bool = False) -> Module:
-    """Reads a text. With `salvage`, errors become problems of a module that holds what could be read, if any could."""
+def read_module(source: Source, recover: bool = False) -> Module:
+    """Reads a text. With `recover`, errors become problems of a module that holds what could be read, if any could."""
     with reporting_memory_errors(source.name):
-        return text_format_of(source).read(source, salvage)
+        return text_format_of(source).read(source, recover)
 
 
 def _read_file(path: Path, recover: bool) -> Module:
@@ -102,10 +102,10 @@ class Modules(Sequence[Module]):
     def is_a_log(self) -> bool:
         return self.are_dumps and PART_MARKER not in self.separator
 
-    def fresh(self, index: int, salvage: bool = False) -> Module:
+    def fresh(self, index: int, recover: bool = False) -> Module:
         """Reads a part again, to a module that nobody else holds."""
         part = self.parts[index]
-        module = part.read_module(salvage) if part.read_module else read_module(part.read(), salvage)
+        module = part.read_module(recover) if part.read_module else read_module(part.read(), recover)
         module.name = part.name if len(self) > 1 else Path(self.name).name
         if len(self) == 1 and not module.source.abridged.text.strip():
             module.problems.append(Problem("the file is empty", self.name, severity="warning"))

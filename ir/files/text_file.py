@@ -9,7 +9,7 @@ from ir.files.decoding import read_source
 from ir.files.modules import Modules
 from ir.files.splicing import splice
 from ir.files.splitting import Part, dumps_in
-from ir.files.writing import write_whole
+from ir.files.writing import write_atomically
 from ir.text.buffers import GZIP_MAGIC
 from ir.text.decoding import normalized
 from ir.text.source import Source
@@ -55,4 +55,4 @@ class TextFile:
 
     def write(self, path: Path, is_gzipped: bool = False) -> None:
         data = self.raw.encode()
-        write_whole(path, gzip.compress(data, 6) if is_gzipped or path.suffix.lower() == ".gz" else data)
+        write_atomically(path, gzip.compress(data, 6) if is_gzipped or path.suffix.lower() == ".gz" else data)

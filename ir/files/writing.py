@@ -11,7 +11,7 @@ from ir.files.stamps import stamp_of
 from ir.text.source import InputError, Problem
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes) -> None:
     """Writes a file, which keeps its links, owner and mode. A failure, such as a full disk, leaves it as it was."""
     data = content.encode() if isinstance(content, str) else content
     try:
@@ -72,7 +72,7 @@ def _write_in_place(path: Path, data: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def spare_inputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+def refuse_overwriting_inputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
     """Refuses to write over a file that is being read, under whatever name."""
     files = [Path(name) for name in inputs if name and stamp_of(name)]
     for output in outputs:

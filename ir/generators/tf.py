@@ -41,7 +41,8 @@ def main() -> None:
                 a.name + (f"={_default(a.default_value)}" if a.HasField("default_value") else "") for a in op.attr
             )
             columns = (map(_argument, op.input_arg), attributes, map(_argument, op.output_arg))
-            print(name + "!" * op.is_stateful, *(" ".join(column) for column in columns), sep=" | ")
+            mark = "!" if op.is_stateful else ""
+            print(name + mark, *(" ".join(column) for column in columns), sep=" | ")
 
 
 if __name__ == "__main__":

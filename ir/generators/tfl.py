@@ -15,7 +15,8 @@ def main() -> None:
     print("# The ops of LiteRT's tfl dialect (Apache-2.0), as ir/generators/tfl.py lists them.")
     for op in sorted(filter(None, map(defined_signature, records)), key=lambda signature: signature.name):
         operands, results = (
-            [port.name + "*" * port.is_variadic for port in ports] for ports in (op.operands, op.results)
+            [f"{port.name}*" if port.is_variadic else port.name for port in ports]
+            for ports in (op.operands, op.results)
         )
         attributes = [f"{name}={default}" if default else name for name, default in op.defaults.items()]
         mark = "" if Trait.PURE in op.traits else "!"

@@ -15,7 +15,7 @@ from ir.graphdef.printed_graph import PrintedGraph
 from ir.graphdef.syntax import GraphDefSyntax, result_names
 from ir.graphdef.textproto import Message, StringLiteral, TextProtoReader
 from ir.graphdef.values import UNKNOWN_ELEMENT, decode_shape, element_named, parse_integer
-from ir.module import Module, collector_paused
+from ir.module import Module, gc_paused
 from ir.text.limits import MAX_RESULTS, ResultBudget
 from ir.text.source import InputError, Problem, Source
 
@@ -40,7 +40,7 @@ def is_graphdef(source: Source) -> bool:
 
 
 def read_graphdef(source: Source, recover: bool = False) -> Module:
-    with collector_paused():
+    with gc_paused():
         reader = TextProtoReader(source.abridged, recover)
         module = _ModuleBuilder(source, reader.report).read(reader.read())
     module.problems[:0] = reader.recovered_errors(module.op.body.first is not None)

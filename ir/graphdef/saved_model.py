@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ir.analysis.callers import first_calls
-from ir.analysis.subgraph import feeding
+from ir.analysis.subgraph import backward_slice
 from ir.builtin.attributes import DenseAttribute
 from ir.core import Op, Value
 from ir.graphdef.binary import is_binary_graphdef, parse_meta_graph
@@ -47,7 +47,7 @@ def _written_by_main_op(module: Module, model: Path) -> set[Value]:
         names = main_op_names(read_bytes(model), str(model))
     except ValueError as error:
         raise InputError(Problem(f"this SavedModel is damaged: {error}", str(model))) from None
-    ops = feeding(op for op in module.op.children() if op.label in names)
+    ops = backward_slice(op for op in module.op.children() if op.label in names)
     return {op.operands[0] for op in ops if op.name.startswith("tf.Assign") and op.operands}
 
 

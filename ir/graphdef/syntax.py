@@ -15,7 +15,7 @@ from ir.graphdef.attributes import encode_attribute
 from ir.graphdef.textproto import Message, StringLiteral, TextProtoReader
 from ir.graphdef.values import data_type_of, encode_shape
 from ir.mlir.generic import GenericPrinter
-from ir.module import Module, Taken, spare_name
+from ir.module import Module, NameCounts, unique_name
 from ir.printing.listing import Listing
 from ir.text.source import Source
 from ir.text.terms import quote
@@ -83,14 +83,16 @@ class GraphDefSyntax:
             _make_valid_mlir(holder.body)
         return GenericPrinter("", set()).op(clone.op, "") + "\n"
 
-    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
+    def name_replacement(
+        self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: NameCounts
+    ) -> None:
         if not added:
             return
         # The op that gives the first result takes over the old name, which keeps the text of its users as it is.
         renamed = next((value.producer for value in values if value and value.producer in added), added[-1])
         for op in added:
             stem = f"{replaced.label}/{op.name[3:]}"
-            op.label = replaced.label if op is renamed else spare_name(stem, taken, self._written_names.__contains__)
+            op.label = replaced.label if op is renamed else unique_name(stem, taken, self._written_names.__contains__)
             signature = signatures.find(op.name)
             ports = signature.results if signature else ()
             sizes = [(port.name, len(op.results) - len(ports) + 1 if port.is_variadic else 1) for port in ports]

@@ -14,7 +14,7 @@ from ir.mlir.asm_parser import OpAsmParser
 from ir.mlir.names import NAME, USE
 from ir.mlir.parsers import PARSERS
 from ir.mlir.syntax import MlirSyntax
-from ir.module import Module, collector_paused
+from ir.module import Module, gc_paused
 from ir.text.source import InputError, Source
 from ir.text.terms import STRING, unquote
 
@@ -49,7 +49,7 @@ _NO_VALUE = Value(Type("not defined yet"))
 
 
 def read_mlir(source: Source, recover: bool = False) -> Module:
-    with collector_paused():
+    with gc_paused():
         return MlirReader(source, recover).read()
 
 

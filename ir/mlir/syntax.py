@@ -8,7 +8,7 @@ from itertools import islice
 from ir.core import Op, Value
 from ir.mlir.generic import GenericPrinter
 from ir.mlir.names import NAME, USE
-from ir.module import Module, Taken, spare_name
+from ir.module import Module, NameCounts, unique_name
 from ir.printing.listing import Listing
 from ir.text.source import Source
 from ir.text.terms import STRING, unquote
@@ -64,7 +64,9 @@ class MlirSyntax:
         metadata = f"{self.metadata}\n" if self.metadata else ""
         return f"{''.join(self.aliases)}{self.print_op(module.op, '')}\n{metadata}"
 
-    def name_replacement(self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: Taken) -> None:
+    def name_replacement(
+        self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: NameCounts
+    ) -> None:
         # A replacement takes over the old name, which keeps the text of its users as it is.
         for old, new in zip(replaced.results, values, strict=True):
             if new and new.producer in added and not new.name and "#" not in old.name:
@@ -74,7 +76,7 @@ class MlirSyntax:
             for value in (*op.results, *arguments):
                 if not value.name:
                     stem = _stem(op.name) if value.producer else "%arg"
-                    value.name = spare_name(stem, taken, self._written_names.__contains__)
+                    value.name = unique_name(stem, taken, self._written_names.__contains__)
 
     def is_awaited(self, op: Op) -> bool:
         return False

@@ -7,7 +7,7 @@ from ir.analysis.effects import is_erasable
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Block, Op, Value
-from ir.module import Taken, clone_tree
+from ir.module import NameCounts, clone_tree
 from ir.rewriting.edit import Edit
 from ir.rewriting.survey import Survey
 
@@ -17,7 +17,7 @@ Infer = Callable[[Op], list[Type]]
 class Builder:
     """A Builder inserts new ops one after another, starting just after the root, as MLIR's `PatternRewriter` does."""
 
-    def __init__(self, root: Op, survey: Survey, infer: Infer, taken: Taken) -> None:
+    def __init__(self, root: Op, survey: Survey, infer: Infer, taken: NameCounts) -> None:
         self.root, self.survey = root, survey
         self.edit = Edit(survey.module)
         self.replaced: dict[Op, Sequence[Value | None]] = {}

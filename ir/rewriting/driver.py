@@ -8,7 +8,7 @@ from time import perf_counter
 
 from ir.core import Op, Value
 from ir.dialects import registry
-from ir.module import Module, Taken
+from ir.module import Module, NameCounts
 from ir.rewriting.builder import Builder, Infer
 from ir.rewriting.edit import Edit
 from ir.rewriting.rules import Match, Rule
@@ -45,7 +45,7 @@ class Driver:
         self.worklist = Worklist(self.survey, top_down)
         self.worklist.use(rules)
         self.makers: dict[Op, Rewrite] = {}
-        self._infer, self._taken = infer, Taken()
+        self._infer, self._taken = infer, NameCounts()
 
     def apply(self, match: Match) -> Rewrite:
         start = perf_counter()

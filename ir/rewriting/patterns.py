@@ -17,25 +17,25 @@ Bindings = dict[str, Any]  # A name stands for a value, a list of values, an att
 _MAX_ROOT_NAMES_SHOWN = 4
 
 
-class Found(NamedTuple):
+class MatchState(NamedTuple):
     """Holds what a match has bound so far, and the ops that it has visited, starting with the root."""
 
     bindings: Bindings
     ops: tuple[Op, ...]
 
-    def bind(self, name: str, item: Any, place: Place | None) -> Found | NoMatch:
+    def bind(self, name: str, item: Any, place: Place | None) -> MatchState | NoMatch:
         """Adds a binding. A name that is already bound must be bound to the same thing."""
         if name in ("", "_"):
             return self
         if name not in self.bindings:
-            return Found(self.bindings | {name: item}, self.ops)
+            return MatchState(self.bindings | {name: item}, self.ops)
         # MLIR merges equal constants before it matches, so there they are one value.
         if self.bindings[name] == item or are_equal_constants(self.bindings[name], item):
             return self
         return NoMatch(f"${name} is {self.bindings[name]} in one place and {item} in another", None, place, self)
 
 
-_NOTHING_FOUND = Found({}, ())
+_EMPTY_STATE = MatchState({}, ())
 
 
 class NoMatch(Exception):
@@ -47,13 +47,13 @@ class NoMatch(Exception):
     conditions_held = 0
 
     def __init__(
-        self, reason: str, at: Op | None = None, place: Place | None = None, found: Found = _NOTHING_FOUND
+        self, reason: str, at: Op | None = None, place: Place | None = None, found: MatchState = _EMPTY_STATE
     ) -> None:
         self.reason, self.place, self.found = reason, place, found
         self.at = at or (found.ops[-1] if found.ops else None)
 
     @property
-    def nearness(self) -> tuple[int, int, int]:
+    def progress(self) -> tuple[int, int, int]:
         """Returns a sort key that grows with how far the match got."""
         return len(self.found.ops), self.conditions_held, len(self.found.bindings)
 
@@ -182,7 +182,7 @@ class OpPattern(RuleNode):
 Pattern = Leaf | VariadicPattern | NativePattern | OpPattern
 
 
-def match(pattern: OpPattern, op: Op, found: Found = _NOTHING_FOUND) -> Found | NoMatch:
+def match(pattern: OpPattern, op: Op, found: MatchState = _EMPTY_STATE) -> MatchState | NoMatch:
     """Matches `op` and the ops that define its operands against `pattern`, adding to what was `found` before."""
     place = pattern.place
     if pattern.names and op.name not in pattern.names:
@@ -191,18 +191,18 @@ def match(pattern: OpPattern, op: Op, found: Found = _NOTHING_FOUND) -> Found | 
         return NoMatch(f"{op.name} is in a custom syntax that we do not know", op, place, found)
     if pattern.test and not pattern.test(op):
         return NoMatch(f"the pattern wants {pattern.description}, which this {op.name} is not", op, place, found)
-    result = Found(found.bindings, (*found.ops, op)).bind(pattern.name, op, place)
-    if pattern.ports is not None and isinstance(result, Found):
+    result = MatchState(found.bindings, (*found.ops, op)).bind(pattern.name, op, place)
+    if pattern.ports is not None and isinstance(result, MatchState):
         result = _match_operands(pattern, pattern.ports, op, result)
     for name, leaf in pattern.attributes.items():
-        if isinstance(result, Found):
+        if isinstance(result, MatchState):
             signature = pattern.signature or signatures.find(op.name)
             attribute = op.attributes.get(name) or (signature.default(name) if signature else None)
             result = _match_leaf(leaf, attribute, result, op, name)
     return result
 
 
-def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: Found) -> Found | NoMatch:
+def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: MatchState) -> MatchState | NoMatch:
     segments = signatures.spread(ports, op.operands)
     if segments is None:
         reason = f"{op.name} has {len(op.operands)} operands, the pattern wants {len(ports)}"
@@ -211,10 +211,10 @@ def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: Fo
     operands = [list(values) if port.is_variadic else values[0] for port, values in segments]
     for order in _operand_orders(list(enumerate(operands)), pattern.swappable):
         attempt = _match_all(pattern.operands, order, found, op)
-        if isinstance(attempt, Found):
+        if isinstance(attempt, MatchState):
             return attempt
         failures.append(attempt)
-    return max(failures, key=lambda failure: failure.nearness)
+    return max(failures, key=lambda failure: failure.progress)
 
 
 def _operand_orders(operands: list[Any], swappable: Sequence[int]) -> list[list[Any]]:
@@ -225,7 +225,9 @@ def _operand_orders(operands: list[Any], swappable: Sequence[int]) -> list[list[
     return orders
 
 
-def _match_all(patterns: Sequence[Pattern], items: list[tuple[int, Any]], found: Found, op: Op) -> Found | NoMatch:
+def _match_all(
+    patterns: Sequence[Pattern], items: list[tuple[int, Any]], found: MatchState, op: Op
+) -> MatchState | NoMatch:
     for pattern, (position, item) in zip(patterns, items, strict=True):
         result = _match_operand(pattern, item, found, op, f"operand {position}")
         if isinstance(result, NoMatch):
@@ -234,7 +236,7 @@ def _match_all(patterns: Sequence[Pattern], items: list[tuple[int, Any]], found:
     return found
 
 
-def _match_operand(pattern: Pattern, item: Any, found: Found, op: Op, role: str) -> Found | NoMatch:
+def _match_operand(pattern: Pattern, item: Any, found: MatchState, op: Op, role: str) -> MatchState | NoMatch:
     if isinstance(pattern, Leaf):
         return _match_leaf(pattern, item, found, op, role)
     if isinstance(pattern, VariadicPattern):
@@ -250,7 +252,7 @@ def _match_operand(pattern: Pattern, item: Any, found: Found, op: Op, role: str)
         wanted = pattern.describe_names()
     else:
         if producer and (captured := pattern.matcher.capture(producer, len(pattern.members))) is not None:
-            return _match_members(pattern, item, captured, Found(found.bindings, (*found.ops, producer)), producer)
+            return _match_members(pattern, item, captured, MatchState(found.bindings, (*found.ops, producer)), producer)
         wanted = pattern.description
     origin = f"comes from {producer.name}" if producer else "is an argument"
     reason = f"{_qualified(role, op, found)} {origin}, the pattern wants {wanted}"
@@ -258,13 +260,13 @@ def _match_operand(pattern: Pattern, item: Any, found: Found, op: Op, role: str)
 
 
 def _match_members(
-    pattern: VariadicPattern | NativePattern, whole: Any, parts: Sequence[Any], found: Found, op: Op
-) -> Found | NoMatch:
+    pattern: VariadicPattern | NativePattern, whole: Any, parts: Sequence[Any], found: MatchState, op: Op
+) -> MatchState | NoMatch:
     result = _match_all(pattern.members, list(enumerate(parts)), found, op)
-    return result.bind(pattern.name, whole, pattern.place) if isinstance(result, Found) else result
+    return result.bind(pattern.name, whole, pattern.place) if isinstance(result, MatchState) else result
 
 
-def _match_leaf(leaf: Leaf, item: Any, found: Found, op: Op, role: str) -> Found | NoMatch:
+def _match_leaf(leaf: Leaf, item: Any, found: MatchState, op: Op, role: str) -> MatchState | NoMatch:
     if leaf.constraint is None or leaf.constraint.accepts(item):
         return found.bind(leaf.name, item, leaf.place)
     shown = item.type if isinstance(item, Value) else item or "absent"
@@ -272,6 +274,6 @@ def _match_leaf(leaf: Leaf, item: Any, found: Found, op: Op, role: str) -> Found
     return NoMatch(reason, op, leaf.place, found)
 
 
-def _qualified(role: str, op: Op, found: Found) -> str:
+def _qualified(role: str, op: Op, found: MatchState) -> str:
     """Adds the op's name to a role such as `operand 1`, unless the op is the root."""
     return role if op is found.ops[0] else f"{role} of {op.name}"

@@ -14,7 +14,7 @@ from ir.core import Block, Op, Value
 from ir.dialects.registry import constant_op
 from ir.dialects.signatures import Port
 from ir.rewriting.builder import Builder
-from ir.rewriting.patterns import Found, Leaf, NoMatch, OpPattern
+from ir.rewriting.patterns import Leaf, MatchState, NoMatch, OpPattern
 from ir.rewriting.rules import Rule
 from ir.rewriting.survey import Survey
 from ir.text.source import InputError, Place, Source
@@ -94,7 +94,7 @@ def _crash(function: Callable[..., Any], error: Exception, place: Place) -> Exce
     """Returns the exception to raise in place of one that a rule's function raised."""
     if _is_built_in(function) and not isinstance(error, CRASHES):
         return error
-    return _rule_error(function, f"{function.__name__} raised {error!r}", located(error, place))
+    return _rule_error(function, f"{function.__name__} raised {error!r}", place_in_traceback(error, place))
 
 
 def require(condition: object, reason: str, at: Op | None = None) -> None:
@@ -190,12 +190,12 @@ class RuleFunction:
     attribute_names: frozenset[str]  # These bindings are passed as plain values.
     place: Place
 
-    def check(self, found: Found, survey: Survey) -> NoMatch | None:
+    def check(self, found: MatchState, survey: Survey) -> NoMatch | None:
         """Runs the function until it refuses the match or starts to build."""
         try:
             self.call(found, survey, _PROBE)
         except NoMatch as refusal:
-            refusal.place = located(refusal, self.place)
+            refusal.place = place_in_traceback(refusal, self.place)
             # With its context or its traceback, the frames would be garbage that only the cycle collector frees.
             refusal.__context__ = None
             return refusal.with_traceback(None)
@@ -203,7 +203,7 @@ class RuleFunction:
             pass
         return None
 
-    def call(self, found: Found, survey: Survey, new: New | _Probe) -> Any:
+    def call(self, found: MatchState, survey: Survey, new: New | _Probe) -> Any:
         available = {"new": new, "root": found.ops[0], "survey": survey, **found.bindings}
         for name in self.attribute_names:
             try:
@@ -225,12 +225,12 @@ class PythonRule(Rule):
 
     body: RuleFunction
 
-    def build(self, found: Found, builder: Builder) -> Sequence[Value | None]:
+    def build(self, found: MatchState, builder: Builder) -> Sequence[Value | None]:
         try:
             return _values_for(builder.root, self.body.call(found, builder.survey, New(builder)), builder)
         except NoMatch as refusal:
             message = f"a rule must refuse before it builds: {refusal}"
-            raise _rule_error(self.body.function, message, located(refusal, self.place)) from None
+            raise _rule_error(self.body.function, message, place_in_traceback(refusal, self.place)) from None
         except ValueError as error:
             raise _rule_error(self.body.function, str(error), self.place) from None
 
@@ -284,7 +284,7 @@ def _values_for(op: Op, replacement: Any, builder: Builder) -> Sequence[Value | 
     return values
 
 
-def located(error: BaseException, fallback: Place) -> Place:
+def place_in_traceback(error: BaseException, fallback: Place) -> Place:
     """Returns the innermost line of the error's traceback that is in the file of `fallback`, or else `fallback`."""
     line = 0
     entry = error.__traceback__

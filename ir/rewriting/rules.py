@@ -10,11 +10,11 @@ from typing import NamedTuple
 from ir.core import Op, Value
 from ir.dialects.registry import DeclaredTraits
 from ir.rewriting.builder import Builder
-from ir.rewriting.patterns import Found, NoMatch, OpPattern, match
+from ir.rewriting.patterns import MatchState, NoMatch, OpPattern, match
 from ir.rewriting.survey import Survey
 from ir.text.source import Place
 
-Condition = Callable[[Found, Survey], NoMatch | None]
+Condition = Callable[[MatchState, Survey], NoMatch | None]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -34,7 +34,7 @@ class Rule(ABC):
     declared_traits: DeclaredTraits | None = None  # Its file declares these of ops, in ODS.
 
     @abstractmethod
-    def build(self, found: Found, builder: Builder) -> Sequence[Value | None]:
+    def build(self, found: MatchState, builder: Builder) -> Sequence[Value | None]:
         """Builds the replacement, and returns a value for each result of the root, or None for one with no uses."""
 
     def match(self, op: Op, survey: Survey) -> Match | NoMatch:
@@ -76,7 +76,7 @@ class Match(NamedTuple):
     """A Match is a rule that is ready to fire, with what its pattern bound."""
 
     rule: Rule
-    found: Found
+    found: MatchState
 
     @property
     def root(self) -> Op:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from ir.analysis.equivalence import is_stated_constant, own_key
+from ir.analysis.equivalence import is_stated_constant, local_key
 from ir.core import Block, Op, Value
 from ir.module import Module
 
@@ -40,7 +40,7 @@ class Survey:
         if op.block not in self._constants:
             self._constants[op.block] = {}
             self._index(op.block or ())
-        for other in self._alike.get(like) or self._constants[op.block].get(own_key(like), []):
+        for other in self._alike.get(like) or self._constants[op.block].get(local_key(like), []):
             if other.precedes(op) or other.preorder > op.preorder:
                 return other if other.preorder <= op.preorder else None
         return None
@@ -63,10 +63,10 @@ class Survey:
     def _index(self, ops: Iterable[Op]) -> None:
         for op in ops:
             if not op.operands and op.block in self._constants and is_stated_constant(op) and op not in self._alike:
-                self._alike[op] = self._constants[op.block].setdefault(own_key(op), [])
+                self._alike[op] = self._constants[op.block].setdefault(local_key(op), [])
                 insort(self._alike[op], op, key=_PREORDER)
             elif op.operands and op.operands[0] in self._users and op not in self._alike:
-                key = op.block, own_key(op), tuple(op.operands)
+                key = op.block, local_key(op), tuple(op.operands)
                 self._alike[op] = self._users[op.operands[0]].setdefault(key, [])
                 insort(self._alike[op], op, key=_PREORDER)
 

@@ -15,13 +15,13 @@ _MANY_USERS = 8  # users of one value, past which a change in their number is le
 
 
 @dataclass(slots=True)
-class Tally:
+class RuleStatistics:
     tries: int = 0
     hits: int = 0
     seconds: float = 0.0
 
 
-def in_order_of_trial(rules: Iterable[Rule]) -> list[Rule]:
+def sort_by_benefit(rules: Iterable[Rule]) -> list[Rule]:
     """Sorts rules by benefit, and then as TableGen sorts its records: by name, with numbers as numbers."""
 
     def padded(name: str) -> str:
@@ -37,11 +37,11 @@ class Worklist:
     """
 
     def __init__(self, survey: Survey, top_down: bool) -> None:
-        self.tallies: dict[Rule, Tally] = {}
+        self.tallies: dict[Rule, RuleStatistics] = {}
         self.counts: Counter[Rule] = Counter()  # of the matches, once `matches` has been called
         self._survey, self._top_down = survey, top_down
         self._rules: list[Rule] = []
-        self._rules_by_root: dict[str, list[tuple[Rule, Tally]]] = {}
+        self._rules_by_root: dict[str, list[tuple[Rule, RuleStatistics]]] = {}
         self._depth = 0
         self._serials: dict[Op, int] = {}
         self._queue: list[Op] = []  # the next to try is last
@@ -50,8 +50,8 @@ class Worklist:
         self._has_non_local_rule = self._may_have_missed = False
 
     def use(self, rules: Iterable[Rule]) -> None:
-        self._rules = in_order_of_trial(rule for rule in rules if rule.pattern and not rule.missing)
-        self.tallies = {rule: Tally() for rule in self._rules} | self.tallies
+        self._rules = sort_by_benefit(rule for rule in rules if rule.pattern and not rule.missing)
+        self.tallies = {rule: RuleStatistics() for rule in self._rules} | self.tallies
         self._rules_by_root = {}
         self._depth = max((rule.pattern.depth for rule in self._rules if rule.pattern), default=0)
         self._has_non_local_rule = any(rule.is_non_local for rule in self._rules)

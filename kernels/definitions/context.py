@@ -64,7 +64,7 @@ class LoweringContext:
     tracer: RegionTracer
 
     @property
-    def kind(self) -> str:
+    def mnemonic(self) -> str:
         """Returns the op's mnemonic, which is its name without the dialect."""
         return self.op.name.partition(".")[2]
 

@@ -13,7 +13,7 @@ from kernels.lowering.tracer import Tracer
 from kernels.primitives.dtypes import Array, Unsupported
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues, concretize
-from kernels.runtime.inputs import Feeder
+from kernels.runtime.inputs import InputFeeder
 
 _MAX_ELEMENTS = 1 << 20  # This bounds each operand and result.
 _SMALL = 1024  # A result of more elements must be a splat, or no larger than the operands together.
@@ -28,7 +28,7 @@ def fold(op: Op) -> list[Array]:
         raise Unsupported(f"an operand has more than {_MAX_ELEMENTS:,} elements")
     recorder = StageRecorder()
     host = SegmentRunner(recorder)
-    tracer = Tracer({}, FedInputs(Feeder()), host, recorder)
+    tracer = Tracer({}, FedInputs(InputFeeder()), host, recorder)
     try:
         tracer.run([*dict.fromkeys(constants), op])
         results = [tracer.lookup(value) for value in op.results]

@@ -207,7 +207,7 @@ class Tracer:
         """Returns the ops that a block computes with, in topological order."""
         if block not in self._schedules:
             ops = [op for op in subgraph.unwrapped(block) if not op.successors]
-            self._schedules[block] = subgraph.in_order(set(ops), ops)
+            self._schedules[block] = subgraph.topological_order(set(ops), ops)
         return self._schedules[block]
 
     def _take_branch(self, branch: Op, blocks: list[Block]) -> tuple[Block, Sequence[TracedValue]]:

@@ -16,7 +16,7 @@ from kernels.lowering.stages import StageRecorder
 from kernels.lowering.tracer import Tracer
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues
-from kernels.runtime.inputs import Feeder
+from kernels.runtime.inputs import InputFeeder
 
 
 def infer(op: Op) -> list[Type]:
@@ -50,9 +50,9 @@ def _trace(op: Op, guesses: list[Type], dynamic_size: int) -> list[Tensor]:
     results = [op.add_result(guess) for guess in guesses]
     try:
         recorder = StageRecorder()
-        inputs = FedInputs(Feeder(size=dynamic_size), shares_variables=False)
+        inputs = FedInputs(InputFeeder(size=dynamic_size), shares_variables=False)
         tracer = Tracer({}, inputs, SegmentRunner(recorder), recorder, checks_types=False)
-        tracer.run(subgraph.in_order({op, *subgraph.constants_behind(op.operands)}, [op]))
+        tracer.run(subgraph.topological_order({op, *subgraph.constant_slice(op.operands)}, [op]))
         return [tensor for result in results for tensor in tracer.tensors(result)]
     finally:
         op.results.clear()

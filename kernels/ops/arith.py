@@ -48,7 +48,7 @@ def truncate_float(x: Tensor, *, context: LoweringContext, roundingmode: int = 0
 
 @lowers("arith.maxnumf arith.minnumf")
 def extreme_number(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
-    function = "maximum" if context.kind == "maxnumf" else "minimum"
+    function = "maximum" if context.mnemonic == "maxnumf" else "minimum"
     return where(is_nan(a), b, where(is_nan(b), a, apply(function, a, b)))
 
 

@@ -39,7 +39,7 @@ def _has_remainder(a: Tensor, b: Tensor) -> Tensor:
 
 def _interpretation(context: LoweringContext) -> Callable[[Tensor], Tensor]:
     """Returns the function that reads the op's operands as unsigned or as signed, by the suffix of its name."""
-    return unsigned if context.kind.endswith("ui") else signed
+    return unsigned if context.mnemonic.endswith("ui") else signed
 
 
 def _apply_signed(function: str, a: Tensor, b: Tensor) -> Tensor:
@@ -94,7 +94,7 @@ def add_extended(a: Tensor, b: Tensor) -> list[Tensor]:
 
 @lowers("arith.mulsi_extended arith.mului_extended")
 def multiply_extended(a: Tensor, b: Tensor, *, context: LoweringContext) -> list[Tensor]:
-    return [_apply_signed("multiply", a, b), multiply_high(a, b, as_signed=context.kind == "mulsi_extended")]
+    return [_apply_signed("multiply", a, b), multiply_high(a, b, as_signed=context.mnemonic == "mulsi_extended")]
 
 
 @lowers(*(f"arith.{kind}" for kind in _DIVISIONS))
@@ -105,7 +105,7 @@ def divide(a: Tensor, b: Tensor, *, context: LoweringContext, isExact: bool = Fa
     if interpret is signed:
         least = -(2 ** (bit_width(a.dtype) - 1))
         trap_where(lambda: x.equals(least) & y.equals(-1), f"{name} divides the least integer by -1")
-    result = wrap_to(_DIVISIONS[context.kind](x, y), a.dtype)
+    result = wrap_to(_DIVISIONS[context.mnemonic](x, y), a.dtype)
     if isExact:
         return poison_where(lambda: _has_remainder(x, y), result, f"{name} leaves a remainder with exact")
     return result
@@ -150,7 +150,7 @@ def shift_left(x: Tensor, distance: Tensor, *, context: LoweringContext) -> Tens
 
 @lowers("arith.shrsi arith.shrui")
 def shift_right(x: Tensor, distance: Tensor, *, context: LoweringContext, isExact: bool = False) -> Tensor:
-    moved = _shift("shift_right_arithmetic" if context.kind == "shrsi" else "shift_right_logical", x, distance)
+    moved = _shift("shift_right_arithmetic" if context.mnemonic == "shrsi" else "shift_right_logical", x, distance)
     result = _poison_on_overshift(moved, distance, context)
     if isExact:
         reason = f"{context.op.name} drops a set bit with exact"
@@ -183,14 +183,14 @@ def truncate(x: Tensor, *, context: LoweringContext) -> Tensor:
 
 @lowers("arith.sitofp arith.uitofp")
 def to_float(x: Tensor, *, context: LoweringContext) -> Tensor:
-    return convert(signed(x) if context.kind == "sitofp" else unsigned(x), context.dtype())
+    return convert(signed(x) if context.mnemonic == "sitofp" else unsigned(x), context.dtype())
 
 
 @lowers("arith.fptosi arith.fptoui")
 def from_float(x: Tensor, *, context: LoweringContext) -> Tensor:
     dtype = context.dtype()
     width = bit_width(dtype)
-    if context.kind == "fptosi":
+    if context.mnemonic == "fptosi":
         least, limit = -(2.0 ** (width - 1)), 2.0 ** (width - 1)
         result = wrap_to(convert(x, I64), BOOL) if dtype == BOOL else convert(x, dtype)
     else:

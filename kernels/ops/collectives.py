@@ -76,7 +76,7 @@ def _device_groups(rows: list[list[int]], context: LoweringContext) -> list[list
         raise Unsupported(f"{count} simulated devices are too few for {partitions} partitions of each replica")
     channel = context.fields("channel_handle")
     has_channel = channel.get("handle", channel.get("channel_id", 0)) > 0
-    if has_channel and context.kind.startswith(("all_to_all", "collective_")):
+    if has_channel and context.mnemonic.startswith(("all_to_all", "collective_")):
         rows = rows or [list(range(partitions))]
         return [[replica * partitions + k for k in row] for row in rows for replica in range(replicas)]
     rows = rows or [list(range(replicas))]

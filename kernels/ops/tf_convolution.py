@@ -41,7 +41,7 @@ class _ConvolutionLayout:
         self.window = [window[axis] for axis in spatial_axes]
         self.input_shape = [input_shape[axis] for axis in (0, *spatial_axes, self.channel_axis)]
         self.kernel_shape = kernel_shape
-        if context.kind.startswith("Depthwise"):
+        if context.mnemonic.startswith("Depthwise"):
             if depth != self.input_shape[-1]:
                 raise ShapeError(f"a kernel of depth {depth} does not fit {self.input_shape[-1]} features")
             # A depthwise convolution has one feature group for each input feature.

@@ -50,7 +50,7 @@ class _PackedDiagonals:
         self.shape = (longest,) if first == last else (last - first + 1, longest)
 
         # A shorter diagonal is aligned to the left or to the right of its row.
-        align = context.op.get("align", "RIGHT_LEFT") if context.kind.endswith("V3") else "LEFT_LEFT"
+        align = context.op.get("align", "RIGHT_LEFT") if context.mnemonic.endswith("V3") else "LEFT_LEFT"
         superdiagonal_side, subdiagonal_side = align.split("_")
         row, column = np.indices((height, width))
         diagonal = column - row

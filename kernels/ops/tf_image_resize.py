@@ -25,7 +25,7 @@ class _Tap(NamedTuple):
 
 
 def _is_nearest(context: LoweringContext) -> bool:
-    return "nearest" in context.kind.lower()
+    return "nearest" in context.mnemonic.lower()
 
 
 def _taps(context: LoweringContext, input_size: int, output_size: int) -> list[_Tap]:
@@ -44,7 +44,7 @@ def _taps(context: LoweringContext, input_size: int, output_size: int) -> list[_
         nearest = np.floor(coordinates + np.float32(0.5 if align_corners else 0))
         return [_Tap(np.minimum(nearest, input_size - 1), np.ones(output_size))]
     coordinates -= center
-    if "Bicubic" in context.kind:
+    if "Bicubic" in context.mnemonic:
         return _bicubic_taps(coordinates, input_size, half_pixel_centers)
     below, above = np.floor(coordinates), np.ceil(coordinates)
     fraction = coordinates - below

@@ -136,7 +136,7 @@ def one_hot(indices: Tensor, depth: Tensor, on_value: Tensor, off_value: Tensor,
 def inplace_update(x: Tensor, rows: Tensor, updates: Tensor, *, context: LoweringContext) -> Tensor:
     """Updates rows of `x`. An index that is out of bounds wraps around."""
     rows = floor_modulo(as_index(rows, x.shape[0]), constant(x.shape[0], rows.dtype))
-    return scatter_rows(x, rows, updates, context.kind.removeprefix("Inplace"))
+    return scatter_rows(x, rows, updates, context.mnemonic.removeprefix("Inplace"))
 
 
 @lowers("tf.SparseToDense tfl.sparse_to_dense")

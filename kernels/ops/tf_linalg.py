@@ -137,7 +137,7 @@ def tridiagonal_solve(diagonals: Tensor, b: Tensor) -> Tensor:
 @lowers("tf.FFT tf.FFT2D tf.FFT3D tf.IFFT tf.IFFT2D tf.IFFT3D")
 @lowers("tf.RFFT tf.RFFT2D tf.RFFT3D tf.IRFFT tf.IRFFT2D tf.IRFFT3D tfl.rfft2d")
 def fft(x: Tensor, fft_length: Tensor | None = None, *, context: LoweringContext) -> Tensor:
-    prefix, _, suffix = context.kind.upper().partition("FFT")
+    prefix, _, suffix = context.mnemonic.upper().partition("FFT")
     fft_rank = int(suffix.removesuffix("D")) if suffix else 1
     lengths = concrete_ints(fft_length) if fft_length else x.shape[-fft_rank:]
     if min(lengths) < 0:

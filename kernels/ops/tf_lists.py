@@ -38,9 +38,9 @@ def _zero_element(tensors: TensorList, context: LoweringContext, shape: Tensor |
     if written := next(filter(None, tensors.elements), None):
         return full(written.shape, 0, written.dtype)
     op = context.op
-    gives_one_element = context.kind.startswith(("TensorArrayRead", "TensorListGetItem"))
+    gives_one_element = context.mnemonic.startswith(("TensorArrayRead", "TensorListGetItem"))
     stated = op.results[0].type.shape if gives_one_element else None
-    element_result = len(op.results) - 1 if "Pop" in context.kind else 0
+    element_result = len(op.results) - 1 if "Pop" in context.mnemonic else 0
     for sizes in (tensors.shape, _static_shape(shape), _static_shape(op.get("element_shape")), _static_shape(stated)):
         if sizes is not None:
             return full(sizes, 0, context.dtype(element_result))
@@ -136,14 +136,14 @@ def element_shape(tensors: TensorList, *, context: LoweringContext) -> Tensor:
 
 @lowers("tf.TensorListGetItem tf.TensorArrayReadV3")
 def get_item(tensors: TensorList, position: Tensor, shape: Tensor, *, context: LoweringContext) -> list[Tensor]:
-    return _read(tensors, concrete_ints(position), context, shape if "List" in context.kind else None)
+    return _read(tensors, concrete_ints(position), context, shape if "List" in context.mnemonic else None)
 
 
 @lowers("tf.TensorListGather tf.TensorArrayGatherV3", reads="element_shape")
 def gather(tensors: TensorList, positions: Tensor, shape: Tensor, *, context: LoweringContext) -> Tensor:
     if rows := get_item(tensors, positions, shape, context=context):
         return stack(rows, 0)
-    zeros = _zero_element(tensors, context, shape if "List" in context.kind else None)
+    zeros = _zero_element(tensors, context, shape if "List" in context.mnemonic else None)
     return full((0, *zeros.shape), 0, zeros.dtype)
 
 

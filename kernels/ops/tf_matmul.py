@@ -17,7 +17,7 @@ def matmul(
 ) -> Tensor:
     if (a.rank, b.rank) != (2, 2):
         raise ShapeError(f"expected two matrices, found {a} and {b}")
-    if context.kind == "SparseMatMul":
+    if context.mnemonic == "SparseMatMul":
         a, b = convert(a, F32), convert(b, F32)
     return contract(a, b, ([0 if transpose_a else 1], [1 if transpose_b else 0]))
 
@@ -39,7 +39,7 @@ def batch_matmul(a: Tensor, b: Tensor, *, context: LoweringContext, adj_x: bool 
 
 @lowers("tf.Einsum tf.XlaEinsum")
 def tf_einsum(*operands: Tensor, context: LoweringContext, equation: str) -> Tensor:
-    return einsum(equation, operands, broadcasts_labels=context.kind == "XlaEinsum")
+    return einsum(equation, operands, broadcasts_labels=context.mnemonic == "XlaEinsum")
 
 
 @lowers("tf.Cross")

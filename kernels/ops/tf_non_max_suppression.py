@@ -103,6 +103,6 @@ def non_max_suppression(
     indices = pad_or_truncate(convert(apply("maximum", selected, 0), I32), 0, length)
     if soft_nms_sigma:
         return [indices, pad_or_truncate(where(is_valid, concatenate(selected_scores, 0), 0), 0, length), valid_count]
-    if context.kind in ("NonMaxSuppressionV4", "non_max_suppression_v4"):
+    if context.mnemonic in ("NonMaxSuppressionV4", "non_max_suppression_v4"):
         return [indices, valid_count]
     return [indices]

@@ -31,7 +31,7 @@ def fake_quant(x: Tensor, *bounds: Tensor, context: LoweringContext) -> Tensor:
     # The kernels scale in different ways, which decides the level of a value that lies half way between two.
     if context.op.dialect == "tfl":
         result = apply("floor", shifted * (1 / scale) + 0.5) * scale + low
-    elif context.kind == "FakeQuantWithMinMaxVars":
+    elif context.mnemonic == "FakeQuantWithMinMaxVars":
         result = apply("floor", shifted / scale + 0.5) * scale + low
     else:
         zero_point = apply("floor", 0.5 - low * inverse_scale)

@@ -17,7 +17,7 @@ _AVERAGES = ("Mean", "SqrtN")  # These divide a sum by the segment's size, or by
 
 def _reduction_of(context: LoweringContext) -> str:
     """Finds the reduction in an op's name, such as `Max` in `tf.SegmentMaxV2` or in `tfl.unsorted_segment_max`."""
-    name = context.kind.lower().replace("_", "")
+    name = context.mnemonic.lower().replace("_", "")
     return next(reduction for reduction in _REDUCTIONS + _AVERAGES if f"segment{reduction.lower()}" in name)
 
 
@@ -92,7 +92,7 @@ def bincount(
     ids: Tensor, size: Tensor, weights: Tensor, *, context: LoweringContext, binary_output: bool = False
 ) -> Tensor:
     trap_where(lambda: ids < 0, f"{context.op.name} is given a negative number")
-    is_dense = context.kind == "DenseBincount"
+    is_dense = context.mnemonic == "DenseBincount"
     if is_dense and weights.size and weights.shape != ids.shape:
         raise ShapeError(f"the weights {weights} are not like {ids}")
     is_batched = is_dense and ids.rank == 2

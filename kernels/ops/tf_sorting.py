@@ -64,7 +64,7 @@ def nth_element(x: Tensor, n: Tensor, *, reverse: bool = False) -> Tensor:
 
 @lowers("tf.LowerBound tf.UpperBound")
 def search_sorted(rows: Tensor, values: Tensor, *, context: LoweringContext) -> Tensor:
-    indices = sorting.search_sorted(rows, values, inclusive=context.kind == "UpperBound")
+    indices = sorting.search_sorted(rows, values, inclusive=context.mnemonic == "UpperBound")
     return convert(indices, context.dtype(default=I32))
 
 
@@ -99,7 +99,7 @@ def unique(x: Tensor, *, context: LoweringContext) -> list[Tensor]:
     ids = gather_along(cumulative("add", convert(is_first, I64), 0, exclusive=True), first_occurrences, 0)
     index_type = context.dtype(1, I32)
     results = [gather_along(x, kept, 0), convert(ids, index_type)]
-    if context.kind == "UniqueWithCounts":
+    if context.mnemonic == "UniqueWithCounts":
         counts = scatter_flat(full(kept.shape, 0, I64), ids, constant(1, I64))
         results.append(convert(counts, index_type))
     return results

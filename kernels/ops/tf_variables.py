@@ -40,7 +40,7 @@ def assign_add_or_sub(variable: Variable, delta: Tensor, *, context: LoweringCon
     value = variable.read_like(delta.shape, delta.dtype)
     if value.shape != delta.shape:
         raise ShapeError(f"a variable of {value} cannot be changed by {delta}")
-    variable.write(value + delta if context.kind == "AssignAddVariableOp" else value - delta)
+    variable.write(value + delta if context.mnemonic == "AssignAddVariableOp" else value - delta)
 
 
 @lowers("tf.ResourceGather")
@@ -53,7 +53,7 @@ def resource_gather(variable: Variable, indices: Tensor, *, context: LoweringCon
 @lowers(*(f"tf.ResourceScatter{kind}" for kind in tf_indexing.SCATTER_COMBINERS))
 def resource_scatter(variable: Variable, indices: Tensor, updates: Tensor, *, context: LoweringContext) -> None:
     value = variable.read_like((_DEFAULT_ROW_COUNT, *updates.shape[indices.rank :]), updates.dtype)
-    kind = context.kind.removeprefix("ResourceScatter")
+    kind = context.mnemonic.removeprefix("ResourceScatter")
     if kind == "Div":
         trap_zero_divisor(updates, indices, context)
     variable.write(tf_indexing.checked_scatter(value, expand_dims(indices, indices.rank), updates, kind, context))
@@ -63,7 +63,7 @@ def resource_scatter(variable: Variable, indices: Tensor, updates: Tensor, *, co
 def resource_scatter_nd(variable: Variable, indices: Tensor, updates: Tensor, *, context: LoweringContext) -> None:
     indexed_shape = [_DEFAULT_ROW_COUNT] * indices.shape[-1]
     value = variable.read_like((*indexed_shape, *updates.shape[indices.rank - 1 :]), updates.dtype)
-    kind = context.kind.removeprefix("ResourceScatterNd")
+    kind = context.mnemonic.removeprefix("ResourceScatterNd")
     variable.write(tf_indexing.checked_scatter(value, indices, updates, kind, context))
 
 

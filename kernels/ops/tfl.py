@@ -69,7 +69,7 @@ def _spatial_window(context: LoweringContext, input_shape: Shape, sizes: Shape) 
 @lowers(*_ARITHMETIC, reads=FUSED_ACTIVATION)
 def arithmetic(x: Tensor, y: Tensor, *, context: LoweringContext) -> Tensor:
     result = apply(_ARITHMETIC[context.op.name], x, y)
-    if context.kind == "div":
+    if context.mnemonic == "div":
         trap_zero_divisor(y, result, context)
     return apply_activation(result, context)
 
@@ -77,9 +77,9 @@ def arithmetic(x: Tensor, y: Tensor, *, context: LoweringContext) -> Tensor:
 @lowers("tfl.conv_2d tfl.conv_3d tfl.depthwise_conv_2d", reads=f"{FUSED_ACTIVATION} {_WINDOW_ATTRIBUTES}")
 def convolution(x: Tensor, kernel: Tensor, bias: Tensor | None = None, *, context: LoweringContext) -> Tensor:
     # The kernel goes into TensorFlow's layout, which that of conv_3d already has.
-    if context.kind == "conv_2d":
+    if context.mnemonic == "conv_2d":
         kernel = move_axis(kernel, 0, 3)
-    elif context.kind == "depthwise_conv_2d":
+    elif context.mnemonic == "depthwise_conv_2d":
         kernel = move_axis(kernel, 0, 2)
     window = _spatial_window(context, x.shape, kernel.shape[:-2])
     groups = group_count(x.shape[-1], kernel.shape[-2])
@@ -110,9 +110,9 @@ def fully_connected(
 @lowers("tfl.max_pool_2d tfl.average_pool_2d tfl.l2_pool_2d", reads=f"{FUSED_ACTIVATION} {_WINDOW_ATTRIBUTES}")
 def pool(x: Tensor, *, context: LoweringContext, filter_height: int, filter_width: int) -> Tensor:
     window = [WindowDimension(), *_spatial_window(context, x.shape, (filter_height, filter_width)), WindowDimension()]
-    if context.kind == "max_pool_2d":
+    if context.mnemonic == "max_pool_2d":
         result = windows.pool("maximum", x, window)
-    elif context.kind == "l2_pool_2d":
+    elif context.mnemonic == "l2_pool_2d":
         result = apply("sqrt", windows.average_pool(x * x, window))
     elif quantization := context.op.operands[0].type.quantization:
         # LiteRT averages the stored integers, and rounds half away from zero.

@@ -21,7 +21,7 @@ _NEED_POSITIVE = ("log", "rsqrt", "sqrt")
 _KEEP_POSITIVE = ("add", "convert")
 
 
-class Feeder:
+class InputFeeder:
     """Makes each input once. A size that its type leaves open is `size`, and an unranked input is a vector.
 
     With several replicas, a first axis holds the input of each.

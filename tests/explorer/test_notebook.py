@@ -14,7 +14,7 @@ import explorer
 import samples
 from explorer.naming import keys_of
 from explorer.notebook import files, rendering
-from explorer.notebook.book import Book
+from explorer.notebook.cell_list import CellList
 from explorer.notebook.cells import MOST_PRINTED, Cell
 from explorer.notebook.jupyter.server import kernels_at
 from explorer.notebook.kernel import displays, magics
@@ -58,7 +58,7 @@ def test_sample_runs_in_jupyter_without_qt(sample, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_notebook_from_elsewhere_keeps_what_we_do_not_understand(tmp_path, encoding):
     (path := tmp_path / "n.ipynb").write_text(json.dumps(FOREIGN), encoding)
-    book = Book(files.read(path))
+    book = CellList(files.read(path))
     book.append([Cell.new("2")])
     files.write(path, book.content())
     saved = json.loads(path.read_text())

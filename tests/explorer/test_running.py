@@ -5,7 +5,7 @@ import explorer
 import samples
 from explorer import InputError
 from explorer.running import targets
-from explorer.running.program import Lowered, Program
+from explorer.running.program import LoweredSubgraph, Program
 
 (ATTENTION,) = explorer.load(samples.FOLDER / "attention.mlir")
 
@@ -48,7 +48,8 @@ def test_generated_inputs_suit_their_uses(function):
 def test_selection_is_fed_or_generated():
     chosen = [op_making(ATTENTION, "%exp")]
     fed, alone = (
-        Program(Lowered(ATTENTION, targets.selected(ATTENTION, chosen, feeds)), "reference") for feeds in (True, False)
+        Program(LoweredSubgraph(ATTENTION, targets.selected(ATTENTION, chosen, feeds)), "reference")
+        for feeds in (True, False)
     )
     np.testing.assert_array_equal(
         fed.run().outputs[0], explorer.run(ATTENTION, outputs=["%exp"], device="reference").outputs[0]

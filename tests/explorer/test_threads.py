@@ -9,7 +9,7 @@ import pytest
 import explorer
 import samples
 from explorer.running import targets
-from explorer.running.lowering import Lowered
+from explorer.running.lowering import LoweredSubgraph
 from explorer.running.program import Program
 from explorer.session.running.isolated_program import IsolatedProgram
 from explorer.session.running.snapshot import Snapshot
@@ -99,7 +99,7 @@ def test_snapshot_of_an_op_computes_what_the_op_does(source, with_feeders):
     module = explorer.parse(source) if isinstance(source, str) else explorer.load(source)[0]
 
     def outputs(module, subgraph):
-        return Program(Lowered(module, subgraph, skip_unsupported=True), REFERENCE).run().outputs
+        return Program(LoweredSubgraph(module, subgraph, skip_unsupported=True), REFERENCE).run().outputs
 
     ops, compared = list(module.walk()), 0
     for op in ops[:: 1 + len(ops) // 16]:

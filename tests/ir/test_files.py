@@ -140,7 +140,7 @@ def test_fragment_is_salvaged_with_its_errors():
     text = "  %1 = stablehlo.abs %0 : tensor<2xf32>\n  ...\n  %2 = stablehlo.add %1, %0 : tensor<2xf32>\n}\n"
     with pytest.raises(InputError):
         explorer.parse(text)
-    module = read_module(Source(text), salvage=True)
+    module = read_module(Source(text), recover=True)
     assert names(module) == ["stablehlo.abs", "stablehlo.add"]
     assert sorted(problem.line for problem in module.problems) == [1, 2, 4]
     assert explorer.run(module, [[-1, 2]], device="reference").outputs[0].tolist() == [0, 4]
@@ -151,7 +151,7 @@ def test_fragment_is_salvaged_with_its_errors():
     [("scatter_add.mlir", "%histogram = ", "tf.ResourceScatterAdd"), ("classifier.pbtxt", '"Relu"', "tf.BiasAdd")],
 )
 def test_file_that_is_cut_off_shows_as_far_as_it_goes(name, cut, last):
-    module = read_module(Source((samples.FOLDER / name).read_text().partition(cut)[0]), salvage=True)
+    module = read_module(Source((samples.FOLDER / name).read_text().partition(cut)[0]), recover=True)
     assert names(module)[-1] == last
     assert "the text ends here" in module.problems[0].message
 

@@ -64,7 +64,7 @@ def test_bad_node_does_not_hide_the_others(fault):
     text = f"""node {{ name: "in" op: "Placeholder" }}
       node {{ name: "bad" input: "in" {fault} }}
       node {{ name: "out" op: "Neg" input: "bad" }}"""
-    module = read_module(Source(text), salvage=True)
+    module = read_module(Source(text), recover=True)
     first, bad, last = module.op.body
     assert (bad.operands, last.operands, bad.is_opaque) == (first.results, bad.results, True)
     assert [(problem.line, problem.severity) for problem in module.problems] == [(2, "error")]

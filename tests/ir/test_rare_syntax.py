@@ -78,7 +78,7 @@ def test_slashes_in_a_string_or_a_dialect_attribute_start_no_comment():
 
 
 def test_salvage_goes_on_after_a_wrong_bracket():
-    module = read_module(Source('%0 = "x.a"() {k = [1)} : () -> i1\n%1 = "x.b"() : () -> i1\n'), salvage=True)
+    module = read_module(Source('%0 = "x.a"() {k = [1)} : () -> i1\n%1 = "x.b"() : () -> i1\n'), recover=True)
     assert ([op.name for op in module.op.body], len(module.problems)) == (["x.a", "x.b"], 1)
 
 

@@ -174,7 +174,7 @@ drivers.offer_cpu_runtime()
 from kernels.opencl.worker import executable
 from kernels.opencl.worker import device_context
 module = explorer.load("f.mlir")[0]
-graph = lowering.Lowered(module, targets.Entry(module, "main").subgraph(None, ())).graph
+graph = lowering.LoweredSubgraph(module, targets.Entry(module, "main").subgraph(None, ())).graph
 context = device_context.context_of({device.number})
 program = executable.DeviceProgram(context, graph, [np.float32([0, -1])], False, context.target._replace(has_float64=False))
 print(*(stage.where for stage in program.facts), *program.run().outputs[0].round(3))

@@ -51,7 +51,7 @@ def compare(context: CommandContext) -> None:
 
     def with_a_file() -> None:
         if name := QFileDialog.getOpenFileName(context.window, "The older file", "", _KINDS)[0]:
-            comparing.compare(tabs, Path(name).name, lambda: Modules.at(name).fresh(0, salvage=True))
+            comparing.compare(tabs, Path(name).name, lambda: Modules.at(name).fresh(0, recover=True))
 
     choices = {name: partial(comparing.compare, tabs, name, read) for name, read in comparing.baselines(tabs).items()}
     Chooser(context.window, "Show what changed since…", {**choices, "a file…": with_a_file}).show()

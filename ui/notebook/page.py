@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent, QPalette, QTextCursor
 from PySide6.QtWidgets import QApplication, QFrame, QScrollArea, QVBoxLayout, QWidget
 
-from explorer.notebook.book import Book
+from explorer.notebook.cell_list import CellList
 from explorer.notebook.cells import Cell
 from explorer.session.notebooks.notebook import Notebook
 from explorer.session.notebooks.notebooks import Notebooks
@@ -23,7 +23,7 @@ Keymap = Mapping[str, Callable[["Page"], object]]
 
 class Page(QScrollArea):
     notebook: Notebook
-    book: Book
+    book: CellList
 
     def __init__(self, notebooks: Notebooks, notebook: Notebook, command_keys: Keymap, edit_keys: Keymap) -> None:
         super().__init__(widgetResizable=True)

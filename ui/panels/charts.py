@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 from explorer.graph.scene import Rect
 from explorer.session.workspace import Workspace
 from explorer.timing.charts import LABELS, Chart
-from explorer.timing.words import description
+from explorer.timing.text import description
 from ui.graph.canvas import QtCanvas
 from ui.widgets import look
 

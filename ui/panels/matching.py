@@ -19,7 +19,7 @@ from ui.widgets.table import Column, Table
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Attempt
     from ir.rewriting.rules import Match, Rule
-    from ir.rewriting.worklist import Tally
+    from ir.rewriting.worklist import RuleStatistics
 
 
 def op_text(op: Op) -> str:
@@ -115,7 +115,7 @@ class RuleTimesPanel(_MatchingPanel):
             Column("Time", 90, lambda row: duration_text(row[1].seconds), lambda row: row[1].seconds),
             Column("", 0, lambda _: ""),
         ]
-        self.table: Table[tuple[Rule, Tally]] = Table(columns, self._choose)
+        self.table: Table[tuple[Rule, RuleStatistics]] = Table(columns, self._choose)
         self.table.setSortingEnabled(True)
         self.table.sortByColumn(3, Qt.SortOrder.DescendingOrder)
         self.summary.setText("Since the rules were loaded. Time is that of matching and building, without the checks.")
@@ -126,6 +126,6 @@ class RuleTimesPanel(_MatchingPanel):
         document = self._workspace.document
         self.table.show_rows(list(document.steps.progress.tallies.items()) if document else [])
 
-    def _choose(self, row: tuple[Rule, Tally]) -> None:
+    def _choose(self, row: tuple[Rule, RuleStatistics]) -> None:
         if document := self._workspace.document:
             document.diagnostics.choose(row[0])

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QComboBox, QLabel, QStackedWidget, QToolButton, QW
 
 from explorer.formatting import duration_text, op_label, results_text
 from explorer.session.workspace import Workspace
-from explorer.timing import words
+from explorer.timing import text
 from explorer.timing.comparison import Comparison, TimingPair
 from ui.panels.charts import RooflineView, TimelineView
 from ui.widgets import look
@@ -55,13 +55,13 @@ class TimingsPanel(QWidget):
     def _columns(self) -> list[Column]:
         return [
             Column("Time", 76, lambda t: duration_text(t.seconds), lambda t: t.seconds),
-            Column("Spread", 58, words.spread_text, lambda t: t.spread / (t.seconds or 1)),
+            Column("Spread", 58, text.spread_text, lambda t: t.spread / (t.seconds or 1)),
             Column("Share", 58, lambda t: f"{t.seconds / self._total:.1%} ", lambda t: t.seconds),
-            Column("Op", 200, lambda t: f"  {words.op_text(t)}", tip=_members),
-            Column("Name", 190, words.name_text, tip=words.name_text),
+            Column("Op", 200, lambda t: f"  {text.op_text(t)}", tip=_members),
+            Column("Name", 190, text.name_text, tip=text.name_text),
             Column("Result", 120, lambda t: results_text(t.op)),
-            Column("GFLOP/s", 70, lambda t: words.giga(t.flops_per_second), lambda t: t.flops_per_second),
-            Column("GB/s", 56, lambda t: words.giga(t.bytes_per_second), lambda t: t.bytes_per_second),
+            Column("GFLOP/s", 70, lambda t: text.giga(t.flops_per_second), lambda t: t.flops_per_second),
+            Column("GB/s", 56, lambda t: text.giga(t.bytes_per_second), lambda t: t.bytes_per_second),
             Column("Where", 60, lambda t: f"  {t.where}"),
         ]
 
@@ -91,7 +91,7 @@ class TimingsPanel(QWidget):
         if not runs or not runs.result or not runs.history.latest:
             return "Select ops and press F5 to run them. With none selected, the whole function runs."
         if self._pages.currentWidget() is not self.pairs:
-            lines = words.total_text(runs.result), words.costs_text(runs.result), *words.caveats(runs.result)
+            lines = text.total_text(runs.result), text.costs_text(runs.result), *text.caveats(runs.result)
             return "\n".join(line[0].upper() + line[1:] for line in lines)
         if not runs.history.baseline:
             return "Take a step, or choose another device, and run again. Both runs then show here."
@@ -114,7 +114,7 @@ _PAIR_COLUMNS = [
     Column("After", 76, lambda p: p.cells()[1], lambda p: p.after.seconds if p.after else 0),
     Column("Change", 84, lambda p: p.cells()[2], lambda p: abs(p.change)),
     Column("", 130, lambda p: f"  {p.remark}"),
-    Column("Op", 210, lambda p: words.op_text(p.either)),
-    Column("Name", 190, lambda p: words.name_text(p.either)),
+    Column("Op", 210, lambda p: text.op_text(p.either)),
+    Column("Name", 190, lambda p: text.name_text(p.either)),
     Column("Result", 140, lambda p: results_text(p.either.op)),
 ]

@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QTextCursor
 
 from explorer.session.view.folds import Folds
-from ir.files.decoding import normalized
+from ir.text.decoding import normalized
 from ui.widgets.lines import LinesView
 
 _Move, _Keys, _KEEP = QTextCursor.MoveOperation, QKeySequence.StandardKey, QTextCursor.MoveMode.KeepAnchor

@@ -6,7 +6,7 @@ from functools import cached_property
 from heapq import heappop, heappush
 
 from explorer.checking.tracing.numbering import COMMUTATIVE, Numbering
-from explorer.checking.tracing.paths import NEW, OLD, Path
+from explorer.checking.tracing.paths import NEW, OLD, TracedPath
 from kernels.primitives.nodes import Restride
 from kernels.primitives.scalars import kind_of
 from kernels.runtime.execution import flops_of
@@ -21,7 +21,7 @@ class GraphChange:
     Other nodes that only one side has are `changed`. The `frontier` has the counterparts that changes hand on.
     """
 
-    def __init__(self, numbering: Numbering, path: Path) -> None:
+    def __init__(self, numbering: Numbering, path: TracedPath) -> None:
         self.numbering, self.nodes, self.path = numbering, numbering.nodes, path
         self.observations = [each for each in path.observations if each.before != each.after]
         self.guards = [list(dict.fromkeys(d.node for d in path.decisions if d.side == side)) for side in (OLD, NEW)]

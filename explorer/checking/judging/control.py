@@ -17,7 +17,7 @@ def differences(evidence: Evidence) -> Iterator[Finding]:
     fails_alike = bool(traps) and stop is not None and stop.has_trait(Trait.CHECKS_OPERANDS)
     if path.mismatch:
         yield _judged(evidence, path.mismatch)
-    elif not path.miss and not fails_alike and _failure(path.stops[OLD]) != _failure(path.stops[NEW]):
+    elif not path.unchecked_reason and not fails_alike and _failure(path.stops[OLD]) != _failure(path.stops[NEW]):
         yield _of_assertions(evidence)
     if traps and not fails_alike:
         condition, reason = traps[0]

@@ -8,7 +8,7 @@ from explorer.checking.judging import control, values
 from explorer.checking.judging.change import GraphChange
 from explorer.checking.judging.evidence import Evidence, Finding
 from explorer.checking.judging.rounding import Rounding, unit_roundoff, widened
-from explorer.checking.tracing.paths import NEW, OLD, Observation, Path, Paths
+from explorer.checking.tracing.paths import NEW, OLD, Observation, Paths, TracedPath
 from explorer.checking.tracing.trial import Trial
 from explorer.checking.verdict import SEVERITY
 from kernels.primitives.nodes import Poison
@@ -18,11 +18,11 @@ _SEARCHED_WELL = 2000  # A change of up to so many elements gets enough trials f
 
 
 class Judge:
-    def __init__(self, paths: Paths, path: Path) -> None:
+    def __init__(self, paths: Paths, path: TracedPath) -> None:
         self.path, self.change = path, GraphChange(paths.numbering, path)
         nodes, order = self.change.nodes, self.change.order
         self.inputs = [k for k in order if nodes[k].is_input]
-        self.unknown = {k: maker for k in self.inputs if (maker := paths.input_at(k).maker)}
+        self.unknown = {k: maker for k in self.inputs if (maker := paths.input_at(k).unknown_reason)}
         self._may_poison = any(isinstance(nodes[k].primitive, Poison) for k in order)
 
     @cached_property

@@ -4,7 +4,7 @@ import math
 from typing import assert_never
 
 from explorer.checking.judging.judge import Judge
-from explorer.checking.tracing.paths import NEW, OLD, Path
+from explorer.checking.tracing.paths import NEW, OLD, TracedPath
 from kernels.algebra.arrays import clamp, iota, reduce_with
 from kernels.primitives.builders import broadcast_in_dim, broadcast_to, reshape, take
 from kernels.primitives.dtypes import I64
@@ -35,7 +35,7 @@ _FEWEST_ROWS, _MOST_ROWS = 8, 2048
 _MOST_NODES = 400
 
 
-def batched(judge: Judge) -> tuple[Path, dict[int, int]] | None:
+def batched(judge: Judge) -> tuple[TracedPath, dict[int, int]] | None:
     """Returns the batched path and the original of each of its inputs, or None if the path is large or branches."""
     change, path, nodes = judge.change, judge.path, judge.change.nodes
     largest = max((math.prod(nodes[k].shape) for k in change.order), default=0)
@@ -74,7 +74,11 @@ def batched(judge: Judge) -> tuple[Path, dict[int, int]] | None:
     contractible, exact = (
         {seen[tensors[k]] for k in numbers if tensors.get(k) in seen} for numbers in (path.contractible, path.exact)
     )
-    return (Path(observations=observations, contractible=contractible, exact=exact), originals) if originals else None
+    return (
+        (TracedPath(observations=observations, contractible=contractible, exact=exact), originals)
+        if originals
+        else None
+    )
 
 
 def _with_rows(node: Node, operands: list[Tensor], originals: list[Node], rows: int) -> Tensor | None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from explorer.checking.tracing.paths import NEW, OLD, Decision, Path, Paths
+from explorer.checking.tracing.paths import NEW, OLD, Decision, Paths, TracedPath
 from explorer.checking.tracing.trial import Trial
 from ir.core import Op
 
@@ -19,7 +19,7 @@ class Gap(NamedTuple):
     forced: Mapping[Hashable, int]
 
     def __str__(self) -> str:
-        op, ways = self.decision.op, self.decision.ways
+        op, ways = self.decision.op, self.decision.branch_count
         assert op
         if ways > 2:
             which = f"way {self.way} of {op.name}"
@@ -35,7 +35,7 @@ class Coverage:
         # This says of each assertion whether the other side has had one on the same condition.
         self._assertions: dict[tuple[int, Op], bool] = {}
 
-    def add(self, paths: Paths, trial: Trial, path: Path, forced: Mapping[Hashable, int] = {}) -> None:
+    def add(self, paths: Paths, trial: Trial, path: TracedPath, forced: Mapping[Hashable, int] = {}) -> None:
         asserted = {(decision.side, decision.node) for decision in path.decisions if decision.is_assertion}
         for decision in path.decisions:
             if decision.op is None:
@@ -45,7 +45,7 @@ class Coverage:
             self._gaps.pop((*place, decision.answer), None)
             if decision.is_assertion:
                 self._assertions[place] = self._assertions.get(place) or (1 - decision.side, decision.node) in asserted
-            for way in range(decision.ways):
+            for way in range(decision.branch_count):
                 if (*place, way) not in self._taken and (*place, way) not in self._gaps:
                     self._gaps[*place, way] = Gap(decision, way, paths, trial.with_inputs({}), forced)
 

@@ -15,7 +15,7 @@ from explorer.checking.searching.sampler import Sampler
 from explorer.checking.searching.steering import Steering
 from explorer.checking.searching.styles import STYLES
 from explorer.checking.tracing.inputs import Sizes
-from explorer.checking.tracing.paths import OLD, Path, Paths, Subject
+from explorer.checking.tracing.paths import OLD, Paths, Subject, TracedPath
 from explorer.checking.tracing.trial import Trial
 from explorer.checking.verdict import SEVERITY
 from kernels.primitives.dtypes import limits
@@ -41,16 +41,16 @@ class Search:
         self.paths, self._coverage = Paths(subject, sizes), coverage
         self.sampler = Sampler(self.paths)
         self.worst: Witness | None = None
-        self.misses: list[Path] = []  # On these paths the sides could not be compared.
+        self.misses: list[TracedPath] = []  # On these paths the sides could not be compared.
         self.count = 0  # So many inputs were compared.
         self.is_proved = False
         self.compared: dict[str, bool] = {}  # This says whether each changed value was ever both defined and alike.
-        self._judges: dict[Path, Judge] = {}
-        self._steerings: dict[Path, Steering] = {}
+        self._judges: dict[TracedPath, Judge] = {}
+        self._steerings: dict[TracedPath, Steering] = {}
         self._recurrence = Recurrence()
         self._running = 0.0
         self._first = self.sampler.trial(0)
-        self._accepts_misfits = False
+        self._accepts_type_errors = False
 
     @property
     def spent(self) -> float:
@@ -60,23 +60,23 @@ class Search:
     def has_fault(self) -> bool:
         return self.worst is not None and self.worst.finding.verdict == "differs"
 
-    def start(self) -> Path:
+    def start(self) -> TracedPath:
         """Gives the first path on which the original runs, or else the first on which it does not."""
-        failures: list[tuple[Path, Trial]] = []
+        failures: list[tuple[TracedPath, Trial]] = []
         for _ in range(_STARTS):
             if failures:
                 self._first = self.sampler.trial(0 if self.paths.deciding else len(failures))
             path = self.paths.taken_by(self._first)
-            if not path.invalid and not path.misfit:
+            if not path.invalid and not path.type_error:
                 return path
             failures.append((path, self._first))
             if not path.decisions or self.spent > 4 * self.paths.subject.effort:
                 break
         path, self._first = min(failures, key=lambda failure: bool(failure[0].invalid))
-        self._accepts_misfits = True
+        self._accepts_type_errors = True
         return path
 
-    def judge_of(self, path: Path) -> Judge:
+    def judge_of(self, path: TracedPath) -> Judge:
         if path not in self._judges:
             self._judges[path] = Judge(self.paths, path)
         return self._judges[path]
@@ -89,7 +89,9 @@ class Search:
             return
         judge = self.judge_of(first)
         if judge.change.size > MAX_ELEMENTS:
-            self.misses.append(Path(miss=f"its values have more than {MAX_ELEMENTS:,} elements, which is the limit"))
+            self.misses.append(
+                TracedPath(unchecked_reason=f"its values have more than {MAX_ELEMENTS:,} elements, which is the limit")
+            )
             return
         if first.mismatch or not (judge.inputs or first.decisions):
             self.attempt(self._first)
@@ -97,7 +99,7 @@ class Search:
                 self.worst = Witness(fault[1], self, fault[0])
             if self.has_fault or not first.decisions:
                 return
-        batch = batched(judge) if not first.miss else None
+        batch = batched(judge) if not first.unchecked_reason else None
         if batch:
             rounds = 1
         elif judge.change.size < 1000 or first.decisions:
@@ -106,13 +108,13 @@ class Search:
             rounds = 2
         if self.paths.deciding:  # It may be the only trial whose shapes are valid.
             self.attempt(self._first)
-        if first.miss and not first.decisions:  # It cannot pass, so only a plain fault is worth finding.
+        if first.unchecked_reason and not first.decisions:  # It cannot pass, so only a plain fault is worth finding.
             effort = 0
         for number in range(rounds * len(STYLES)):
             if self.has_fault or (number >= fewest and self.spent > effort):
                 break
             self._follow(self.sampler.trial(number), steps=1 if self.spent > effort / 4 else 3)
-        if not self.has_fault and not first.is_identical and not first.miss:
+        if not self.has_fault and not first.is_identical and not first.unchecked_reason:
             for trial in spiked(judge, self._steering(first), self._first):
                 self.attempt(trial)
         for number in [number for number, style in enumerate(STYLES) if style.kind == "ordinary"] * 4:
@@ -128,21 +130,21 @@ class Search:
         paths, nodes = self.paths, self.paths.numbering.nodes
         if not paths.has_cut_loop:
             return
-        horizons = sorted(n for n in paths.subject.counts.changed if paths.patience <= n <= _LONGEST_LOOP)
+        horizons = sorted(n for n in paths.subject.counts.changed if paths.max_iterations <= n <= _LONGEST_LOOP)
         for horizon in horizons[:2]:
-            paths.allow_turns(horizon + 4)
+            paths.allow_iterations(horizon + 4)
             for k in self.sampler.pinnable()[-3:]:
                 if not self.has_fault and horizon < limits(nodes[k].dtype)[1]:
                     self.attempt(self._first.with_inputs({k: np.full(nodes[k].shape, horizon + 2, nodes[k].dtype)}))
 
-    def attempt(self, trial: Trial, forced: Mapping[Hashable, int] = {}) -> tuple[Path, Finding | None]:
+    def attempt(self, trial: Trial, forced: Mapping[Hashable, int] = {}) -> tuple[TracedPath, Finding | None]:
         """Compares the sides on a trial. What a forced path shows is not kept, as no input is known to take it."""
         path = self.paths.taken_by(trial, forced)
-        if path.invalid or (path.misfit and not self._accepts_misfits):
+        if path.invalid or (path.type_error and not self._accepts_type_errors):
             return path, None
         judge = self.judge_of(path)
         if judge.change.size > MAX_ELEMENTS:
-            return Path(invalid="it is too large"), None
+            return TracedPath(invalid="it is too large"), None
         self._running += judge.change.seconds * (1 if path.is_identical else 3)
         finding = None if path.is_identical else judge(trial)
         is_defined = not judge.trap_in_original(trial)
@@ -155,10 +157,10 @@ class Search:
         for each in judge.change.observations:
             self.compared[each.name] = self.compared.get(each.name) or (is_defined and judge.is_alike(each, trial))
         # A replacement may well be slow on a huge count, but not on an ordinary one.
-        if is_defined and path.miss and (trial.kind == "ordinary" or not path.is_too_long):
+        if is_defined and path.unchecked_reason and (trial.kind == "ordinary" or not path.is_too_long):
             self.misses.append(path)
         if is_defined and not path.stops[OLD]:
-            if not path.miss:
+            if not path.unchecked_reason:
                 self.count += 1
             self.sampler.accept(trial)
             if trial.kind == "ordinary" and not self.has_fault:
@@ -176,7 +178,7 @@ class Search:
             if self.has_fault or path.invalid or trial.kind == "special":
                 return
             steering, steered = self._steering(path), None
-            gaps = [(d, way) for d in path.decisions for way in range(d.ways) if self._coverage.lacks(d, way)]
+            gaps = [(d, way) for d in path.decisions for way in range(d.branch_count) if self._coverage.lacks(d, way)]
             if gaps and steps >= 0:
                 decision, way = gaps[self.sampler.random.integers(len(gaps))]
                 steered = steering.solved(trial, [(decision.node, np.asarray(way), np.asarray(True))])
@@ -191,12 +193,12 @@ class Search:
             if not opened_a_path:
                 steps -= 1
 
-    def _steering(self, path: Path) -> Steering:
+    def _steering(self, path: TracedPath) -> Steering:
         if path not in self._steerings:
             self._steerings[path] = Steering(self.judge_of(path), self.sampler)
         return self._steerings[path]
 
-    def _run_batches(self, path: Path, originals: Mapping[int, int], effort: float) -> None:
+    def _run_batches(self, path: TracedPath, originals: Mapping[int, int], effort: float) -> None:
         """Runs many trials at once. A row that seems to show a fault is tried again on its own."""
         judge = self.judge_of(path)
         for number in range(2 * len(STYLES)):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, permutations
 
-from explorer.checking.tracing.inputs import Inputs, Sizes
+from explorer.checking.tracing.inputs import SharedInputs, Sizes
 from explorer.checking.tracing.paths import Subject
 
 _UNEQUAL = (5, 4, 2, 3)
@@ -13,7 +13,7 @@ _RANKS = (2, 1, 3, 4, 0, 5)
 _LARGEST = 1 << 17  # No larger size is tried, even if a constant names it.
 
 
-def starting_sizes(subject: Subject, inputs: Inputs) -> Iterator[Sizes]:
+def starting_sizes(subject: Subject, inputs: SharedInputs) -> Iterator[Sizes]:
     """Yields sizes that the original is likely to accept. `inputs` says what was open on a first attempt."""
     ranks = _RANKS if inputs.unranked else _RANKS[:1]
     stated = dict.fromkeys(size for shape in subject.shapes for size in shape)
@@ -24,7 +24,7 @@ def starting_sizes(subject: Subject, inputs: Inputs) -> Iterator[Sizes]:
         yield from (Sizes((size,), rank) for rank in ranks if 0 < size <= _LARGEST)
 
 
-def variations(subject: Subject, inputs: Inputs) -> Iterator[Sizes]:
+def variations(subject: Subject, inputs: SharedInputs) -> Iterator[Sizes]:
     """Yields departures from sizes that the original accepts, those that find the most first."""
     sizes, axes = inputs.sizes, list(inputs.open_axes)
     yield from (sizes._replace(pattern=pattern) for pattern in ((1,), _UNEQUAL, (2,), (3,), (17,)))
@@ -57,6 +57,6 @@ def _for_arithmetic(sizes: Sizes, counts: Sequence[int]) -> Iterator[Sizes]:
     yield from (sizes._replace(pattern=(size,)) for size in (*derived, *range(4, 37)) if size <= _LARGEST)
 
 
-def shapes_at(sizes: Sizes, inputs: Inputs) -> tuple[tuple[int, ...], ...]:
+def shapes_at(sizes: Sizes, inputs: SharedInputs) -> tuple[tuple[int, ...], ...]:
     """Returns the shapes that the inputs would have, so that sizes which come to the same are tried once."""
     return tuple(sizes.shape(role, stated) for role, stated in inputs.stated.items())

@@ -39,7 +39,7 @@ def simplified(witness: Witness) -> Witness:
 
     def judged(candidate: Trial, is_hasty: bool = True) -> Witness | None:
         path = paths.taken_by(candidate)
-        finding = None if path.invalid or path.misfit else search.judge_of(path)(candidate, is_hasty)
+        finding = None if path.invalid or path.type_error else search.judge_of(path)(candidate, is_hasty)
         if finding is None or finding.verdict != "differs" or finding.is_tentative:
             return None
         is_same_kind = bool(finding.values) == bool(witness.finding.values)

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 from ir.analysis.constants import is_constant
 from ir.analysis.effects import is_pure
-from ir.analysis.equivalence import own_key
+from ir.analysis.equivalence import local_key
 from ir.core import Op
 from kernels.lowering.inputs import is_elided
 
@@ -53,7 +53,7 @@ def _is_anonymous(name: tuple[str, Hashable]) -> bool:
 def _is_refolded(name: Hashable, sides: Sequence[Sequence[Op]], constants: list[list[Op]]) -> bool:
     """Says whether the ops that follow from some constants alone have changed, as they do when a pass folds them in."""
     old, new = (
-        Counter(map(own_key, _derived(ops, {op for op in side if _name(op) == name})))
+        Counter(map(local_key, _derived(ops, {op for op in side if _name(op) == name})))
         for ops, side in zip(sides, constants, strict=True)
     )
     return old != new

@@ -12,7 +12,7 @@ from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check, crashed
 from explorer.running.targets import entry_block
 from ir.analysis import subgraph
-from ir.analysis.equivalence import own_key
+from ir.analysis.equivalence import local_key
 from ir.analysis.reachability import reached
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
@@ -80,7 +80,7 @@ class _Version:
 
     def run(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
         if not self.returns:
-            observer.run(subgraph.in_order(set(self._ops), self._ops))
+            observer.run(subgraph.topological_order(set(self._ops), self._ops))
             return [(value, observer.lookup(value)) for value in self.outputs]
         results = observer.run_region(self.block, list(map(observer.lookup, self.block.arguments)))
         exits = [values for block in self.block.region.blocks if (values := subgraph.returned_by(block))]
@@ -102,6 +102,6 @@ class _Version:
             if op.has_trait(Trait.VARIABLE_HANDLE) and (name := facts.shared_name(op)):
                 roles[op] = name
             elif op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE):
-                counts[own_key(op)] += 1
-                roles[op] = op.label or (own_key(op), counts[own_key(op)])
+                counts[local_key(op)] += 1
+                roles[op] = op.label or (local_key(op), counts[local_key(op)])
         return roles

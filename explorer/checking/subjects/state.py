@@ -28,7 +28,7 @@ def between(ops: Iterable[Op]) -> Callable[[], list[Op]]:
         """Ops that lay between them before the step still count after it."""
         order = list(subgraph.unwrapped(home))
         if home.region.is_dataflow:  # A GraphDef is ordered by its edges alone.
-            order = subgraph.in_order(set(order), order)
+            order = subgraph.topological_order(set(order), order)
         starts = [op.preorder for op in ends]
         places = [
             k

@@ -147,7 +147,7 @@ class _Fragment:
             # A new op's type is our own guess wherever a size is open or comes from an input.
             is_certain = self._typed is self._ops or not (observer.inputs.is_open or observer.asked_for_values)
             if is_certain and not observer.inputs.sizes.resized:
-                observer.misfit = _misfit((op for op in self._typed if op in self._ops), observer)
+                observer.type_error = _type_error((op for op in self._typed if op in self._ops), observer)
             return outputs
 
     def role(self, value: Value) -> Hashable:
@@ -174,7 +174,7 @@ def _is_inside(value: Value, ops: list[Op]) -> bool:
     return value.producer is not None and any(holder in ops for holder in value.producer.ancestors())
 
 
-def _misfit(ops: Iterable[Op], observer: Observer) -> str:
+def _type_error(ops: Iterable[Op], observer: Observer) -> str:
     for op in ops:
         for value in op.results:
             if value.type.dtype and isinstance(tensor := observer.lookup(value), Tensor):
@@ -222,9 +222,9 @@ def _with_constants(roots: list[Op], within: set[Op], values: Iterable[Value] = 
             for source in dict.fromkeys(sources)
             if source and source not in ops and (source in within or _forwards_handle(source))
         ]
-    fixed = subgraph.constants_behind([*(value for op in ops for value in subgraph.uses(op)), *values])
+    fixed = subgraph.constant_slice([*(value for op in ops for value in subgraph.uses(op)), *values])
     producers = (value.producer for value in values if value.producer)
-    return subgraph.in_order({*ops, *fixed}, [*roots, *ops, *producers])
+    return subgraph.topological_order({*ops, *fixed}, [*roots, *ops, *producers])
 
 
 def _forwards_handle(op: Op) -> bool:

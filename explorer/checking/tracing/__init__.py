@@ -1,1 +1,1 @@
-"""From the two sides of a subject to one graph of primitives, along the path that an input takes."""
+"""Traces the two sides of a subject into one graph of primitives, along the path that an input takes."""

@@ -50,11 +50,11 @@ class Input(NamedTuple):
     value: Value
     tensor: Tensor
     is_token: bool = False  # It stands for something that holds no numbers, such as a string or a memref.
-    maker: str = ""  # If it is no real input, this says why the op that makes it cannot run.
+    unknown_reason: str = ""  # If it is no real input, this says why the op that makes it cannot run.
 
 
-class Inputs:
-    """Inputs holds the inputs by role. A role is what an input has in common with its counterpart on the other side."""
+class SharedInputs:
+    """Holds the inputs by role, which is what an input has in common with its counterpart on the other side."""
 
     def __init__(self, sizes: Sizes, replicas: int) -> None:
         self.sizes, self._replicas = sizes, replicas

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Protocol
 
-from explorer.checking.tracing.inputs import Inputs
+from explorer.checking.tracing.inputs import SharedInputs
 from explorer.checking.tracing.uninterpreted import Binding, Equivalences, OpaqueValue, UninterpretedOps, is_opaque_type
 from explorer.checking.tracing.variables import Variables
 from ir.analysis import subgraph
 from ir.analysis.effects import is_dead
-from ir.analysis.equivalence import own_key
+from ir.analysis.equivalence import local_key
 from ir.analysis.ordering import topological_sort
 from ir.core import Block, Op, Value
 from ir.module import Module
@@ -44,7 +44,7 @@ class ChangeSide(Protocol):
 
 def has_op_like(side: ChangeSide, op: Op) -> bool:
     """Says whether a side has such an op anywhere, be it on the present path or not."""
-    return any(own_key(other) == own_key(op) for other in side.reached if other.name == op.name)
+    return any(local_key(other) == local_key(op) for other in side.reached if other.name == op.name)
 
 
 class PathOracle(Equivalences, Protocol):
@@ -68,7 +68,7 @@ class LimitExceeded(Exception):
 class Observer:
     """An Observer owns the tracer of one side, and is that tracer's `InputSource`, `Host` and `OpListener`."""
 
-    def __init__(self, side: ChangeSide, inputs: Inputs, oracle: PathOracle, replicas: int) -> None:
+    def __init__(self, side: ChangeSide, inputs: SharedInputs, oracle: PathOracle, replicas: int) -> None:
         self.side = side
         self.inputs = inputs
         self.variables = Variables(inputs)
@@ -77,7 +77,7 @@ class Observer:
         self.traps: list[Trap] = []
         self.contractible: list[Tensor] = []  # The IR says that the rounding of these conversions may be left out.
         self.exact: list[Tensor] = []  # These are the steps of a rounding that the IR specifies to the bit.
-        self.misfit = ""  # This describes a value that is not of the type that the IR states for it.
+        self.type_error = ""  # This describes a value that is not of the type that the IR states for it.
         self.asked_for_values = False
         self._oracle = oracle
         self._plain_inputs = FedInputs(lambda value, hint: inputs.tensor(side.role(value), value, hint), replicas)

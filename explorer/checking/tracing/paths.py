@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.checking.tracing.inputs import Input, Inputs, Sizes
+from explorer.checking.tracing.inputs import Input, SharedInputs, Sizes
 from explorer.checking.tracing.numbering import Numbering
 from explorer.checking.tracing.observations import Mismatch, TensorPair, pair_effects, pair_results, pair_until_failure
 from explorer.checking.tracing.observer import AssertionFailed, ChangeSide, LimitExceeded, Observer, has_op_like
@@ -15,7 +15,7 @@ from explorer.checking.tracing.opaque import is_ordered
 from explorer.checking.tracing.trial import Trial
 from explorer.checking.tracing.uninterpreted import Binding
 from ir.analysis.equivalence import structure
-from ir.analysis.subgraph import constants_behind
+from ir.analysis.subgraph import constant_slice
 from ir.core import Op
 from ir.dialects.traits import Trait
 from kernels.lowering.errors import LoweringError
@@ -54,14 +54,14 @@ class Decision(NamedTuple):
 
     side: int
     node: int
-    ways: int
+    branch_count: int
     answer: Hashable
     op: Op | None = None
     is_assertion: bool = False
 
     def answer_to(self, value: Array) -> Hashable:
         """Returns what would be decided if the node had this value."""
-        return branch_index(value, self.ways) if self.ways else value.tobytes()
+        return branch_index(value, self.branch_count) if self.branch_count else value.tobytes()
 
 
 class Observation(NamedTuple):
@@ -74,8 +74,11 @@ class Observation(NamedTuple):
 
 
 @dataclass(eq=False)
-class Path:
-    """A Path is both sides traced under one set of decisions. One of `invalid`, `miss` and `mismatch` may end it."""
+class TracedPath:
+    """A TracedPath is both sides traced under one set of decisions.
+
+    One of `invalid`, `unchecked_reason` and `mismatch` may end it.
+    """
 
     decisions: list[Decision] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
@@ -84,16 +87,16 @@ class Path:
     contractible: set[int] = field(default_factory=set)  # The rounding of these conversions may be left out.
     exact: set[int] = field(default_factory=set)  # These are the steps of a rounding that is specified to the bit.
     invalid: str = ""  # This says why the original cannot take these inputs.
-    miss: str = ""  # This says why the sides cannot be compared.
+    unchecked_reason: str = ""  # This says why the sides cannot be compared.
     mismatch: str = ""  # This says how they differ, if that needs no numbers.
-    misfit: str = ""  # This describes a value of the original that is not of its stated type.
+    type_error: str = ""  # This describes a value of the original that is not of its stated type.
     is_crash: bool = False
     is_too_long: bool = False
 
     @property
     def is_identical(self) -> bool:
         """Says whether value numbering alone proves that the new side refines the old on this path."""
-        if self.mismatch or self.miss or any(self.stops):
+        if self.mismatch or self.unchecked_reason or any(self.stops):
             return False
         adds_no_trap = self.traps[NEW].keys() <= self.traps[OLD].keys()
         return adds_no_trap and all(each.before == each.after for each in self.observations)
@@ -104,7 +107,7 @@ class _Fork:
     """A _Fork is an inner node of the decision tree, whose leaves are paths."""
 
     decision: Decision
-    branches: dict[Hashable, "_Fork | Path"] = field(default_factory=dict)
+    branches: dict[Hashable, "_Fork | TracedPath"] = field(default_factory=dict)
 
 
 class Paths:
@@ -113,17 +116,17 @@ class Paths:
     def __init__(self, subject: Subject, sizes: Sizes) -> None:
         self.subject = subject
         self.numbering = Numbering()
-        self.inputs = Inputs(sizes, subject.replicas)
+        self.inputs = SharedInputs(sizes, subject.replicas)
         self.deciding: set[int] = set()  # These inputs decide a shape, or a trip count.
         self.traced = 0  # This is the work of all the tracing, in tensors. An op takes as long as four.
         # A loop that the inputs decide may have so many iterations.
-        self.patience = max([_MIN_ITERATIONS, *(n + 3 for n in subject.counts.stated if n < _MAX_ITERATIONS)])
+        self.max_iterations = max([_MIN_ITERATIONS, *(n + 3 for n in subject.counts.stated if n < _MAX_ITERATIONS)])
         self.has_cut_loop = False  # This says whether some input would have run a loop of the original for longer.
-        self._tree: dict[Hashable, _Fork | Path] = {}
+        self._tree: dict[Hashable, _Fork | TracedPath] = {}
 
-    def allow_turns(self, count: int) -> None:
+    def allow_iterations(self, count: int) -> None:
         """Sets the limit on iterations, and drops the paths that were traced under the old one."""
-        self.patience = count
+        self.max_iterations = count
         self._tree = {}
 
     def input_at(self, number: int) -> Input:
@@ -139,7 +142,7 @@ class Paths:
         producers = (value.producer for value in (condition.operands if condition else ()))
         return structure([condition or op, *filter(None, producers)], {})
 
-    def taken_by(self, trial: Trial, forced: Mapping[Hashable, int] = {}) -> Path:
+    def taken_by(self, trial: Trial, forced: Mapping[Hashable, int] = {}) -> TracedPath:
         """Returns the path that a trial's inputs take. `forced` overrides branches, by the keys of their decisions."""
         if forced:
             return _PathTracer(self, trial, forced).path()
@@ -151,7 +154,7 @@ class Paths:
             self._remember(found)
         return found
 
-    def _remember(self, path: Path) -> None:
+    def _remember(self, path: TracedPath) -> None:
         branches = self._tree
         answer: Hashable = None
         for decision in path.decisions:
@@ -166,14 +169,14 @@ class _PathTracer:
 
     def __init__(self, paths: Paths, trial: Trial, forced: Mapping[Hashable, int]) -> None:
         self._paths, self._trial, self._forced = paths, trial, forced
-        self._path, self._side = Path(), OLD
+        self._path, self._side = TracedPath(), OLD
         self._seen: dict[Tensor, int] = {}
         self._decided: dict[tuple[int, int, int], int] = {}
         self._iterations = Counter[tuple[int, Op]]()
         self._was_forced: set[tuple[int, Hashable]] = set()
-        self._max_iterations = paths.patience
+        self._max_iterations = paths.max_iterations
 
-    def path(self) -> Path:
+    def path(self) -> TracedPath:
         path, subject = self._path, self._paths.subject
         old, new = (Observer(side, self._paths.inputs, self, subject.replicas) for side in subject.sides)
         try:
@@ -193,9 +196,9 @@ class _PathTracer:
         if self._side == OLD:
             path.invalid = reason
         elif not (is_invalid or isinstance(error, Mismatch)):
-            path.miss = reason
-        elif doubt := path.miss or self._guessed_shape(old, new):
-            path.miss = doubt
+            path.unchecked_reason = reason
+        elif doubt := path.unchecked_reason or self._guessed_shape(old, new):
+            path.unchecked_reason = doubt
         else:
             path.mismatch = f"the replacement is not valid: {reason}" if is_invalid else reason
 
@@ -210,12 +213,12 @@ class _PathTracer:
     def _trace(self, old: Observer, new: Observer) -> None:
         path = self._path
         olds = self._observed(old)
-        path.misfit = old.misfit
+        path.type_error = old.type_error
         self._side = NEW
         self._max_iterations += 8 * len(path.decisions)
         news = self._observed(new)
-        if new.misfit:
-            raise ShapeError(new.misfit)
+        if new.type_error:
+            raise ShapeError(new.type_error)
         path.contractible = {self.number(tensor) for tensor in (*old.contractible, *new.contractible)}
         path.exact = {self.number(tensor) for tensor in (*old.exact, *new.exact)}
         pairs: list[TensorPair] = []
@@ -225,14 +228,14 @@ class _PathTracer:
         elif any(path.stops):
             # An op that we cannot run may be what has taken over an assertion.
             stopped, going = (old, new) if path.stops[OLD] else (new, old)
-            path.miss = next(
+            path.unchecked_reason = next(
                 (effect.reason for effect in going.effects if not has_op_like(stopped.side, effect.op)), ""
             )
         else:
             try:
                 pairs += pair_effects(old, new)
             except Unsupported as error:  # What does not depend on that op can still show a fault.
-                path.miss = str(error)
+                path.unchecked_reason = str(error)
             pairs += pair_results(old, new, olds, news)
         path.observations = [Observation(name, self.number(a), self.number(b), doubt) for name, a, b, doubt in pairs]
 
@@ -282,7 +285,7 @@ class _PathTracer:
 
     def _may_vary(self, op: Op) -> bool:
         """Says whether a condition that is constant here may follow from a dynamic size, or from a trip count."""
-        return (self._paths.inputs.is_open or bool(self._path.decisions)) and not constants_behind(op.operands[:1])
+        return (self._paths.inputs.is_open or bool(self._path.decisions)) and not constant_slice(op.operands[:1])
 
     def _count_iteration(self, op: Op, node: int, branch: int) -> None:
         """Raises `LimitExceeded` once a loop, or a branch between blocks, has gone on for too long."""

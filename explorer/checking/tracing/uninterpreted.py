@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from explorer.checking.tracing import opaque
-from explorer.checking.tracing.inputs import Inputs
+from explorer.checking.tracing.inputs import SharedInputs
 from explorer.checking.tracing.variables import Variables
 from ir.analysis import subgraph
 from ir.analysis.equivalence import has_elided_values
@@ -54,7 +54,7 @@ class Equivalences(Protocol):
 class UninterpretedOps:
     """UninterpretedOps stands in for one side's ops that cannot run, and lists them in `effects`."""
 
-    def __init__(self, module: Module, inputs: Inputs, variables: Variables, equivalences: Equivalences) -> None:
+    def __init__(self, module: Module, inputs: SharedInputs, variables: Variables, equivalences: Equivalences) -> None:
         self.effects: list[Effect] = []
         self._module = module
         self._inputs = inputs

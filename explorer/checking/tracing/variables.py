@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from explorer.checking.tracing.inputs import Inputs, SharedName
+from explorer.checking.tracing.inputs import SharedInputs, SharedName
 from ir.core import Value
 from kernels.definitions.values import TracedValue, Variable
 
@@ -10,7 +10,7 @@ from kernels.definitions.values import TracedValue, Variable
 class Variables:
     """Variables holds one side's variables by their roles, each with a handle to it."""
 
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: SharedInputs) -> None:
         self.by_role: dict[Hashable, tuple[Value, Variable]] = {}
         self._inputs = inputs
         # This is the key of the last op that may have written any shared variable, and why that op cannot run.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from explorer.events import Post
-from explorer.notebook.book import Book
+from explorer.notebook.cell_list import CellList
 from explorer.notebook.cells import Cell, Json
 from explorer.notebook.jupyter.kernel_choices import OWN, KernelChoice
 from explorer.notebook.protocol import CHUNK_SIZE, MARK, MORE
@@ -44,7 +44,7 @@ class _Execution:
 
 
 class CellExecutor:
-    def __init__(self, book: Book, post: Post, folder: Callable[[], Path], handle_request: RequestHandler) -> None:
+    def __init__(self, book: CellList, post: Post, folder: Callable[[], Path], handle_request: RequestHandler) -> None:
         self.choice: KernelChoice = OWN
         self.notice = ""  # It says why the kernel ended.
         self.prompt: Prompt | None = None

@@ -17,7 +17,7 @@ from explorer.graph.scene import Scene
 from explorer.graph.theme import LIGHT
 from explorer.notebook.pictures import SVG, Picture
 from explorer.timing.charts import ROW, Chart
-from explorer.timing.words import caveats, total_text
+from explorer.timing.text import caveats, total_text
 from ir.core import Op
 from ir.module import Module
 

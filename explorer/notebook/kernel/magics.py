@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from explorer import command_words
-from ir.files.decoding import normalized
-from ir.files.formats import FORMATS
+from ir.files.formats import TEXT_FORMATS
 from ir.files.modules import read_module
+from ir.text.decoding import normalized
 from ir.text.source import InputError, Problem, Source
 
 # The types go by name, so that nothing is imported until such a value is shown.
@@ -66,6 +66,6 @@ def _read_rules(source: Source, folders: list[str]) -> object:
 
 
 _KINDS: dict[str, tuple[str, str, Callable[..., object]]] = {
-    **{f.name: (f.suffixes[0][1:], "module", lambda source, _: read_module(source)) for f in FORMATS},
+    **{f.name: (f.suffixes[0][1:], "module", lambda source, _: read_module(source)) for f in TEXT_FORMATS},
     "rules": ("td", "rules", _read_rules),
 }

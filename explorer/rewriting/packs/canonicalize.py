@@ -14,7 +14,7 @@ from explorer.rewriting.utils.constraints import require_no_refs
 from explorer.rewriting.utils.hlo import axes_attribute, hlo
 from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, rule
 from ir.analysis.effects import is_pure
-from ir.analysis.equivalence import has_elided_values, own_key, structure
+from ir.analysis.equivalence import has_elided_values, local_key, structure
 from ir.builtin.attributes import Attribute
 from ir.dialects.registry import constant_op
 from ir.dialects.traits import Trait
@@ -65,7 +65,7 @@ def _earlier_equivalent(root: Op, survey: Survey) -> Op | None:
 
 def _is_earlier_equivalent(a: Op, b: Op) -> bool:
     """Says whether `a` can replace `b`, given that their operands are the same."""
-    if a.name != b.name or a.block is not b.block or not a.precedes(b) or own_key(a) != own_key(b):
+    if a.name != b.name or a.block is not b.block or not a.precedes(b) or local_key(a) != local_key(b):
         return False
     if a.is_opaque or has_elided_values(a):
         return False

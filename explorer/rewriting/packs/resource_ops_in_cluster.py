@@ -5,13 +5,13 @@ from dataclasses import replace
 from explorer.rewriting.packs import resource_ops
 from explorer.rules import NoMatch, Op, Survey
 from ir.analysis.reachability import reached
-from ir.rewriting.patterns import Found
+from ir.rewriting.patterns import MatchState
 from ir.rewriting.rules import Rule
 
 _CLUSTER = "tf_device.cluster"
 
 
-def _in_a_cluster(found: Found, survey: Survey) -> NoMatch | None:
+def _in_a_cluster(found: MatchState, survey: Survey) -> NoMatch | None:
     ancestors = set(found.ops[0].ancestors())
     if any(ancestor.name == _CLUSTER for ancestor in ancestors) or ancestors & survey.recall(_called_from_clusters):
         return None

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ir.builtin.attributes import Attribute
-from ir.mlir.structured.pieces import integer_array
+from ir.builtin.attributes import Attribute, integer_array
 
 
 def hlo(mnemonics: str) -> str:

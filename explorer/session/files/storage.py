@@ -126,7 +126,7 @@ class Storage:
     def _parse(self, source: Source, replays: bool) -> None:
         """Replaces the module, on the model executor. If nothing can be read from the text, the graph stays."""
         try:
-            module = read_module(source, salvage=True)
+            module = read_module(source, recover=True)
         except InputError as error:
             self.error, self._model.unparsed = error.problem, source
             return

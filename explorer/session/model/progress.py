@@ -14,7 +14,7 @@ from ir.text.source import InputError, Problem
 if TYPE_CHECKING:
     from explorer.rewriting.trace import Step, Trace
     from ir.rewriting.rules import Match, Rule
-    from ir.rewriting.worklist import Tally
+    from ir.rewriting.worklist import RuleStatistics
 
 MOST_MATCHES = 200  # So many are listed at once. Those of a rule or an op can be asked for.
 
@@ -28,7 +28,7 @@ class Progress:
     position: int = 0
     branches: Sequence[str] = ()
     branch: int = 0
-    tallies: Mapping[Rule, Tally] = field(default_factory=dict)
+    tallies: Mapping[Rule, RuleStatistics] = field(default_factory=dict)
     matches: Sequence[Match] = ()
     match_counts: Counter[Rule] = field(default_factory=Counter)
     error: Problem | None = None  # A rule of the user's own has failed while matching.

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from explorer.events import Event, Post
 from explorer.notebook import files
-from explorer.notebook.book import Book
+from explorer.notebook.cell_list import CellList
 from explorer.notebook.cells import Cell, Json
 from explorer.notebook.jupyter.executor import CellExecutor, RequestHandler
 from explorer.session.model.executor import Report, SerialExecutor
 from ir.files.stamps import Stamp, stamp_of
-from ir.files.writing import spare_inputs, write_whole
+from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.text.source import Problem
 
 
@@ -28,7 +28,7 @@ class Notebook:
         report: Report,
         handle_request: RequestHandler,
     ) -> None:
-        self.book, self.path, self._stamp = Book(content), path, stamp
+        self.book, self.path, self._stamp = CellList(content), path, stamp
         self.title = path.name if path else "Untitled.ipynb"
         self.executor = CellExecutor(self.book, post, lambda: self.folder, handle_request)
         self.backup, self.is_recovered = files.Backup(), False
@@ -94,8 +94,8 @@ class Notebook:
         def write() -> None:
             from explorer.notebook.rendering import page
 
-            spare_inputs([path], [self.path])
-            write_whole(path, page(self.title, cells).encode(errors="replace"))
+            refuse_overwriting_inputs([path], [self.path])
+            write_atomically(path, page(self.title, cells).encode(errors="replace"))
 
         cells = list(map(Cell, self.book.content()["cells"]))
         self._file_executor.submit(f"Saving {path.name}", write)

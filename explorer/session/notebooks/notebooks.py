@@ -35,7 +35,7 @@ class Notebooks:
         self._events.notebooks.emit()
 
     def new(self) -> Notebook:
-        from explorer.notebook.book import blank
+        from explorer.notebook.cell_list import blank
 
         return self._add(blank(), None, None)
 

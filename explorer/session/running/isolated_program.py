@@ -8,7 +8,7 @@ from pathlib import Path
 from threading import Event
 
 from explorer.running.divergence import Divergence, first_divergence
-from explorer.running.lowering import Lowered
+from explorer.running.lowering import LoweredSubgraph
 from explorer.running.nan_search import NanFinding
 from explorer.running.program import Program
 from explorer.running.reproducer import save_reproducer
@@ -35,7 +35,7 @@ class IsolatedProgram:
         self._module = module
         self._snapshot = snapshot = Snapshot(module, subgraph)
         given_clones = {snapshot.clone_of(value): array for value, array in given.items()}
-        self._lowered = Lowered(snapshot.module, snapshot.subgraph, given_clones, skip_unsupported=True)
+        self._lowered = LoweredSubgraph(snapshot.module, snapshot.subgraph, given_clones, skip_unsupported=True)
         self._names = {snapshot.clone_of(value): name for value, name in names.items()}
 
     @property

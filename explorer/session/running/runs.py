@@ -15,7 +15,7 @@ from explorer.session.running.history import RunHistory
 from explorer.session.running.runner import Runner
 from explorer.session.view.selection import Selection
 from ir.core import Op
-from ir.files.writing import spare_inputs
+from ir.files.writing import refuse_overwriting_inputs
 from ir.module import Module
 from ir.text.source import InputError, Problem
 
@@ -143,7 +143,9 @@ class Runs:
         def write(program: IsolatedProgram) -> None:
             from explorer.running.reproducer import inputs_beside
 
-            spare_inputs([path, inputs_beside(path)], [self._model.source.name, *request.typed_inputs.values()])
+            refuse_overwriting_inputs(
+                [path, inputs_beside(path)], [self._model.source.name, *request.typed_inputs.values()]
+            )
             program.save_reproducer(path)
 
         def save(program: IsolatedProgram, _: None) -> None:

@@ -7,7 +7,7 @@ from ir.analysis.calls import callees
 from ir.analysis.subgraph import Subgraph, is_wrapper
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
-from ir.module import Module, clone_tree, collector_paused
+from ir.module import Module, clone_tree, gc_paused
 
 
 class Snapshot:
@@ -22,7 +22,7 @@ class Snapshot:
         """Reads the module, so it must be called on the thread that owns it."""
         self._ops: dict[Op, Op] = {}
         self._values: dict[Value, Value] = {}
-        with collector_paused():
+        with gc_paused():
             deep, shallow = _needed_ops(module, subgraph)
             self._clone(deep, shallow)
             self.module = Module(self._ops[module.op], module.source, module.syntax, name=module.name)

@@ -95,4 +95,4 @@ def _reparse(model: Model, position: int | None = None) -> Module:
     """Returns a copy of the module after `position` steps, whose source is its present text."""
     source = Source(model.text_at(position), model.source.name, model.source.first_line)
     with model.executor.cancellable():
-        return read_module(source, salvage=True)
+        return read_module(source, recover=True)

@@ -44,7 +44,7 @@ class Tabs:
             modules, failures = read(), []
             for number in range(len(modules)) if part is None else [part]:
                 try:
-                    module = modules.fresh(number, salvage=True)
+                    module = modules.fresh(number, recover=True)
                     origin = FileOrigin(modules, number, module.source)
                     return Document(Model(module, self.executor), self.events, self.runner, origin)
                 except InputError as error:

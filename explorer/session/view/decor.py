@@ -42,7 +42,7 @@ def decor_of(
 
 
 def _visible_marks(scene: Scene, marks: Marks, highlights: Marks) -> dict[GraphItem, str]:
-    """Moves each mark to its op's node. A closed group, or the user of a stub, stands in for what it hides."""
+    """Moves each mark to its op's node. A closed group, or an inlined op's user, stands in for what it hides."""
     inherited: dict[GraphItem, str] = {}
     own: dict[GraphItem, str] = {}
     for op, mark in marks.items():
@@ -52,6 +52,6 @@ def _visible_marks(scene: Scene, marks: Marks, highlights: Marks) -> dict[GraphI
         inherited[item] = "matched" if mark == "matched" else "changed"
         if op is (item.op if isinstance(item, Group) else item):
             own[item] = mark
-    # Failures come last, so that a stub's failure shows on its user.
+    # Failures come last, so that an inlined op's failure shows on its user.
     ranked = sorted(highlights.items(), key=lambda pair: pair[1] == "differs")
     return inherited | own | {item: mark for op, mark in ranked if (item := scene.shown(op))}

@@ -13,7 +13,7 @@ from explorer.session.model.events import Events
 from explorer.session.model.model import Model
 from explorer.session.view.drawing import DocumentDrawing
 from explorer.session.view.selection import Selection
-from explorer.timing.words import description
+from explorer.timing.text import description
 from ir.analysis.explanations import explain, explain_type
 from ir.core import Op, Value
 from ir.module import Module

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ir.builtin.attributes import Attribute, print_float
+from ir.builtin.attributes import Attribute, integer_array, print_float
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects import signatures
@@ -31,7 +31,6 @@ from ir.drr.helpers.conversions import (
     type_of,
 )
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper, register
-from ir.mlir.structured.pieces import integer_array
 from ir.rewriting.builder import Builder
 
 InstanceTest = Callable[[Any], bool]

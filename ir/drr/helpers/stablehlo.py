@@ -4,13 +4,12 @@ import math
 from importlib import import_module
 from typing import Any
 
-from ir.builtin.attributes import Attribute, print_dictionary, print_float
+from ir.builtin.attributes import Attribute, integer_array, print_dictionary, print_float
 from ir.core import Op, Value
 from ir.dialects import signatures
 from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import as_op, as_value, dense_attribute, flat_elements, item_at, type_of
 from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, register, update_attributes
-from ir.mlir.structured.pieces import integer_array
 from ir.rewriting.builder import Builder
 from ir.text.terms import TermScanner
 

@@ -8,7 +8,7 @@ from ir.drr.errors import PatternError
 from ir.drr.helpers.conversions import python_value
 from ir.drr.helpers.tables import Helper
 from ir.rewriting.builder import Builder
-from ir.rewriting.python import New, located, place_of_function
+from ir.rewriting.python import New, place_in_traceback, place_of_function
 from ir.text.source import InputError
 
 
@@ -35,5 +35,5 @@ class UserHelper:
         except Exception as error:
             message = f"your helper {self.name} raised {error!r}"
             if inspect.isfunction(self.function):
-                raise located(error, place_of_function(self.function)).error(message) from None
+                raise place_in_traceback(error, place_of_function(self.function)).error(message) from None
             raise PatternError(message) from None

@@ -89,8 +89,10 @@ class Schedule:
 
     def _work(self, stage: Stage, suits_device: bool) -> StageWork:
         nodes = self.nodes
-        in_order = (k for position in stage.nodes for k in (self._partial_sums.get(position), position))
-        work = StageWork(writes=[k for k in in_order if k is not None and k in self.buffers and k not in self._given])
+        topological_order = (k for position in stage.nodes for k in (self._partial_sums.get(position), position))
+        work = StageWork(
+            writes=[k for k in topological_order if k is not None and k in self.buffers and k not in self._given]
+        )
         if suits_device:
             work.launches = [launch for k in work.writes if 0 not in nodes[k].shape for launch in self._launches(k)]
             work.reads = [k for launch in work.launches for k in launch.reads]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from explorer.formatting import counted, listed
-from explorer.running.lowering import Lowered
+from explorer.running.lowering import LoweredSubgraph
 from ir.analysis.constants import is_constant
 from ir.analysis.ordering import topological_sort
 from ir.core import Op, Value
@@ -18,7 +18,7 @@ from kernels.primitives.graph import Graph
 from kernels.primitives.tensor import Tensor
 
 
-def made_up(lowered: Lowered, inputs: Sequence[Tensor], generated: Collection[Value]) -> list[bool]:
+def generated_inputs(lowered: LoweredSubgraph, inputs: Sequence[Tensor], generated: Collection[Value]) -> list[bool]:
     """Says of each input of a segment whether it was generated, or may have been computed from one that was."""
     tensors = {lowered.feeder.inputs.get(value) for value in generated}
     # An input that has a value is a result of an earlier segment.
@@ -43,7 +43,7 @@ def refusals(
             yield replace(module.error(origin.op, f"{message}; {advice}").problem, severity="warning")
 
 
-def of_weights(module: Module, generated: Collection[Value]) -> list[Problem]:
+def weight_warnings(module: Module, generated: Collection[Value]) -> list[Problem]:
     """Warns of the weights that were generated, since a user expects them to come from the model's file."""
     names = [value.name for value in generated if value.producer and _is_weight(value.producer)]
     if not names:

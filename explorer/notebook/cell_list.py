@@ -14,7 +14,7 @@ def blank() -> Json:
     return {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}, "cells": cells}
 
 
-class Book:
+class CellList:
     def __init__(self, content: Json) -> None:
         self.changed = Event[()]()
         self.revision = 0  # It counts the changes that a file would hold.

@@ -1,1 +1,0 @@
-"""This package only forwards a name that has moved."""
