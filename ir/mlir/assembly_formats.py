@@ -183,6 +183,7 @@ _INTO = directives.keyword("into")
 _ROUNDING_MODES = "to_nearest_even downward upward toward_zero to_nearest_away"
 _FORMATS = {
     **{f"{dialect}.{name}": format for dialect in ("stablehlo", "mhlo", "chlo") for name, format in _HLO.items()},
+    "arith.addui_extended": _own_types(results=lambda stated, op, count: stated.listed),
     "arith.cmpf": AssemblyFormat(
         (*_FLAGS, directives.integer_enum("predicate", _FLOAT_PREDICATES)), _with_element("i1")
     ),
@@ -198,6 +199,7 @@ _FORMATS = {
     "cf.assert": _own_types(directives.string("msg")),
     "math.fpowi": _own_types(*_FLAGS, results=lambda stated, op, count: stated.listed[:1]),
     **{f"math.is{kind}": AssemblyFormat(_FLAGS, _with_element("i1")) for kind in ("finite", "inf", "nan", "normal")},
+    **{f"quant.{name}": _format() for name in ("dcast", "qcast", "scast")},
     "scf.condition": _own_types(),
     "sdy.constant": _own_types(literal("value")),
     "sdy.return": _format(),

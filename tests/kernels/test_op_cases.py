@@ -12,13 +12,6 @@ from kernels.definitions.registry import LOWERINGS
 from tests.kernels.op_cases import case_files
 from tests.kernels.op_cases.case_files import Case
 
-# We are wrong on these cases. The marks are strict, so whoever mends a fault must remove its line.
-KNOWN_FAULTS = {
-    "arith.addui_extended": "the custom syntax is read as if the second type were an operand's",
-    "quant.dcast": "the custom syntax of the quant casts is not known",
-    "quant.qcast": "the custom syntax of the quant casts is not known",
-}
-
 
 def named_cases() -> dict[str, Case]:
     """Names each case after its first op. Later cases of that op are numbered from 2."""
@@ -32,11 +25,6 @@ def named_cases() -> dict[str, Case]:
 
 
 CASES = named_cases()
-
-
-def parameter(name: str):
-    marks = [pytest.mark.xfail(reason=KNOWN_FAULTS[name], strict=True)] if name in KNOWN_FAULTS else []
-    return pytest.param(CASES[name], id=name, marks=marks)
 
 
 def assert_equal_but_for_rounding(got: np.ndarray, expected: np.ndarray) -> None:
@@ -69,6 +57,6 @@ def test_every_op_that_runs_has_a_case():
     assert sorted(LOWERINGS.keys() - tested) == [], "tests/kernels/op_cases/README.md says how to add a case"
 
 
-@pytest.mark.parametrize("case", [parameter(name) for name in CASES])
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_case(case, each_device):
     check(case, each_device)
