@@ -46,6 +46,7 @@ def test_draw(tmp_path, suffix, start):
     assert b"ResourceScatterAdd" in picture
 
 
+@pytest.mark.slow
 def test_rewrite_exits_1_on_a_difference_and_prints_ir_that_reads_back():
     done = irx("rewrite", SAMPLE, "--rules", RULES, "--check")
     assert done.returncode == 1
@@ -56,6 +57,7 @@ def test_rewrite_exits_1_on_a_difference_and_prints_ir_that_reads_back():
     assert (steps[1]["example"]["before"], steps[1]["example"]["after"]) == ([1], [0])
 
 
+@pytest.mark.slow
 def test_run_and_devices(device):
     report = json.loads(irx("run", samples.FOLDER / "attention.mlir", "--json").stdout)
     assert (report["device"], report["agrees_with_reference"]) == (str(device), True)
@@ -112,6 +114,7 @@ def test_rewrite_answers_why_not_and_stays_readable_as_ir():
     assert (done.returncode, explorer.parse(done.stdout).problems) == (0, [])
 
 
+@pytest.mark.slow
 def test_rewrite_picks_disables_and_breaks():
     def rules_of(*options):
         done = irx("rewrite", samples.of_pack("lower-tf"), "--rules", "lower-tf", "--json", *options)

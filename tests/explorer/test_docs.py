@@ -1,9 +1,12 @@
 import re
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_api_examples_run(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text("utf-8"), re.DOTALL)), {})

@@ -38,6 +38,7 @@ FOREIGN = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", samples.notebooks(), ids=lambda path: path.stem)
 def test_sample_runs_in_jupyter_without_qt(sample, tmp_path):
     notebook = nbformat.read(sample, 4)

@@ -212,6 +212,7 @@ EXPORTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [*EXPORTED, "variable"])
 def test_exported_test_fails_until_the_rule_is_fixed(function, tmp_path, case):
     folder = tmp_path / "my rules; 100%"

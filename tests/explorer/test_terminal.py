@@ -65,6 +65,7 @@ def test_json_keeps_the_name():
     assert f"x.{CONTROLS}" in json.loads(irx("stats named.mlir --json").stdout)["ops"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["print raw.mlir", "rewrite raw.mlir --rules none.td"])
 def test_ir_is_unchanged_in_a_pipe_and_escaped_on_a_terminal(command):
     assert irx(command).stdout.endswith(FILES["raw.mlir"])

@@ -77,6 +77,7 @@ def test_file_saved_on_windows_reads_the_same(path, tmp_path):
     assert explorer.load(tmp_path / "copy.txt")[0].to_text() == path.read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(samples.FOLDER.glob("*.[mpt]*[rtd]")), ids=lambda path: path.name)
 def test_damaged_files_give_only_located_errors(path):
     text, chance, refused = path.read_text(), random.Random(0), 0

@@ -24,6 +24,7 @@ USES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("oclgrind") and not os.environ.get("CI"), reason="oclgrind is not installed")
 def test_no_index_reaches_outside_a_buffer(tmp_path, function):
     # A generated input has a part in the indices, so that the run goes on past those that TensorFlow refuses.

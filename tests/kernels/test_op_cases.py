@@ -58,5 +58,11 @@ def test_every_op_that_runs_has_a_case():
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-def test_case(case, each_device):
-    check(case, each_device)
+def test_on_the_reference(case):
+    check(case, "reference")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_on_opencl(case, device):
+    check(case, device)

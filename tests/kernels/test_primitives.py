@@ -115,6 +115,7 @@ def random_views(chance, tensor, array):
     return tensor, array
 
 
+@pytest.mark.slow
 def test_random_chains_of_views_match_numpy(each_device):
     chance, array = np.random.default_rng(0), np.arange(4 * 3 * 18, dtype=np.int32).reshape(4, 3, 18)
     expected = []

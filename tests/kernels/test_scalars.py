@@ -38,6 +38,7 @@ def awkward_values(dtype):
     return np.array([0, 1, 2, 3, 7, min(64, high), high, low, *([-1, -7] if low else [])], dtype)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_every_function_agrees_with_the_reference(device, dtype):
     pairs = np.array(list(itertools.product(awkward_values(dtype), repeat=2)), dtype)

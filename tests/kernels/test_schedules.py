@@ -19,6 +19,8 @@ from kernels.primitives import builders
 from kernels.primitives.graph import flatten
 from kernels.primitives.tensor import Tensor
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = Path(__file__).with_name("schedule_cases.py")
 Cases = runpy.run_path(str(SCRIPT))["Cases"]
 

@@ -15,6 +15,8 @@ from explorer import InputError
 from kernels import devices
 from kernels.opencl.client import WORKER
 
+pytestmark = pytest.mark.slow
+
 
 def test_program_survives_the_death_of_its_worker(device, function):
     program = explorer.prepare(function("a: 2xf32", "r = tf.Neg(a) : 2xf32"), [[1, 2]], device=device)

@@ -18,6 +18,7 @@ def command(name, *arguments, **variables):
     )
 
 
+@pytest.mark.slow
 def test_screenshot_shows_the_first_sample(tmp_path):
     assert command("ir-explorer", "--screenshot", tmp_path / "shot.png").returncode == 0
     image = QImage(str(tmp_path / "shot.png"))

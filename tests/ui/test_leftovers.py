@@ -10,6 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+pytestmark = pytest.mark.slow
+
 APP = """
 import os, sys
 vars(os).pop("memfd_create", None)  # as on macOS and Windows

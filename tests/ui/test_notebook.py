@@ -16,6 +16,8 @@ import samples
 from explorer.notebook.cells import Cell
 from ui.notebook.outputs import PictureView, RichText
 
+pytestmark = pytest.mark.slow
+
 Key, SHIFT, CTRL = Qt.Key, Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
 

@@ -68,6 +68,7 @@ def accesses(monkeypatch):
     return found
 
 
+@pytest.mark.slow
 def test_stepping_drawing_running_and_saving_use_a_module_from_one_thread(
     window, settle, accesses, tmp_path, monkeypatch
 ):

@@ -75,6 +75,7 @@ def test_endless_loop_is_cancelled_and_the_next_run_works(qtbot, window, do, set
     assert len(result.timings) == 2
 
 
+@pytest.mark.slow
 def test_fused_run_is_outlined_charted_and_held_against_the_one_before(qtbot, device, window, do, settle):
     panel = window.panels["Timings"]
     do("run.selection")

@@ -16,6 +16,8 @@ from explorer.rewriting.packs import PACKS
 from explorer.session.document import Document
 from kernels.opencl.client import WORKER
 
+pytestmark = pytest.mark.slow
+
 ENDLESS_RULE = """from explorer.rules import op, rule
 
 @rule(op("tf.ReadVariableOp", "variable"))

@@ -20,6 +20,7 @@ COUNTER, SUM = "%w = arith.index_cast %i : index to i64", "%b = arith.addi %a, %
 LATE = ["%k = arith.constant 2500 : i64", "%c = arith.cmpi eq, %w, %k : i64", "%v = arith.select %c, %a, %w : i64"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("after", "verdict"),
     [

@@ -25,6 +25,7 @@ def calls_made_by(job):
     return count
 
 
+@pytest.mark.slow
 def test_log_with_a_dump_for_each_function(write_log):
     def function(k, line):
         return f"func.func @f{k}(%x: {T}) -> {T} {{\n{line}\nreturn %r : {T}\n}}"
