@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -57,6 +57,7 @@ class Module:
     syntax: Syntax
     problems: list[Problem] = field(default_factory=list)
     name: str = ""  # of its file or, among several, of its part or pass
+    dialects: tuple[registry.Extension, ...] = ()  # that the user loaded it with
     lookup: registry.Lookup = registry.lookup  # gives its ops their definitions, as MLIR's context does
     # How the ops have drifted from the source, which is all that printing needs to know of edits.
     added: set[Op] = field(default_factory=set)
@@ -81,7 +82,9 @@ class Module:
     def walk(self) -> Iterator[Op]:
         return self.op.walk()
 
-    def use_definitions(self, lookup: registry.Lookup) -> None:
+    def use_extensions(self, extensions: Iterable[registry.Extension]) -> None:
+        """Defines its ops anew, by its own dialects and then these extensions, which replace any given before."""
+        lookup = registry.extended(list(dict.fromkeys([*self.dialects, *extensions])))
         if lookup is not self.lookup:
             self.lookup = lookup
             for op in self.walk():
@@ -126,7 +129,7 @@ class Module:
             root = clone_tree(self.op, ops, values)
             for old, new in ops.items():
                 new.set_operands(values.get(operand) or _clone_value(operand, values) for operand in old.operands)
-        clone = Module(root, self.source, self.syntax, list(self.problems), self.name, self.lookup)
+        clone = Module(root, self.source, self.syntax, list(self.problems), self.name, self.dialects, self.lookup)
         if self.is_edited or self.written_operands or self.written_attributes:
             self._copy_edits_to(clone, ops, values)
         return clone

@@ -7,7 +7,7 @@ hold a `*`. An indented line continues a row.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -40,7 +40,8 @@ class OpDefinition:
 
 
 Lookup = Callable[[str], OpDefinition]
-DeclaredTraits = Callable[[str], frozenset[Trait]]  # what a user's ODS declares of the op with a given name
+# An extension adds to an op's definition what a user has loaded, such as its ODS. Others it returns as they are.
+Extension = Callable[[OpDefinition], OpDefinition]
 
 
 @cache
@@ -53,18 +54,17 @@ def lookup(name: str) -> OpDefinition:
     return OpDefinition(name, _reconciled(_listed_traits(name) | signature.traits), signature, callees)
 
 
-def extended(declarations: Collection[DeclaredTraits]) -> Lookup:
-    """Returns a lookup that adds what some ODS files declare of the ops whose signatures we lack."""
+def extended(extensions: Sequence[Extension]) -> Lookup:
+    """Returns a lookup that passes each definition through some extensions, in order."""
 
     @cache
-    def lookup_with_declarations(name: str) -> OpDefinition:
+    def extended_lookup(name: str) -> OpDefinition:
         definition = lookup(name)
-        if definition.signature:
-            return definition
-        traits = set(definition.traits).union(*(declared(name) for declared in declarations))
-        return replace(definition, traits=_reconciled(traits))
+        for extend in extensions:
+            definition = extend(definition)
+        return replace(definition, traits=_reconciled(definition.traits))
 
-    return lookup_with_declarations if declarations else lookup
+    return extended_lookup if extensions else lookup
 
 
 def constant_op(dialect: str) -> str:
@@ -72,7 +72,7 @@ def constant_op(dialect: str) -> str:
     return _CONSTANT_OPS.get(dialect, "arith.constant")
 
 
-def _reconciled(traits: set[Trait]) -> frozenset[Trait]:
+def _reconciled(traits: Set[Trait]) -> frozenset[Trait]:
     return frozenset(traits - {Trait.PURE} if Trait.HAS_EFFECTS in traits else traits)
 
 

@@ -1,9 +1,11 @@
 """Reads an op's signature and traits from its ODS definition."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from ir.dialects.registry import OpDefinition
 from ir.dialects.signatures import Port, Signature
 from ir.dialects.traits import Trait
 from ir.tablegen.records import Dag, Record
@@ -18,7 +20,7 @@ _ODS_TRAITS = {
 
 
 class OdsTraits:
-    """Looks up the traits that some records declare of an op. Few ops are asked about, so it evaluates only those."""
+    """Extends an op that has no signature with the traits in its ODS. It evaluates only the ops asked about."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self._records = records
@@ -27,8 +29,10 @@ class OdsTraits:
     def _ops(self) -> dict[str, Record]:
         return {name: record for record in self._records if (name := _op_name(record))}
 
-    def __call__(self, name: str) -> frozenset[Trait]:
-        return frozenset(_declared_traits(self._ops[name]) if name in self._ops else ())
+    def __call__(self, definition: OpDefinition) -> OpDefinition:
+        if definition.signature or definition.name not in self._ops:
+            return definition
+        return replace(definition, traits=definition.traits | _declared_traits(self._ops[definition.name]))
 
 
 def defined_signature(record: Record) -> Signature | None:

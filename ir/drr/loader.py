@@ -91,7 +91,7 @@ def _parse_rule(record: Record, resolver: Resolver, traits: OdsTraits) -> DrrRul
         missing=missing_names(*trees),
         fits_any_shape=not any(_may_depend_on_shapes(node) for tree in trees for node in tree.walk()),
         result_place=results[0].place if results else None,
-        declared_traits=traits,
+        extensions=(traits,),
     )
 
 

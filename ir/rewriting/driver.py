@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from time import perf_counter
 
 from ir.core import Op, Value
-from ir.dialects import registry
 from ir.module import Module, NameCounts
 from ir.rewriting.builder import Builder, Infer
 from ir.rewriting.edit import Edit
@@ -40,7 +39,7 @@ class Driver:
     """The Driver is MLIR's greedy rewrite driver, taken one reversible step at a time."""
 
     def __init__(self, module: Module, rules: Sequence[Rule], infer: Infer, top_down: bool) -> None:
-        module.use_definitions(registry.extended({rule.declared_traits for rule in rules if rule.declared_traits}))
+        module.use_extensions(extension for rule in rules for extension in rule.extensions)
         self.survey = Survey(module)
         self.worklist = Worklist(self.survey, top_down)
         self.worklist.use(rules)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ir.core import Op, Value
-from ir.dialects.registry import DeclaredTraits
+from ir.dialects.registry import Extension
 from ir.rewriting.builder import Builder
 from ir.rewriting.patterns import MatchState, NoMatch, OpPattern, match
 from ir.rewriting.survey import Survey
@@ -31,7 +31,7 @@ class Rule(ABC):
     is_non_local: bool = False  # It may depend on ops outside its pattern.
     result_place: Place | None = None  # The result pattern starts here.
     record: str = ""  # This is its name in TableGen, which breaks a tie between benefits.
-    declared_traits: DeclaredTraits | None = None  # Its file declares these of ops, in ODS.
+    extensions: tuple[Extension, ...] = ()  # Its file defines ops through these.
 
     @abstractmethod
     def build(self, found: MatchState, builder: Builder) -> Sequence[Value | None]:
