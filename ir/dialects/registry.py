@@ -67,6 +67,13 @@ def extended(extensions: Sequence[Extension]) -> Lookup:
     return extended_lookup if extensions else lookup
 
 
+def ops_with(trait: Trait) -> list[str]:
+    """Returns the ops that the `.traits` tables give a trait by name, such as the roots of a pattern."""
+    rows = ((dialect, row) for dialect, rows in _rows().items() if dialect != "*" for row in rows)
+    names = (f"{dialect}.{name}" for dialect, (listed, names, _) in rows if listed == trait for name in names)
+    return sorted(name for name in names if "*" not in name)
+
+
 def constant_op(dialect: str) -> str:
     """Returns the name of the op that holds a dialect's constants."""
     return _CONSTANT_OPS.get(dialect, "arith.constant")

@@ -21,6 +21,9 @@ class Trait(StrEnum):
     # Algebra and folding.
     CONSTANT_LIKE = "ConstantLike"
     COMMUTATIVE = "Commutative"
+    INVOLUTION = "Involution"  # Applied twice, it gives its operand back.
+    ELEMENTWISE = "Elementwise"  # Each element of its result follows from those of its operands at the same index.
+    CAST = "Cast"  # It converts each element to the type of its result.
     COMPARISON = "Comparison"  # Its result has the shape of its operands, with elements of i1.
     SELECT = "Select"  # Its result has the type of its last operand.
     HAS_FOLDER = "HasFolder"  # MLIR's greedy driver folds it when its operands are constants.
@@ -40,6 +43,8 @@ class Trait(StrEnum):
     MESH = "Mesh"  # It declares a mesh of devices, which the ops in its module refer to by name.
     GRAPH_REGION = "GraphRegion"  # In its regions, a use may come before its definition.
     LOOP_LIKE = "LoopLike"  # It may decide again and again whether to go on.
+    CASE = "Case"  # Its first operand is the index of the branch to run.
+    STATELESS = "Stateless"  # It promises that its branches or its body have no effects.
     WRAPPER = "Wrapper"  # Running it is running its body once.
 
     # Variables and other state.

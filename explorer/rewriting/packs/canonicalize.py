@@ -16,7 +16,7 @@ from explorer.rules import New, NoMatch, Op, Survey, Type, Value, op, require, r
 from ir.analysis.effects import is_pure
 from ir.analysis.equivalence import has_elided_values, local_key, structure
 from ir.builtin.attributes import Attribute
-from ir.dialects.registry import constant_op
+from ir.dialects.registry import constant_op, ops_with
 from ir.dialects.traits import Trait
 from ir.rewriting.builder import is_known_by_name
 
@@ -26,7 +26,7 @@ __all__ = ["erase_dead_op"]
 _MANY_USERS = 16  # Past this many users of a value, equivalent ops are looked up by hash and not searched for.
 _RESHAPES = f"tf.Reshape tfl.reshape {hlo('reshape')}"
 _BROADCASTS = hlo("broadcast_in_dim")
-_INVOLUTIONS = f"tf.Neg tf.LogicalNot tf.Invert tf.Conj arith.negf {hlo('negate not')}"
+_INVOLUTIONS = " ".join(ops_with(Trait.INVOLUTION))
 
 
 def _shares_its_operands(op: Op) -> bool:
@@ -116,7 +116,7 @@ def _retyped_splat(text: str, type: Type) -> Attribute | None:
 @rule(op(f"{_RESHAPES} {_BROADCASTS} tf.Cast tf.BroadcastTo {hlo('convert transpose')}", where=_keeps_its_type))
 def drop_no_op(root: Op) -> Value:
     source = root.operands[0]
-    require(source.type.is_static or root.name.endswith(("Cast", "convert")), "its sizes are not static")
+    require(source.type.is_static or root.has_trait(Trait.CAST), "its sizes are not static")
     require(source.type.dtype, "its element type is not stated")
     axes = root.get("permutation", root.get("broadcast_dimensions", []))
     require(list(axes) == sorted(axes), "it moves axes")

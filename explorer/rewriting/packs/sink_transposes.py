@@ -9,18 +9,11 @@ from explorer.rewriting.utils.constraints import has_varying_scales, require_no_
 from explorer.rewriting.utils.hlo import axes_attribute, hlo
 from explorer.rules import New, NoMatch, Op, Type, Value, op, require, rule
 from ir.builtin.dense import is_splat
+from ir.dialects.registry import ops_with
+from ir.dialects.traits import Trait
 
 _TRANSPOSES = f"tf.Transpose tfl.transpose {hlo('transpose')}"
-_TF = (
-    "Abs Add AddV2 Cast Ceil Cos Div Elu Erf Exp Floor Identity LeakyRelu Log Maximum Minimum Mul Neg Pow RealDiv "
-    "Reciprocal Relu Relu6 Round Rsqrt Selu Sigmoid Sign Sin Softplus Sqrt Square SquaredDifference Sub Tanh"
-)
-_TFL = "abs add cast div exp gelu hard_swish leaky_relu logistic maximum minimum mul neg relu relu6 rsqrt sqrt sub tanh"
-_HLO = (
-    "abs add compare convert divide exponential log logistic maximum minimum multiply negate rsqrt select sqrt "
-    "subtract tanh"
-)
-_ELEMENTWISE = " ".join([*(f"tf.{name}" for name in _TF.split()), *(f"tfl.{name}" for name in _TFL.split()), hlo(_HLO)])
+_ELEMENTWISE = " ".join(ops_with(Trait.ELEMENTWISE))
 
 
 def _permutation_of(transpose: Op) -> list[int]:

@@ -10,6 +10,7 @@ from explorer.rewriting.utils.control_flow import bodies, results_of, yielded
 from explorer.rewriting.utils.hlo import hlo
 from explorer.rules import New, Op, Survey, Type, op, require, rule
 from ir.builtin.attributes import Attribute, Symbol
+from ir.dialects.traits import Trait
 
 _PER_RESULT_ATTRIBUTES = ("Tout", "output_shapes", "_output_shapes")  # These have an item for each result.
 _WITH_REGIONS = f"tf.IfRegion tf.CaseRegion tfl.if scf.if {hlo('if case')}"
@@ -63,7 +64,8 @@ def narrow_functions(root: Op, new: New, survey: Survey) -> Any:
             )
             with new.region(copy, types) as arguments:
                 new("func.return", *compress(new.inline(block, arguments), used), types=[])
-    callees = {"branches": names} if "Case" in root.name else {"then_branch": names[0], "else_branch": names[1]}
+    is_case = root.has_trait(Trait.CASE)
+    callees = {"branches": names} if is_case else {"then_branch": names[0], "else_branch": names[1]}
     return _replacements(root, _clone_with_used_results(root, new, **callees))
 
 

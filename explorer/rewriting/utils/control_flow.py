@@ -70,7 +70,10 @@ def inline_callees(root: Op, new: New, survey: Survey) -> Any:
     require(not _is_recursive(root, blocks[0], survey), "it is recursive")
     if root.has_trait(Trait.CALL):
         return new.inline(blocks[0], arguments)
-    name, selector_type = ("tf.CaseRegion", "tensor<i32>") if "Case" in root.name else ("tf.IfRegion", "tensor<i1>")
+    if root.has_trait(Trait.CASE):
+        name, selector_type = "tf.CaseRegion", "tensor<i32>"
+    else:
+        name, selector_type = "tf.IfRegion", "tensor<i1>"
     selector = root.operands[0]
     require(selector.type == Type.of(selector_type), f"its first operand is not a {selector_type}")
     branch = new(name, selector, types=[value.type for value in root.results], is_stateless=is_stateless(root))
@@ -88,4 +91,4 @@ def _is_recursive(caller: Op, callee: Block, survey: Survey) -> bool:
 
 def is_stateless(op: Op) -> bool:
     """Returns the `is_stateless` attribute that a `tf` branch or loop has once it is rebuilt with regions."""
-    return "Stateless" in op.name or bool(op.get("is_stateless"))
+    return op.has_trait(Trait.STATELESS) or bool(op.get("is_stateless"))
