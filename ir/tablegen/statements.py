@@ -126,7 +126,8 @@ class _FileParser(ValueParser):
         beside, *above = Path(self.source.name).absolute().parents
         folders = () if self.source.is_sealed else (beside, *self._include_dirs, *above)
         candidates = (folder / name for folder in folders)
-        path = next((path.resolve() for path in candidates if path.suffix == ".td" and path.is_file()), None)
+        files = (path for path in candidates if path.suffix == ".td" and path.is_file())
+        path = next((path.resolve() for path in files if self.source.may_include(path, self._include_dirs)), None)
         if self.source.is_sealed and name in self.source.includes:
             path = Path(self.source.includes[name].name)
 
@@ -137,6 +138,7 @@ class _FileParser(ValueParser):
                 self._included.add(path)
                 if not self.source.is_sealed:
                     self.source.includes[name] = read_source(path)
+                    self.source.includes[name].confined_to = self.source.confined_to
                 _FileParser(self.source.includes[name], self._include_dirs, self._included).run(scope)
 
         return include

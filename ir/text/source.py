@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple
 
 EXCERPT_WIDTH = 120
@@ -20,6 +22,16 @@ class Source:
     first_line: int = 1
     includes: dict[str, Source] = field(default_factory=dict)  # These go by the names that it includes them by.
     is_sealed: bool = False  # A text that a notebook's kernel has sent can include only those, and never a file.
+    confined_to: Path | None = None  # A text that a project file names can include only from here and include folders.
+
+    def may_include(self, path: Path, include_dirs: Sequence[Path]) -> bool:
+        """Says whether the text may include a file, which a link may have put anywhere and under any name."""
+        target = path.resolve()
+        if target.suffix != path.suffix:
+            return False
+        if self.confined_to is None:
+            return True
+        return any(target.is_relative_to(folder.resolve()) for folder in (self.confined_to, *include_dirs))
 
     @property
     def abridged(self) -> Source:
