@@ -1,6 +1,7 @@
 """This module resolves the records that a pattern names to ops, constant attributes, constraints and native code."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ from ir.dialects import signatures
 from ir.dialects.signatures import Signature
 from ir.drr.constraints import Constraint
 from ir.drr.definitions import defined_signature
+from ir.drr.helpers.installed import InstalledHelpers
 from ir.drr.helpers.tables import Helper
 from ir.drr.helpers.user import UserHelper
 from ir.drr.parsing.cpp import parse_expression, simplify_predicate
@@ -78,7 +80,8 @@ class Resolver:
 
     def __init__(self, records: RecordKeeper, helpers: Mapping[str, Helper]) -> None:
         self._records = records
-        self._user_helpers = {name: UserHelper(name, function) for name, function in helpers.items()}
+        given = {name: UserHelper(name, function) for name, function in helpers.items()}
+        self._user_helpers = ChainMap(given, InstalledHelpers())  # type: ignore[arg-type]
         self._parsed: dict[str, Expr | None] = {}  # Patterns share most of their C++, so they share its trees.
 
     def has_user_helper(self, record: Record) -> bool:
