@@ -17,15 +17,27 @@ Bindings = dict[str, Any]  # A name stands for a value, a list of values, an att
 _MAX_ROOT_NAMES_SHOWN = 4
 
 
+class _Fit(NamedTuple):
+    """Says whether operands match their patterns, apart from names, and how far they got. A better fit is greater."""
+
+    matches: bool
+    progress: int
+
+
 class MatchState(NamedTuple):
     """Holds what a match has bound so far, and the ops that it has visited, starting with the root."""
 
     bindings: Bindings
     ops: tuple[Op, ...]
+    # While an `either` tries an order, names are not bound, and this keeps how well each operand fits each pattern.
+    trials: dict[tuple[int, Op, int], _Fit] | None = None
+
+    def visit(self, op: Op) -> MatchState:
+        return MatchState(self.bindings, (*self.ops, op), self.trials)
 
     def bind(self, name: str, item: Any, place: Place | None) -> MatchState | NoMatch:
         """Adds a binding. A name that is already bound must be bound to the same thing."""
-        if name in ("", "_"):
+        if name in ("", "_") or self.trials is not None:
             return self
         if name not in self.bindings:
             return MatchState(self.bindings | {name: item}, self.ops)
@@ -191,7 +203,7 @@ def match(pattern: OpPattern, op: Op, found: MatchState = _EMPTY_STATE) -> Match
         return NoMatch(f"{op.name} is in a custom syntax that we do not know", op, place, found)
     if pattern.test and not pattern.test(op):
         return NoMatch(f"the pattern wants {pattern.description}, which this {op.name} is not", op, place, found)
-    result = MatchState(found.bindings, (*found.ops, op)).bind(pattern.name, op, place)
+    result = found.visit(op).bind(pattern.name, op, place)
     if pattern.ports is not None and isinstance(result, MatchState):
         result = _match_operands(pattern, pattern.ports, op, result)
     for name, leaf in pattern.attributes.items():
@@ -207,22 +219,41 @@ def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: Ma
     if segments is None:
         reason = f"{op.name} has {len(op.operands)} operands, the pattern wants {len(ports)}"
         return NoMatch(reason, op, pattern.place, found)
-    failures = []
-    operands = [list(values) if port.is_variadic else values[0] for port, values in segments]
-    for order in _operand_orders(list(enumerate(operands)), pattern.swappable):
-        attempt = _match_all(pattern.operands, order, found, op)
-        if isinstance(attempt, MatchState):
-            return attempt
-        failures.append(attempt)
-    return max(failures, key=lambda failure: failure.progress)
+    operands = list(enumerate(list(values) if port.is_variadic else values[0] for port, values in segments))
+    if pattern.swappable:
+        _order_operands(pattern, operands, op, {} if found.trials is None else found.trials)
+    return _match_all(pattern.operands, operands, found, op)
 
 
-def _operand_orders(operands: list[Any], swappable: Sequence[int]) -> list[list[Any]]:
-    """Returns every order of the operands that `either` allows, starting with the op's own."""
-    orders = [operands]
-    for first in reversed(swappable):
-        orders += [[*order[:first], order[first + 1], order[first], *order[first + 2 :]] for order in orders]
-    return orders
+def _order_operands(
+    pattern: OpPattern, operands: list[tuple[int, Any]], op: Op, trials: dict[tuple[int, Op, int], _Fit]
+) -> None:
+    """Swaps the two operands of each `either` that fit better the other way round.
+
+    As in the code that mlir-tblgen generates, the first order whose ops and leaves match is final. Repeated names and
+    the rule's constraints are checked later, and a failure there does not bring the other order.
+    """
+
+    def fit(members: Sequence[Pattern], pair: Sequence[tuple[int, Any]]) -> _Fit:
+        progress = 0
+        for member, (position, item) in zip(members, pair, strict=True):
+            key = (id(member), op, position)
+            if key not in trials:
+                outcome = _match_operand(member, item, MatchState({}, (op,), trials), op, "")
+                if isinstance(outcome, MatchState):
+                    trials[key] = _Fit(True, len(outcome.ops))
+                else:
+                    trials[key] = _Fit(False, len(outcome.found.ops) - 1)
+            progress += trials[key].progress
+            if not trials[key].matches:
+                return _Fit(False, progress)
+        return _Fit(True, progress)
+
+    for first in pattern.swappable:
+        members, pair = pattern.operands[first : first + 2], operands[first : first + 2]
+        as_written = fit(members, pair)
+        if not as_written.matches and fit(members, pair[::-1]) > as_written:
+            operands[first : first + 2] = pair[::-1]
 
 
 def _match_all(
@@ -252,7 +283,7 @@ def _match_operand(pattern: Pattern, item: Any, found: MatchState, op: Op, role:
         wanted = pattern.describe_names()
     else:
         if producer and (captured := pattern.matcher.capture(producer, len(pattern.members))) is not None:
-            return _match_members(pattern, item, captured, MatchState(found.bindings, (*found.ops, producer)), producer)
+            return _match_members(pattern, item, captured, found.visit(producer), producer)
         wanted = pattern.description
     origin = f"comes from {producer.name}" if producer else "is an argument"
     reason = f"{_qualified(role, op, found)} {origin}, the pattern wants {wanted}"

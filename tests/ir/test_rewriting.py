@@ -262,3 +262,28 @@ def test_edit_inside_a_shorthand_body_shows_in_the_text(rules):
     ).module.to_text()
     assert "stablehlo.add" not in text
     assert not explorer.parse(text).problems
+
+
+def test_either_keeps_the_first_order_that_fits_even_if_a_name_or_a_constraint_then_fails(rules, function):
+    cancel = rules("def Cancel : Pat<(TF_SubOp $a, (TF_AddV2Op (either $a, $b))), (TF_NegOp $b)>;")
+    unique = rules("def Unique : Pat<(TF_AddV2Op (either $x, $y)), (TF_NegOp $y), [(HasOneUse $x)]>;")
+
+    def after(loaded, operands):
+        module = function("a: 2xi32, b: 2xi32", f"s = tf.AddV2({operands}) : 2xi32", "d = tf.Sub(a, s) : 2xi32")
+        return names(explorer.rewrite(module, loaded).module)
+
+    assert after(cancel, "a, b") == ["Neg"]
+    assert after(cancel, "b, a") == ["AddV2", "Sub"]
+    assert after(unique, "b, a") == ["Neg", "Sub"]
+    assert after(unique, "a, b") == ["AddV2", "Sub"]
+
+
+@pytest.mark.parametrize(("innermost", "steps"), [("Neg", 1), ("Abs", 0)])
+def test_nested_eithers_try_each_operand_once(rules, function, innermost, steps):
+    """Every order fits down to the innermost op, so trying them all would take 2⁴⁰ matches."""
+    pattern = "(TF_NegOp $x)"
+    for _ in range(40):
+        pattern = f"(TF_AddV2Op (either {pattern}, $_))"
+    sums = [f"v{number + 1} = tf.AddV2(v{number}, v{number}) : 2xf32" for number in range(40)]
+    module = function("a: 2xf32", f"v0 = tf.{innermost}(a) : 2xf32", *sums)
+    assert len(explorer.rewrite(module, rules(f"def Deep : Pat<{pattern}, (TF_ExpOp $x)>;")).steps) == steps
