@@ -1,4 +1,4 @@
-"""Loads rules from TableGen files, Python files and built-in packs."""
+"""Loads rules and dialects from TableGen files, Python files and built-in packs."""
 
 import linecache
 import runpy
@@ -9,15 +9,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from explorer.meanings.python import PythonMeaning, collecting_meanings
 from explorer.rewriting.packs import PACKS
 from explorer.rules import MarkedHelper
+from ir.dialects.registry import Extension
 from ir.drr.loader import read_rules
 from ir.files.decoding import read_source
 from ir.rewriting.python import place_in_traceback, place_of_line
 from ir.rewriting.rules import Rule
 from ir.text.source import InputError, Problem, Source
 
-RuleSource = str | Path | Rule | Source  # A Source holds TableGen.
+RuleSource = str | Path | Rule | PythonMeaning | Source  # A Source holds TableGen.
+DialectSource = str | Path | PythonMeaning | Source
 
 
 def load_rules(
@@ -39,12 +42,40 @@ def load_rules(
             rules += read_rules(definition, folders, all_helpers)
         elif isinstance(definition, Rule) and definition not in rules:
             rules.append(definition)
+    if meanings := _meanings_among(definitions):
+        rules = [replace(rule, extensions=(*rule.extensions, *meanings)) for rule in rules]
     return _with_unique_names(rules)
 
 
+def load_dialects(
+    origins: DialectSource | Iterable[DialectSource], include_dirs: Iterable[str | Path] = ()
+) -> list[Extension]:
+    """Returns what some files say about ops. A `.py` file is run, and gives their meanings."""
+    definitions: list[object] = []
+    for origin in dict.fromkeys([origins] if isinstance(origins, DialectSource) else origins):
+        if isinstance(origin, PythonMeaning):
+            definitions.append(origin)
+        elif not isinstance(origin, Source) and Path(origin).suffix == ".py":
+            definitions += _python_definitions(Path(origin))
+        else:
+            raise InputError(Problem("expected a .py file of meanings", str(origin)))
+    return _meanings_among(definitions)
+
+
+def _meanings_among(definitions: Iterable[object]) -> list[Extension]:
+    """Returns an extension for each Python meaning. No two may be of one op."""
+    meanings = list(dict.fromkeys(each for each in definitions if isinstance(each, PythonMeaning)))
+    by_op: dict[str, PythonMeaning] = {}
+    for meaning in meanings:
+        for name in meaning.op_names:
+            if (first := by_op.setdefault(name, meaning)) is not meaning:
+                raise meaning.place.error(f"{name} already has a meaning, at {first.origin}")
+    return [meaning.extend for meaning in meanings]
+
+
 def _definitions_in(source: RuleSource) -> list[object]:
-    """Returns the rules and helpers of a Python source, or a TableGen source itself as a path or a text."""
-    if isinstance(source, Rule | Source):
+    """Returns what a Python source defines, or a TableGen source itself as a path or a text."""
+    if isinstance(source, Rule | PythonMeaning | Source):
         return [source]
     if isinstance(source, str) and source in PACKS:
         file = PACKS[source].file
@@ -56,8 +87,15 @@ def _definitions_in(source: RuleSource) -> list[object]:
     if not path.suffix and not path.exists() and source != "-":
         raise InputError(Problem(f"expected a file of rules or one of these packs: {', '.join(PACKS)}", str(source)))
     if path.suffix == ".py":
-        return [member for member in _run_file(path).values() if isinstance(member, Rule | MarkedHelper)]
+        return _python_definitions(path)
     return [path]
+
+
+def _python_definitions(path: Path) -> list[object]:
+    """Runs a file, and returns the rules, helpers and meanings that it defines or imports."""
+    with collecting_meanings() as made:
+        members = _run_file(path).values()
+    return [*made, *(member for member in members if isinstance(member, Rule | MarkedHelper | PythonMeaning))]
 
 
 def _run_file(path: Path) -> dict[str, Any]:

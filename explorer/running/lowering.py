@@ -77,7 +77,7 @@ class LoweredSubgraph:
                 self._lower_whole()
                 return
             except LoweringError as error:
-                if error.is_invalid:
+                if error.is_invalid or error.place:
                     raise
                 self._leave_out([error])
 
@@ -130,6 +130,9 @@ class LoweredSubgraph:
         try:
             yield
         except LoweringError as error:
+            if error.place:
+                op_place = self.module.error(error.op, "").problem.place
+                raise error.place.error(f"{error} (the op is at {op_place})") from None
             raise self.module.error(error.op, f"{error}{self._advice(error)}") from None
         except RecursionError:
             raise InputError(Problem("its calls and regions nest too deep to run", self.module.source.name)) from None

@@ -7,12 +7,25 @@ from ir.dialects.traits import Trait
 def is_pure(op: Op) -> bool:
     """Says whether an op's results follow from its operands, and neither it nor an op in it does anything else."""
     traits = op.definition.traits
-    if Trait.PURE not in traits or not op.results:
+    if not op.results:
         return False
+    if Trait.PURE not in traits:
+        meaning = op.definition.meaning
+        return meaning is not None and meaning.is_pure and Trait.HAS_EFFECTS not in traits and is_on_plain_arrays(op)
     # TensorFlow does not mark an op on a ref as stateful, though it changes the variable.
     if Trait.WRITES_REF in traits and any(map(is_ref, op.operands)):
         return False
     return not op.regions or all(inner.next is None or is_pure(inner) for inner in op.children())
+
+
+def is_on_plain_arrays(op: Op) -> bool:
+    """Says whether an op takes and gives only numbers, by value, and holds no code."""
+    if op.regions or op.successors or op.is_opaque:
+        return False
+    values = (*op.operands, *op.results)
+    return all(
+        value.type.dtype is not None and value.type.container != "memref" and not is_ref(value) for value in values
+    )
 
 
 def is_ref(value: Value) -> bool:

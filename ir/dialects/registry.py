@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from ir.dialects import signatures
+from ir.dialects.meanings import Meaning
 from ir.dialects.signatures import TABLES, Signature
 from ir.dialects.traits import Trait
 
@@ -37,6 +38,7 @@ class OpDefinition:
     traits: frozenset[Trait]
     signature: Signature | None
     callee_attributes: tuple[str, ...]
+    meaning: Meaning | None = None  # A user has said what the op computes.
 
 
 Lookup = Callable[[str], OpDefinition]
@@ -62,7 +64,8 @@ def extended(extensions: Sequence[Extension]) -> Lookup:
         definition = lookup(name)
         for extend in extensions:
             definition = extend(definition)
-        return replace(definition, traits=_reconciled(definition.traits))
+        meaning = definition.meaning and definition.meaning.among(extended_lookup)
+        return replace(definition, traits=_reconciled(definition.traits), meaning=meaning)
 
     return extended_lookup if extensions else lookup
 

@@ -47,7 +47,7 @@ def op(
     An operand is a nested pattern, a name to bind, or `*name` for a list. With no `operands`, any operands match.
     `axis="n"` binds an attribute's value.
     """
-    place = _callers_place()
+    place = callers_place()
     ports = [Port("", "", "", isinstance(operand, str) and operand.startswith("*")) for operand in operands]
     members = [Leaf(operand.lstrip("*"), place=place) if isinstance(operand, str) else operand for operand in operands]
     leaves = {attribute: Leaf(name, place=place) for attribute, name in attributes.items()}
@@ -311,7 +311,7 @@ def _source(file: str, text: str) -> Source:
     return Source(text, file)
 
 
-def _callers_place() -> Place:
+def callers_place() -> Place:
     """Returns the line that called the function that calls this one."""
     frame = inspect.currentframe()
     caller = frame and frame.f_back and frame.f_back.f_back

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from kernels.algebra.arrays import reduce_with, transpose
-from kernels.primitives.builders import matmul, reshape
+from kernels.algebra.arrays import broadcast_shapes, reduce_with, transpose
+from kernels.primitives import builders
+from kernels.primitives.builders import reshape
 from kernels.primitives.dtypes import F32, ShapeError
 from kernels.primitives.tensor import Tensor
 
@@ -31,8 +32,27 @@ def contract(
         # A matrix-vector multiply has no reuse for a matmul kernel to exploit.
         result = reduce_with("add", left * transpose(right, [0, 2, 1]), [2])
     else:
-        result = matmul(left, right)
+        result = builders.matmul(left, right)
     return reshape(result, [*batch_shape, *_sizes(lhs, lhs_free), *_sizes(rhs, rhs_free)])
+
+
+def batch_matmul(a: Tensor, b: Tensor, transposes_a: bool = False, transposes_b: bool = False) -> Tensor:
+    """Multiplies the matrices in the last two axes, and broadcasts the axes before them."""
+    batch_shape = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = (builders.broadcast_to(x, (*batch_shape, *x.shape[-2:])) for x in (a, b))
+    batch_axes = range(len(batch_shape))
+    row_axis, column_axis = len(batch_shape), len(batch_shape) + 1
+    contracting = [row_axis if transposes_a else column_axis], [column_axis if transposes_b else row_axis]
+    return contract(a, b, contracting, (batch_axes, batch_axes))
+
+
+def matmul(a: Tensor, b: Tensor) -> Tensor:
+    """Multiplies as NumPy's `matmul` does, where either operand may be a vector."""
+    if not a.rank or not b.rank:
+        raise ShapeError(f"{a} cannot be multiplied by {b}")
+    if a.rank == 1 or b.rank == 1:
+        return contract(a, b, ([a.rank - 1], [max(b.rank - 2, 0)]))
+    return batch_matmul(a, b)
 
 
 def _sizes(x: Tensor, axes: Axes) -> list[int]:

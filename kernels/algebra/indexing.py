@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from types import EllipsisType
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from kernels.primitives.builders import (
     constant,
     put,
     reshape,
+    restride,
     take,
 )
 from kernels.primitives.dtypes import BOOL, I64, Array, Shape, ShapeError, limits, row_major
@@ -197,6 +199,19 @@ def gather_along(x: Tensor, indices: Tensor, axis: int, batch_rank: int = 0) -> 
 def gather_static(x: Tensor, axis: int, indices: Sequence[int] | Array) -> Tensor:
     """Gathers along one axis at indices that are known while lowering."""
     return gather_along(x, constant(np.array(indices), I64), axis)
+
+
+def basic_index(x: Tensor, index: tuple[int | slice | EllipsisType | None, ...]) -> Tensor:
+    """Returns `x[index]`, as NumPy's basic indexing does."""
+    if ... not in index:
+        index = (*index, ...)  # With an ellipsis, NumPy returns a view even of a single element.
+    # NumPy works out the view. It indexes an array that has the strides of `x` but no memory, and is never read.
+    whole = np.lib.stride_tricks.as_strided(np.zeros(1, np.uint8), x.shape, row_major(x.shape), writeable=False)
+    try:
+        view = whole[index]
+    except IndexError as error:
+        raise ShapeError(f"{x} cannot be sliced so: {error}") from None
+    return restride(x, view.shape, view.strides, view.ctypes.data - whole.ctypes.data)
 
 
 def flat_offsets(shape: Sequence[int]) -> Tensor:

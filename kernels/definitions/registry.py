@@ -135,6 +135,30 @@ def _operand_class(parameter: inspect.Parameter) -> type:
 
 
 @cache
-def lowering_of(op_name: str) -> OpLowering | None:
-    """Returns the lowering of an op, if it has one. `kernels.ops` must have been imported."""
+def built_in_lowering(op_name: str) -> OpLowering | None:
+    """Returns our own lowering of an op, if we have one. `kernels.ops` must have been imported."""
     return LOWERINGS.get(aliases.unversioned(op_name))
+
+
+def _lower_by_meaning(*operands: TracedValue, context: LoweringContext) -> list[TracedValue]:
+    meaning = context.op.definition.meaning
+    assert meaning
+    return meaning.lower(context, list(operands))
+
+
+_BY_MEANING = OpLowering(
+    _lower_by_meaning,
+    keywords={"context": None},
+    operand_counts=range(sys.maxsize),
+    operand_classes=(Tensor,),
+    attributes=None,  # A meaning knows which attributes it reads.
+    is_raw=False,
+    is_on_bits=False,
+    forwards=False,
+    rounding=None,
+)
+
+
+def lowering_of(op: Op) -> OpLowering | None:
+    """Returns the lowering of an op: our own, or the meaning that its module was loaded with."""
+    return _BY_MEANING if op.definition.meaning else built_in_lowering(op.name)

@@ -37,8 +37,10 @@ def fold(op: Op) -> list[Array]:
         if any(result.size > _MAX_ELEMENTS for result in results):
             raise Unsupported(f"a result has more than {_MAX_ELEMENTS:,} elements")
         arrays = [concretize(result) for result in results]
-    except (LoweringError, NeedsValues) as error:
-        raise Unsupported(str(error) or "it cannot run") from None
+    except LoweringError as error:
+        raise Unsupported(error.located) from None
+    except NeedsValues:
+        raise Unsupported("it cannot run") from None
     operand_size = sum(tensor.size for constant in constants for tensor in tracer.tensors(constant.results[0]))
     if any(array.size > max(_SMALL, operand_size) and not is_splat(array) for array in arrays):
         raise Unsupported("its result would be larger than its operands")

@@ -17,7 +17,7 @@ from kernels.definitions.registry import lowering_of
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import Dead, TracedValue, Variable, as_tensors
 from kernels.lowering import limits
-from kernels.lowering.errors import OP_FAILURES, LoweringError, attributed_to
+from kernels.lowering.errors import OP_FAILURES, LoweringError, MeaningError, attributed_to
 from kernels.lowering.frames import run_frame
 from kernels.lowering.inputs import InputSource
 from kernels.lowering.listener import OpListener
@@ -169,7 +169,7 @@ class Tracer:
             for value, operand in zip(used, operands, strict=True)
             if isinstance(operand, Variable)
         ]
-        self._bind(defined, self._listener.around_op(op, operands, scope, self._dispatch))
+        self._bind(op, defined, self._listener.around_op(op, operands, scope, self._dispatch))
         if not scope.is_inlined:
             written = [
                 (origin(handle), variable.value)
@@ -180,7 +180,7 @@ class Tracer:
 
     def _dispatch(self, op: Op, operands: list[TracedValue]) -> list[TracedValue]:
         """Applies an op's lowering. Unless that asks otherwise, it sees one replica at a time, and real numbers."""
-        lowering = lowering_of(op.name)
+        lowering = lowering_of(op)
         if lowering is None and (function := library_function(op)) in self._functions:
             return self.call(op, function, operands)
         if lowering is None or op.is_opaque:
@@ -195,12 +195,12 @@ class Tracer:
     def _apply(self, op: Op, operands: list[TracedValue]) -> list[TracedValue]:
         return self._listener.around_op(op, operands, self.scope, self._dispatch)
 
-    def _bind(self, values: list[Value], results: list[TracedValue]) -> None:
+    def _bind(self, op: Op, values: list[Value], results: list[TracedValue]) -> None:
         if len(results) != len(values):
-            raise ShapeError(f"it gives {len(results)} results, but has {len(values)}")
+            raise _misfit(op, f"gives {len(results)} results, but has {len(values)}")
         for value, result in zip(values, results, strict=True):
             if self._checks_types and isinstance(result, Tensor) and not _has_type(result, value.type):
-                raise ShapeError(f"it gives {result}, but its type says {value.type}")
+                raise _misfit(op, f"gives {result}, but its type says {value.type}")
             self.scope.values[value] = result
 
     def _schedule(self, block: Block) -> list[Op]:
@@ -226,9 +226,16 @@ def unsupported_reason(op: Op) -> str:
     """Returns why an op cannot run whatever its operands are, or an empty string if it may."""
     if op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE) or is_back_edge(op):
         return ""
-    if lowering_of(op.name) is None:
+    if lowering_of(op) is None:
         return "we have no definition of it"
     return "its custom syntax is not one that we know" if op.is_opaque else ""
+
+
+def _misfit(op: Op, what: str) -> Exception:
+    """Returns the error for results that are not as the op states them. A user's meaning may be the one at fault."""
+    if meaning := op.definition.meaning:
+        return MeaningError(meaning.place, f"by this meaning it {what}")
+    return ShapeError(f"it {what}")
 
 
 def _has_type(tensor: Tensor, type: Type) -> bool:

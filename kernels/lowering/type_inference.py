@@ -39,7 +39,9 @@ def infer(op: Op) -> list[Type]:
 
 def _refine(guess: Type, first: Tensor, second: Tensor) -> Type:
     """Returns the type that covers the tensors of both trials."""
-    if not guess.container or first.rank != second.rank:
+    if not guess.container:
+        return guess if guess.dtype is None or guess.dtype == first.dtype else Type.of(element_of(first.dtype))
+    if first.rank != second.rank:
         return guess
     shape = [size if size == other else None for size, other in zip(first.shape, second.shape, strict=True)]
     return Type.tensor(shape, guess.element if guess.quantization else element_of(first.dtype))
@@ -63,14 +65,20 @@ def _guess_types(op: Op) -> list[Type]:
     signature = op.definition.signature
     if signature and semantics_of(op.name).has_op_defs:
         return _types_from_op_def(op, signature)
+    guess = _guess_from_operands(op)
+    is_counted = op.definition.meaning and signature and not any(port.is_variadic for port in signature.results)
+    return [guess] * len(signature.results) if signature and is_counted else [guess]
+
+
+def _guess_from_operands(op: Op) -> Type:
     like = None
     if op.operands:
         like = op.operands[-1 if op.has_trait(Trait.SELECT) else 0].type
     if like is not None and not like.container:
-        return [like]
+        return like
     if op.has_trait(Trait.COMPARISON):
-        return [Type.tensor(None, "i1")]
-    return [Type.tensor(None, like.element if like else UNKNOWN_ELEMENT)]
+        return Type.tensor(None, "i1")
+    return Type.tensor(None, like.element if like else UNKNOWN_ELEMENT)
 
 
 def _types_from_op_def(op: Op, signature: Signature) -> list[Type]:

@@ -1,11 +1,10 @@
 """Defines TensorFlow's matmuls, einsum and cross product."""
 
-from kernels.algebra.arrays import broadcast_shapes, convert, stack, unstack
-from kernels.algebra.contraction import contract
+from kernels.algebra import contraction
+from kernels.algebra.arrays import convert, stack, unstack
 from kernels.algebra.einsum import einsum
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
-from kernels.primitives.builders import broadcast_to
 from kernels.primitives.complex import conjugate
 from kernels.primitives.dtypes import F32, ShapeError
 from kernels.primitives.tensor import Tensor
@@ -19,7 +18,7 @@ def matmul(
         raise ShapeError(f"expected two matrices, found {a} and {b}")
     if context.mnemonic == "SparseMatMul":
         a, b = convert(a, F32), convert(b, F32)
-    return contract(a, b, ([0 if transpose_a else 1], [1 if transpose_b else 0]))
+    return contraction.contract(a, b, ([0 if transpose_a else 1], [1 if transpose_b else 0]))
 
 
 @lowers("tf.BatchMatMul tf.BatchMatMulV2 tf.BatchMatMulV3 tfl.batch_matmul")
@@ -29,12 +28,7 @@ def batch_matmul(a: Tensor, b: Tensor, *, context: LoweringContext, adj_x: bool 
     if adj_y:
         b = conjugate(b)
     dtype = context.dtype(default=a.dtype)
-    batch_shape = broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    a, b = (broadcast_to(convert(x, dtype), (*batch_shape, *x.shape[-2:])) for x in (a, b))
-    batch_axes = range(len(batch_shape))
-    row_axis, column_axis = len(batch_shape), len(batch_shape) + 1
-    contracting = [row_axis if adj_x else column_axis], [column_axis if adj_y else row_axis]
-    return contract(a, b, contracting, (batch_axes, batch_axes))
+    return contraction.batch_matmul(convert(a, dtype), convert(b, dtype), adj_x, adj_y)
 
 
 @lowers("tf.Einsum tf.XlaEinsum")

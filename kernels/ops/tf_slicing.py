@@ -5,12 +5,12 @@ from types import EllipsisType
 import numpy as np
 
 from kernels.algebra.arrays import concrete_ints, full, slice_ranges
-from kernels.algebra.indexing import flat_offsets, gather_static, overwrite, scatter_flat
+from kernels.algebra.indexing import basic_index, flat_offsets, gather_static, overwrite, scatter_flat
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.primitives import builders
-from kernels.primitives.builders import Padding, constant, reshape, restride
-from kernels.primitives.dtypes import ShapeError, row_major
+from kernels.primitives.builders import Padding, constant, reshape
+from kernels.primitives.dtypes import ShapeError
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import concretize
 
@@ -34,14 +34,7 @@ def strided_slice(
 ) -> Tensor:
     if offset:
         end = begin + end
-    index = _numpy_index(concrete_ints(begin), concrete_ints(end), concrete_ints(strides), context)
-    # NumPy works out the view. It indexes an array that has the strides of `x` but no memory, and is never read.
-    whole = np.lib.stride_tricks.as_strided(np.zeros(1, np.uint8), x.shape, row_major(x.shape), writeable=False)
-    try:
-        view = whole[index]
-    except IndexError as error:
-        raise ShapeError(f"{x} cannot be sliced so: {error}") from None
-    return restride(x, view.shape, view.strides, view.ctypes.data - whole.ctypes.data)
+    return basic_index(x, _numpy_index(concrete_ints(begin), concrete_ints(end), concrete_ints(strides), context))
 
 
 def _numpy_index(
@@ -65,8 +58,6 @@ def _numpy_index(
             index.append(0 if begin_mask & bit and context.op.dialect == "tfl" else start)
         else:
             index.append(slice(None if begin_mask & bit else start, None if end_mask & bit else stop, stride))
-    if ... not in index:
-        index.append(...)  # With an ellipsis, NumPy returns a view even of a single element.
     return tuple(index)
 
 

@@ -99,7 +99,9 @@ class StepSides:
         self.values = list(numbers)  # Those of steps with one key correspond.
         roles = list(map(_role, numbers))
         aliases = tuple(roles.index(role) for role, value in zip(roles, numbers, strict=True) if role is not value)
-        self.key = old_key, new_key, outputs, aliases, tuple(op for op in self._members if op.is_opaque)
+        self._meanings = tuple(op.definition.meaning for op in self._members if op.definition.meaning)
+        opaque = tuple(op for op in self._members if op.is_opaque)
+        self.key = old_key, new_key, outputs, aliases, opaque, self._meanings
 
     def subject(self) -> Subject:
         module, rule = self._rewrite.edit.module, self._rewrite.match.rule
@@ -118,7 +120,9 @@ class StepSides:
         new = _Fragment(module, functions, self._after, news, self._added, nullcontext)
         shapes, counts = facts.stated_shapes(self.before), facts.counts(old.reached, new.reached)
         replicas = replica_count(module, [*old.reached, *new.reached])
-        return Subject((old, new), replicas, rule.fits_any_shape, shapes, counts, _EFFORT)
+        # A user's meaning may depend on sizes in any way, so it is tried only at the stated ones.
+        fits_any_shape = rule.fits_any_shape and not any(op.definition.meaning for op in (*old.reached, *new.reached))
+        return Subject((old, new), replicas, fits_any_shape, shapes, counts, _EFFORT)
 
 
 class _Fragment:
@@ -179,6 +183,9 @@ def _type_error(ops: Iterable[Op], observer: Observer) -> str:
         for value in op.results:
             if value.type.dtype and isinstance(tensor := observer.lookup(value), Tensor):
                 if not value.type.admits(tensor.shape) or value.type.dtype != tensor.dtype:
+                    if meaning := op.definition.meaning:  # No verdict may rest on a meaning that the IR contradicts.
+                        reason = f"the meaning of {op.name} at {meaning.origin} gives {tensor}"
+                        raise Unsupported(f"{reason}, but its type says {value.type}")
                     return f"{op.name} gives {tensor}, but its type says {value.type}"
     return ""
 

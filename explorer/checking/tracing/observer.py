@@ -142,7 +142,7 @@ class Observer:
     # These make it an `OpListener`.
 
     def around_op(self, op: Op, operands: list[TracedValue], scope: Scope, dispatch: Dispatch) -> list[TracedValue]:
-        lowering = lowering_of(op.name)
+        lowering = lowering_of(op)
         opaque_operands = [operand for operand in operands if isinstance(operand, OpaqueValue)]
         count_before = self._tracer.op_count
         try:

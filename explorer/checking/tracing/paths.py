@@ -189,10 +189,12 @@ class _PathTracer:
     def _end_path(self, error: Exception, old: Observer, new: Observer) -> None:
         """Records what it means for the check that tracing failed."""
         path = self._path
-        reason = str(error) or "there is not enough memory"
+        reason = error.located if isinstance(error, LoweringError) else str(error) or "there is not enough memory"
         path.is_crash = isinstance(error, LoweringError) and error.is_crash
         path.is_too_long = isinstance(error, LimitExceeded)
         is_invalid = isinstance(error, ShapeError) or (isinstance(error, LoweringError) and error.is_invalid)
+        if isinstance(error, LoweringError) and error.place:  # A user's meaning may cover less than its op does.
+            is_invalid = False
         if self._side == OLD:
             path.invalid = reason
         elif not (is_invalid or isinstance(error, Mismatch)):

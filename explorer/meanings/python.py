@@ -1,0 +1,178 @@
+"""A Python meaning is a user's function of arrays. It is called each time that its op is lowered."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from explorer.meanings.array import Array
+from explorer.meanings.refusals import is_built_in, refuse_regions
+from ir.analysis.effects import is_on_plain_arrays
+from ir.builtin.attributes import Attribute
+from ir.core import Op
+from ir.dialects.meanings import Meaning
+from ir.dialects.registry import OpDefinition
+from ir.dialects.traits import Trait
+from ir.rewriting.python import callers_place, place_in_traceback
+from ir.text.source import Place
+from kernels.definitions.context import LoweringContext
+from kernels.lowering.errors import MeaningError
+from kernels.primitives.builders import constant
+from kernels.primitives.dtypes import DType, Shape, ShapeError, Unsupported, is_float
+from kernels.primitives.tensor import Tensor
+
+_RESULT_TYPES = "result_types"
+_OUR_PACKAGES = ("explorer.", "ir.", "kernels.")
+_made: ContextVar[list["PythonMeaning"] | None] = ContextVar("made", default=None)
+
+
+@dataclass(frozen=True)
+class ResultType:
+    """A ResultType is the stated type of one of an op's results. Only a static one has a `shape`."""
+
+    _context: LoweringContext
+    _number: int
+
+    @property
+    def dtype(self) -> DType:
+        return self._context.dtype(self._number)
+
+    @property
+    def shape(self) -> Shape:
+        return self._context.shape(self._number)
+
+
+class PythonMeaning(Meaning):
+    """A PythonMeaning is what `@meaning` makes of a function. Other meanings can still call it as that function."""
+
+    is_pure = True
+
+    def __init__(self, op_names: list[str], function: Callable[..., Any], place: Place) -> None:
+        self.op_names = op_names
+        self.function = function
+        self.place = place
+        self._signature = inspect.signature(function)
+        parameters = self._signature.parameters.values()
+        self._keywords = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+        self._takes_every_attribute = any(p.kind is p.VAR_KEYWORD for p in parameters)
+
+    def __call__(self, *operands: Any, **attributes: Any) -> Any:
+        return self.function(*operands, **attributes)
+
+    def extend(self, definition: OpDefinition) -> OpDefinition:
+        """Gives this meaning to the ops that it names. This method is an `Extension`."""
+        if definition.name not in self.op_names:
+            return definition
+        return replace(definition, meaning=self, traits=definition.traits | {Trait.HAS_FOLDER})
+
+    def lower(self, context: LoweringContext, operands: list[Tensor]) -> list[Tensor]:
+        op = context.op
+        _refuse_effects(op)
+        keywords = self._attributes(op)
+        if _RESULT_TYPES in self._keywords:
+            keywords[_RESULT_TYPES] = [ResultType(context, number) for number in range(len(op.results))]
+        arrays = [Array(operand) for operand in operands]
+        try:
+            self._signature.bind(*arrays, **keywords)
+        except TypeError as error:
+            reason = f"its meaning does not fit an op with {len(arrays)} operands and attributes {list(op.attributes)}"
+            raise MeaningError(self.place, f"{reason}: {error}") from None
+        return self._tensors_in(self._call(arrays, keywords))
+
+    def _attributes(self, op: Op) -> dict[str, Any]:
+        """Returns the attributes that the function takes. It must take each one that may change what the op means."""
+        signature = op.definition.signature
+        declared = signature.attributes if signature else []
+        defaults = {name: default for name in declared if signature and (default := signature.default(name))}
+        values = {}
+        for name, attribute in {**defaults, **op.attributes}.items():
+            is_discardable = name not in declared and ("." in name or name.startswith("_"))
+            if name in self._keywords or (self._takes_every_attribute and not is_discardable):
+                values[name] = _value_of(attribute)
+            elif not is_discardable and attribute != defaults.get(name):
+                raise Unsupported(
+                    f"its meaning at {self.origin} does not read its attribute {name} = {attribute.summary()}; "
+                    f"add the keyword-only parameter `*, {name}`"
+                )
+        for name, default in self._keywords.items():
+            is_optional = signature is not None and signature.defaults.get(name) == "?"
+            if name not in values and default is inspect.Parameter.empty and is_optional:
+                values[name] = None
+        return values
+
+    def _call(self, arrays: list[Array], keywords: dict[str, Any]) -> Any:
+        try:
+            return self.function(*arrays, **keywords)
+        except ShapeError as error:
+            reason = f"its meaning cannot take these operands: {error}"
+            raise MeaningError(place_in_traceback(error, self.place), reason, is_invalid=True) from None
+        except (Exception, SystemExit) as error:
+            # Our own exceptions steer the tracer: they ask for values, report limits, or cancel.
+            if isinstance(error, MemoryError) or type(error).__module__.startswith(_OUR_PACKAGES):
+                raise
+            reason = f"its meaning raised {type(error).__name__}: {error}".removesuffix(": ")
+            raise MeaningError(place_in_traceback(error, self.place), reason) from None
+
+    def _tensors_in(self, returned: Any) -> list[Tensor]:
+        results = returned if isinstance(returned, list | tuple) else [returned]
+        for result in results:
+            if not isinstance(result, Array | np.ndarray):
+                raise MeaningError(self.place, f"its meaning must return arrays, but returned {result!r}")
+        return [result.tensor if isinstance(result, Array) else constant(result) for result in results]
+
+
+def _refuse_effects(op: Op) -> None:
+    """Refuses an op that may do more than give results, since a function of arrays would leave that out."""
+    refuse_regions(op)
+    if op.has_trait(Trait.HAS_EFFECTS) or not op.results:
+        raise Unsupported("a Python meaning cannot describe an op that has effects, or no results")
+    if not is_on_plain_arrays(op):
+        raise Unsupported("a Python meaning takes and gives only tensors, vectors and scalars of numbers")
+
+
+def _value_of(attribute: Attribute) -> Any:
+    """Returns an attribute as a Python value. A float is rounded to its own type, as MLIR stores it."""
+    value = attribute.value
+    if isinstance(value, float) and attribute.type and (dtype := attribute.type.dtype) and is_float(dtype):
+        return float(np.asarray(value).astype(dtype))
+    # Ops that are spelled alike share their attributes, so the function must not be able to change one.
+    return deepcopy(value)
+
+
+def meaning(op_names: str) -> Callable[[Callable[..., Any]], PythonMeaning]:
+    """Makes a function the meaning of an op, or of several whose names are separated by spaces.
+
+    The function takes the op's operands by position, and its attributes and `result_types` as keyword-only parameters.
+    """
+    if not isinstance(op_names, str) or not op_names.split() or not all("." in name for name in op_names.split()):
+        raise TypeError(f'expected the full name of an op, as in @meaning("acme.add"), found {op_names!r}')
+    place = callers_place()
+
+    def decorate(function: Callable[..., Any]) -> PythonMeaning:
+        if isinstance(function, PythonMeaning):
+            function = function.function
+        made = PythonMeaning(op_names.split(), function, place)
+        for name in made.op_names:
+            if is_built_in(name):
+                raise place.error(f"{name} is built in, so it cannot be given another meaning")
+        if (collected := _made.get()) is not None:
+            collected.append(made)
+        return made
+
+    return decorate
+
+
+@contextmanager
+def collecting_meanings() -> Iterator[list[PythonMeaning]]:
+    """Lists the meanings that are made in a `with` block, even those that no name refers to afterwards."""
+    made: list[PythonMeaning] = []
+    token = _made.set(made)
+    try:
+        yield made
+    finally:
+        _made.reset(token)

@@ -1,0 +1,59 @@
+import textwrap
+
+import pytest
+
+import explorer
+from explorer.rewriting.loading import load_dialects
+
+_PYTHON_HEADER = "from explorer.meanings import meaning, xp\n"
+_TOY_OPS = """
+include "mlir/IR/PatternBase.td"
+def Toy_Dialect : Dialect { let name = "toy"; }
+class Toy_Op<string mnemonic, dag inputs, dag outputs = (outs AnyType:$out)> : Op<Toy_Dialect, mnemonic, []> {
+  let arguments = inputs;
+  let results = outputs;
+}
+def Toy_AddOp : Toy_Op<"add", (ins AnyType:$a, AnyType:$b)>;
+def Toy_SubOp : Toy_Op<"sub", (ins AnyType:$a, AnyType:$b)>;
+def Toy_NegOp : Toy_Op<"neg", (ins AnyType:$x)>;
+def Toy_CopyOp : Toy_Op<"copy", (ins AnyType:$x)>;
+def Toy_ShiftOp : Toy_Op<"shift", (ins AnyType:$x, DefaultValuedAttr<I64Attr, "3">:$by)>;
+def Toy_SplitOp : Toy_Op<"split", (ins AnyType:$x), (outs AnyType:$low, AnyType:$high)>;
+"""
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Writes a file of meanings, whose own text starts on line 3."""
+
+    def write(text, name="meanings.py"):
+        (tmp_path / name).write_text(_PYTHON_HEADER + textwrap.dedent(text))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def tablegen(tmp_path):
+    """Writes a file of patterns over the toy dialect."""
+    (tmp_path / "ToyOps.td").write_text(_TOY_OPS)
+
+    def write(text, name="patterns.td"):
+        (tmp_path / name).write_text('include "ToyOps.td"\n' + textwrap.dedent(text))
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def program():
+    """Makes a function of `%x` and `%y` that returns `%r`. `T` is their type, and `U` and `B` are ops' types."""
+
+    def make(body, *dialects, type="tensor<4xf32>", result="T"):
+        text = f"func.func @main(%x: T, %y: T) -> {result} {{\n{body}\nreturn %r : {result}\n}}"
+        module = explorer.parse(text.replace("U", "(T) -> T").replace("B", "(T, T) -> T").replace("T", type))
+        module.dialects = tuple(load_dialects(dialects))
+        module.use_extensions(())
+        return module
+
+    return make

@@ -1,0 +1,177 @@
+import numpy as np
+import pytest
+
+import explorer
+from explorer.rewriting.loading import load_dialects
+
+X, Y = np.array([1, -2, 3, 4], np.float32), np.array([10, 20, 30, 40], np.float32)
+ARITHMETIC = """
+    meaning("toy.add")(lambda a, b: a + b)
+    meaning("toy.sub")(lambda a, b: a - b)
+    meaning("toy.neg")(lambda x: -x)
+"""
+ADD_NEG = '%n = "toy.neg"(%y) : U\n%r = "toy.add"(%x, %n) : B'
+NEG = '%r = "toy.neg"(%x) : U'
+RIGHT = "def AddNeg : Pat<(Toy_AddOp $a, (Toy_NegOp $b)), (Toy_SubOp $a, $b)>;"
+
+
+def output(module, inputs=(X, Y)):
+    return explorer.run(module, list(inputs), device="reference").outputs[0].tolist()
+
+
+def first_check(module, *rules):
+    return explorer.rewrite(module, explorer.load_rules(rules), check=True).steps[0].check
+
+
+def test_each_op_runs_with_a_timing_of_its_own(python, program, each_device):
+    result = explorer.run(program(ADD_NEG, python(ARITHMETIC)), [X, Y], device=each_device)
+    assert result.outputs[0].tolist() == (X - Y).tolist()
+    assert [timing.op.name for timing in result.timings] == ["toy.neg", "toy.add"]
+
+
+def test_a_meaning_holds_only_for_its_own_module(python, program):
+    negated = program(NEG, python(ARITHMETIC))
+    doubled = program(NEG, python('meaning("toy.neg")(lambda x: 2 * x)', "other.py"))
+    assert (output(negated), output(doubled)) == ((-X).tolist(), (2 * X).tolist())
+    with pytest.raises(explorer.InputError, match="no definition"):
+        output(program(NEG))
+
+
+@pytest.mark.parametrize(("operands", "verdict"), [("$a, $b", "same"), ("$b, $a", "differs")])
+def test_a_step_is_checked(python, tablegen, program, operands, verdict):
+    patterns = tablegen(f"def : Pat<(Toy_AddOp $a, (Toy_NegOp $b)), (Toy_SubOp {operands})>;")
+    assert first_check(program(ADD_NEG, python(ARITHMETIC)), patterns).verdict == verdict
+
+
+def test_rules_bring_their_meanings_and_leave_the_module_as_it_was(python, tablegen, program):
+    module = program(ADD_NEG)
+    assert first_check(module, tablegen(RIGHT), python(ARITHMETIC)).verdict == "same"
+    assert first_check(module, tablegen(RIGHT)).verdict == "unchecked"
+
+
+def test_meanings_do_not_stick_to_a_built_in_pack(python):
+    explorer.load_rules(["canonicalize", python(ARITHMETIC)])
+    assert not any(rule.extensions for rule in explorer.load_rules("canonicalize"))
+
+
+def test_a_check_uses_the_stated_sizes(python, tablegen, program):
+    meanings = python('meaning("toy.copy")(lambda x: -x if x.size > 5000 else x)')
+    patterns = tablegen("def : Pat<(Toy_CopyOp $x), (replaceWithValue $x)>;")
+    module = program('%r = "toy.copy"(%x) : U', meanings, type="tensor<300x300xf32>")
+    assert first_check(module, patterns).verdict == "differs"
+
+
+def test_an_op_on_constants_folds_and_an_unused_one_is_erased(python, program):
+    body = '%c = arith.constant dense<2.0> : T\n%unused = "toy.neg"(%x) : U\n%r = "toy.neg"(%c) : U'
+    text = explorer.rewrite(program(body, python(ARITHMETIC)), []).module.to_text()
+    assert "toy.neg" not in text
+    assert "dense<-2.0" in text
+
+
+@pytest.mark.parametrize(
+    ("op", "type"),
+    [
+        ('%unused = "toy.neg"(%x) : U', "memref<4xf32>"),
+        ('"toy.neg"(%x) : (T) -> ()', "tensor<4xf32>"),
+        ('%unused = "toy.neg"(%x) ({ "toy.print"() : () -> () }) : U', "tensor<4xf32>"),
+    ],
+)
+def test_an_op_that_may_have_effects_is_kept(python, program, op, type):
+    module = program(f"{op}\n%r = arith.constant 1 : i32", python(ARITHMETIC), type=type, result="i32")
+    assert not explorer.rewrite(module, []).steps
+
+
+def test_attributes_come_by_keyword_in_their_own_types(python, program):
+    meanings = python("""
+        @meaning("toy.affine")
+        def affine(x, *, scale, bias, mode="plain", flag=False):
+            return x * scale + bias if mode == "mine" and not flag else x
+    """)
+    attributes = 'scale = 0.1 : f32, bias = dense<[1, 2, 3, 4]> : tensor<4xi8>, mode = "mine", my.note = 1'
+    module = program(f'%r = "toy.affine"(%x) {{{attributes}}} : U', meanings, type="tensor<4xf64>")
+    wide = X.astype(np.float64)
+    assert output(module, [wide, wide]) == (wide * float(np.float32(0.1)) + [1, 2, 3, 4]).tolist()
+
+
+def test_result_types_come_on_request(python, program):
+    meanings = python("""
+        @meaning("toy.view")
+        def view(x, *, result_types):
+            return x.reshape(result_types[0].shape).astype(result_types[0].dtype)
+    """)
+    module = program('%r = "toy.view"(%x) : (T) -> tensor<2x2xi8>', meanings, result="tensor<2x2xi8>")
+    assert output(module) == [[1, -2], [3, 4]]
+
+
+def test_an_operand_can_hold_a_shape(python, program):
+    meanings = python('meaning("toy.head")(lambda x, n: x[: n.tolist()[0]])')
+    module = program(
+        '%r = "toy.head"(%x, %y) : (T, T) -> tensor<?xi32>', meanings, type="tensor<2xi32>", result="tensor<?xi32>"
+    )
+    assert output(module, [[7, 8], [1, 0]]) == [7]
+
+
+@pytest.mark.parametrize("attribute", ["alpha = 2.0", 'type = "fast"', 'name = "abs"'])
+def test_an_unread_attribute_is_refused(python, tablegen, program, attribute):
+    module = program(ADD_NEG.replace("(%y)", f"(%y) {{{attribute}}}"), python(ARITHMETIC))
+    with pytest.raises(explorer.InputError, match=f"meanings.py:5 does not read its attribute {attribute}"):
+        output(module)
+    assert first_check(module, tablegen(RIGHT)).verdict == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("function", "line", "message"),
+    [
+        ("(x):\n    return x * missing", 4, "NameError"),
+        ("(x):\n    if x > 0:\n        return x", 4, "no truth value"),
+        ("(x):\n    exit()", 4, "SystemExit"),
+        ("(x):\n    return x.reshape(3)", 4, "cannot be reshaped"),
+        ("(x):\n    return x > 0", 2, r"gives bool\[4\], but its type says tensor<4xf32>"),
+        ("(x):\n    return x.sum()", 2, r"gives float32\[\], but its type says"),
+        ("(x):\n    return x, x", 2, "gives 2 results, but has 1"),
+        ("(x):\n    -x", 2, "must return arrays"),
+        ("(x, y):\n    return x", 2, "missing a required argument: 'y'"),
+        ("(x, *, k):\n    return x", 2, "missing a required.* argument: 'k'"),
+    ],
+)
+@pytest.mark.parametrize("name", ["toy.neg", "toy.copy"])
+def test_a_faulty_meaning_is_reported_at_its_line(python, tablegen, program, name, function, line, message):
+    meanings = python(f'@meaning("{name}")\ndef faulty{function}')
+    with pytest.raises(explorer.InputError, match=message) as raised:
+        output(program(f'%r = "{name}"(%x) : U', meanings))
+    assert (raised.value.file, raised.value.line) == (str(meanings), line)
+
+    # Whichever side of a step it is on, the rule is neither blamed nor cleared.
+    other = "toy.copy" if name == "toy.neg" else "toy.neg"
+    module = program(NEG, meanings, python(f'meaning("{other}")(lambda x: x)', "other.py"))
+    check = first_check(module, tablegen("def : Pat<(Toy_NegOp $x), (Toy_CopyOp $x)>;"))
+    assert check.verdict == "unchecked"
+    assert f"meanings.py:{line}" in check.reason
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "message"),
+    [
+        ('meaning("arith.addf")(lambda a, b: a - b)', 2, "arith.addf is built in"),
+        ('meaning("vhlo.add_v1")(lambda a, b: a - b)', 2, "is built in"),
+        ('meaning("func.return")(lambda a: a)', 2, "is built in"),
+        ('meaning("toy.neg")(lambda x: x)\nmeaning("toy.neg")(lambda x: -x)', 3, "already has a meaning, at .*:2"),
+        ("@meaning\ndef neg(x): return -x", 2, "expected the full name of an op"),
+        ('meaning("toy.neg")(xp.exp)\nmeaning("toy.neg")(xp.log)', 3, "already has a meaning, at .*meanings.py:2"),
+    ],
+)
+def test_a_bad_definition_is_refused_when_it_is_loaded(python, text, line, message):
+    with pytest.raises(explorer.InputError, match=message) as raised:
+        load_dialects(python(text))
+    assert raised.value.line == line
+
+
+def test_a_meaning_can_call_another(python, program):
+    meanings = python("""
+        @meaning("toy.sub toy.minus")
+        def sub(a, b):
+            return a - b
+
+        meaning("toy.neg")(lambda x: sub(0, x))
+    """)
+    assert output(program('%n = "toy.neg"(%y) : U\n%r = "toy.minus"(%x, %n) : B', meanings)) == (X + Y).tolist()
