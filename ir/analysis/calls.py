@@ -5,7 +5,7 @@ from ir.core import Op
 
 def library_function(op: Op) -> str:
     """Returns the function that a GraphDef node may stand for: its op, unless that is one of TensorFlow's own."""
-    if op.definition.signature is None and op.is_node:
+    if not op.definition.has_known_effects and op.is_node:
         return op.name.partition(".")[2]
     return ""
 

@@ -103,6 +103,9 @@ class Attribute:
 
         return IntegerSet.parse(self.text) if self.summary().startswith("affine_set") else None
 
+    def as_property(self) -> Attribute:
+        return Attribute(self.text, True, self._resources)
+
     def summary(self, width: int = 60) -> str:
         return self.text if len(self.text) <= width else self.text[: width - 1] + "…"
 

@@ -15,6 +15,7 @@ from functools import cache
 from ir.dialects import signatures
 from ir.dialects.meanings import Meaning
 from ir.dialects.signatures import TABLES, Signature
+from ir.dialects.specs import OpSpec
 from ir.dialects.traits import Trait
 
 # These attributes name functions, the main one first. Those of the second line name functions of scalars.
@@ -39,6 +40,12 @@ class OpDefinition:
     signature: Signature | None
     callee_attributes: tuple[str, ...]
     meaning: Meaning | None = None  # A user has said what the op computes.
+    spec: OpSpec | None = None
+
+    @property
+    def has_known_effects(self) -> bool:
+        """Says whether its operands and attributes show all that it can reach. ODS does not promise that."""
+        return self.signature is not None and self.spec is None
 
 
 Lookup = Callable[[str], OpDefinition]
@@ -54,6 +61,18 @@ def lookup(name: str) -> OpDefinition:
         return OpDefinition(name, _reconciled(_listed_traits(name)), None, _CALLEE_ATTRIBUTES)
     callees = tuple(attribute for attribute in _CALLEE_ATTRIBUTES if attribute in signature.defaults)
     return OpDefinition(name, _reconciled(_listed_traits(name) | signature.traits), signature, callees)
+
+
+def with_spec(definition: OpDefinition, spec: OpSpec) -> OpDefinition:
+    """Adds what ODS says of an op. Any symbol that the op names may be a function that it calls."""
+    symbols = (name for name, attribute in spec.attributes.items() if attribute.kind == "symbol")
+    return replace(
+        definition,
+        traits=_reconciled(definition.traits | spec.traits),
+        signature=Signature.of(spec),
+        callee_attributes=tuple(dict.fromkeys([*definition.callee_attributes, *symbols])),
+        spec=spec,
+    )
 
 
 def extended(extensions: Sequence[Extension]) -> Lookup:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ir.builtin.attributes import Attribute
+from ir.dialects.specs import OpSpec
 from ir.dialects.traits import Trait
 
 T = TypeVar("T")
@@ -59,6 +60,17 @@ class Signature:
     defaults: dict[str, str | None]  # of every attribute: its text, "?" if optional, or None if required
     results: tuple[Port, ...]
     traits: frozenset[Trait]  # those that its own definition declares
+    order: tuple[str, ...] = ()  # of its operands and attributes in ODS, where that may mix them
+
+    @staticmethod
+    def of(spec: OpSpec) -> "Signature":
+        operands, results = (
+            tuple(Port(value.name, "", "", value.arity != "one") for value in values)
+            for values in (spec.operands, spec.results)
+        )
+        defaults = {name: attribute.default for name, attribute in spec.attributes.items()}
+        order = tuple(argument.name for argument in spec.arguments)
+        return Signature(spec.name, operands, defaults, results, spec.traits, order)
 
     @property
     def attributes(self) -> list[str]:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ir.drr.constraints import Constraint
-from ir.drr.definitions import OdsTraits
 from ir.drr.helpers.tables import Helper
 from ir.drr.parsing.resolver import Resolver
 from ir.drr.parsing.result_pattern import ResultPatternParser
@@ -13,10 +12,10 @@ from ir.drr.parsing.source_pattern import SourcePatternParser
 from ir.drr.rule import DrrRule
 from ir.drr.trees.expressions import missing_names
 from ir.drr.trees.results import BoundName, ConstantArgument, CreateOp, NativeCall
-from ir.files.decoding import read_source
+from ir.ods.extension import OdsDialect
+from ir.ods.loader import evaluate_with_prelude
 from ir.rewriting.patterns import NativePattern, OpPattern, RuleNode
-from ir.tablegen.records import Dag, Record, RecordKeeper, TableGenScope, unfolded_size
-from ir.tablegen.statements import evaluate
+from ir.tablegen.records import Dag, Record, RecordKeeper, unfolded_size
 from ir.text.source import Source
 
 MAX_PATTERN_SIZE = 10_000  # Ops and arguments count alike.
@@ -26,14 +25,14 @@ _PATTERN_FIELDS = ("sourcePattern", "resultPatterns", "constraints", "supplement
 
 def read_records(source: Source, include_dirs: Sequence[Path] = ()) -> list[Record]:
     """Returns the records of a file and its includes, after the built-in ones."""
-    return list(_evaluate_with_prelude(source, include_dirs).defs.values())
+    return list(evaluate_with_prelude(source, include_dirs).defs.values())
 
 
 def read_rules(source: Source, include_dirs: Sequence[Path] = (), helpers: Mapping[str, Helper] = {}) -> list[DrrRule]:
     """Returns a rule for each pattern of a file and its includes. `helpers` are the user's own, by name."""
-    records = _evaluate_with_prelude(source, include_dirs)
+    records = evaluate_with_prelude(source, include_dirs)
     resolver = Resolver(records, helpers)
-    traits = OdsTraits(list(records.defs.values()))
+    traits = OdsDialect(list(records.defs.values()))
     rules = []
     for record in list(records.defs.values()):
         try:
@@ -45,14 +44,6 @@ def read_rules(source: Source, include_dirs: Sequence[Path] = (), helpers: Mappi
         except RecursionError:
             raise record.place.error("this definition refers to itself without end") from None
     return rules
-
-
-def _evaluate_with_prelude(source: Source, include_dirs: Sequence[Path]) -> RecordKeeper:
-    scope = TableGenScope(RecordKeeper())
-    for name in ("prelude.td", "dialects.td"):
-        evaluate(read_source(Path(__file__).with_name(name)), scope)
-    evaluate(source, scope, include_dirs)
-    return scope.records
 
 
 def _limit_size(record: Record, records: RecordKeeper) -> None:
@@ -67,7 +58,7 @@ def _has_misspelled_pattern_class(record: Record) -> bool:
     return any(name.lower().startswith("pat") for name in record.undefined)
 
 
-def _parse_rule(record: Record, resolver: Resolver, traits: OdsTraits) -> DrrRule:
+def _parse_rule(record: Record, resolver: Resolver, traits: OdsDialect) -> DrrRule:
     source_parser = SourcePatternParser(resolver, record.place)
     source = source_parser.op(_dag(record, "sourcePattern", "a source pattern in parentheses"))
     parser = ResultPatternParser(resolver, record.place, source_parser.bound)

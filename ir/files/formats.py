@@ -5,9 +5,10 @@ goes to the first row of `TEXT_FORMATS` that recognizes it.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ir.dialects.registry import Extension
 from ir.files import unsupported
 from ir.graphdef.binary import is_binary_graphdef, read_binary_graphdef
 from ir.graphdef.reader import is_graphdef, read_graphdef
@@ -37,6 +38,8 @@ class TextFormat(NamedTuple):
     recognizes: Callable[[Source], bool]
     read: Callable[[Source, bool], Module]
     has_parts: bool = False  # If so, one file may hold several modules, or a log of dumps.
+    # This reads it with the syntax that some dialects give to their ops.
+    read_with_dialects: Callable[[Source, bool, Sequence[Extension]], Module] | None = None
 
 
 def _starts_with(magic: bytes) -> Callable[[Buffer], bool]:
@@ -80,7 +83,9 @@ FILE_FORMATS = (
 )
 TEXT_FORMATS = (
     TextFormat("graphdef", "GraphDef", (".pbtxt",), is_graphdef, read_graphdef),
-    TextFormat("mlir", "MLIR", (".mlir",), lambda source: True, read_mlir, has_parts=True),
+    TextFormat(
+        "mlir", "MLIR", (".mlir",), lambda source: True, read_mlir, has_parts=True, read_with_dialects=read_mlir
+    ),
 )
 SUFFIXES = sorted(
     [suffix for format in FILE_FORMATS for suffix in format.suffixes]

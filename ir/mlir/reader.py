@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import UNKNOWN, Type
 from ir.core import Block, Op, Value
+from ir.dialects.registry import Extension, extended
 from ir.mlir import custom
 from ir.mlir.asm_parser import OpAsmParser
+from ir.mlir.declarative.reader import ParsedOp
+from ir.mlir.declarative.state import UnsupportedFormat
 from ir.mlir.names import NAME, USE
 from ir.mlir.parsers import PARSERS
 from ir.mlir.syntax import MlirSyntax
@@ -42,20 +47,22 @@ class _ParsedLine(NamedTuple):
     name: str
     attributes: Mapping[str, Attribute]
     operand_types: list[Type]
+    order: list[int] | None  # Its operands are these of the line's values, if not all of them in turn.
     types: Sequence[Type]
 
 
 _NO_VALUE = Value(Type("not defined yet"))
 
 
-def read_mlir(source: Source, recover: bool = False) -> Module:
+def read_mlir(source: Source, recover: bool = False, dialects: Sequence[Extension] = ()) -> Module:
     with gc_paused():
-        return MlirReader(source, recover).read()
+        return MlirReader(source, recover, dialects).read()
 
 
 class MlirReader(OpAsmParser):
-    def __init__(self, source: Source, recover: bool) -> None:
-        self._syntax = MlirSyntax(source, reparse=read_mlir)
+    def __init__(self, source: Source, recover: bool, dialects: Sequence[Extension] = ()) -> None:
+        self._syntax = MlirSyntax(source, reparse=partial(read_mlir, dialects=dialects))
+        self._dialects, self._lookup = tuple(dialects), extended(dialects)
         super().__init__(source, recover, self._syntax.resources)
         self._parsed_lines: dict[tuple[str | int, ...], _ParsedLine] = {}
 
@@ -77,7 +84,9 @@ class MlirReader(OpAsmParser):
         if body.first and body.first is body.last and body.first.name == "builtin.module" and not body.arguments:
             root = body.first
             root.block = None
-        return Module(root, self.source, self._syntax, self.problems)
+        module = Module(root, self.source, self._syntax, self.problems, dialects=self._dialects)
+        module.use_extensions(())
+        return module
 
     def _merge_into_argument(self, forward_references: list[Value], block: Block) -> None:
         """Makes an argument of the module for a value that a fragment uses and does not define."""
@@ -151,7 +160,8 @@ class MlirReader(OpAsmParser):
         key, uses = (result_count, *fragments[::2]), fragments[1::2]
         if known := self._parsed_lines.get(key):
             find = self.scope.visible.get
-            operands = [find(name) or find(name.removesuffix("#0")) or _NO_VALUE for name in uses]
+            ordered = [uses[position] for position in known.order] if known.order else uses
+            operands = [find(name) or find(name.removesuffix("#0")) or _NO_VALUE for name in ordered]
             if [operand.type for operand in operands] == known.operand_types:
                 op = Op(known.name, operands, known.attributes, start)
                 op.location = location
@@ -161,9 +171,24 @@ class MlirReader(OpAsmParser):
         op, types = self._parse(block, start, result_count)
         is_plain = not (op.regions or op.successors or op.is_opaque) and len(self.problems) == problem_count
         is_whole = self.end == line.end(1) and op.location == location
-        if is_plain and is_whole and [value.name for value in op.operands] == uses:
-            self._parsed_lines[key] = _ParsedLine(op.name, op.attributes, [value.type for value in op.operands], types)
+        if is_plain and is_whole:
+            self._remember(key, op, uses, types)
         return op, types
+
+    def _remember(self, key: tuple[str | int, ...], op: Op, uses: list[str], types: Sequence[Type]) -> None:
+        """Keeps a parsed line, if it shows which of its values is which operand. A format may reorder them."""
+        names = [value.name.removesuffix("#0") for value in op.operands]
+        positions = {name.removesuffix("#0"): position for position, name in enumerate(uses)}
+        if self._lookup(op.name).spec is None:
+            if [value.name for value in op.operands] != uses:
+                return
+            order = None
+        elif len(uses) == len(positions) == len(names) and positions.keys() == set(names):
+            order = [positions[name] for name in names]
+        else:
+            return
+        operand_types = [value.type for value in op.operands]
+        self._parsed_lines[key] = _ParsedLine(op.name, op.attributes, operand_types, order, types)
 
     def _parse(self, block: Block, start: int, result_count: int) -> tuple[Op, Sequence[Type]]:
         if quoted := self.match(_STRING):
@@ -172,9 +197,27 @@ class MlirReader(OpAsmParser):
         else:
             op = block.append(Op(self._custom_name(block, result_count), start=start))
             parse = PARSERS.get(op.name) or PARSERS.get(op.dialect)
-            types = parse(self, op) if parse else custom.parse(self, op, result_count)
+            types = parse(self, op) if parse else self._by_format(op, result_count)
         op.location = self.location() or op.location
         return op, types
+
+    def _by_format(self, op: Op, result_count: int) -> list[Type]:
+        """Parses an op by its assembly format or, failing that, by its token structure."""
+        spec = self._lookup(op.name).spec
+        if spec is None or spec.format is None:
+            return custom.parse(self, op, result_count)
+        name_end = self.end
+        try:
+            parsed = ParsedOp(self, spec, result_count)
+        except (InputError, UnsupportedFormat) as error:
+            self.advance(name_end)
+            types = custom.parse(self, op, result_count)
+            if op.is_opaque and isinstance(error, InputError):
+                message = f"{op.name} does not fit its assembly format, so it is opaque: {error.problem.message}"
+                self.problems.append(replace(error.problem, message=message, severity="warning"))
+            return types
+        parsed.build(op)
+        return parsed.result_types
 
     def _custom_name(self, block: Block, result_count: int) -> str:
         """Parses the name of an op in custom syntax. Returns it with its dialect."""

@@ -23,6 +23,9 @@ def infer(op: Op) -> list[Type]:
     """Returns the result types of an op that has no results yet. They are unranked if it cannot be lowered."""
     if is_constant(op) and "value" in op.attributes and (type := op.attributes["value"].type):
         return [type]
+    spec = op.definition.spec
+    if spec and (declared := spec.result_types([value.type for value in op.operands], op.attributes)) is not None:
+        return declared
     guesses = _guess_types(op)
     if any(operand.type.shape is None for operand in op.operands):
         return guesses

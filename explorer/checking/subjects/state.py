@@ -55,7 +55,7 @@ def _is_stateful(op: Op) -> bool:
 
 def _is_action(op: Op) -> bool:
     """Says whether an op is unknown and gives nothing, and so is there for its effects."""
-    return not op.results and not op.definition.signature and not op.has_trait(Trait.RETURN_LIKE) and not op.regions
+    return not (op.results or op.definition.has_known_effects or op.has_trait(Trait.RETURN_LIKE) or op.regions)
 
 
 def _holders(op: Op) -> dict[Block, Op]:

@@ -47,7 +47,7 @@ def may_find_variables(op: Op, module: Module) -> bool:
     """Says whether an op may run code that we cannot see, which can reach a variable by its shared name."""
     if is_effect_free(op, module):
         return False
-    is_unknown_action = not op.results and not op.definition.signature and not op.has_trait(Trait.OBSERVABLE)
+    is_unknown_action = not op.results and not op.definition.has_known_effects and not op.has_trait(Trait.OBSERVABLE)
     return bool(callees(op)) or op.has_trait(Trait.CALLS_PYTHON) or is_unknown_action
 
 

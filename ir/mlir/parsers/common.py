@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ir.builtin.attributes import Attribute, integer_array
 from ir.builtin.types import UNKNOWN, Type
-from ir.core import Op, Value
+from ir.core import Op, Region, Value
 from ir.mlir.asm_parser import OpAsmParser
 
 INTEGER = re.compile(r"-?\d+")
@@ -70,9 +70,9 @@ def segment_sizes(*sizes: int) -> dict[str, Attribute]:
     return {"operandSegmentSizes": integer_array(sizes, "i32")}
 
 
-def ensure_terminators(op: Op, terminator: str) -> None:
-    """Adds the terminator that a custom syntax lets its writer leave out."""
-    for region in op.regions:
+def ensure_terminators(op: Op, terminator: str, regions: Sequence[Region] = ()) -> None:
+    """Adds the terminator that a custom syntax lets its writer leave out, to some regions or else to all."""
+    for region in regions or op.regions:
         block = region.blocks[-1] if region.blocks else region.add_block()
         if not block.last or not (block.last.name == terminator or block.last.name.endswith("unreachable")):
             block.append(Op(terminator, start=block.last.end if block.last else op.start))

@@ -1,0 +1,1 @@
+"""Reads ops by the `assemblyFormat` in their specs."""

@@ -1,0 +1,1 @@
+"""Reads op definitions from ODS, which is MLIR's dialect of TableGen."""

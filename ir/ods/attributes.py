@@ -1,0 +1,140 @@
+"""Reads how an ODS attribute or property is written, and its default."""
+
+import re
+
+from ir.builtin.attributes import print_array
+from ir.dialects.specs import AttributeKind, AttributeSpec
+from ir.ods.records import RecordIndex, list_of, named_records, qualified_name, record_of, text_of, wrapped
+from ir.ods.types import buildable_type
+from ir.tablegen.records import Record
+from ir.text.terms import CLOSERS
+
+# These are MLIR's own classes and defs. They go by name, so its files need not be included.
+_KINDS: dict[AttributeKind, re.Pattern[str]] = {
+    "unit": re.compile(r"Unit(?:Attr|Prop|Property)"),
+    "symbol_name": re.compile(r"SymbolNameAttr"),
+    "symbol": re.compile(r"(?:Flat)?SymbolRefAttr"),
+    "string": re.compile(r"StrAttr|StringBasedAttr|StringProp(?:erty)?"),
+    "type": re.compile(r"TypeAttr(?:Base|Of)?"),
+    "dictionary": re.compile(r"DictionaryAttr(?:Base)?"),
+    "array": re.compile(
+        r"(?:Typed)?ArrayAttrBase|(?:[IF]\d+|Str|Bool|Type|Dict|AffineMap|(?:Flat)?SymbolRef|)ArrayAttr"
+    ),
+}
+_NUMBER_NAME = re.compile(r"([SU]?I\d+|F\d+|Index|Bool)(?:Attr|Prop|Property)")
+_DENSE_ARRAY_NAME = re.compile(r"Dense([IF]\d+|Bool)ArrayAttr")
+_CPP_NUMBER = re.compile(r"(-?\d+)(\.\d*)?([eE][-+]?\d+)?[fFuUlL]*")
+_LITERAL = re.compile(r"`([^`\s]+)`")
+
+
+def is_attribute(constraint: Record) -> bool:
+    names = (constraint.name, *constraint.classes)
+    return any(name.endswith(("Attr", "AttrConstraint", "AttrDef", "Prop", "Property")) for name in names)
+
+
+def attribute_spec(name: str, constraint: Record, index: RecordIndex) -> AttributeSpec:
+    layers = list(wrapped(constraint, "baseAttr", "baseProperty"))
+    spec = _syntax(AttributeSpec(name), layers, index)
+    default = next(filter(None, (text_of(layer, "defaultValue") for layer in layers)), "")
+    if spec.kind == "unit":
+        return spec._replace(default="?")
+    if default:
+        return spec._replace(default=_default_text(spec, default, layers[-1]) or "?")
+    is_optional = any(layer.get("isOptional") or layer.is_a("OptionalAttr", "OptionalProp") for layer in layers)
+    return spec._replace(default="?" if is_optional else None)
+
+
+def _syntax(spec: AttributeSpec, layers: list[Record], index: RecordIndex) -> AttributeSpec:
+    base = layers[-1]
+    if base.is_a("AttrDef"):
+        return _dialect_attribute(spec, base)
+    if enum := _enum_of(base):
+        if base.is_a("NamedEnumProp", "NamedEnumPropWithAttrForm"):
+            return spec._replace(kind="unknown")
+        return _with_cases(spec, enum)._replace(kind="enum", type=f"i{enum.get('bitwidth', 32)}")
+    storage = text_of(base, "storageType")
+    for name in (base.name, *reversed(base.classes), storage.rpartition("::")[2]):
+        if number := _NUMBER_NAME.fullmatch(name):
+            return spec._replace(kind="number", type=_scalar(number[1]))
+        if array := _DENSE_ARRAY_NAME.fullmatch(name):
+            return spec._replace(kind="dense_array", type=_scalar(array[1]))
+        for kind, pattern in _KINDS.items():
+            if pattern.fullmatch(name):
+                return spec._replace(kind=kind)
+    if definition := index.definition(storage):
+        return _dialect_attribute(spec, definition)
+    value_type = record_of(base, "valueType")
+    if value_type and storage.endswith(("IntegerAttr", "FloatAttr")) and (type := buildable_type(value_type, index)):
+        return spec._replace(kind="number", type=type)
+    is_unknown = base.is_a("Property") or any(layer.undefined for layer in layers)
+    return spec._replace(kind="unknown") if is_unknown else spec
+
+
+def _scalar(name: str) -> str:
+    return "i1" if name == "Bool" else name.lower()
+
+
+def _enum_of(record: Record) -> Record | None:
+    return record if list_of(record, "enumerants") else record_of(record, "enum")
+
+
+def _cases(enum: Record) -> list[Record]:
+    cases = (case for case in list_of(enum, "enumerants") if isinstance(case, Record))
+    return [case for case in cases if isinstance(case.get("value"), int)]
+
+
+def _keyword(case: Record) -> str:
+    return text_of(case, "str") or text_of(case, "symbol")
+
+
+def _with_cases(spec: AttributeSpec, enum: Record) -> AttributeSpec:
+    cases = {_keyword(case): case.get("value") for case in _cases(enum)}
+    return spec._replace(cases=cases, separator=text_of(enum, "separator"))
+
+
+def _dialect_attribute(spec: AttributeSpec, definition: Record) -> AttributeSpec:
+    """Describes an `AttrDef`. Its stripped text can be read if it is an enum's keyword, or one bracketed group."""
+    name = qualified_name(definition, "dialect", "mnemonic")
+    if not name:
+        return spec._replace(kind="unknown")
+    if name.startswith("builtin."):
+        return spec
+    spec = spec._replace(kind="dialect", mnemonic=f"#{name}")
+    format = "".join(text_of(definition, "assemblyFormat").split()).replace("``", "")
+    enum = _enum_of(definition)
+    parameters = named_records(definition, "parameters")
+    if enum and len(parameters) <= 1 and format in ("$value", "`<`$value`>`"):
+        spec = _with_cases(spec, enum)
+    first = _LITERAL.match(format.lstrip("("))
+    if not format:
+        return spec._replace(opener="<")
+    return spec._replace(opener=first[1]) if first and first[1] in CLOSERS else spec
+
+
+def _default_text(spec: AttributeSpec, cpp: str, base: Record) -> str:
+    """Converts a default from C++ to MLIR's text. It returns nothing for one that only C++ can evaluate."""
+    if spec.cases and (enum := _enum_of(base)):
+        keywords = [_keyword(case) for case in _cases(enum) if text_of(case, "symbol") == cpp.rpartition("::")[2]]
+        return spec.enum_text(keywords) if keywords and re.fullmatch(r"[\w:]+", cpp) else ""
+    if spec.kind == "string":
+        return cpp if re.fullmatch(r'"[^"\\]*"', cpp) else ""
+    if spec.kind == "number":
+        literal = _literal(cpp, spec.type)
+        return f"{literal} : {spec.type}" if literal and spec.type != "i1" else literal
+    if spec.kind in ("array", "dense_array") and (listed := re.fullmatch(r"(?:[\w:<>]*)\{([^{}]*)\}", cpp)):
+        items = [_literal(item.strip(), spec.type) for item in listed[1].split(",") if item.strip()]
+        if spec.kind == "dense_array" and all(items):
+            return print_array(items, spec.type)
+        if not items or (base.name == "I64ArrayAttr" and all(items)):
+            return f"[{', '.join(items)}]"
+    return ""
+
+
+def _literal(cpp: str, type: str) -> str:
+    if type == "i1":
+        return {"0": "false", "1": "true", "false": "false", "true": "true"}.get(cpp, "")
+    number = _CPP_NUMBER.fullmatch(cpp)
+    if not number:
+        return ""
+    whole, fraction, exponent = number.groups("")
+    return whole + (fraction or ".0") + exponent if "f" in type else whole

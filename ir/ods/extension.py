@@ -1,0 +1,31 @@
+"""Adds what a user's ODS says to the definitions of ops."""
+
+from collections.abc import Iterable
+
+from ir.dialects.registry import OpDefinition, with_spec
+from ir.dialects.specs import OpSpec
+from ir.ods.ops import op_spec
+from ir.ods.records import RecordIndex
+from ir.tablegen.records import Record
+
+
+class OdsDialect:
+    """Extends each op that has no signature yet with its spec. It evaluates only the ops asked about."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.index = RecordIndex(records)
+        self._specs: dict[str, OpSpec] = {}
+
+    def __call__(self, definition: OpDefinition) -> OpDefinition:
+        if definition.signature or definition.name not in self.index.ops:
+            return definition
+        return with_spec(definition, self.spec(definition.name))
+
+    def spec(self, name: str) -> OpSpec:
+        if name not in self._specs:
+            record = self.index.ops[name]
+            try:
+                self._specs[name] = op_spec(record, self.index)
+            except RecursionError:
+                raise record.place.error("this definition refers to itself without end") from None
+        return self._specs[name]

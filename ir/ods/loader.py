@@ -1,0 +1,29 @@
+"""Evaluates a TableGen file after the built-in prelude, and loads the dialects that it defines."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ir.dialects.registry import Extension
+from ir.files.decoding import read_source
+from ir.ods.extension import OdsDialect
+from ir.tablegen.records import RecordKeeper, TableGenScope
+from ir.tablegen.statements import evaluate
+from ir.text.source import Source
+
+_PRELUDE = Path(__file__).parents[1] / "drr"
+
+
+def evaluate_with_prelude(source: Source, include_dirs: Sequence[Path]) -> RecordKeeper:
+    scope = TableGenScope(RecordKeeper())
+    for name in ("prelude.td", "dialects.td"):
+        evaluate(read_source(_PRELUDE / name), scope)
+    evaluate(source, scope, include_dirs)
+    return scope.records
+
+
+def read_dialect(source: Source, include_dirs: Sequence[Path] = ()) -> Extension:
+    """Returns an extension that defines the ops of an ODS file and its includes."""
+    dialect = OdsDialect(list(evaluate_with_prelude(source, include_dirs).defs.values()))
+    if not dialect.index.ops:
+        raise source.error(0, "expected definitions of ops, but this file and the includes that were found have none")
+    return dialect
