@@ -52,7 +52,7 @@ def test_the_tf_rows_name_ops_that_exist():
     table = (signatures.TABLES / "tensorflow.traits").read_text(encoding="utf-8")
     rows = re.search(r"\[tf\]\n(.*?)\n\n", table, re.DOTALL)[1]
     unknown = {word for word in rows.split() if not re.search(r"[*:]", word) and not signatures.find(f"tf.{word}")}
-    assert unknown == {"LegacyCall", "Yield", "_Arg"}  # These have no public OpDef.
+    assert unknown == {"CaseRegion", "LegacyCall", "Yield", "_Arg"}  # These have no public OpDef.
 
 
 @pytest.mark.parametrize("name", ["func.func", "vhlo.func_v1", "tfg.func", "util.func", "team.func"])
