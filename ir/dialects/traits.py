@@ -26,6 +26,7 @@ class Trait(StrEnum):
     CAST = "Cast"  # It converts each element to the type of its result.
     COMPARISON = "Comparison"  # Its result has the shape of its operands, with elements of i1.
     SELECT = "Select"  # Its result has the type of its last operand.
+    TYPED_BY_ATTRIBUTE = "FirstAttrDerivedResultType"  # Its first attribute is the type of its result.
     HAS_FOLDER = "HasFolder"  # MLIR's greedy driver folds it when its operands are constants.
     PRESERVES_SPLAT = "PreservesSplat"  # It only places the elements of its first operand.
     READS_SIZES = "ReadsSizes"  # Its result follows from the sizes of its operand.

@@ -68,6 +68,9 @@ def _guess_types(op: Op) -> list[Type]:
     signature = op.definition.signature
     if signature and semantics_of(op.name).has_op_defs:
         return _types_from_op_def(op, signature)
+    if signature and op.has_trait(Trait.TYPED_BY_ATTRIBUTE):
+        if isinstance(stated := op.get(signature.attributes[0]), Type):
+            return [stated]
     guess = _guess_from_operands(op)
     is_counted = op.definition.meaning and signature and not any(port.is_variadic for port in signature.results)
     return [guess] * len(signature.results) if signature and is_counted else [guess]

@@ -287,3 +287,13 @@ def test_nested_eithers_try_each_operand_once(rules, function, innermost, steps)
     sums = [f"v{number + 1} = tf.AddV2(v{number}, v{number}) : 2xf32" for number in range(40)]
     module = function("a: 2xf32", f"v0 = tf.{innermost}(a) : 2xf32", *sums)
     assert len(explorer.rewrite(module, rules(f"def Deep : Pat<{pattern}, (TF_ExpOp $x)>;")).steps) == steps
+
+
+def test_a_new_quantize_op_has_the_type_that_its_attribute_states(rules, function):
+    loaded = rules("""
+      def RangeType : NativeCodeCall<"GetQuantizedTypeAttr($_builder, $0.getType(), $1, $2, -1, $3, $4, false)">;
+      def Real : Pat<(TF_FakeQuantWithMinMaxArgsOp $x, $low, $high, $bits, $narrow),
+                     (TFL_DequantizeOp (TFL_QuantizeOp $x, (RangeType $x, $low, $high, $bits, $narrow)))>;""")
+    module = function("a: 2xf32", "q = tf.FakeQuantWithMinMaxArgs(a) {min = -1.0 : f32, max = 126.5 : f32} : 2xf32")
+    text = explorer.rewrite(module, loaded).module.to_text()
+    assert "-> tensor<2x!quant.uniform<u8:f32,5.000000e-01:2>>" in text.replace(", ", ",")

@@ -1,9 +1,9 @@
 """This package has Python stand-ins for the C++ that patterns call. Importing it fills the tables."""
 
-from ir.drr.helpers import litert, mlir, stablehlo, tensorflow
+from ir.drr.helpers import litert, litert_quantization, mlir, stablehlo, tensorflow
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper
 
-__all__ = ["find_stand_in", "litert", "mlir", "stablehlo", "tensorflow"]
+__all__ = ["find_stand_in", "litert", "litert_quantization", "mlir", "stablehlo", "tensorflow"]
 
 
 def find_stand_in(name: str, template: str, is_method: bool) -> Helper | None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from ir.analysis.constants import is_constant
-from ir.builtin.attributes import Attribute
+from ir.builtin.attributes import Attribute, print_float
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.drr.errors import Unmet
@@ -159,3 +159,23 @@ def all_equal(item: Any, number: int) -> bool:
     if not hasattr(array, "dtype") or array.dtype.kind == "O":
         return False
     return bool((array == number).all())
+
+
+def scalar_attribute(scalar: Attribute) -> Attribute:
+    """Converts a dense attribute of rank 0 to an integer, float or complex attribute."""
+    element = type_of(scalar).element
+    if element.startswith("complex<"):
+        number = complex(scalar.value)
+        part = element.removeprefix("complex<").removesuffix(">")
+        parts = ", ".join(print_float(value, "f64") for value in (number.real, number.imag))
+        return Attribute(f"#complex.number<:{part} {parts}> : {element}")
+    literal = scalar.text.partition(" : ")[0].removeprefix("dense<").removesuffix(">")
+    return Attribute(literal if element == "i1" else f"{literal} : {element}")
+
+
+def integer_width(item: Value | Op | Attribute | Type) -> int:
+    """Returns the number of bits in an integer element type."""
+    kind, _, width = type_of(item).element.partition("i")
+    if kind not in ("", "s", "u") or not width.isdigit():
+        raise Unmet(f"{type_of(item)} is not of integers")
+    return int(width)

@@ -5,38 +5,71 @@ Each does what its namesake does, even where that lets a wrong rewrite through.
 
 import math
 from collections.abc import Sequence
-from itertools import dropwhile, zip_longest
+from itertools import dropwhile
 from typing import Any
 
-from ir.analysis.constants import is_constant
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Op, Value
+from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import (
     DYNAMIC,
     all_equal,
+    array_of,
     as_op,
     as_value,
+    constant_of,
     dense_attribute,
     element_count,
     find_constant,
     flat_elements,
     has_rank,
+    integer_width,
     is_elements,
     is_float_exactly,
     is_splat,
     item_at,
     last_of,
+    python_value,
     reshaped,
+    scalar_attribute,
     shape_of,
     tensor_type,
     type_of,
 )
 from ir.drr.helpers.tables import FUNCTIONS, register
-from ir.drr.helpers.tensorflow import create_cast
+from ir.drr.helpers.tensorflow import broadcast_shape, create_cast, create_constant
 from ir.rewriting.builder import Builder
 
 _ARITHMETIC = ("tfl.add", "tfl.sub", "tfl.mul", "tfl.div")
+# Each convolution has these spatial axes, which start at this axis of its filter.
+_SPATIAL_AXES = {"tfl.conv_2d": ("hw", 1), "tfl.depthwise_conv_2d": ("hw", 1), "tfl.conv_3d": ("dhw", 0)}
+_FULLY_CONNECTED_OPTIONS = (
+    "fused_activation_function",
+    "weights_format",
+    "keep_num_dims",
+    "asymmetric_quantize_inputs",
+)
+
+
+def _require_element(item: Value | Attribute, *elements: str) -> None:
+    """Raises `Unmet` where the C++ reads a constant's elements as a type that they do not have."""
+    if type_of(constant_of(item)).element not in elements:
+        raise Unmet(f"{type_of(constant_of(item))} is not of {elements[0]}")
+
+
+def _int32_elements(item: Attribute) -> list[int]:
+    _require_element(item, "i32", "si32")
+    return flat_elements(item)
+
+
+def _has_element(item: Any, *elements: str) -> bool:
+    return is_elements(item) and type_of(item).element in elements
+
+
+def _narrow(number: int) -> int:
+    """Converts a number to C++'s `int`, in which `DYNAMIC` is 0."""
+    return (number + 2**31) % 2**32 - 2**31
 
 
 def _ends_with(whole: Sequence[int], tail: Sequence[int]) -> bool:
@@ -70,9 +103,9 @@ def _is_per_channel(kernel: Value | Attribute, constant: Attribute, is_depthwise
 @register(FUNCTIONS, "L2NormalizeReduceAxis")
 def _suits_l2_normalization(squares: Value, axes: Attribute) -> bool:
     rank = len(shape_of(squares))
-    reduced = flat_elements(axes)
-    if not reduced:
+    if element_count(axes) == 0:
         return False
+    reduced = _int32_elements(axes)
     return reduced[0] in (-1, rank - 1) or reduced == list(range(rank))
 
 
@@ -88,20 +121,7 @@ def _appends_a_unit_axis(value: Value) -> bool:
 def _broadcast_to(a: Type, b: Type, result: Type) -> bool:
     if a.shape is None or b.shape is None:
         return result.shape is None
-    if result.shape is None:
-        return False
-    pairs = zip_longest(reversed(shape_of(a)), reversed(shape_of(b)), fillvalue=1)
-    sizes = [_broadcast_size(*pair) for pair in pairs]
-    return None not in sizes and sizes[::-1] == shape_of(result)
-
-
-def _broadcast_size(a: int, b: int) -> int | None:
-    """Returns the size that two sizes broadcast to, or None if they cannot."""
-    if a == 1 or b == 1:
-        return b if a == 1 else a
-    if DYNAMIC in (a, b):
-        return max(a, b) if max(a, b) > 1 else DYNAMIC
-    return a if a == b else None
+    return result.shape is not None and broadcast_shape(a, b) == shape_of(result)
 
 
 @register(FUNCTIONS, "ShapeMatchesReduceWithKeepAxes")
@@ -146,9 +166,7 @@ def _merges_free_axes(old: Value, new: Value, is_left: bool, first: int, last: i
 
 @register(FUNCTIONS, "ContractingDimsProductEqual")
 def _merges_contracting_axes(old: Value, new: Value, first: int) -> bool:
-    merged = shape_of(old)[first:]
-    product = 0 if DYNAMIC in merged else math.prod(merged)  # The C++ narrows to 32 bits, where DYNAMIC is 0.
-    return product == last_of(shape_of(new))
+    return _narrow(math.prod(shape_of(old)[first:])) == last_of(shape_of(new))
 
 
 @register(FUNCTIONS, "CanOptimizeIdentityGatherNdOrScatterNdOp")
@@ -178,10 +196,18 @@ def _transposed_type(value: Value, order: list[int]) -> Type | None:
 
 @register(FUNCTIONS, "CreateInt32ConstOrCast")
 def _as_int32_constant(value: Value, location: object, builder: Builder) -> Value:
-    op = as_op(value)
-    if op is None or not is_constant(op):
+    if not type_of(value).is_static or not find_constant(value):
         return _as_int32(value, location, builder)
-    return as_value(builder.create("arith.constant", [], {"value": _int32_sizes(flat_elements(value))}))
+    return create_constant(builder, "arith.constant", _int32_sizes(flat_elements(value)).value, "i32")
+
+
+@register(FUNCTIONS, "CreateStridedSliceIndexToInt32")
+def _as_int32_index(value: Value, location: object, builder: Builder) -> Value:
+    """Clamps a constant to 32 bits, and casts any other value."""
+    if not find_constant(value):
+        return _as_int32(value, location, builder)
+    clamped = array_of(value).astype("int64").clip(-(2**31), 2**31 - 1)
+    return create_constant(builder, "arith.constant", clamped, "i32")
 
 
 @register(FUNCTIONS, "AreInputDimensionsOneInAxes")
@@ -211,6 +237,8 @@ def _last_size_is_element_count(a: Type, b: Type) -> bool:
 
 @register(FUNCTIONS, "RemapPermutation")
 def _compose_permutations(first: Value, second: Value | Attribute) -> Attribute:
+    if not find_constant(first):
+        return dense_attribute([], "i32")
     return dense_attribute([item_at(flat_elements(first), axis) for axis in flat_elements(second)], "i32")
 
 
@@ -219,12 +247,191 @@ def _expand_to_4d(attribute: Attribute, channel_axis: int = 0) -> Attribute:
     return reshaped(attribute, [-1 if axis == channel_axis else 1 for axis in range(4)])
 
 
+@register(FUNCTIONS, "AllValuesAreZero")
+def _is_zero_constant(value: Value) -> bool:
+    if not find_constant(value):
+        return False
+    _require_element(value, "f32")
+    return all_equal(value, 0)
+
+
+@register(FUNCTIONS, "ExtractSingleElementAsFloat")
+def _only_float(attribute: Attribute) -> Attribute | None:
+    return _only_element(attribute) if type_of(attribute).element.startswith(("f", "bf")) else None
+
+
+@register(FUNCTIONS, "ExtractSingleElementAsInteger")
+def _only_integer(attribute: Attribute) -> Attribute | None:
+    element = type_of(attribute).element
+    return _only_element(attribute) if element.startswith("i") and element != "index" else None
+
+
+def _only_element(attribute: Attribute) -> Attribute | None:
+    return scalar_attribute(reshaped(attribute, [])) if element_count(attribute) == 1 else None
+
+
+@register(FUNCTIONS, "GetBiasMultiplier")
+def _bias_sign(builder: Builder, result: Value, bias: Attribute) -> Value:
+    op = as_op(result)
+    sign = 1 if op and op.name == "tfl.add" else -1
+    return create_constant(builder, "arith.constant", sign, type_of(bias).element)
+
+
+@register(FUNCTIONS, "GetFcOutput")
+def _fully_connected_like(builder: Builder, like: Value | Op, *arguments: Any) -> Value:
+    """Creates a `tfl.fully_connected` with the result types of another, from three operands and its options."""
+    types = [result.type for result in like.results] if isinstance(like, Op) else [like.type]
+    options = zip(_FULLY_CONNECTED_OPTIONS, arguments[3:], strict=True)
+    attributes = {name: option for name, option in options if option is not None}
+    return as_value(builder.create("tfl.fully_connected", list(map(as_value, arguments[:3])), attributes, types))
+
+
+@register(FUNCTIONS, "ReshapeNCHWBiasToNHWC")
+def _channels_last(value: Value, bias: Attribute) -> Attribute:
+    shape = shape_of(value)
+    return reshaped(bias, [shape[0], 1, 1, shape[1]]) if shape[2:] == [1, 1] else bias
+
+
+# Slices
+
+
+@register(FUNCTIONS, "CanOptimizeIdentitySliceOp")
+def _takes_everything(value: Value, begin: Attribute, sizes: Attribute) -> bool:
+    if not (has_rank(value) and _has_element(begin, "i32", "i64") and _has_element(sizes, "i32", "i64")):
+        return False
+    shape = shape_of(value)
+    if flat_elements(begin) != [0] * len(shape) or element_count(sizes) != len(shape):
+        return False
+    return all(size in (-1, whole) for size, whole in zip(flat_elements(sizes), shape, strict=True))
+
+
+@register(FUNCTIONS, "GetOffSet")
+def _slice_sizes(begin: Attribute, end: Attribute) -> Attribute:
+    starts, stops = _int32_elements(begin), _int32_elements(end)
+    if len(starts) != len(stops):
+        return dense_attribute([], "i32")
+    return dense_attribute([_narrow(stop - start) for start, stop in zip(starts, stops, strict=True)], "i32")
+
+
+@register(FUNCTIONS, "HasNonNegativeValues")
+def _has_no_sign_bit(attribute: Attribute) -> bool:
+    return all(0 <= number < 2 ** (integer_width(attribute) - 1) for number in flat_elements(attribute))
+
+
+# One-hot encodings
+
+
+@register(FUNCTIONS, "IsOneHotIndexAttribute")
+def _counts_along_last_axis(attribute: Attribute) -> bool:
+    if not _has_element(attribute, "i32", "i64", "si32", "si64", "ui32", "ui64") or not shape_of(attribute):
+        return False
+    *leading, count = shape_of(attribute)
+    return set(leading) <= {1} and flat_elements(attribute) == list(range(count))
+
+
+@register(FUNCTIONS, "ReshapeValueDroppingLastDim")
+def _drop_last_axis(builder: Builder, value: Value) -> Value:
+    kept = shape_of(value)[:-1]
+    shape = create_constant(builder, "arith.constant", kept if type_of(value).is_static else [-1] * len(kept), "i32")
+    return as_value(builder.create("tfl.reshape", [as_value(value), shape]))
+
+
+@register(FUNCTIONS, "ConvertSingleElementAttrToFloatAttr")
+def _as_float_constant(attribute: Attribute) -> Attribute:
+    """Converts the first integer of a constant to an f32. Upstream takes a signless one to be unsigned."""
+    element = type_of(attribute).element
+    if element.startswith(("f", "bf")):
+        return attribute
+    number = int(next(iter(flat_elements(attribute)), 0))
+    return dense_attribute(float(number if element.startswith("s") else number % 2 ** integer_width(attribute)), "f32")
+
+
+@register(FUNCTIONS, "Get1DShapeValue")
+def _flat_shape(builder: Builder, value: Value) -> Value | None:
+    if not type_of(value).is_static:
+        return None
+    return create_constant(builder, "tfl.pseudo_const", [element_count(value)], "i32")
+
+
+@register(FUNCTIONS, "GetEmbeddingLookupShape")
+def _lookup_type(indices: Value, weights: Value) -> Type | None:
+    if not (type_of(indices).is_static and type_of(weights).is_static) or len(shape_of(weights)) != 2:
+        return None
+    return tensor_type([element_count(indices), shape_of(weights)[0]], type_of(weights).element)
+
+
+# Padding
+
+
+@register(FUNCTIONS, "IsBalancedPaddingArray")
+def _pads_evenly(first: int, end: int, paddings: Attribute) -> bool:
+    """Returns whether only the axes from `first` to before `end` are padded, each by as much or one more at its end."""
+    if is_splat(paddings) or not _has_element(paddings, "i32", "i64"):
+        return False
+    amounts = flat_elements(paddings)
+    pairs = enumerate(zip(amounts[::2], amounts[1::2], strict=False))
+    return all(high - low in (0, 1) if first <= axis < end else low == high == 0 for axis, (low, high) in pairs)
+
+
+@register(FUNCTIONS, "HasSameStridedShape")
+def _pads_as_same_does(convolution: Op | None, unpadded: list[int]) -> bool:
+    """Returns whether a convolution's input has just the padding that SAME would add to the shape `unpadded`."""
+    if convolution is None:
+        raise Unmet("a null is used")
+    axes, first_filter_axis = _SPATIAL_AXES[convolution.name]
+    padded, filter = shape_of(convolution.operands[0]), shape_of(convolution.operands[1])
+    for position, axis in enumerate(axes):
+        size = item_at(unpadded, position + 1)
+        stride, dilation = convolution.get(f"stride_{axis}"), convolution.get(f"dilation_{axis}_factor")
+        if not stride or dilation is None:
+            raise Unmet(f"{convolution.name} has no stride or no dilation")
+        window = (_narrow(item_at(filter, first_filter_axis + position)) - 1) * dilation + 1
+        steps = (size + stride - 1) // stride - 1
+        if steps * stride + window != _narrow(item_at(padded, position + 1)):
+            return False
+    return True
+
+
+@register(FUNCTIONS, "GetTFLMirrorPaddingFromString")
+def _mirror_mode(mode: Attribute) -> str:
+    if python_value(mode) not in ("REFLECT", "SYMMETRIC"):
+        raise Unmet(f"{mode} is not a mode of mirror padding")
+    return str(python_value(mode))
+
+
+# Reshapes
+
+
+@register(FUNCTIONS, "IsReshapeEquivalentToTranspose")
+def _moves_unit_axes(old: Type, new: Type) -> bool:
+    old_sizes, new_sizes = ([size for size in shape_of(type) if size != 1] for type in (old, new))
+    return len(shape_of(old)) == len(shape_of(new)) and old_sizes == new_sizes
+
+
+@register(FUNCTIONS, "GetPermutationFromTrivialReshape")
+def _permutation_of_reshape(old: Type, new: Type) -> Attribute:
+    """Returns the transposition that moves only the unit axes, and keeps their order."""
+    if not _moves_unit_axes(old, new):
+        raise Unmet(f"no transposition turns {old} into {new}")
+    units = (axis for axis, size in enumerate(shape_of(old)) if size == 1)
+    others = (axis for axis, size in enumerate(shape_of(old)) if size != 1)
+    return dense_attribute([next(units if size == 1 else others) for size in shape_of(new)], "i32")
+
+
+def _expanded_shape(value: Value, count: int) -> list[int]:
+    return [1] * count + [_narrow(size) for size in shape_of(value)]
+
+
+FUNCTIONS["MirrorPaddingTypeAttr::get"] = lambda _, mode: Attribute(f"#tfl<mirror_pad_attr {mode}>")
 FUNCTIONS.update(
-    AllValuesAreZero=lambda value: all_equal(value, 0),
     ExpandTo4DForDepthwiseConv=lambda attribute: _expand_to_4d(attribute, 3),
     FlattenTo1D=lambda attribute: reshaped(attribute, [-1]),
     FloatValueEquals=is_float_exactly,
-    IsAllOnesConstant=lambda attribute: all_equal(attribute, 1),
+    GetExpandedShapeAttr=lambda value, count: dense_attribute(_expanded_shape(value, count), "i32"),
+    GetExpandedShapeType=lambda value, count: tensor_type(_expanded_shape(value, count), type_of(value).element),
+    GetNumElementsOrOne=lambda type: dense_attribute(element_count(type) if type.is_static else 1, "i32"),
+    HasNonNegativeOffset=lambda begin, end: _has_no_sign_bit(_slice_sizes(begin, end)),
+    IsAllOnesConstant=lambda attribute: set(_int32_elements(attribute)) <= {1},
     IsF32Splat=lambda attribute: type_of(attribute).element == "f32" and is_splat(attribute),
     IsLastDimensionEqualOne=lambda value: type_of(value).is_static and shape_of(value)[-1:] == [1],
     IsPermutationNCHW=lambda order: bool(find_constant(order)) and flat_elements(order) == [0, 3, 1, 2],

@@ -2,13 +2,23 @@
 
 import math
 from importlib import import_module
+from string import digits
 from typing import Any
 
-from ir.builtin.attributes import Attribute, integer_array, print_dictionary, print_float
+from ir.builtin.attributes import Attribute, integer_array, print_dictionary
 from ir.core import Op, Value
 from ir.dialects import signatures
 from ir.drr.errors import Unmet
-from ir.drr.helpers.conversions import as_op, as_value, dense_attribute, flat_elements, item_at, type_of
+from ir.drr.helpers.conversions import (
+    as_op,
+    as_value,
+    dense_attribute,
+    flat_elements,
+    integer_width,
+    item_at,
+    scalar_attribute,
+    type_of,
+)
 from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, register, update_attributes
 from ir.rewriting.builder import Builder
 from ir.text.terms import TermScanner
@@ -24,20 +34,7 @@ def _constant_like(builder: Builder, _: object, number: float, like: Value) -> O
     if type.is_static:
         value = Attribute(f"{scalar.text.partition(' : ')[0]} : {type}")
         return builder.create("stablehlo.constant", [], {"value": value}, [type])
-    return builder.create(
-        "chlo.constant_like", [as_value(like)], {"value": _scalar_attribute(scalar, type.element)}, [type]
-    )
-
-
-def _scalar_attribute(scalar: Attribute, element: str) -> Attribute:
-    """Converts a dense attribute of rank 0 to an integer, float or complex attribute."""
-    if element.startswith("complex<"):
-        number = complex(scalar.value)
-        part = element.removeprefix("complex<").removesuffix(">")
-        parts = ", ".join(print_float(value, "f64") for value in (number.real, number.imag))
-        return Attribute(f"#complex.number<:{part} {parts}> : {element}")
-    literal = scalar.text.partition(" : ")[0].removeprefix("dense<").removesuffix(">")
-    return Attribute(literal if element == "i1" else f"{literal} : {element}")
+    return builder.create("chlo.constant_like", [as_value(like)], {"value": scalar_attribute(scalar)}, [type])
 
 
 def _float_info(like: Value) -> Any:
@@ -69,6 +66,37 @@ def _smallest_normal_like(builder: Builder, location: object, like: Value) -> Op
 @register(FUNCTIONS, "getMergedBroadcastDimensions", "getMergedTransposePermutation")
 def _compose_axes(_: Builder, outer: Attribute, inner: Attribute) -> Attribute:
     return integer_array([item_at(flat_elements(outer), axis) for axis in flat_elements(inner)])
+
+
+@register(FUNCTIONS, "getInvertedBroadcastDimensions")
+def _invert_axes(_: Builder, axes: Attribute) -> Attribute:
+    positions = {axis: position for position, axis in enumerate(flat_elements(axes))}
+    if sorted(positions) != list(range(len(flat_elements(axes)))):
+        raise Unmet(f"{axes} is not a permutation")
+    return integer_array(positions[axis] for axis in sorted(positions))
+
+
+def _width_if_signed_so(value: Value, is_signed: bool) -> int | None:
+    """Returns the width of a value's integers, or None if they have the other sign. Signless ones count as signed."""
+    width = integer_width(value)
+    is_unsigned = type_of(value).element.startswith("u")
+    return None if is_unsigned == is_signed else width
+
+
+@register(FUNCTIONS, "isIntegerLessThanNBits")
+def _is_narrower_integer(value: Value, is_signed: bool, bits: int) -> bool:
+    width = _width_if_signed_so(value, is_signed)
+    return width is not None and width < bits
+
+
+def _convert(builder: Builder, value: Value, element: str) -> Op:
+    return builder.create("stablehlo.convert", [as_value(value)], types=[type_of(value).with_element(element)])
+
+
+@register(FUNCTIONS, "getConvertOpUpcast")
+def _widen(builder: Builder, _: object, value: Value) -> Op:
+    kind = type_of(value).element.rstrip(digits)
+    return _convert(builder, value, f"{kind}{2 * integer_width(value)}")
 
 
 @register(FUNCTIONS, "mergeDiscardableAttributes")
@@ -111,5 +139,7 @@ def _merge_frontend_attributes(source: Attribute, target: Attribute) -> Attribut
 FUNCTIONS.update(
     ComparisonTypeAttr=lambda: None,
     convertToI64Array=lambda builder, values: integer_array(flat_elements(values)),
+    getConvertToUnsigned=lambda builder, _, value: _convert(builder, value, f"ui{integer_width(value)}"),
+    isIntegerWithNBits=lambda value, is_signed, bits: _width_if_signed_so(value, is_signed) == bits,
     isIotaRange=lambda values: values == list(range(len(values))),
 )

@@ -2,20 +2,26 @@
 
 import re
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any
 
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Op, Value
+from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import (
+    DYNAMIC,
     array_of,
     as_op,
     as_value,
     dense_attribute,
     find_constant,
+    has_rank,
     is_float_exactly,
     is_splat,
+    item_at,
     python_value,
+    shape_of,
     type_of,
 )
 from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, Helper, register, update_attributes
@@ -41,6 +47,64 @@ def _attribute_copier(is_copied: Callable[[str], bool]) -> Helper:
 def create_cast(builder: Builder, value: Value, element: str, truncate: Any = False) -> Op:
     types = [Type.tensor(type_of(value).shape, element)]
     return builder.create("tf.Cast", [as_value(value)], {"Truncate": Attribute.of(truncate)}, types)
+
+
+def create_constant(builder: Builder, name: str, values: Any, element: str) -> Value:
+    """Creates a dense constant with the op of that name."""
+    value = dense_attribute(values, element)
+    return as_value(builder.create(name, [], {"value": value}, [type_of(value)]))
+
+
+def broadcast_shape(a: Type, b: Type) -> list[int] | None:
+    """Returns the shape that two ranked types broadcast to, or None if they cannot."""
+    sizes = []
+    for first, second in zip_longest(reversed(shape_of(a)), reversed(shape_of(b)), fillvalue=1):
+        if 1 in (first, second):
+            sizes.append(second if first == 1 else first)
+        elif DYNAMIC in (first, second):
+            sizes.append(max(first, second) if max(first, second) > 1 else DYNAMIC)
+        elif first == second:
+            sizes.append(first)
+        else:
+            return None
+    return sizes[::-1]
+
+
+@register(FUNCTIONS, "IsBroadcastableElementsAttrs")
+def _are_broadcastable(a: Attribute, b: Attribute) -> bool:
+    return type_of(a).element == type_of(b).element and broadcast_shape(type_of(a), type_of(b)) is not None
+
+
+@register(FUNCTIONS, "IsDimensionsDegenerateExceptLastOne")
+def _has_only_a_last_axis(item: Attribute | list[int]) -> bool:
+    shape = item if isinstance(item, list) else shape_of(item)
+    return all(size == 1 for size in shape[:-1])
+
+
+@register(FUNCTIONS, "DequantizeHalfRange")
+def _half_range(_: Builder, value: Value) -> Attribute:
+    """Returns what shifts a quantized value to be unsigned. Upstream's is 128 for a signed type of any width."""
+    element = type_of(value).element
+    if not element.startswith(("!tf_type.qint", "!tf_type.quint")):
+        raise Unmet(f"{element} is not quantized")
+    return dense_attribute(0 if "quint" in element else 128, "f32")
+
+
+@register(FUNCTIONS, "GetDimensionSize")
+def _dimension_size(builder: Builder, _: object, value: Value, axis: int, is_32_bit: Attribute) -> Value:
+    """Creates the size of an axis: a constant if it is static, and otherwise a slice of the shape."""
+    element = "i32" if python_value(is_32_bit) else "i64"
+    rank = None
+    if has_rank(value):
+        rank = len(shape_of(value))
+        axis = axis + rank if axis < 0 else axis
+        if (size := item_at(shape_of(value), axis)) != DYNAMIC:
+            return create_constant(builder, "tf.Const", size, element)
+    shape = builder.create("tf.Shape", [as_value(value)], types=[Type.tensor([rank], element)])
+    bounds = [create_constant(builder, "tf.Const", [bound], "i32") for bound in (axis, axis + 1, 1)]
+    masks = dict.fromkeys(["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask"], Attribute.of(0))
+    masks["shrink_axis_mask"] = Attribute.of(1)
+    return as_value(builder.create("tf.StridedSlice", [as_value(shape), *bounds], masks, [Type.tensor([], element)]))
 
 
 @register(FUNCTIONS, "GetResourceSubtypeOrDefault")

@@ -20,6 +20,9 @@ MODULE = """func.func @main(%x: tensor<2x3xf32>, %sizes: tensor<?xi32>, %unused:
   %exp = "tf.Exp"(%second) {device = "/gpu:0"} : (tensor<3xf32>) -> tensor<3xf32>
   %flip = stablehlo.transpose %x, dims = [1, 0] {tag = 1, mhlo.frontend_attributes = {a = "new", xla_metadata_payload = "new"}} : (tensor<2x3xf32>) -> tensor<3x2xf32>
   %back = stablehlo.transpose %flip, dims = [0, 1] {mhlo.frontend_attributes = {a = "old", b = "old", xla_metadata_payload = "old"}} : (tensor<3x2xf32>) -> tensor<3x2xf32>
+  %dynamic_constant = "tf.Const"() {value = dense<1> : tensor<2xi64>} : () -> tensor<?xi64>
+  %image, %filter = "test.source"() : () -> (tensor<1x7x8x1xf32>, tensor<1x3x3x1xf32>)
+  %conv = "tfl.conv_2d"(%image, %filter, %filter) {dilation_h_factor = 1 : i32, dilation_w_factor = 2 : i32, stride_h = 2 : i32, stride_w = 1 : i32} : (tensor<1x7x8x1xf32>, tensor<1x3x3x1xf32>, tensor<1x3x3x1xf32>) -> tensor<1x3x4x1xf32>
   return
 }"""
 UNMET = "the C++ would assert"

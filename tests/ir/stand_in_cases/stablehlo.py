@@ -23,4 +23,11 @@ STABLEHLO = {
     "mergeDiscardableAttributes($flip, $back)": {"permutation": [0, 1], "tag": 1, "mhlo.frontend_attributes": {"a": "new", "b": "old", "xla_metadata_payload": "old"}},
     "mergeDiscardableAttributes($sum, $flip)": {"permutation": [1, 0], "tag": 2, "mhlo.frontend_attributes": {"a": "new", "xla_metadata_payload": "new"}},
     "mergeDiscardableAttributes($flip, $x)": None,
+    "getInvertedBroadcastDimensions($_builder, `array<i64: 1, 2, 0>`)": A("array<i64: 2, 0, 1>"),
+    "getInvertedBroadcastDimensions($_builder, `array<i64: 0, 2>`)": UNMET,
+    "{isIntegerLessThanNBits($sizes, true, 64), isIntegerLessThanNBits($sizes, true, 32), isIntegerLessThanNBits($sizes, false, 64)}": [True, False, False],
+    "{isIntegerWithNBits(`%tensor<ui8>`, false, 8), isIntegerWithNBits(`%tensor<ui8>`, true, 8), isIntegerWithNBits(`%tensor<ui8>`, false, 64)}": [True, False, False],
+    "isIntegerWithNBits($x, true, 32)": UNMET,
+    "getConvertOpUpcast($_builder, $_loc, `%tensor<?xui16>`)": ("stablehlo.convert", ["%v"], {}, ["tensor<?xui32>"]),
+    "getConvertToUnsigned($_builder, $_loc, $sizes)": ("stablehlo.convert", ["%sizes"], {}, ["tensor<?xui32>"]),
 }  # fmt: skip

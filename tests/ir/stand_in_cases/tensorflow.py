@@ -1,9 +1,10 @@
 """These are the cases for the functions that TensorFlow's patterns call."""
 
-from tests.ir.stand_in_cases import A, T
+from tests.ir.stand_in_cases import UNMET, A, T
 
 HANDLE = "`%tensor<!tf_type.resource<tensor<4xi32>>>`"
 BARE_HANDLE = "`%tensor<!tf_type.resource>`"
+SHRINKING = {f"{name}_mask": A.of(int(name == "shrink_axis")) for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")}  # fmt: skip
 TENSORFLOW = {
     f"{{HasResourceSubtype({HANDLE}), HasResourceSubtype({BARE_HANDLE})}}": [True, False],
     f"GetResourceSubtype({HANDLE})": T("tensor<4xi32>"),
@@ -29,4 +30,14 @@ TENSORFLOW = {
     "{IsOnGpuDevice($exp.getDefiningOp()), IsOnGpuDevice($first.getDefiningOp())}": [True, False],
     "CopyDeviceAndUnderscoredAttributesAdaptor($neg, $abs)": {"device": "/job:a/device:GPU:1", "kept": 3, "_xla_outside_compilation": "c", "_note": 1},
     "CopyXlaOutsideCompilationAttributesAdaptor($neg, $abs)": {"device": "/device:CPU:0", "kept": 3, "_xla_outside_compilation": "c"},
+    "{IsBroadcastableElementsAttrs(`dense<1.0> : tensor<2x3xf32>`, `dense<1.0> : tensor<3xf32>`), IsBroadcastableElementsAttrs(`dense<1.0> : tensor<2x3xf32>`, `dense<1.0> : tensor<2xf32>`)}": [True, False],
+    "IsBroadcastableElementsAttrs(`dense<1.0> : tensor<3xf32>`, `dense<1.0> : tensor<3xf16>`)": False,
+    "{IsDimensionsDegenerateExceptLastOne(`dense<1> : tensor<1x1x3xi8>`), IsDimensionsDegenerateExceptLastOne({}), IsDimensionsDegenerateExceptLastOne({3, 1})}": [True, True, False],
+    "{DequantizeHalfRange(&$_builder, `%tensor<!tf_type.quint8>`), DequantizeHalfRange(&$_builder, `%tensor<!tf_type.qint16>`)}": [A("dense<0.0> : tensor<f32>"), A("dense<128.0> : tensor<f32>")],
+    "DequantizeHalfRange(&$_builder, $x)": UNMET,
+    "GetDimensionSize(&$_builder, $_loc, $x, -1, `false`).getDefiningOp()": ("tf.Const", [], {"value": A("dense<3> : tensor<i64>")}, ["tensor<i64>"]),
+    "GetDimensionSize(&$_builder, $_loc, $sizes, -1, `true`).getDefiningOp()": ("tf.StridedSlice", [""] * 4, SHRINKING, ["tensor<i32>"]),
+    "GetDimensionSize(&$_builder, $_loc, `%tensor<2x?xf32>`, -1, `true`).getDefiningOp()->getOperand(1).getDefiningOp()": ("tf.Const", [], {"value": A("dense<1> : tensor<1xi32>")}, ["tensor<1xi32>"]),
+    "GetDimensionSize(&$_builder, $_loc, $unranked, -2, `true`).getDefiningOp()->getOperand(2).getDefiningOp()": ("tf.Const", [], {"value": A("dense<-1> : tensor<1xi32>")}, ["tensor<1xi32>"]),
+    "GetDimensionSize(&$_builder, $_loc, $sizes, -2, `true`)": UNMET,
 }  # fmt: skip
