@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ir.builtin.attributes import Attribute
 from ir.core import Op
 from ir.dialects.meanings import Meaning
 from ir.dialects.registry import OpDefinition
+from ir.dialects.specs import segment_lengths
 from ir.dialects.traits import Trait
 from ir.rewriting.python import callers_place, place_in_traceback
 from ir.text.source import Place
@@ -27,6 +29,7 @@ from kernels.primitives.dtypes import DType, Shape, ShapeError, Unsupported, is_
 from kernels.primitives.tensor import Tensor
 
 _RESULT_TYPES = "result_types"
+_SEGMENT_SIZES = ("operandSegmentSizes", "resultSegmentSizes")
 _OUR_PACKAGES = ("explorer.", "ir.", "kernels.")
 _made: ContextVar[list["PythonMeaning"] | None] = ContextVar("made", default=None)
 
@@ -51,6 +54,7 @@ class PythonMeaning(Meaning):
     """A PythonMeaning is what `@meaning` makes of a function. Other meanings can still call it as that function."""
 
     is_pure = True
+    is_lowering = False
 
     def __init__(self, op_names: list[str], function: Callable[..., Any], place: Place) -> None:
         self.op_names = op_names
@@ -76,7 +80,7 @@ class PythonMeaning(Meaning):
         keywords = self._attributes(op)
         if _RESULT_TYPES in self._keywords:
             keywords[_RESULT_TYPES] = [ResultType(context, number) for number in range(len(op.results))]
-        arrays = [Array(operand) for operand in operands]
+        arrays = _arguments(op, [Array(operand) for operand in operands])
         try:
             self._signature.bind(*arrays, **keywords)
         except TypeError as error:
@@ -92,6 +96,8 @@ class PythonMeaning(Meaning):
         values = {}
         for name, attribute in {**defaults, **op.attributes}.items():
             is_discardable = name not in declared and ("." in name or name.startswith("_"))
+            if name in _SEGMENT_SIZES and op.definition.spec:  # `_arguments` reads these.
+                continue
             if name in self._keywords or (self._takes_every_attribute and not is_discardable):
                 values[name] = _value_of(attribute)
             elif not is_discardable and attribute != defaults.get(name):
@@ -105,7 +111,7 @@ class PythonMeaning(Meaning):
                 values[name] = None
         return values
 
-    def _call(self, arrays: list[Array], keywords: dict[str, Any]) -> Any:
+    def _call(self, arrays: list[Any], keywords: dict[str, Any]) -> Any:
         try:
             return self.function(*arrays, **keywords)
         except ShapeError as error:
@@ -124,6 +130,25 @@ class PythonMeaning(Meaning):
             if not isinstance(result, Array | np.ndarray):
                 raise MeaningError(self.place, f"its meaning must return arrays, but returned {result!r}")
         return [result.tensor if isinstance(result, Array) else constant(result) for result in results]
+
+
+def _arguments(op: Op, arrays: list[Array]) -> list[Any]:
+    """Returns the operands as the function gets them: one by one, unless positions alone would not tell them apart.
+
+    They do not if an optional or variadic operand is not the last. Then each such operand is None, an array or a list.
+    """
+    declared = op.definition.spec.operands if op.definition.spec else ()
+    if all(operand.arity == "one" for operand in declared[:-1]):
+        return arrays
+    lengths = segment_lengths(declared, len(arrays), op.attributes.get("operandSegmentSizes"))
+    if lengths is None:
+        raise ShapeError(f"its {len(arrays)} operands do not fit its definition")
+    remaining = iter(arrays)
+    groups = [list(islice(remaining, length)) for length in lengths]
+    return [
+        group if operand.arity == "variadic" else next(iter(group), None)
+        for operand, group in zip(declared, groups, strict=True)
+    ]
 
 
 def _refuse_effects(op: Op) -> None:

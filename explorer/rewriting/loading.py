@@ -9,12 +9,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from explorer.meanings.patterns import LoweringPatterns
 from explorer.meanings.python import PythonMeaning, collecting_meanings
 from explorer.rewriting.packs import PACKS
 from explorer.rules import MarkedHelper
 from ir.dialects.registry import Extension
-from ir.drr.loader import read_rules
+from ir.drr.loader import read_rules, rules_in
 from ir.files.decoding import read_source
+from ir.ods.loader import dialect_in, evaluate_with_prelude
 from ir.rewriting.python import place_in_traceback, place_of_line
 from ir.rewriting.rules import Rule
 from ir.text.source import InputError, Problem, Source
@@ -32,7 +34,7 @@ def load_rules(
     sources = dict.fromkeys([source] if isinstance(source, RuleSource) else source)
     definitions = [definition for each in sources for definition in _definitions_in(each)]
     # A helper serves every TableGen file, whichever comes first.
-    all_helpers = {each.name: each.function for each in definitions if isinstance(each, MarkedHelper)} | dict(helpers)
+    all_helpers = _helpers_among(definitions) | dict(helpers)
     folders = [Path(folder) for folder in include_dirs]
     rules: list[Rule] = []
     for definition in definitions:
@@ -50,16 +52,34 @@ def load_rules(
 def load_dialects(
     origins: DialectSource | Iterable[DialectSource], include_dirs: Iterable[str | Path] = ()
 ) -> list[Extension]:
-    """Returns what some files say about ops. A `.py` file is run, and gives their meanings."""
+    """Returns what some files say about ops.
+
+    A `.td` file gives their ODS, and its patterns give them meanings. A `.py` file is run, for meanings and helpers.
+    """
+    folders = [Path(folder) for folder in include_dirs]
     definitions: list[object] = []
     for origin in dict.fromkeys([origins] if isinstance(origins, DialectSource) else origins):
-        if isinstance(origin, PythonMeaning):
+        if not isinstance(origin, str | Path):
             definitions.append(origin)
-        elif not isinstance(origin, Source) and Path(origin).suffix == ".py":
+        elif Path(origin).suffix == ".py":
             definitions += _python_definitions(Path(origin))
         else:
-            raise InputError(Problem("expected a .py file of meanings", str(origin)))
-    return _meanings_among(definitions)
+            definitions.append(read_source(origin))
+    helpers = _helpers_among(definitions)
+    sources = [each for each in definitions if isinstance(each, Source)]
+    extensions = [extension for source in sources for extension in _read_dialect(source, folders, helpers)]
+    return extensions + _meanings_among(definitions)
+
+
+def _read_dialect(source: Source, folders: list[Path], helpers: Mapping[str, Callable[..., Any]]) -> list[Extension]:
+    records = evaluate_with_prelude(source, folders)
+    if rules := rules_in(records, source, helpers):
+        return [*rules[0].extensions, LoweringPatterns(rules)]
+    return [dialect_in(records, source)]
+
+
+def _helpers_among(definitions: Iterable[object]) -> dict[str, Callable[..., Any]]:
+    return {each.name: each.function for each in definitions if isinstance(each, MarkedHelper)}
 
 
 def _meanings_among(definitions: Iterable[object]) -> list[Extension]:

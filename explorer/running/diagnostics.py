@@ -36,7 +36,8 @@ def refusals(
             if not by_node[condition]:
                 continue
             when = "".join(f", in iteration {number} of {loop.name}" for loop, number in reversed(origin.iterations))
-            message = f"{reason}{when}, which {semantics_of(origin.op.name).framework} refuses"
+            framework = semantics_of(origin.op.name).framework or "the op that it is lowered to"
+            message = f"{reason}{when}, which {framework} refuses"
             if generated.isdisjoint(topological_sort([condition], lambda node: graph.nodes[node].operands)):
                 raise module.error(origin.op, message)
             advice = "generated inputs may be the cause, and the results after it mean nothing"

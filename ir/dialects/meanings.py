@@ -12,6 +12,7 @@ class Meaning(ABC):
 
     place: Place
     is_pure: bool  # On plain arrays it makes the op a function of its operands, even with no trait to say so.
+    is_lowering: bool  # It replaces the op with others, which take its operands as they are.
 
     @abstractmethod
     def lower(self, context: Any, operands: list[Any]) -> list[Any]:
@@ -20,6 +21,10 @@ class Meaning(ABC):
     def among(self, lookup: Callable[[str], Any]) -> "Meaning":
         """Returns the meaning as it is in a module whose other ops are defined by `lookup`."""
         return self
+
+    def is_given_by(self, rule: Any, op: Any) -> bool:
+        """Says whether a rule is the very pattern that defines an op, so that a step by it can show no fault."""
+        return False
 
     @property
     def origin(self) -> str:

@@ -30,7 +30,11 @@ def read_records(source: Source, include_dirs: Sequence[Path] = ()) -> list[Reco
 
 def read_rules(source: Source, include_dirs: Sequence[Path] = (), helpers: Mapping[str, Helper] = {}) -> list[DrrRule]:
     """Returns a rule for each pattern of a file and its includes. `helpers` are the user's own, by name."""
-    records = evaluate_with_prelude(source, include_dirs)
+    return rules_in(evaluate_with_prelude(source, include_dirs), source, helpers)
+
+
+def rules_in(records: RecordKeeper, source: Source, helpers: Mapping[str, Helper] = {}) -> list[DrrRule]:
+    """Returns a rule for each pattern among the records that evaluating `source` gave."""
     resolver = Resolver(records, helpers)
     traits = OdsDialect(list(records.defs.values()))
     rules = []

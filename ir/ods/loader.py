@@ -23,7 +23,12 @@ def evaluate_with_prelude(source: Source, include_dirs: Sequence[Path]) -> Recor
 
 def read_dialect(source: Source, include_dirs: Sequence[Path] = ()) -> Extension:
     """Returns an extension that defines the ops of an ODS file and its includes."""
-    dialect = OdsDialect(list(evaluate_with_prelude(source, include_dirs).defs.values()))
+    return dialect_in(evaluate_with_prelude(source, include_dirs), source)
+
+
+def dialect_in(records: RecordKeeper, source: Source) -> Extension:
+    """Returns an extension that defines the ops among the records that evaluating `source` gave."""
+    dialect = OdsDialect(list(records.defs.values()))
     if not dialect.index.ops:
         raise source.error(0, "expected definitions of ops, but this file and the includes that were found have none")
     return dialect

@@ -46,6 +46,9 @@ class RegionTracer(Protocol):
     def inline(self, entry: Block, arguments: Sequence[Tensor]) -> list[Tensor]:
         """Lowers a region as a part of the op that holds it, so that its ops are not timed on their own."""
 
+    def expand(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
+        """Lowers a block as a part of the present op, which then has the block's traps and poison too."""
+
     def call(self, caller: Op, callee: str, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         """Lowers a function's body in a scope of its own, and returns its results."""
 

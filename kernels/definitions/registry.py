@@ -146,7 +146,7 @@ def _lower_by_meaning(*operands: TracedValue, context: LoweringContext) -> list[
     return meaning.lower(context, list(operands))
 
 
-_BY_MEANING = OpLowering(
+_BY_FUNCTION = OpLowering(
     _lower_by_meaning,
     keywords={"context": None},
     operand_counts=range(sys.maxsize),
@@ -157,8 +157,11 @@ _BY_MEANING = OpLowering(
     forwards=False,
     rounding=None,
 )
+_BY_PATTERNS = _BY_FUNCTION._replace(operand_classes=(object,), is_raw=True)
 
 
 def lowering_of(op: Op) -> OpLowering | None:
     """Returns the lowering of an op: our own, or the meaning that its module was loaded with."""
-    return _BY_MEANING if op.definition.meaning else built_in_lowering(op.name)
+    if meaning := op.definition.meaning:
+        return _BY_PATTERNS if meaning.is_lowering else _BY_FUNCTION
+    return built_in_lowering(op.name)

@@ -117,11 +117,15 @@ class Tracer:
 
     def inline(self, entry: Block, arguments: Sequence[Tensor]) -> list[Tensor]:
         """Lowers a region as a part of the op that holds it, so that its ops are not timed on their own."""
+        with listening(None):  # The body of a reduction may hold only arithmetic, and so no traps.
+            return [tensor for result in self.expand(entry, arguments) for tensor in as_tensors(result)]
+
+    def expand(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
+        """Lowers a block as a part of the present op, which then has the block's traps and poison too."""
         outer = self.scope
         self.scope = outer.for_inlining(value for op in entry for value in subgraph.uses(op))
         try:
-            with listening(None):  # The body of a reduction may hold only arithmetic, and so no traps.
-                return [tensor for result in self.run_region(entry, arguments) for tensor in as_tensors(result)]
+            return self.run_region(entry, arguments)
         finally:
             self.scope = outer
 

@@ -10,6 +10,7 @@ from explorer.checking.subjects.elided import ElidedConstants
 from explorer.checking.tracing.observer import Observer
 from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check, crashed
+from explorer.formatting import listed
 from explorer.running.targets import entry_block
 from ir.analysis import subgraph
 from ir.analysis.equivalence import local_key
@@ -31,7 +32,7 @@ def check_entry(before: Module, after: Module, entry: str) -> Check:
         elided = ElidedConstants(old.reached, new.reached)
         for side, roles in zip((old, new), elided.roles, strict=True):
             side.take_as_inputs(roles)
-        check = refinement.check(_subject(old, new))
+        check = _noting_lowerings(refinement.check(_subject(old, new)), old, new)
     except InputError as error:
         return Check("unchecked", error.problem.message)
     except Unsupported as error:
@@ -43,6 +44,17 @@ def check_entry(before: Module, after: Module, entry: str) -> Check:
     if check.verdict == "differs":
         return Check("unchecked", f"{check.reason}, but only if {elided.assumption}; dump the constants in full")
     return replace(check, reason=f"{check.reason}, if {elided.assumption}")
+
+
+def _noting_lowerings(check: Check, old: "_Version", new: "_Version") -> Check:
+    """Says so if the sides agree on ops that are gone, and that mean only what a user's patterns lower them to."""
+    before, after = (
+        Counter(op.name for op in side.reached if op.definition.meaning and op.definition.meaning.is_lowering)
+        for side in (old, new)
+    )
+    if check.verdict != "same" or not before - after:
+        return check
+    return replace(check, reason=f"{check.reason}, taking the lowering of {listed(list(before - after))} as right")
 
 
 def _subject(old: "_Version", new: "_Version") -> Subject:

@@ -38,7 +38,7 @@ class StepChecker:
     def check(self, rewrite: Rewrite) -> Check:
         """Checks a rewrite, which must be the last one applied."""
         try:
-            return self._checked(rewrite)
+            return _noting_circularity(self._checked(rewrite), rewrite)
         except Unsupported as error:
             return Check("unchecked", str(error))
         except Exception as error:
@@ -64,6 +64,15 @@ class StepChecker:
         if not step.has_callees and (check.verdict == "same" or not rewrite.match.root.is_node):
             self._cache[step.key] = check, step.values
         return check
+
+
+def _noting_circularity(check: Check, rewrite: Rewrite) -> Check:
+    """Says so if the sides agree only because the step's rule is what defines the op that it replaces."""
+    rule, root = rewrite.match.rule, rewrite.match.root
+    meaning = root.definition.meaning
+    if check.verdict == "same" and meaning and meaning.is_given_by(rule, root):
+        return Check("same", f"by definition, not by a check: {root.name} means what this pattern lowers it to")
+    return check
 
 
 class StepSides:

@@ -2,14 +2,16 @@ import textwrap
 
 import pytest
 
-import explorer
 from explorer.rewriting.loading import load_dialects
+from ir.files.modules import read_module
+from ir.text.source import Source
 
 _PYTHON_HEADER = "from explorer.meanings import meaning, xp\n"
 _TOY_OPS = """
 include "mlir/IR/PatternBase.td"
 def Toy_Dialect : Dialect { let name = "toy"; }
-class Toy_Op<string mnemonic, dag inputs, dag outputs = (outs AnyType:$out)> : Op<Toy_Dialect, mnemonic, []> {
+class Toy_Op<string mnemonic, dag inputs, dag outputs = (outs AnyType:$out), list<Trait> traits = []>
+    : Op<Toy_Dialect, mnemonic, traits> {
   let arguments = inputs;
   let results = outputs;
 }
@@ -18,6 +20,9 @@ def Toy_SubOp : Toy_Op<"sub", (ins AnyType:$a, AnyType:$b)>;
 def Toy_NegOp : Toy_Op<"neg", (ins AnyType:$x)>;
 def Toy_CopyOp : Toy_Op<"copy", (ins AnyType:$x)>;
 def Toy_ShiftOp : Toy_Op<"shift", (ins AnyType:$x, DefaultValuedAttr<I64Attr, "3">:$by)>;
+def Toy_SquareOp : Toy_Op<"square", (ins AnyType:$x), (outs AnyType:$out), [Pure]>;
+def Toy_NormOp : Toy_Op<"norm", (ins AnyType:$x, Optional<AnyType>:$scale, Variadic<AnyType>:$biases),
+                        (outs AnyType:$out), [AttrSizedOperandSegments]>;
 def Toy_SplitOp : Toy_Op<"split", (ins AnyType:$x), (outs AnyType:$low, AnyType:$high)>;
 """
 
@@ -51,9 +56,7 @@ def program():
 
     def make(body, *dialects, type="tensor<4xf32>", result="T"):
         text = f"func.func @main(%x: T, %y: T) -> {result} {{\n{body}\nreturn %r : {result}\n}}"
-        module = explorer.parse(text.replace("U", "(T) -> T").replace("B", "(T, T) -> T").replace("T", type))
-        module.dialects = tuple(load_dialects(dialects))
-        module.use_extensions(())
-        return module
+        text = text.replace("U", "(T) -> T").replace("B", "(T, T) -> T").replace("T", type)
+        return read_module(Source(text), dialects=load_dialects(dialects))
 
     return make

@@ -81,6 +81,19 @@ def test_an_op_that_may_have_effects_is_kept(python, program, op, type):
     assert not explorer.rewrite(module, []).steps
 
 
+@pytest.mark.parametrize(
+    ("type", "inferred"),
+    [("tensor<?x4xf32>", "tensor<?x4xi1>"), ("f32", "i1")],
+)
+def test_a_new_op_gets_its_types_from_its_meaning(python, tablegen, program, type, inferred):
+    meanings = python('meaning("toy.split")(lambda x: (x < 0, x))')
+    patterns = tablegen("def : Pat<(Toy_NegOp $x), (Toy_AddOp (Toy_SplitOp:$s__0 $x), $s__1)>;")
+    module = program(NEG, meanings, tablegen("", "ops.td"), type=type)
+    rewritten = explorer.rewrite(module, explorer.load_rules(patterns)).module
+    split = next(op for op in rewritten.walk() if op.name == "toy.split")
+    assert [str(value.type) for value in split.results] == [inferred, type]
+
+
 def test_attributes_come_by_keyword_in_their_own_types(python, program):
     meanings = python("""
         @meaning("toy.affine")
@@ -91,6 +104,12 @@ def test_attributes_come_by_keyword_in_their_own_types(python, program):
     module = program(f'%r = "toy.affine"(%x) {{{attributes}}} : U', meanings, type="tensor<4xf64>")
     wide = X.astype(np.float64)
     assert output(module, [wide, wide]) == (wide * float(np.float32(0.1)) + [1, 2, 3, 4]).tolist()
+
+
+@pytest.mark.parametrize(("attributes", "by"), [("{by = 5 : i64}", 5)])
+def test_an_absent_attribute_has_its_ods_default(python, tablegen, program, attributes, by):
+    meanings = python('meaning("toy.shift")(lambda x, *, by=100: x + by)')
+    assert output(program(f'%r = "toy.shift"(%x) {attributes} : U', meanings, tablegen(""))) == (X + by).tolist()
 
 
 def test_result_types_come_on_request(python, program):
@@ -175,3 +194,10 @@ def test_a_meaning_can_call_another(python, program):
         meaning("toy.neg")(lambda x: sub(0, x))
     """)
     assert output(program('%n = "toy.neg"(%y) : U\n%r = "toy.minus"(%x, %n) : B', meanings)) == (X + Y).tolist()
+
+
+@pytest.mark.parametrize(("sizes", "expected"), [("1, 1, 0", X * Y), ("1, 0, 1", X + Y)])
+def test_optional_and_variadic_operands_are_told_apart(python, tablegen, program, sizes, expected):
+    meanings = python('meaning("toy.norm")(lambda x, scale, biases: sum(biases, x if scale is None else x * scale))')
+    op = f'%r = "toy.norm"(%x, %y) <{{operandSegmentSizes = array<i32: {sizes}>}}> : B'
+    assert output(program(op, meanings, tablegen(""))) == expected.tolist()
