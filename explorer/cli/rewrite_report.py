@@ -76,7 +76,7 @@ def report(traces: Sequence[Trace], options: RewriteOptions, as_json: bool) -> i
     if options.at and not any(sections["why_not"] for sections in sections_by_part):
         raise InputError(Problem(f"no rule is rooted at an op named {options.at}, or on such a line"))
     if as_json:
-        data: dict[str, Any] = {}
+        data: dict[str, Any] = {"order": traces[0].order} if traces else {}
         for part, sections in enumerate(sections_by_part):
             for key, records in sections.items():
                 data.setdefault(key, []).extend({"part": part, **record} for record in records)
@@ -107,7 +107,7 @@ def _print_parts(traces: Sequence[Trace], sections_by_part: Sequence[_Sections])
         if part > 0:
             print("\n// -----")
         comment = trace.module.syntax.comment
-        sys.stdout.writelines(f"{comment} {' '.join(line.splitlines())}\n" for line in _lines(sections, trace.steps))
+        sys.stdout.writelines(f"{comment} {' '.join(line.splitlines())}\n" for line in _lines(sections, trace))
         print_ir(trace.module.to_text())
 
 
@@ -184,8 +184,9 @@ def _attempts(trace: Trace, options: RewriteOptions) -> list[Attempt]:
     return attempts
 
 
-def _lines(sections: _Sections, steps: Sequence[Step]) -> Iterator[str]:
-    yield counted(len(steps), "step")
+def _lines(sections: _Sections, trace: Trace) -> Iterator[str]:
+    steps = trace.steps
+    yield f"{counted(len(steps), 'step')}, {trace.order}" if steps else "0 steps"
     for number, (record, step) in enumerate(zip(sections["steps"], steps, strict=True), 1):
         yield from check_lines(f"{number}. {_headline(record)}", step.check)
     if "matches" in sections:

@@ -101,8 +101,7 @@ class Trace:
         self.branches = [self.steps]
         self.position = 0
         self.disabled: frozenset[str] = frozenset()
-        is_canonicalization = any(Path(rule.place.source.name).stem == "canonicalize" for rule in self.rules)
-        self.top_down = is_canonicalization if top_down is None else top_down
+        self.top_down, self.order = _choose_order(self.rules, top_down)  # `order` says which it is, and why.
         self._driver = Driver(module, self.rules, infer, self.top_down)
         self._checker = StepChecker()
         self._worklist = self._driver.worklist
@@ -119,7 +118,7 @@ class Trace:
         return self._worklist.tallies
 
     def __repr__(self) -> str:
-        return f"<trace of {self.module!r}, at step {self.position} of {len(self.steps)}>"
+        return f"<trace of {self.module!r}, at step {self.position} of {len(self.steps)}, {self.order}>"
 
     def rule_named(self, name: str) -> Rule:
         if rule := next((rule for rule in self.rules if rule.name == name), None):
@@ -355,6 +354,16 @@ class Trace:
             Attempt(rule, op, outcome, outcome.reason) for op, outcome in outcomes if isinstance(outcome, NoMatch)
         )
         return nlargest(count, misses, key=lambda attempt: attempt.progress)
+
+
+def _choose_order(rules: Sequence[Rule], top_down: bool | None) -> tuple[bool, str]:
+    """Returns whether the first op is tried first, and words that say so and why."""
+    if top_down is not None:
+        return top_down, f"{'top-down' if top_down else 'bottom-up'}, as asked"
+    for rule in rules:
+        if (file := Path(rule.place.source.name)).stem == "canonicalize":
+            return True, f"top-down, as {file.name} is named for MLIR's canonicalize pass"
+    return False, "bottom-up, as in MLIR's greedy driver"
 
 
 def _is_same_match(a: Match, b: Match) -> bool:

@@ -91,6 +91,19 @@ def test_order_does_not_depend_on_listing_matches_or_stepping_back(rules, functi
     assert taken(explorer.rewrite(module, rules(RULES), top_down=True)) != taken(straight)
 
 
+def test_a_trace_says_which_order_it_takes_and_why(function, tmp_path):
+    module = function("a: 2xf32", "n = tf.Neg(a) : 2xf32")
+
+    def order(file, **options):
+        (tmp_path / file).write_text("def Twice : Pat<(TF_NegOp (TF_NegOp $x)), (replaceWithValue $x)>;")
+        trace = explorer.rewrite(module, explorer.load_rules(tmp_path / file), **options)
+        return trace.top_down, trace.order
+
+    assert order("lower.td") == (False, "bottom-up, as in MLIR's greedy driver")
+    assert order("canonicalize.td") == (True, "top-down, as canonicalize.td is named for MLIR's canonicalize pass")
+    assert order("canonicalize.td", top_down=False) == (False, "bottom-up, as asked")
+
+
 @pytest.mark.parametrize(
     ("pattern", "reason", "culprit", "text"),
     [

@@ -75,6 +75,7 @@ class StepsPanel(QWidget):
         self.table.show_rows([(position, steps[position - 1] if position else None) for position in positions])
         self.table.follow(progress.position - first)
         self.place.setText(f"Step {progress.position:,} of {len(steps):,}")
+        self.place.setToolTip(escape(f"Ops are tried {progress.order}.") if progress.order else "")
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(len(steps))
             if not self.slider.isSliderDown():
@@ -98,5 +99,6 @@ def _details(progress: Progress) -> str:
         where = escape(f"On {step.op.name} {op_label(step.op)}{f', with {bound}' if bound else ''}")
         return f'{check_html(step.check)}<p style="margin: 6px 0 0 0; color: {look.theme().faint}">{where}</p>'
     if first := next(iter(progress.matches), None):
-        return escape(f"{first.rule} matches {first.root.name}, outlined in the graph. Press F10 to step.")
+        offer = f"{first.rule} matches {first.root.name}, outlined in the graph. Press F10 to step."
+        return escape(f"{offer} Ops are tried {progress.order}.")
     return "No rule matches anywhere. Select an op or a rule, and see Why not." if progress.rules else ""

@@ -24,6 +24,7 @@ class Progress:
     rules: Sequence[Rule] = ()
     disabled: frozenset[str] = frozenset()
     is_top_down: bool = False
+    order: str = ""  # It says which op is tried first, and why.
     steps: Sequence[Step] = ()
     position: int = 0
     branches: Sequence[str] = ()
@@ -43,6 +44,7 @@ class Progress:
             rules=trace.rules,
             disabled=trace.disabled,
             is_top_down=trace.top_down,
+            order=trace.order,
             steps=list(trace.steps),
             position=trace.position,
             branches=[_branch_title(trace, number) for number in range(len(trace.branches))],
