@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +16,6 @@ from ir.core import Block, Op, Value
 from ir.dialects import registry
 from ir.dialects.meanings import Meaning
 from ir.dialects.registry import Lookup, OpDefinition
-from ir.dialects.traits import Trait
 from ir.files.modules import read_module
 from ir.module import NameCounts
 from ir.rewriting.builder import Builder
@@ -49,14 +47,15 @@ class PatternMeaning(Meaning):
     is_pure = False  # Its lowering may hold any op, so only the op's ODS can say that.
     is_lowering = True
 
-    def __init__(self, rules: Iterable[Rule], lookup: Lookup = registry.lookup) -> None:
+    def __init__(self, op_name: str, rules: Iterable[Rule], lookup: Lookup = registry.lookup) -> None:
+        self.op_names = [op_name]
         self.rules = sort_by_benefit(rules)
         self.place = self.rules[0].place
         self._lookup = lookup
         self._expansions: dict[Hashable, _Expansion] = {}
 
     def among(self, lookup: Lookup) -> PatternMeaning:
-        return PatternMeaning(self.rules, lookup)
+        return PatternMeaning(self.op_names[0], self.rules, lookup)
 
     def lower(self, context: LoweringContext, operands: list[TracedValue]) -> list[TracedValue]:
         with _lowering(context.op):
@@ -135,8 +134,8 @@ class LoweringPatterns:
         rules, earlier = self._by_op.get(definition.name), definition.meaning
         if not rules or not isinstance(earlier, PatternMeaning | None):
             return definition
-        meaning = PatternMeaning([*(earlier.rules if earlier else ()), *rules])
-        return replace(definition, meaning=meaning, traits=definition.traits | {Trait.HAS_FOLDER})
+        meaning = PatternMeaning(definition.name, [*(earlier.rules if earlier else ()), *rules])
+        return meaning.extend(definition)
 
 
 @contextmanager

@@ -1,11 +1,9 @@
 """A Python meaning is a user's function of arrays. It is called each time that its op is lowered."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -16,8 +14,7 @@ from explorer.meanings.refusals import is_built_in, refuse_regions
 from ir.analysis.effects import is_on_plain_arrays
 from ir.builtin.attributes import Attribute
 from ir.core import Op
-from ir.dialects.meanings import Meaning
-from ir.dialects.registry import OpDefinition
+from ir.dialects.meanings import Meaning, declare
 from ir.dialects.specs import segment_lengths
 from ir.dialects.traits import Trait
 from ir.rewriting.python import callers_place, place_in_traceback
@@ -31,7 +28,6 @@ from kernels.primitives.tensor import Tensor
 _RESULT_TYPES = "result_types"
 _SEGMENT_SIZES = ("operandSegmentSizes", "resultSegmentSizes")
 _OUR_PACKAGES = ("explorer.", "ir.", "kernels.")
-_made: ContextVar[list["PythonMeaning"] | None] = ContextVar("made", default=None)
 
 
 @dataclass(frozen=True)
@@ -68,18 +64,12 @@ class PythonMeaning(Meaning):
     def __call__(self, *operands: Any, **attributes: Any) -> Any:
         return self.function(*operands, **attributes)
 
-    def extend(self, definition: OpDefinition) -> OpDefinition:
-        """Gives this meaning to the ops that it names. This method is an `Extension`."""
-        if definition.name not in self.op_names:
-            return definition
-        return replace(definition, meaning=self, traits=definition.traits | {Trait.HAS_FOLDER})
-
     def lower(self, context: LoweringContext, operands: list[Tensor]) -> list[Tensor]:
         op = context.op
         _refuse_effects(op)
         keywords = self._attributes(op)
         if _RESULT_TYPES in self._keywords:
-            keywords[_RESULT_TYPES] = [ResultType(context, number) for number in range(len(op.results))]
+            keywords.setdefault(_RESULT_TYPES, [ResultType(context, number) for number in range(len(op.results))])
         arrays = _arguments(op, [Array(operand) for operand in operands])
         try:
             self._signature.bind(*arrays, **keywords)
@@ -185,19 +175,7 @@ def meaning(op_names: str) -> Callable[[Callable[..., Any]], PythonMeaning]:
         for name in made.op_names:
             if is_built_in(name):
                 raise place.error(f"{name} is built in, so it cannot be given another meaning")
-        if (collected := _made.get()) is not None:
-            collected.append(made)
+        declare(made)
         return made
 
     return decorate
-
-
-@contextmanager
-def collecting_meanings() -> Iterator[list[PythonMeaning]]:
-    """Lists the meanings that are made in a `with` block, even those that no name refers to afterwards."""
-    made: list[PythonMeaning] = []
-    token = _made.set(made)
-    try:
-        yield made
-    finally:
-        _made.reset(token)

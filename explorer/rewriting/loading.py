@@ -9,10 +9,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from explorer.meanings.patterns import LoweringPatterns
-from explorer.meanings.python import PythonMeaning, collecting_meanings
 from explorer.rewriting.packs import PACKS
 from explorer.rules import MarkedHelper
+from ir.dialects.meanings import Meaning, collecting_meanings
 from ir.dialects.registry import Extension
 from ir.drr.loader import read_rules, rules_in
 from ir.files.decoding import read_source
@@ -21,8 +20,8 @@ from ir.rewriting.python import place_in_traceback, place_of_line
 from ir.rewriting.rules import Rule
 from ir.text.source import InputError, Problem, Source
 
-RuleSource = str | Path | Rule | PythonMeaning | Source  # A Source holds TableGen.
-DialectSource = str | Path | PythonMeaning | Source
+RuleSource = str | Path | Rule | Meaning | Source  # A Source holds TableGen.
+DialectSource = str | Path | Meaning | Source
 
 
 def load_rules(
@@ -74,6 +73,8 @@ def load_dialects(
 def _read_dialect(source: Source, folders: list[Path], helpers: Mapping[str, Callable[..., Any]]) -> list[Extension]:
     records = evaluate_with_prelude(source, folders)
     if rules := rules_in(records, source, helpers):
+        from explorer.meanings.patterns import LoweringPatterns  # It brings NumPy, which reading does not need.
+
         return [*rules[0].extensions, LoweringPatterns(rules)]
     return [dialect_in(records, source)]
 
@@ -84,8 +85,8 @@ def _helpers_among(definitions: Iterable[object]) -> dict[str, Callable[..., Any
 
 def _meanings_among(definitions: Iterable[object]) -> list[Extension]:
     """Returns an extension for each Python meaning. No two may be of one op."""
-    meanings = list(dict.fromkeys(each for each in definitions if isinstance(each, PythonMeaning)))
-    by_op: dict[str, PythonMeaning] = {}
+    meanings = list(dict.fromkeys(each for each in definitions if isinstance(each, Meaning)))
+    by_op: dict[str, Meaning] = {}
     for meaning in meanings:
         for name in meaning.op_names:
             if (first := by_op.setdefault(name, meaning)) is not meaning:
@@ -95,7 +96,7 @@ def _meanings_among(definitions: Iterable[object]) -> list[Extension]:
 
 def _definitions_in(source: RuleSource) -> list[object]:
     """Returns what a Python source defines, or a TableGen source itself as a path or a text."""
-    if isinstance(source, Rule | PythonMeaning | Source):
+    if isinstance(source, Rule | Meaning | Source):
         return [source]
     if isinstance(source, str) and source in PACKS:
         file = PACKS[source].file
@@ -115,7 +116,7 @@ def _python_definitions(path: Path) -> list[object]:
     """Runs a file, and returns the rules, helpers and meanings that it defines or imports."""
     with collecting_meanings() as made:
         members = _run_file(path).values()
-    return [*made, *(member for member in members if isinstance(member, Rule | MarkedHelper | PythonMeaning))]
+    return [*made, *(member for member in members if isinstance(member, Rule | MarkedHelper | Meaning))]
 
 
 def _run_file(path: Path) -> dict[str, Any]:

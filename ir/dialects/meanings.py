@@ -1,15 +1,22 @@
 """A meaning says what a user's op computes. `explorer.meanings` has the two kinds, and the tracer applies them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any
 
+from ir.dialects.traits import Trait
 from ir.text.source import Place
+
+_collected: ContextVar[list["Meaning"] | None] = ContextVar("collected", default=None)
 
 
 class Meaning(ABC):
     """A Meaning is the part of an op's definition that lets the op run. It holds only where it was loaded."""
 
+    op_names: Sequence[str]
     place: Place
     is_pure: bool  # On plain arrays it makes the op a function of its operands, even with no trait to say so.
     is_lowering: bool  # It replaces the op with others, which take its operands as they are.
@@ -17,6 +24,12 @@ class Meaning(ABC):
     @abstractmethod
     def lower(self, context: Any, operands: list[Any]) -> list[Any]:
         """Returns the traced results of the op in a `LoweringContext`."""
+
+    def extend(self, definition: Any) -> Any:
+        """Gives this meaning to the ops that it names, which can then fold. This method is an `Extension`."""
+        if definition.name not in self.op_names:
+            return definition
+        return replace(definition, meaning=self, traits=definition.traits | {Trait.HAS_FOLDER})
 
     def among(self, lookup: Callable[[str], Any]) -> "Meaning":
         """Returns the meaning as it is in a module whose other ops are defined by `lookup`."""
@@ -30,3 +43,20 @@ class Meaning(ABC):
     def origin(self) -> str:
         """Returns the file and line that give it, for messages."""
         return f"{self.place.source.name}:{self.place.line}"
+
+
+@contextmanager
+def collecting_meanings() -> Iterator[list[Meaning]]:
+    """Lists the meanings that are declared in a `with` block, even those that no name refers to afterwards."""
+    collected: list[Meaning] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
+
+
+def declare(meaning: Meaning) -> None:
+    """Adds a meaning to those of the file that is being run, if one is."""
+    if (collected := _collected.get()) is not None:
+        collected.append(meaning)

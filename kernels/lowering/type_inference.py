@@ -37,12 +37,15 @@ def infer(op: Op) -> list[Type]:
         results = list(zip(guesses, first, second, strict=True))
     except (LoweringError, NeedsValues, ValueError):
         return guesses
-    return [_refine(*result) for result in results]
+    types = [_refine(*result) for result in results]
+    if op.definition.meaning and any(operand.type.container == "vector" for operand in op.operands):
+        return [Type.of(type.text.replace("tensor<", "vector<", 1)) for type in types]
+    return types
 
 
 def _refine(guess: Type, first: Tensor, second: Tensor) -> Type:
     """Returns the type that covers the tensors of both trials."""
-    if not guess.container:
+    if not guess.container and not first.shape:
         return guess if guess.dtype is None or guess.dtype == first.dtype else Type.of(element_of(first.dtype))
     if first.rank != second.rank:
         return guess

@@ -83,7 +83,7 @@ def test_an_op_that_may_have_effects_is_kept(python, program, op, type):
 
 @pytest.mark.parametrize(
     ("type", "inferred"),
-    [("tensor<?x4xf32>", "tensor<?x4xi1>"), ("f32", "i1")],
+    [("tensor<?x4xf32>", "tensor<?x4xi1>"), ("f32", "i1"), ("vector<4xf32>", "vector<4xi1>")],
 )
 def test_a_new_op_gets_its_types_from_its_meaning(python, tablegen, program, type, inferred):
     meanings = python('meaning("toy.split")(lambda x: (x < 0, x))')
