@@ -7,12 +7,13 @@ import argparse
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import explorer
 from explorer.rewriting.trace import Step
+from ir.rewriting.rules import Rule
 
 VERDICTS = ("same", "edge", "differs", "unchecked")
 TENSORFLOW = "tensorflow/tensorflow/compiler/mlir/tensorflow"
@@ -32,6 +33,9 @@ class Suite(NamedTuple):
 
     def pattern_file(self, checkouts: Path) -> Path:
         return checkouts / self.root / "transforms" / self.patterns
+
+    def rules(self, checkouts: Path) -> Sequence[Rule]:
+        return explorer.load_rules(self.pattern_file(checkouts), include_dirs=[checkouts / Path(self.root).parts[0]])
 
 
 SUITES = [
@@ -67,8 +71,7 @@ SUITES = [
 
 def checked_steps(suite: Suite, checkouts: Path) -> Iterator[tuple[str, Step]]:
     """Yields each step with the test's file and function. A part of a test that cannot be stepped is reported."""
-    checkout = checkouts / Path(suite.root).parts[0]
-    rules = explorer.load_rules(suite.pattern_file(checkouts), include_dirs=[checkout])
+    rules = suite.rules(checkouts)
     for path in suite.test_files(checkouts):
         modules = explorer.load(path)
         for number in range(len(modules)):
