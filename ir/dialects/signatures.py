@@ -102,11 +102,25 @@ def find(name: str) -> Signature | None:
     if row is None:
         return None
     has_effects, columns = row
-    operands, attributes, results = (column.split() for column in columns.split("|"))
     is_pure = dialect in _STATING_EFFECTS and not has_effects
-    traits = frozenset([Trait.PURE] if is_pure else [])
+    return _read_columns(name, columns, frozenset([Trait.PURE] if is_pure else []))
+
+
+def _read_columns(name: str, columns: str, traits: frozenset[Trait]) -> Signature:
+    """Reads a row's operands, attributes and results. A fourth column gives their order, if ODS mixes the first two."""
+    operands, attributes, results, *rest = (column.split() for column in columns.split("|"))
     defaults = {name: text or None for name, _, text in (attribute.partition("=") for attribute in attributes)}
-    return Signature(name, tuple(map(Port.read, operands)), defaults, tuple(map(Port.read, results)), traits)
+    order = tuple(rest[0]) if rest else ()
+    return Signature(name, tuple(map(Port.read, operands)), defaults, tuple(map(Port.read, results)), traits, order)
+
+
+@cache
+def _from_tf_ods(op_class: str) -> Signature | None:
+    """Returns a tf op's arguments as patterns give them, if it has no OpDef or its ODS departs from that."""
+    for mnemonic in (op_class.removesuffix("Op"), op_class):
+        if row := _rows("tf_ods").get(mnemonic):
+            return _read_columns(f"tf.{mnemonic}", row[1], frozenset())
+    return None
 
 
 def spread(ports: Sequence[Port], values: Sequence[T]) -> list[tuple[Port, Sequence[T]]] | None:
@@ -142,6 +156,9 @@ def of_class(name: str) -> list[Signature]:
         stem = class_name.removesuffix("Op")
         if dialect != "tf":
             stem = stem.lower()
+        elif signature := _from_tf_ods(class_name):
+            found.append(signature)
+            continue
         mnemonics = _mnemonics(table)
         keys = [key for key in (stem, class_name, _ABBREVIATIONS.get(stem, "")) if key in mnemonics]
         if keys and (signature := find(f"{dialect}.{mnemonics[keys[0]]}")):

@@ -10,12 +10,12 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, assert_never
 
-from ir.builtin.attributes import Attribute
+from ir.builtin.attributes import Attribute, integer_array
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.drr.errors import PatternError, StandInError, UnboundPlaceholder, Unmet
 from ir.drr.helpers.conversions import item_at, type_of
-from ir.drr.helpers.tables import AttributeUpdate
+from ir.drr.helpers.tables import OP_BUILDERS, AttributeUpdate
 from ir.drr.trees import expressions, results
 from ir.drr.trees.expressions import Expr, NativeCode
 from ir.drr.trees.results import ResultNode, ResultPattern, split_result_index
@@ -259,9 +259,9 @@ class ResultInterpreter:
         return returned
 
     def _create_op(self, node: results.CreateOp, types: Sequence[Type] | None) -> Op:
-        operands: list[Value] = []
-        for operand in node.operands:
-            operands += _values_in(self.build(operand.value), operand.place)
+        name = node.signature.name
+        segments = [_values_in(self.build(operand.value), operand.place) for operand in node.operands]
+        operands = [value for segment in segments for value in segment]
         attributes = {}
         for attribute in node.attributes:
             item = self.build(attribute.value)
@@ -271,7 +271,12 @@ class ResultInterpreter:
                 attributes[attribute.name] = Attribute.of(item)
         if node.return_types:
             types = [_as_type(self.build(return_type), node.place) for return_type in node.return_types]
-        op = self._builder.create(node.signature.name, operands, attributes, types)
+        spec = self._builder.edit.module.lookup(name).spec
+        if spec and "operandSegmentSizes" in spec.segment_sizes:
+            attributes["operandSegmentSizes"] = integer_array(map(len, segments), "i32")
+        if types is None and name in OP_BUILDERS:
+            attributes, types = OP_BUILDERS[name](attributes)
+        op = self._builder.create(name, operands, attributes, types)
         op.location = self._location(node.location) or op.location
         return op
 

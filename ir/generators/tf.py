@@ -20,7 +20,7 @@ def _default(value: Any) -> str:
         case "i":
             return str(value.i)
         case "f":
-            return f"{value.f:.6e}" if value.f - value.f == 0 else "?"
+            return f"{value.f:.6e}:f32" if value.f - value.f == 0 else "?"
         case "s":
             return f'"{value.s.decode()}"' if value.s.replace(b"_", b"").isalnum() or not value.s else "?"
         case "type":

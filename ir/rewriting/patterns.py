@@ -5,12 +5,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ir.analysis.equivalence import are_equal_constants
 from ir.core import Op, Value
 from ir.dialects import signatures
 from ir.dialects.signatures import Port, Signature
+from ir.dialects.specs import ValueSpec, segment_lengths
 from ir.text.source import Place
 
 Bindings = dict[str, Any]  # A name stands for a value, a list of values, an attribute or an op.
@@ -215,7 +217,7 @@ def match(pattern: OpPattern, op: Op, found: MatchState = _EMPTY_STATE) -> Match
 
 
 def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: MatchState) -> MatchState | NoMatch:
-    segments = signatures.spread(ports, op.operands)
+    segments = _segments(ports, op)
     if segments is None:
         reason = f"{op.name} has {len(op.operands)} operands, the pattern wants {len(ports)}"
         return NoMatch(reason, op, pattern.place, found)
@@ -223,6 +225,19 @@ def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: Ma
     if pattern.swappable:
         _order_operands(pattern, operands, op, {} if found.trials is None else found.trials)
     return _match_all(pattern.operands, operands, found, op)
+
+
+def _segments(ports: Sequence[Port], op: Op) -> list[tuple[Port, Sequence[Value]]] | None:
+    """Pairs each port with its operands, by the op's `operandSegmentSizes` if several ports are variadic."""
+    sizes = op.attributes.get("operandSegmentSizes")
+    if sizes is None or sum(port.is_variadic for port in ports) < 2:
+        return signatures.spread(ports, op.operands)
+    declared = [ValueSpec(port.name, arity="variadic" if port.is_variadic else "one") for port in ports]
+    lengths = segment_lengths(declared, len(op.operands), sizes)
+    if lengths is None:
+        return None
+    operands = iter(op.operands)
+    return [(port, list(islice(operands, length))) for port, length in zip(ports, lengths, strict=True)]
 
 
 def _order_operands(

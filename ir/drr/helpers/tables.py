@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
 from ir.core import Op
 from ir.drr.errors import Unmet
 
@@ -14,6 +15,8 @@ FUNCTIONS: dict[str, Helper] = {}
 METHODS: dict[str, Helper] = {}  # A method gets its receiver as its first argument.
 # A template gets the class in `name<class>`, and returns the helper for that class, or None if it does not know it.
 TEMPLATES: dict[str, Callable[[str], Helper | None]] = {}
+# An op's own builder gets the attributes of a new op that has no stated types, and returns its attributes and types.
+OP_BUILDERS: dict[str, Callable[[dict[str, Attribute]], tuple[dict[str, Attribute], list[Type] | None]]] = {}
 
 
 class AttributeUpdate(NamedTuple):

@@ -17,6 +17,7 @@ from ir.drr.helpers.conversions import (
     dense_attribute,
     find_constant,
     has_rank,
+    is_elements,
     is_float_exactly,
     is_splat,
     item_at,
@@ -24,11 +25,12 @@ from ir.drr.helpers.conversions import (
     shape_of,
     type_of,
 )
-from ir.drr.helpers.tables import FUNCTIONS, AttributeUpdate, Helper, register, update_attributes
+from ir.drr.helpers.tables import FUNCTIONS, OP_BUILDERS, AttributeUpdate, Helper, register, update_attributes
 from ir.rewriting.builder import Builder
 
 _GPU_DEVICE = re.compile(r"/device:GPU\b|/(?:gpu|GPU):")  # The second form is TensorFlow's older one.
 _INTEGER = re.compile(r"[su]?i(\d+)")
+_IMPLIED_ELEMENTS = {bool: "i1", int: "i64", float: "f64"}
 
 
 def _attribute_copier(is_copied: Callable[[str], bool]) -> Helper:
@@ -152,6 +154,19 @@ def _is_constant_value_of(item: Value | Attribute, number: int) -> bool:
     return is_splat(constant) and zero_extended == number % 2**64
 
 
+@register(OP_BUILDERS, "tf.Const")
+def _build_constant(attributes: dict[str, Attribute]) -> tuple[dict[str, Attribute], None]:
+    """Turns a boolean, an integer or a float into a tensor of rank 0."""
+    value = attributes.get("value")
+    if value is None or is_elements(value):
+        return attributes, None
+    number = python_value(value)
+    if type(number) not in _IMPLIED_ELEMENTS:
+        return attributes, None
+    return {"value": dense_attribute(number, value.type or _IMPLIED_ELEMENTS[type(number)])}, None
+
+
+OP_BUILDERS["tf.HashTableV2"] = lambda attributes: (attributes, [Type.tensor([], "!tf_type.resource")])
 FUNCTIONS.update(
     CopyDeviceAndUnderscoredAttributesAdaptor=_attribute_copier(lambda name: name == "device" or name.startswith("_")),
     CopyXlaOutsideCompilationAttributesAdaptor=_attribute_copier(lambda name: name == "_xla_outside_compilation"),

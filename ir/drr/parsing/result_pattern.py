@@ -4,7 +4,7 @@ import re
 
 from ir.dialects.signatures import Signature
 from ir.drr.constraints import AppliedConstraint
-from ir.drr.parsing.dags import is_directive, operator_of, require_arity
+from ir.drr.parsing.dags import is_directive, operands_first, operator_of, require_arity
 from ir.drr.parsing.resolver import Resolver, constant_attribute, op_signature, unresolved
 from ir.drr.trees.results import (
     BindResult,
@@ -103,9 +103,10 @@ class ResultPatternParser:
         arguments, return_types = _split_directive(arguments, "returnType")
         require_arity(dag, signature, len(arguments))
         names = [port.name for port in signature.operands] + signature.attributes
+        nodes = list(map(self._argument, arguments))  # An argument may use a name that an earlier one binds.
         parsed = [
-            OpArgument(name, self._argument(argument), argument.place)
-            for name, argument in zip(names, arguments, strict=False)
+            OpArgument(name, nodes[position], arguments[position].place)
+            for name, position in zip(names, operands_first(dag, signature, len(arguments)), strict=False)
         ]
         count = len(signature.operands)
         return CreateOp(

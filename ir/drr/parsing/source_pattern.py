@@ -3,7 +3,7 @@
 from types import MappingProxyType
 
 from ir.drr.constraints import CppMatcher, HelperMatcher, UnresolvedPattern
-from ir.drr.parsing.dags import is_directive, operator_of, require_arity
+from ir.drr.parsing.dags import is_directive, operands_first, operator_of, require_arity
 from ir.drr.parsing.resolver import Resolver, constant_attribute, op_signature
 from ir.drr.trees.expressions import NativeCode, Unresolved
 from ir.rewriting.patterns import Leaf, NativePattern, OpPattern, Pattern, VariadicPattern
@@ -28,6 +28,8 @@ class SourcePatternParser:
         if signature is None:
             return UnresolvedPattern(members=patterns, operator=NativeCode(str(record), Unresolved((str(record),))))
         require_arity(dag, signature, len(arguments))
+        positions = operands_first(dag, signature, len(arguments))
+        arguments, patterns = [arguments[each] for each in positions], tuple(patterns[each] for each in positions)
 
         count = len(signature.operands)
         attributes = {}
@@ -38,7 +40,7 @@ class SourcePatternParser:
         for port, operand, argument in zip(signature.operands, patterns, arguments, strict=False):
             if isinstance(operand, VariadicPattern) and not port.is_variadic:
                 raise argument.place.error(f"expected one value for the operand '{port.name}'")
-        if any(position + 1 >= count for position in swappable):
+        if any(not {first, first + 1} <= set(positions[:count]) for first in swappable):
             raise dag.place.error("expected operands in 'either', found an attribute")
         return OpPattern(
             names=(signature.name,),
@@ -46,7 +48,7 @@ class SourcePatternParser:
             ports=signature.operands,
             operands=patterns[:count],
             attributes=MappingProxyType(attributes),
-            swappable=tuple(swappable),
+            swappable=tuple(map(positions.index, swappable)),
             signature=signature,
             place=dag.place,
         )
