@@ -11,8 +11,9 @@ import numpy as np
 
 from explorer.meanings.array import Array
 from explorer.meanings.refusals import is_built_in, refuse_regions
-from ir.analysis.effects import is_on_plain_arrays
+from ir.analysis.effects import is_plain_array, is_ref
 from ir.builtin.attributes import Attribute
+from ir.builtin.types import UNKNOWN
 from ir.core import Op
 from ir.dialects.meanings import Meaning, declare
 from ir.dialects.specs import segment_lengths
@@ -146,7 +147,9 @@ def _refuse_effects(op: Op) -> None:
     refuse_regions(op)
     if op.has_trait(Trait.HAS_EFFECTS) or not op.results:
         raise Unsupported("a Python meaning cannot describe an op that has effects, or no results")
-    if not is_on_plain_arrays(op):
+    # A GraphDef states no types for a custom op. The tracer sees to it that the operands are arrays all the same.
+    stated = [value for value in (*op.operands, *op.results) if value.type.element != UNKNOWN.element or is_ref(value)]
+    if not all(map(is_plain_array, stated)):
         raise Unsupported("a Python meaning takes and gives only tensors, vectors and scalars of numbers")
 
 

@@ -11,21 +11,22 @@ def is_pure(op: Op) -> bool:
         return False
     if Trait.PURE not in traits:
         meaning = op.definition.meaning
-        return meaning is not None and meaning.is_pure and Trait.HAS_EFFECTS not in traits and is_on_plain_arrays(op)
+        return meaning is not None and meaning.is_pure and Trait.HAS_EFFECTS not in traits and _is_on_plain_arrays(op)
     # TensorFlow does not mark an op on a ref as stateful, though it changes the variable.
     if Trait.WRITES_REF in traits and any(map(is_ref, op.operands)):
         return False
     return not op.regions or all(inner.next is None or is_pure(inner) for inner in op.children())
 
 
-def is_on_plain_arrays(op: Op) -> bool:
+def _is_on_plain_arrays(op: Op) -> bool:
     """Says whether an op takes and gives only numbers, by value, and holds no code."""
     if op.regions or op.successors or op.is_opaque:
         return False
-    values = (*op.operands, *op.results)
-    return all(
-        value.type.dtype is not None and value.type.container != "memref" and not is_ref(value) for value in values
-    )
+    return all(map(is_plain_array, (*op.operands, *op.results)))
+
+
+def is_plain_array(value: Value) -> bool:
+    return value.type.dtype is not None and value.type.container != "memref" and not is_ref(value)
 
 
 def is_ref(value: Value) -> bool:

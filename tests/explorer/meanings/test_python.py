@@ -3,6 +3,8 @@ import pytest
 
 import explorer
 from explorer.rewriting.loading import load_dialects
+from ir.files.modules import read_module
+from ir.text.source import Source
 
 X, Y = np.array([1, -2, 3, 4], np.float32), np.array([10, 20, 30, 40], np.float32)
 ARITHMETIC = """
@@ -201,3 +203,24 @@ def test_optional_and_variadic_operands_are_told_apart(python, tablegen, program
     meanings = python('meaning("toy.norm")(lambda x, scale, biases: sum(biases, x if scale is None else x * scale))')
     op = f'%r = "toy.norm"(%x, %y) <{{operandSegmentSizes = array<i32: {sizes}>}}> : B'
     assert output(program(op, meanings, tablegen(""))) == expected.tolist()
+
+
+def test_a_custom_op_of_a_graphdef_runs(python):
+    graph = """
+        node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+        node { name: "y" op: "Times" input: "x" attr { key: "factor" value { f: 3 } } }
+        node { name: "z" op: "Identity" input: "y" }
+    """
+    dialects = load_dialects(python('meaning("tf.Times")(lambda x, *, factor: x * factor)'))
+    assert output(read_module(Source(graph), dialects=dialects), [X]) == (3 * X).tolist()
+
+
+def test_a_quantized_op_computes_on_real_numbers(python, program):
+    module = program(NEG, python(ARITHMETIC), type="tensor<2x!quant.uniform<i8:f32, 0.5:10>>")
+    stored = np.array([13, 4], np.int8)
+    assert output(module, [stored, stored]) == [7, 16]
+
+
+def test_an_op_on_a_memref_is_not_taken_for_a_function(python, tablegen, program):
+    module = program(ADD_NEG, python(ARITHMETIC), type="memref<4xf32>")
+    assert first_check(module, tablegen(RIGHT)).verdict == "unchecked"
