@@ -4,7 +4,6 @@ Here those are rules too, so that each use of them is a step. On an op of the fi
 which can then be tried on constants. On an op that a step made, folding constants comes first, as in MLIR.
 """
 
-from dataclasses import replace
 from typing import Any
 
 from explorer.rewriting.utils import folds
@@ -36,7 +35,7 @@ def _is_new_and_takes_a_constant(op: Op) -> bool:
     return not op.is_original and folds.has_a_constant_operand(op)
 
 
-@rule(replace(op("*", where=_is_unused), admits_opaque=True), benefit=_LOWEST_BENEFIT)
+@rule(op("*", where=_is_unused), benefit=_LOWEST_BENEFIT)
 def erase_dead_op() -> None:
     return None
 

@@ -9,6 +9,8 @@ def is_pure(op: Op) -> bool:
     traits = op.definition.traits
     if not op.results:
         return False
+    if op.is_opaque:  # We only guess where its text ends, so it may hide the next op of its line.
+        return False
     if Trait.PURE not in traits:
         meaning = op.definition.meaning
         return meaning is not None and meaning.is_pure and Trait.HAS_EFFECTS not in traits and _is_on_plain_arrays(op)
@@ -38,7 +40,7 @@ def is_ref(value: Value) -> bool:
 
 def is_erasable(op: Op) -> bool:
     """Says whether an op can be erased once its results are unused."""
-    return op.has_trait(Trait.READ_ONLY) or is_pure(op)
+    return (op.has_trait(Trait.READ_ONLY) and not op.is_opaque) or is_pure(op)
 
 
 def is_dead(op: Op) -> bool:

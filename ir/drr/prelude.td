@@ -100,8 +100,11 @@ class Op<Dialect dialect, string mnemonic, list<Trait> properties = []> {
   string opName = mnemonic;
   list<Trait> traits = properties;
 }
-class Arg<Constraint kind, string words = "", list<Trait> effects = []> { Constraint constraint = kind; }
-class Res<Constraint kind, string words = "", list<Trait> effects = []> : Arg<kind>;
+class Arg<Constraint kind, string words = "", list<Trait> effects = []> {
+  Constraint constraint = kind;
+  list<Trait> decorators = effects;
+}
+class Res<Constraint kind, string words = "", list<Trait> effects = []> : Arg<kind, words, effects>;
 class OptionalAttr<Attr kind> : Attr<kind.predicate> { string spelling = kind.spelling; bit isOptional = 1; }
 class DefaultValuedAttr<Attr kind, string text> : OptionalAttr<kind> { string defaultValue = text; }
 class DefaultValuedOptionalAttr<Attr kind, string text> : DefaultValuedAttr<kind, text>;

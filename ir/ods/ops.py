@@ -97,6 +97,8 @@ def _known_traits(record: Record, names: set[str]) -> frozenset[Trait]:
     values = (*named_records(record, "arguments"), *named_records(record, "results"))
     if any(list_of(value, "decorators") for _, value in values):  # These are effects, as in `Arg<T, "", [MemWrite]>`.
         traits.discard(Trait.PURE)
+    if any(list_of(trait, "effects") or "MemoryEffects" in trait.undefined for trait in _flattened(record, set())):
+        traits.discard(Trait.PURE)  # It also lists effects of its own, as in `MemoryEffects<[MemWrite]>`.
     return frozenset(traits)
 
 

@@ -163,7 +163,6 @@ class OpPattern(RuleNode):
     signature: Signature | None = None  # It gives the defaults of attributes. With None, it is looked up by name.
     test: Callable[[Op], object] | None = None  # This is a Python rule's `where`.
     description: str = ""  # This says in words what `test` asks for.
-    admits_opaque: bool = False  # The rule needs only the op's definition and results, so any syntax will do.
     place: Place | None = None
 
     @property
@@ -201,7 +200,7 @@ def match(pattern: OpPattern, op: Op, found: MatchState = _EMPTY_STATE) -> Match
     place = pattern.place
     if pattern.names and op.name not in pattern.names:
         return NoMatch(f"this is {op.name}, the pattern wants {pattern.describe_names()}", op, place, found)
-    if op.is_opaque and not pattern.admits_opaque:
+    if op.is_opaque:
         return NoMatch(f"{op.name} is in a custom syntax that we do not know", op, place, found)
     if pattern.test and not pattern.test(op):
         return NoMatch(f"the pattern wants {pattern.description}, which this {op.name} is not", op, place, found)

@@ -6,7 +6,7 @@ from typing import Protocol
 from ir.analysis.frames import Frame
 from ir.core import Op, Value
 from kernels.definitions.values import Dead, TracedValue
-from kernels.lowering.errors import LoweringError
+from kernels.lowering.errors import OP_FAILURES, LoweringError, attributed_to
 from kernels.lowering.scope import Scope
 from kernels.primitives.dtypes import Unsupported
 
@@ -43,7 +43,10 @@ def run_frame(frame: Frame, tracer: FrameTracer) -> None:
         return True
 
     for entry in frame.entries:
-        tracer.lower(entry)
+        try:
+            tracer.lower(entry)
+        except OP_FAILURES as failure:
+            raise attributed_to(entry, failure) from None
     scope.values.update(dict.fromkeys(carried, Dead()))
     try:
         tracer.unroll(frame.entries[0], iterate)

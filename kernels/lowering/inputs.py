@@ -65,4 +65,6 @@ def is_elided(op: Op) -> bool:
             op.get("value")
     except ElidedError:
         return True
+    except ValueError:  # Lowering it will say why it cannot be read.
+        return False
     return False

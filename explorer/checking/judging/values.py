@@ -55,7 +55,7 @@ def differences(evidence: Evidence, observations: Sequence[Observation], may_poi
         if may_poison and (poison := _new_poison(evidence, each)).any():
             outcome = f"poison, as {evidence.taint.poison_reason(each.observation.after)}"
             yield _fault(evidence, each, poison, outcome)
-        if each.is_float and each.dtype.kind != "c" and not each.observation.doubt:
+        if each.is_float and each.dtype.kind != "c":
             signs = (each.before == 0) & (each.after == 0) & (np.signbit(each.before) != np.signbit(each.after))
             if signs.any():
                 yield _finding("edge", each, signs)
@@ -68,7 +68,7 @@ def differences(evidence: Evidence, observations: Sequence[Observation], may_poi
             yield _fault(evidence, each, poles)
             return
     for each in unequal:
-        if not each.observation.doubt and (edges := _edges(evidence, each)).any():
+        if (edges := _edges(evidence, each)).any():
             yield _finding("edge", each, edges)
             return
 

@@ -26,6 +26,7 @@ from kernels.primitives.dtypes import Unsupported
 from kernels.primitives.tensor import Tensor
 
 _EFFORT = 0.25
+_FRAME_TRAITS = (Trait.ENTER, Trait.EXIT, Trait.MERGE, Trait.LOOP_CONDITION, Trait.BACK_EDGE)
 _FURTHEST = 4  # ops above its pattern that a rule is taken to have looked through
 
 
@@ -60,6 +61,10 @@ class StepChecker:
             check, values = self._cache[step.key]
             return check.about(dict(zip(values, step.values, strict=True)))
         check = refinement.check(step.subject())
+        if check.verdict != "differs" and (change := step.scheduling_change()):
+            return Check(
+                "unchecked", f"{change}, and the values alone do not show whether its users still run as before"
+            )
         # A node may be named like any word of the reason, so only a verdict that names none is kept for a graph.
         if not step.has_callees and (check.verdict == "same" or not rewrite.match.root.is_node):
             self._cache[step.key] = check, step.values
@@ -111,6 +116,15 @@ class StepSides:
         self._meanings = tuple(op.definition.meaning for op in self._members if op.definition.meaning)
         opaque = tuple(op for op in self._members if op.is_opaque)
         self.key = old_key, new_key, outputs, aliases, opaque, self._meanings
+
+    def scheduling_change(self) -> str:
+        """Describes how a step changes what decides whether, when or in which frame a node runs, if it does."""
+        for op in self.before:
+            if not op.is_live and any(map(op.has_trait, _FRAME_TRAITS)):
+                return f"it replaces {op.name}"
+        awaited = {label for op in self._after for label in op.controls}
+        dropped = [label for op in self.before for label in op.controls if label not in awaited]
+        return f"it drops the control input ^{dropped[0]}" if dropped else ""
 
     def subject(self) -> Subject:
         module, rule = self._rewrite.edit.module, self._rewrite.match.rule

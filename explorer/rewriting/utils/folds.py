@@ -8,6 +8,7 @@ from explorer.rules import New, NoMatch, Op, Survey, Type, Value, require
 from ir.analysis.constants import asks_a_static_shape, is_constant
 from ir.analysis.effects import is_pure
 from ir.builtin.attributes import Attribute
+from ir.dialects.registry import constant_op
 from ir.dialects.traits import Trait
 from ir.rewriting.builder import is_known_by_name
 from kernels.lowering.folding import fold
@@ -37,12 +38,25 @@ def fold_to_constants(root: Op, new: New, survey: Survey) -> Any:
     """Evaluates an op, and materializes its results as constants."""
     types = [value.type for value in root.results]
     require(not is_known_by_name(root, survey), "other nodes know it by its name")
+    # A constant in a TF1 branch or loop is tied to it by a control input, which the result would lose.
+    require(
+        not any(value.producer and value.producer.controls for value in root.operands), "an operand waits for a node"
+    )
+    require(all(_can_materialize(root, type) for type in types), "arith.constant cannot hold its type")
     require(root.dialect == "tf" or all(type.is_static for type in types), "its type is not static")
     try:
         arrays = fold(root)
     except Unsupported as error:
         raise NoMatch(str(error)) from None
     return [new.constant(_as_attribute(array, type)) for array, type in zip(arrays, types, strict=True)]
+
+
+def _can_materialize(root: Op, type: Type) -> bool:
+    """Says whether a result's constant would be valid. `arith.constant` takes no signed integer or complex scalar."""
+    if root.has_trait(Trait.HAS_FOLDER) or constant_op(root.dialect) != "arith.constant":
+        return True
+    is_complex_scalar = not type.container and type.element.startswith("complex")
+    return not is_complex_scalar and not type.element.startswith(("si", "ui"))
 
 
 def _as_attribute(array: Any, type: Type) -> Attribute:

@@ -233,3 +233,20 @@ def test_member_of_a_tuple_argument_does_not_hide_a_fault(check_pass, name):
         }}"""
 
     assert check_pass(version("stablehlo.add"), version("stablehlo.multiply")).verdict == "differs"
+
+
+def test_signed_zero_given_to_an_op_that_cannot_run_is_an_edge(tmp_path):
+    dumps = [
+        f"""// -----// IR Dump {when} Flip (flip) //----- //
+func.func @main() -> f32 {{
+  %zero = arith.constant {zero} : f32
+  %r = "team.angle"(%zero) : (f32) -> f32
+  return %r : f32
+}}
+"""
+        for when, zero in (("Before", "0.0"), ("After", "-0.0"))
+    ]
+    (tmp_path / "flip.log").write_text("\n".join(dumps), encoding="utf-8")
+    timeline = explorer.passes(tmp_path / "flip.log")
+    assert timeline.first_difference() is None
+    assert timeline.passes[-1].verdict == "edge"

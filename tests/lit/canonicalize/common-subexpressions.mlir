@@ -48,3 +48,12 @@ func.func @opaque_bodies(%p: tensor<i1>, %i: index, %j: index) -> (i1, i1) {
   }) : (tensor<i1>) -> i1
   return %a, %b : i1, i1
 }
+
+// CHECK-LABEL: func.func @reshape_reads_its_shape
+// CHECK: return %a, %b
+func.func @reshape_reads_its_shape(%m: memref<6xf32>, %shape: memref<2xindex>, %n: index, %i: index) -> (memref<?x?xf32>, memref<?x?xf32>) {
+  %a = "memref.reshape"(%m, %shape) : (memref<6xf32>, memref<2xindex>) -> memref<?x?xf32>
+  "memref.store"(%n, %shape, %i) : (index, memref<2xindex>, index) -> ()
+  %b = "memref.reshape"(%m, %shape) : (memref<6xf32>, memref<2xindex>) -> memref<?x?xf32>
+  return %a, %b : memref<?x?xf32>, memref<?x?xf32>
+}

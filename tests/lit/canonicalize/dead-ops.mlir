@@ -5,9 +5,9 @@
 func.func @pure_ops_are_erased(%t: tensor<4xf32>, %z: complex<f32>, %i: index, %m: memref<?xf32>) -> tensor<4xf32> {
   %0 = tensor.cast %t : tensor<4xf32> to tensor<?xf32>
   %1 = tensor.dim %0, %i : tensor<?xf32>
-  %2 = complex.neg %z : complex<f32>
-  %3 = index.add %i, %i
-  %4 = memref.dim %m, %i : memref<?xf32>
+  %2 = "complex.neg"(%z) : (complex<f32>) -> complex<f32>
+  %3 = "index.add"(%i, %i) : (index, index) -> index
+  %4 = "memref.dim"(%m, %i) : (memref<?xf32>, index) -> index
   %5 = stablehlo.tanh %t : tensor<4xf32>
   %6 = chlo.erf %t : tensor<4xf32> -> tensor<4xf32>
   return %t : tensor<4xf32>
@@ -50,5 +50,12 @@ func.func @effects_in_a_region_stay(%p: tensor<i1>, %x: tensor<f32>) {
   }, {
     stablehlo.return %x : tensor<f32>
   }) : (tensor<i1>) -> tensor<f32>
+  return
+}
+
+// CHECK-LABEL: func.func @two_ops_on_a_line
+// CHECK: team.store %i
+func.func @two_ops_on_a_line(%i: index) {
+  %0 = tensor.gather %i, %i team.store %i : index
   return
 }

@@ -27,3 +27,12 @@ func.func @times_one(%x: tensor<2xf32>) -> tensor<2xf32> {
   %product = stablehlo.multiply %one, %x : tensor<2xf32>
   return %product : tensor<2xf32>
 }
+
+// CHECK-LABEL: func.func @no_unsigned_arith_constant
+// CHECK: tensor.extract
+func.func @no_unsigned_arith_constant() -> ui8 {
+  %table = stablehlo.constant dense<[200, 1]> : tensor<2xui8>
+  %first = arith.constant 0 : index
+  %element = tensor.extract %table[%first] : tensor<2xui8>
+  return %element : ui8
+}
