@@ -23,10 +23,11 @@ def through_callers(module: Module, ops: Collection[Op]) -> tuple[list[set[Op]],
     wanted = [value for op in ops for value in subgraph.uses(op)]
     calls, entered = first_calls(module), set[Op]()
     while True:
-        takers = (function for function in map(_function_taking, wanted) if function in calls)
-        function = next((function for function in takers if function not in entered), None)
-        if function is None:
+        takers = {taker for taker in map(_function_taking, wanted) if taker and taker in calls} - entered
+        if not takers:
             return layers, arguments
+        # A callee goes before its callers, since its call may need more of their arguments.
+        function = max(takers, key=lambda taker: (_call_depth(taker, calls), taker.preorder))
         entered.add(function)
         call, inside = calls[function], set(wanted)
         operands = [subgraph.origin(value) for value in call.operands if not subgraph.is_control(value)]
@@ -40,6 +41,16 @@ def through_callers(module: Module, ops: Collection[Op]) -> tuple[list[set[Op]],
         arguments |= passed
         layers.insert(0, layer)
         wanted += [*passed.values(), *(value for op in layer for value in subgraph.uses(op))]
+
+
+def _call_depth(function: Op, calls: dict[Op, Op]) -> int:
+    """Counts the first calls that lead to a function. A recursion is counted once."""
+    chain: set[Op | None] = set()
+    caller: Op | None = function
+    while caller and caller in calls and caller not in chain:
+        chain.add(caller)
+        caller = function_of(calls[caller])
+    return len(chain)
 
 
 def _function_taking(value: Value) -> Op | None:

@@ -188,7 +188,7 @@ class Tracer:
         if lowering is None and (function := library_function(op)) in self._functions:
             return self.call(op, function, operands)
         if lowering is None or op.is_opaque:
-            raise Unsupported(unsupported_reason(op))
+            raise Unsupported(unsupported_reason(op) or "it runs only as a part of its loop")
         if not lowering.is_raw and copy_count(operands):
             return map_replicas(partial(self._apply, op), operands)
         context = LoweringContext(op, self)

@@ -101,3 +101,12 @@ def test_deep_calls_leave_pythons_limit_as_it_was():
     limit = sys.getrecursionlimit()
     explorer.prepare(explorer.parse(chain(200, 1)), device="reference")
     assert sys.getrecursionlimit() == limit
+
+
+def test_selection_across_two_nested_callees_takes_the_outermost_input():
+    for _ in range(8):  # Each reading gives the ops other addresses, and so another order in a set.
+        module = explorer.parse(NESTED)
+        ops = explorer.select(module, "stablehlo.multiply", "stablehlo.add")
+        result = explorer.run(module, {"%x": [3, 1]}, ops=ops, with_feeders=True, device="reference")
+        assert not result.generated
+        assert [output.tolist() for output in result.outputs] == [[9, 1], [18, 2]]

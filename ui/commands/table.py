@@ -41,6 +41,11 @@ class Command(NamedTuple):
         return self.id.rpartition(".")[0]
 
 
+def _has_outputs(document: Document) -> bool:
+    """Says whether the last run has its arrays. One that a notebook shows has only previews of them."""
+    return bool(document.runs.result and document.runs.result.outputs)
+
+
 def _on(act: Callable[[Document], object]) -> Handler:
     """Returns a handler that acts on the current document, if there is one."""
     return lambda context: act(context.workspace.document) if context.workspace.document else None
@@ -349,7 +354,7 @@ COMMANDS = [
     ),
     Command("run.nan", "Find the first &NaN", "", _on(lambda d: d.runs.run(finds_nan=True)), _HAS_FILE),
     Command("run.against", "Find where another &device diverges…", "", dialogs.compare_devices, _HAS_FILE),
-    Command("run.outputs", "Save &outputs…", "", dialogs.save_outputs, _on(lambda d: d.runs.result)),
+    Command("run.outputs", "Save &outputs…", "", dialogs.save_outputs, _on(_has_outputs)),
     Command("run.timings", "Export &timings…", "", dialogs.save_timings, _on(lambda d: d.runs.result), "Export…"),
     Command(
         "run.pin",
