@@ -106,6 +106,8 @@ def _evaluate_binary(node: expressions.BinaryExpr, environment: Environment) -> 
         chain.append(chain[-1].left)
     value = evaluate(chain[-1].left, environment)
     for link in reversed(chain):
+        if link.operator == "[]" and isinstance(value, Value | Op):  # The name of an op's variadic results is a range.
+            value = list(value.results) if isinstance(value, Op) else [value]
         value = _apply(f"operator{link.operator}", _BINARY[link.operator], [value, evaluate(link.right, environment)])
     return value
 

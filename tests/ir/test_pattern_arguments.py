@@ -86,3 +86,10 @@ def test_the_default_of_a_tf_float_attribute_is_an_f32(rules, function):
     loaded = rules("def P : Pat<(TF_LeakyReluOp $x, $alpha), (TFL_LeakyReluOp $x, $alpha)>;")
     op = last_op(explorer.rewrite(function("a: 2xf32", "r = tf.LeakyRelu(a) : 2xf32"), loaded))
     assert str(op.attributes["alpha"].type) == "f32"
+
+
+def test_the_name_of_variadic_results_can_be_indexed_even_if_there_is_one(rules, function):
+    loaded = rules("""def First : NativeCodeCall<"$0[0]">;
+                      def P : Pat<(TF_NegOp (TF_IdentityNOp:$all $_)), (TF_AbsOp (First $all))>;""")
+    module = function("a: 2xf32", "all = tf.IdentityN(a) : 2xf32", "r = tf.Neg(all) : 2xf32")
+    assert operand_names(last_op(explorer.rewrite(module, loaded))) == ["%all"]
