@@ -23,6 +23,7 @@ LONGEST_SUMMARIZED = 4096  # The summary of a constant with more elements shows 
 _INTEGER = re.compile(r"[-+]?\s*(?:\d{1,40}|0x[0-9a-fA-F]{1,32})")
 _FLOAT = re.compile(r"[-+]?\s*\d+\.\d*(?:[eE][-+]?\d+)?")
 _ENUM = re.compile(r"#\w+(?:<\w+ |\.\w+<)\s*([A-Za-z]\w*)\s*>")
+_KIND = re.compile(r"(?:#\w+[.<]|array<)\s*([\w.]+)")
 _FIELDS = re.compile(r"#[\w.]+<\s*(?:raw\s+)?(?=\w+\s*=)")
 _VERSIONED = re.compile(r"#vhlo\.(?:tensor|array|integer|float|bool|string|type|dict)_v1<(.*)>")
 _COMPLEX = re.compile(r"#complex\.number<\s*:\s*(\w+)\s+([-+\w.]+)\s*,\s*([-+\w.]+)\s*>")
@@ -69,6 +70,17 @@ class Attribute:
         scanner = TermScanner.over(self.text)
         scanner.term()
         return Type.of(scanner.term()) if scanner.take(":") else None
+
+    @property
+    def implied_type(self) -> Type | None:
+        """Returns the stated type or, for a bare number or boolean, the one that MLIR gives it."""
+        if stated := self.type:
+            return stated
+        if self.text in ("true", "false"):
+            return Type.of("i1")
+        if _INTEGER.fullmatch(self.text):
+            return Type.of("i64")
+        return Type.of("f64") if _FLOAT.fullmatch(self.text) else None
 
     @cached_property
     def value(self) -> Any:
@@ -140,11 +152,12 @@ class Attribute:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Attribute):
             return False
-        if self.text == other.text:
+        is_unprinted = isinstance(self, DenseAttribute) or isinstance(other, DenseAttribute)
+        if not is_unprinted and self.text == other.text:
             return True
         try:
-            return self.type == other.type and print_attribute(self.value) == print_attribute(other.value)
-        except ValueError:
+            return self.implied_type == other.implied_type and _have_equal_values(self, other)
+        except (ValueError, InputError):
             return False
 
     def __repr__(self) -> str:
@@ -184,6 +197,66 @@ class DenseAttribute(Attribute):
         if math.prod(self._type.constant_shape()) > LONGEST_SUMMARIZED:
             return f"dense<…> : {self._type}"
         return super().summary(width)
+
+
+def _have_equal_values(a: Attribute, b: Attribute) -> bool:
+    """Compares two attributes of one type as MLIR does: part by part, and numbers by the bits that they stand for."""
+    if hasattr(a.value, "dtype") and hasattr(b.value, "dtype"):
+        from ir.builtin import dense
+
+        return dense.have_equal_bits(a.value, b.value)
+    if a.elements is not None or b.elements is not None:
+        return a.elements == b.elements
+    if isinstance(a.value, dict) and isinstance(b.value, dict):
+        return _kind(a) == _kind(b) and _entries(a) == _entries(b)
+    type = a.implied_type
+    if type and isinstance(a.value, int | float) and isinstance(b.value, int | float):
+        return _number_key(a, type.element) == _number_key(b, type.element)
+    if _kind(a) != _kind(b):
+        return False
+    if a.text.startswith("array<"):
+        return _array_items(a) == _array_items(b)
+    return a.value.__class__ is b.value.__class__ and repr(a.value) == repr(b.value)
+
+
+def _kind(attribute: Attribute) -> str:
+    """Returns a dialect attribute's mnemonic, a dense array's element type, or else the first character."""
+    named = _KIND.match(attribute.text)
+    return named[1] if named else attribute.text[:1]
+
+
+def _entries(attribute: Attribute) -> dict[str, Attribute] | str:
+    scanner = TermScanner.over(attribute.text)
+    closer = "}" if scanner.take("{") else ">" if scanner.match(_FIELDS) else None
+    if closer is None:
+        return attribute.text
+    entries = scanner.entries(closer, trailing_comma=True)
+    return {name: Attribute(text, resources=attribute._resources) for name, text in entries.items()}
+
+
+def _array_items(array: Attribute) -> list[Attribute]:
+    element, _, items = array.text.removeprefix("array<").removesuffix(">").partition(":")
+    return [Attribute(f"{item.strip()} : {element}") for item in items.split(",") if item.strip()]
+
+
+def _number_key(number: Attribute, element: str) -> object:
+    """Returns something that two numbers of type `element` share only if they have the same bits."""
+    if not _FLOAT_TYPE.fullmatch(element):
+        width = re.search(r"i(\d{1,4})$", element)
+        return number.value % (1 << int(width[1])) if width else number.value
+    if math.isnan(number.value) or element in ("f80", "f128"):  # Python's float has lost some of their bits.
+        return number.text.partition(":")[0].strip().lower()
+    return rounded_to(number.value, element).hex()
+
+
+def rounded_to(number: float, element: str) -> float:
+    """Rounds a number to the nearest float of type `element`. A type that NumPy lacks leaves it as it is."""
+    if element in ("f32", "f64") and abs(number) < 3e38:  # The usual case does without NumPy's import.
+        return float(struct.unpack("f", struct.pack("f", number))[0] if element == "f32" else number)
+    import numpy as np
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.array(float(number)).astype(Type.of(element).dtype or float))
 
 
 def integer_array(numbers: Iterable[int | str], element: str = "i64") -> Attribute:

@@ -114,3 +114,17 @@ def _literal(scalar: Any) -> str:
     if not np.isfinite(scalar):
         return "0x" + np.array(scalar).tobytes()[::-1].hex().upper()
     return np.format_float_scientific(scalar if scalar.dtype.isbuiltin == 1 else np.float32(scalar), min_digits=1)
+
+
+def have_equal_bits(a: NDArray[Any], b: NDArray[Any]) -> bool:
+    """Returns whether two arrays of one type hold the same bits, so that 0.0 and -0.0 differ and two NaNs may not."""
+    if a.size and not any(a.strides + b.strides):  # Both are splats, which may be huge.
+        a, b = a.flat[:1], b.flat[:1]
+    return bool(np.array_equal(bits_of(a), bits_of(b)))
+
+
+def bits_of(array: NDArray[Any]) -> NDArray[Any]:
+    """Views an array so that its elements compare equal only if their bits do. It does not copy a huge splat."""
+    if array.dtype.kind == "O":  # The elements are strings.
+        return array
+    return array.view(f"u{array.itemsize}" if array.itemsize <= 8 else f"V{array.itemsize}")

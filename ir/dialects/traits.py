@@ -20,6 +20,7 @@ class Trait(StrEnum):
 
     # Algebra and folding.
     CONSTANT_LIKE = "ConstantLike"
+    HIDDEN_CONSTANT = "HiddenConstant"  # We take it for a constant, but MLIR's `m_Constant` does not.
     COMMUTATIVE = "Commutative"
     INVOLUTION = "Involution"  # Applied twice, it gives its operand back.
     ELEMENTWISE = "Elementwise"  # Each element of its result follows from those of its operands at the same index.

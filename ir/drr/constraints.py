@@ -25,6 +25,7 @@ class Constraint(LeafConstraint):
     code: NativeCode
     summary: str = ""
     is_type_constraint: bool = False
+    admits_absent: bool = False  # It is also asked about an optional attribute that the op lacks.
 
     @property
     def name(self) -> str:
@@ -50,7 +51,9 @@ class Constraint(LeafConstraint):
     def accepts(self, item: Any) -> bool:
         if not self.code.is_resolved:
             return True  # The rule cannot fire, but Why not still shows where the rest of it matches.
-        return item is not None and self.holds([item])
+        if self.is_type_constraint and isinstance(item, list):
+            return all(self.holds([value]) for value in item)
+        return (item is not None or self.admits_absent) and self.holds([item])
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ class Holds<string code, string words = ""> : Constraint<CPred<code>, words>;
 class Text<string text> : ConstantAttr<StrAttr, text>;
 
 // TensorFlow
+class HasElement<string names> : Type<CPred<"hasElement($_self, \"" # names # "\")">, names>;
 class TensorOfElements<string names> : TensorOf<[HasElement<names>]>;
 def TF_Tensor : TensorOf<[AnyType]>;
 def TF_BoolTensor : TensorOf<[I1]>;

@@ -14,6 +14,7 @@ from ir.builtin.attributes import Attribute, integer_array
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.drr.errors import PatternError, StandInError, UnboundPlaceholder, Unmet
+from ir.drr.helpers.containers import are_equal, items_of
 from ir.drr.helpers.conversions import item_at, type_of
 from ir.drr.helpers.tables import OP_BUILDERS, AttributeUpdate
 from ir.drr.trees import expressions, results
@@ -75,6 +76,8 @@ def evaluate(node: Expr, environment: Environment) -> Any:
             return _evaluate_all(node.items, environment)
         case expressions.LambdaExpr():
             return _closure(node, environment)
+        case expressions.LetExpr():
+            return evaluate(node.body, environment | {node.name: evaluate(node.value, environment)})
         case expressions.PlaceholderPack():
             return [value for name, value in environment.items() if name.isdigit() and int(name) >= node.first]
         case expressions.Unresolved():
@@ -161,10 +164,21 @@ def _divide(a: Any, b: Any) -> Any:
     return magnitude if (a < 0) == (b < 0) else -magnitude
 
 
-_UNARY: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "*": _dereference, "&": lambda item: item}
+def _shift_count(count: int) -> int:
+    if not 0 <= count < 64:
+        raise Unmet(f"an integer is shifted by {count}")
+    return count
+
+
+_UNARY: dict[str, Callable[[Any], Any]] = {
+    "-": operator.neg,
+    "~": operator.invert,
+    "*": _dereference,
+    "&": lambda item: item,
+}
 _BINARY: dict[str, Callable[[Any, Any], Any]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
+    "==": are_equal,
+    "!=": lambda a, b: not are_equal(a, b),
     "<": operator.lt,
     ">": operator.gt,
     "<=": operator.le,
@@ -174,7 +188,12 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "*": _multiply,
     "/": _divide,
     "%": lambda a, b: a - b * _divide(a, b),
-    "[]": item_at,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "<<": lambda a, b: a << _shift_count(b),
+    ">>": lambda a, b: a >> _shift_count(b),
+    "[]": lambda items, position: item_at(items_of(items), position),
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ir.tablegen.operators import OPERATORS, as_text, steps_to_copy, steps_to_read
-from ir.tablegen.records import SCOPE_STEPS, Dag, DagArgument, Expression, Record, TableGenScope, undefined
+from ir.tablegen.records import SCOPE_STEPS, Dag, DagArgument, Expression, Record, TableGenScope
 from ir.text.scanner import Scanner
 from ir.text.source import Place
 from ir.text.terms import STRING
@@ -65,12 +65,23 @@ class ValueParser(Scanner):
             with self.nested():
                 pieces = [self.values_in_range() for _ in self.items("}")]
             return _located(place, "this range", _operator_call("listconcat", [constant([]), *pieces], place))
+        piece = self._range_or_value()
+        return lambda scope: _as_list(piece(scope))
+
+    def _range_or_value(self) -> Expression:
+        """Parses a value, or a range such as `1...3` or `3-1`, which includes both of its ends."""
+        place = self.place
         first = self.value()
-        if self.take("...") or self.take("-"):
-            last = self.value()
-            bounds = [first, lambda scope: last(scope) + 1]
-            return _located(place, "this range", _operator_call("range", bounds, place))
-        return lambda scope: _as_list(first(scope))
+        if not (self.take("...") or self.take("-")):
+            return first
+        last = self.value()
+
+        def evaluate(scope: TableGenScope) -> Any:
+            start, end = first(scope), last(scope)
+            step = 1 if start <= end else -1
+            return _operator_call("range", [constant(start), constant(end + step), constant(step)], place)(scope)
+
+        return _located(place, "this range", evaluate)
 
     def template_arguments(self) -> TemplateArguments:
         arguments = []
@@ -88,10 +99,27 @@ class ValueParser(Scanner):
                 self.steps += 1
                 expression = _field_of(expression, field[1], place)
             elif self.pos == self.end and not self.at("[{") and self.take("["):
-                expression = _item_of(expression, self.value(), place)
-                self.expect("]")
+                expression = self._subscript(expression, place)
             else:
                 return expression
+
+    def _subscript(self, items: Expression, place: Place) -> Expression:
+        """Parses the rest of `items[0]`, which is an item, or of `items[0...2, 5]` or `items[0,]`, which are lists."""
+        pieces = [self._range_or_value()]
+        while self.take(","):
+            pieces.append(constant([]) if self.at("]") else self._range_or_value())
+        self.expect("]")
+
+        def evaluate(scope: TableGenScope) -> Any:
+            members, chosen = items(scope), [piece(scope) for piece in pieces]
+            positions = [position for piece in chosen for position in _as_list(piece)]
+            scope.records.spend(len(positions), place)
+            if any(position < 0 for position in positions):
+                raise IndexError("a position is negative")
+            found = [members[position] for position in positions]
+            return found if len(chosen) > 1 or isinstance(chosen[0], list) else found[0]
+
+        return _located(place, "this subscript", evaluate)
 
     def _simple(self, is_name: bool) -> Expression:
         place = self.place
@@ -173,6 +201,8 @@ class ValueParser(Scanner):
             return _first_true_case(arguments)
         if name in ("cast", "exists", "isa"):
             return lambda scope: _apply_type_operator(name, type, arguments[0](scope), scope, place)
+        if name == "instances" and not arguments:
+            return lambda scope: _apply_type_operator(name, type, None, scope, place)
         if name not in OPERATORS:
             raise place.error(f"expected a bang operator such as !if, found '!{name}'")
         return _operator_call(name, arguments, place)
@@ -261,7 +291,7 @@ def _resolve_name(name: str, scope: TableGenScope, is_name: bool, place: Place) 
     try:
         return scope.lookup(name)
     except KeyError:
-        return name if is_name else undefined(name, place)
+        return name if is_name else scope.records.placeholder(name, place)
 
 
 def _instance(name: str, arguments: TemplateArguments, place: Place) -> Expression:
@@ -271,6 +301,7 @@ def _instance(name: str, arguments: TemplateArguments, place: Place) -> Expressi
         record = Record("", place)
         given = arguments(scope)
         scope.inner(record=record).inherit(name, given, place)
+        record.check_assertions()
         return record
 
     return evaluate
@@ -282,18 +313,20 @@ def _field_of(expression: Expression, name: str, place: Place) -> Expression:
         if isinstance(record, Record) and name in record.fields:
             return record.get(name)
         if isinstance(record, Record) and record.undefined:
-            return undefined(record.undefined[0], place)
+            return scope.records.placeholder(record.undefined[0], place)
         raise place.error(f"expected a record with the field '{name}'")
 
     return evaluate
 
 
-def _item_of(items: Expression, position: Expression, place: Place) -> Expression:
-    return _located(place, "this subscript", lambda scope: items(scope)[position(scope)])
-
-
 def _apply_type_operator(operator: str, type: str, value: Any, scope: TableGenScope, place: Place) -> Any:
-    """Evaluates `!isa`, `!exists` or `!cast`."""
+    """Evaluates `!isa`, `!exists`, `!instances` or `!cast`."""
+    if isinstance(value, Record) and value.undefined:
+        scope.records.guesses += 1
+    if operator == "instances":
+        records = scope.records
+        records.spend(len(records.defs), place)
+        return [records.defs[name] for name in sorted(records.defs) if records.defs[name].is_a(type)]
     if operator == "isa":
         return _has_type(value, type)
     if operator == "exists":
@@ -301,7 +334,7 @@ def _apply_type_operator(operator: str, type: str, value: Any, scope: TableGenSc
     if type in ("string", "code"):
         return as_text(value)
     if isinstance(value, str):
-        return scope.records.defs.get(value) or undefined(value, place)
+        return scope.records.defs.get(value) or scope.records.placeholder(value, place)
     return value
 
 

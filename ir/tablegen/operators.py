@@ -64,9 +64,21 @@ def _make_dag(head: Record, values: list[Any] | None, names: list[str] | None) -
     return Dag(head, "", [DagArgument(value, name or "", head.place) for value, name in pairs], head.place)
 
 
-def _dag_argument(dag: Dag, key: int | str) -> Any:
-    position = key if isinstance(key, int) else [argument.name for argument in dag.arguments].index(key)
-    return dag.arguments[position].value
+def _position_in(dag: Dag, key: int | str) -> int:
+    return key if isinstance(key, int) else [argument.name for argument in dag.arguments].index(key)
+
+
+def _with_argument(dag: Dag, key: int | str, **changes: Any) -> Dag:
+    arguments = list(dag.arguments)
+    position = _position_in(dag, key)
+    arguments[position] = arguments[position]._replace(**changes)
+    return Dag(dag.operator, dag.name, arguments, dag.place)
+
+
+def _divide(a: int, b: int) -> int:
+    """Divides exactly, and rounds towards zero."""
+    magnitude = abs(a) // abs(b)
+    return magnitude if (a < 0) == (b < 0) else -magnitude
 
 
 def _wrap_to_i64(number: int) -> int:
@@ -93,7 +105,7 @@ def steps_to_copy(value: Any) -> int:
 
 
 _COMPARING = frozenset(("eq", "ne", "lt", "le", "gt", "ge", "repr"))
-_ITEM_BY_ITEM = frozenset(("dag", "getdagarg", "interleave", "listflatten"))
+_ITEM_BY_ITEM = frozenset(("dag", "getdagarg", "interleave", "listflatten", "setdagarg", "setdagname"))
 _SEARCHING = frozenset(("find", "subst"))
 OPERATORS: dict[str, Callable[..., Any]] = {
     "add": lambda *terms: _wrap_to_i64(sum(terms)),
@@ -102,14 +114,15 @@ OPERATORS: dict[str, Callable[..., Any]] = {
         first.operator, first.name, _concatenate(*map(_items, (first, *rest))), first.place
     ),
     "dag": _make_dag,
-    "div": lambda a, b: int(a / b),
+    "div": _divide,
     "empty": lambda value: len(_items(value)) == 0,
     "eq": operator.eq,
     "find": lambda text, part, start=0: text.find(part, start),
     "ge": operator.ge,
-    "getdagarg": _dag_argument,
+    "getdagarg": lambda dag, key: dag.arguments[_position_in(dag, key)].value,
     "getdagname": lambda dag, position: dag.arguments[position].name,
     "getdagop": lambda dag: dag.operator,
+    "getdagopname": lambda dag: dag.name or None,
     "gt": operator.gt,
     "head": lambda items: items[0],
     "initialized": lambda value: value is not None,
@@ -127,7 +140,10 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "or": lambda *terms: reduce(operator.or_, terms),
     "range": _range,
     "repr": lambda value: _concatenate(repr(value)),
+    "setdagarg": lambda dag, key, value: _with_argument(dag, key, value=value),
+    "setdagname": lambda dag, key, name: _with_argument(dag, key, name=name),
     "setdagop": lambda dag, head: Dag(head, dag.name, dag.arguments, dag.place),
+    "setdagopname": lambda dag, name: Dag(dag.operator, name, dag.arguments, dag.place),
     "shl": lambda a, b: _wrap_to_i64(a << b % 64),
     "size": lambda value: len(_items(value)),
     "sra": operator.rshift,

@@ -42,6 +42,7 @@ class Record:
         self.classes: list[str] = []
         self.undefined: list[str] = []  # It is made from these names, which nothing defines for want of an include.
         self.fields: dict[str, Callable[[], Any]] = {}
+        self.assertions: list[Callable[[], None]] = []  # They wait until every `let` has been applied.
         self._values: dict[str, Any] = {}
 
     def is_a(self, *classes: str) -> bool:
@@ -51,6 +52,10 @@ class Record:
         if name not in self._values and name in self.fields:
             self._values[name] = self.fields[name]()
         return self._values.get(name, default)
+
+    def check_assertions(self) -> None:
+        for check in self.assertions:
+            check()
 
     def __repr__(self) -> str:
         return self.name or self.classes[-1]
@@ -99,8 +104,14 @@ class RecordKeeper:
     multiclasses: dict[str, Template] = field(default_factory=dict)
     defs: dict[str, Record] = field(default_factory=dict)
     macros: set[str] = field(default_factory=set)  # `#define` adds to these.
-    lacks_includes: bool = False
+    missing_includes: dict[str, Place] = field(default_factory=dict)
+    guesses: int = 0  # This counts the uses of names that nothing defines.
     steps_left: int = BASE_STEPS
+
+    def placeholder(self, name: str, place: Place) -> Record:
+        """Returns a placeholder for a name that nothing defines, and notes that what uses it is a guess."""
+        self.guesses += 1
+        return undefined(name, place)
 
     def spend(self, steps: int, place: Place) -> None:
         """Charges `steps` to the budget, and raises an error at `place` once that is used up."""

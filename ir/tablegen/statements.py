@@ -26,7 +26,7 @@ _PATH = re.compile(r'"([^"\n]*)"')
 
 
 def evaluate(source: Source, scope: TableGenScope, include_dirs: Sequence[Path] = ()) -> None:
-    """Adds a file's classes and defs to `scope`. An include that cannot be found is skipped."""
+    """Adds a file's classes and defs to `scope`. An include that cannot be found is noted, and skipped."""
     _FileParser(source, include_dirs, set()).run(scope)
 
 
@@ -45,6 +45,10 @@ class _Parent(NamedTuple):
     def inherit(self, scope: TableGenScope) -> None:
         """Adds the class to the record being defined."""
         scope.inherit(self.name, self.arguments(scope), self.place)
+
+    def inheritance_in(self, outer: TableGenScope) -> Statement:
+        """Returns a statement that adds the class to a record, with arguments from the scope `outer`."""
+        return lambda scope: scope.inherit(self.name, self.arguments(outer), self.place)
 
     def expand(self, scope: TableGenScope) -> None:
         """Defines the records of the multiclass."""
@@ -126,14 +130,14 @@ class _FileParser(ValueParser):
         beside, *above = Path(self.source.name).absolute().parents
         folders = () if self.source.is_sealed else (beside, *self._include_dirs, *above)
         candidates = (folder / name for folder in folders)
-        files = (path for path in candidates if path.suffix == ".td" and path.is_file())
+        files = (path for path in candidates if ".td" in path.suffixes and path.is_file())
         path = next((path.resolve() for path in files if self.source.may_include(path, self._include_dirs)), None)
         if self.source.is_sealed and name in self.source.includes:
             path = Path(self.source.includes[name].name)
 
         def include(scope: TableGenScope) -> None:
             if path is None:
-                scope.records.lacks_includes = True
+                scope.records.missing_includes.setdefault(name, place)
             elif path not in self._included:
                 self._included.add(path)
                 if not self.source.is_sealed:
@@ -172,9 +176,10 @@ class _FileParser(ValueParser):
             scope.records.spend(len(scope.lets), place)
             record = Record(name(scope), place)
             # A dialect's definitions rest on MLIR's own files. Without those, they fail only the rules that use them.
-            may_fail = self._is_included and scope.records.lacks_includes
+            may_fail = self._is_included and scope.records.missing_includes
             try:
                 _run([*inheritance, *scope.lets, *body], scope.inner(record=record))
+                record.check_assertions()
             except InputError:
                 is_pattern = any("Pat" in parent.name for parent in parents)
                 if not may_fail or is_pattern or scope.records.steps_left < 0:
@@ -190,7 +195,15 @@ class _FileParser(ValueParser):
     def _read_defm(self, place: Place) -> Statement:
         name, parents = self._record_name(), self._parents()
         self.expect(";")
-        return lambda scope: _run([parent.expand for parent in parents], scope.inner(prefix=name(scope)))
+
+        def define(scope: TableGenScope) -> None:
+            # The classes that follow the multiclasses are superclasses of every record that those define.
+            classes = [parent for parent in parents if parent.name not in scope.records.multiclasses]
+            inheritance = [parent.inheritance_in(scope) for parent in classes]
+            inner = scope.inner(prefix=name(scope), lets=(*inheritance, *scope.lets))
+            _run([parent.expand for parent in parents], inner)
+
+        return define
 
     def _read_defvar(self, place: Place) -> Statement:
         name = self.identifier()
@@ -236,7 +249,11 @@ class _FileParser(ValueParser):
         return lambda scope: _run(then_body if condition(scope) else else_body, scope.inner())
 
     def _read_let(self, place: Place) -> Statement:
-        lets = [(self.identifier(), self._assigned_value()) for _ in self.items("in")]
+        lets = [(self.identifier(), self._assigned_value())]
+        while self.take(","):
+            lets.append((self.identifier(), self._assigned_value()))
+        if not self.take_word("in"):
+            raise self.expected("',' or 'in'")
         body = self._statements()
 
         def apply(scope: TableGenScope) -> None:
@@ -247,11 +264,36 @@ class _FileParser(ValueParser):
         return apply
 
     def _read_assert(self, place: Place) -> Statement:
-        for _ in self.items(";"):
-            self.value()
+        condition = self.value()
+        self.expect(",")
+        message = self.value()
+        self.expect(";")
+
+        def check(scope: TableGenScope) -> None:
+            records = scope.records
+            guesses = records.guesses
+            try:
+                holds = condition(scope)
+            except InputError:
+                if not _is_guess(scope, guesses) or records.steps_left < 0:
+                    raise
+                return
+            if not holds and not _is_guess(scope, guesses):
+                raise (scope.record.place if scope.record else place).error(f"assertion failed: {message(scope)}")
+
+        return lambda scope: scope.record.assertions.append(lambda: check(scope)) if scope.record else check(scope)
+
+    def _read_dump(self, place: Place) -> Statement:
+        self.value()
+        self.expect(";")
         return lambda scope: None
 
-    _read_dump = _read_assert
+    def _read_deftype(self, place: Place) -> Statement:
+        self.identifier()
+        self.expect("=")
+        self.type()
+        self.expect(";")
+        return lambda scope: None
 
     # The methods below parse the parts of a class or a def.
 
@@ -295,8 +337,10 @@ class _FileParser(ValueParser):
             place = self.place
             if self.take_word("defvar"):
                 body.append(self._read_defvar(place))
-            elif self.take_word("assert") or self.take_word("dump"):
-                self._read_assert(place)
+            elif self.take_word("assert"):
+                body.append(self._read_assert(place))
+            elif self.take_word("dump"):
+                self._read_dump(place)
             else:
                 self.steps += 1
                 self.take_word("field")
@@ -311,6 +355,15 @@ class _FileParser(ValueParser):
     def _assigned_value(self) -> Expression:
         self.expect("=")
         return self.value()
+
+
+def _is_guess(scope: TableGenScope, earlier_guesses: int) -> bool:
+    """Returns whether what was just evaluated may rest on a name that nothing defines."""
+    if scope.records.guesses > earlier_guesses:
+        return True
+    values = [scope.record, *scope.variables.maps[0].values()]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return any(isinstance(item, Record) and item.undefined for item in items)
 
 
 def _set_field(name: str, value: Expression) -> Statement:

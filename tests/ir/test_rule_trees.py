@@ -47,7 +47,7 @@ def test_source_pattern_holds_its_leaves_constraints(rules):
 
     tensor = addends.members[1].constraint
     assert (tensor.name, tensor.summary, tensor.is_type_constraint) == ("F32Tensor", "a tensor of f32", True)
-    is_f32 = CallExpr("hasElement", (CallExpr("getElementTypeOrSelf", (SELF,)), LiteralExpr("f32")))
+    is_f32 = CallExpr("isF32", receiver=CallExpr("getElementType", receiver=SELF))
     assert tensor.predicate == And((CallExpr("isa", (SELF,), template="TensorType"), is_f32))
 
     assert source.attributes["transpose_a"].constraint.predicate == BinaryExpr(

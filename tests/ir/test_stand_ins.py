@@ -8,7 +8,7 @@ import explorer
 from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.drr.errors import Unmet
-from ir.drr.helpers.mlir import CLASSES
+from ir.drr.helpers.classes import CASTS, CLASSES
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, AttributeUpdate
 from ir.drr.interpreter import evaluate
 from ir.drr.parsing.cpp import parse_expression
@@ -86,7 +86,7 @@ def test_every_stand_in_has_a_case():
     untested = {
         "functions": FUNCTIONS.keys() - {call.name for call in calls if not call.receiver and not call.template},
         "methods": METHODS.keys() - {call.name for call in calls if call.receiver and not call.template},
-        "templates": TEMPLATES.keys() - {call.name for call in calls if call.template},
+        "templates": (TEMPLATES.keys() | CASTS.keys()) - {call.name for call in calls if call.template},
         "classes": CLASSES.keys() - INSTANCES.keys(),
     }
     assert not any(untested.values()), untested

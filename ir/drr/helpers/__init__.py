@@ -1,9 +1,19 @@
 """This package has Python stand-ins for the C++ that patterns call. Importing it fills the tables."""
 
-from ir.drr.helpers import litert, litert_quantization, mlir, stablehlo, tensorflow
+from ir.drr.helpers import builders, containers, litert, litert_quantization, mlir, numbers, stablehlo, tensorflow
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper
 
-__all__ = ["find_stand_in", "litert", "litert_quantization", "mlir", "stablehlo", "tensorflow"]
+__all__ = [
+    "builders",
+    "containers",
+    "find_stand_in",
+    "litert",
+    "litert_quantization",
+    "mlir",
+    "numbers",
+    "stablehlo",
+    "tensorflow",
+]
 
 
 def find_stand_in(name: str, template: str, is_method: bool) -> Helper | None:

@@ -11,6 +11,7 @@ from ir.analysis.constants import is_constant
 from ir.builtin.attributes import Attribute, print_float
 from ir.builtin.types import Type
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 from ir.drr.errors import Unmet
 
 T = TypeVar("T")
@@ -45,8 +46,8 @@ def type_of(item: object) -> Type:
         return item
     if isinstance(item, Value | Op):
         return as_value(item).type
-    if isinstance(item, Attribute) and item.type:
-        return item.type
+    if isinstance(item, Attribute) and (type := item.implied_type):
+        return type
     raise Unmet(f"{item} has no type")
 
 
@@ -85,12 +86,17 @@ def is_elements(item: Any) -> bool:
     return isinstance(item, Attribute) and item.summary(8).startswith(("dense", "sparse"))
 
 
+def is_dense(item: Any) -> bool:
+    return isinstance(item, Attribute) and item.summary(8).startswith("dense<")
+
+
 def find_constant(item: Value | Op | Attribute | None) -> Attribute | None:
     """Returns an attribute itself, or the attribute of the constant op that defines a value."""
     if isinstance(item, Attribute):
         return item
     op = as_op(item)
-    return op.attributes.get("value") if op and is_constant(op) else None
+    is_matched = op and is_constant(op) and not op.has_trait(Trait.HIDDEN_CONSTANT)
+    return op.attributes.get("value") if op and is_matched else None
 
 
 def constant_of(item: Value | Op | Attribute | None) -> Attribute:
@@ -109,7 +115,7 @@ def array_of(item: Value | Op | Attribute | None) -> Any:
 
 def flat_elements(item: Any) -> list[Any]:
     """Returns the elements of a list, an attribute or a constant, in a flat list."""
-    value = item if isinstance(item, list) else python_value(constant_of(item))
+    value = list(map(python_value, item)) if isinstance(item, list) else python_value(constant_of(item))
     return list(value) if isinstance(value, list) else list(array_of(item).reshape(-1).tolist())
 
 
@@ -133,24 +139,21 @@ def dense_attribute(values: Any, element: Type | str) -> Attribute:
 
 def is_splat(item: Value | Op | Attribute | None) -> bool:
     """Returns whether a constant has elements, all with the same bits. So 0.0 and -0.0 differ, and two NaNs may not."""
-    bits = _bits(array_of(item))
+    from ir.builtin.dense import bits_of
+
+    bits = bits_of(array_of(item))
     return bits.size > 0 and bool((bits == bits.flat[0]).all())
 
 
 def is_float_exactly(item: Value | Op | Attribute | None, number: float) -> bool:
     """Returns whether `item` is a constant of floats that all have the bits of `number`, as `isExactlyValue` asks."""
+    from ir.builtin.dense import bits_of
+
     array = python_value(find_constant(item))
     if not hasattr(array, "dtype") or "float" not in array.dtype.name:
         return False
     rounded = dense_attribute(float(number), type_of(constant_of(item)).element).value
-    return bool((_bits(array) == _bits(rounded)).all())
-
-
-def _bits(array: Any) -> Any:
-    """Views an array so that its elements compare equal only if their bits do. It does not copy a huge splat."""
-    if array.dtype.kind == "O":  # The elements are strings.
-        return array
-    return array.view(f"u{array.itemsize}" if array.itemsize <= 8 else f"V{array.itemsize}")
+    return bool((bits_of(array) == bits_of(rounded)).all())
 
 
 def all_equal(item: Any, number: int) -> bool:

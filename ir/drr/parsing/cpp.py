@@ -4,8 +4,14 @@ import math
 import re
 from collections.abc import Mapping
 
+from ir.builtin.attributes import rounded_to
 from ir.drr.helpers import find_stand_in
+from ir.drr.helpers.classes import CASTS
+from ir.drr.helpers.conversions import DYNAMIC
+from ir.drr.helpers.mlir import accessor
+from ir.drr.helpers.numbers import numeric_cast
 from ir.drr.helpers.tables import Helper
+from ir.drr.parsing.declarations import Declarations
 from ir.drr.trees.expressions import (
     And,
     BinaryExpr,
@@ -14,6 +20,7 @@ from ir.drr.trees.expressions import (
     Expr,
     InitListExpr,
     LambdaExpr,
+    LetExpr,
     LiteralExpr,
     Not,
     Or,
@@ -21,32 +28,50 @@ from ir.drr.trees.expressions import (
     PlaceholderExpr,
     PlaceholderPack,
     UnaryExpr,
+    Unresolved,
 )
 from ir.text.scanner import Scanner
 from ir.text.source import InputError, Source
 from ir.text.terms import STRING, unquote
 
-_NUMBER = re.compile(r"(\d+\.\d*(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)[fF]?|(\d{1,20})[uUlL]*")
-_NAME = re.compile(r"(?:::)?((?:\w+(?:<\w+>)?::)*+)([A-Za-z_]\w*)")
-_LAMBDA = re.compile(r"\[&?\]\s*\([^(),]*?\b(\w++)\)\s*\{\s*return\b")
-_LIST_TYPE = re.compile(r"(?:::)?(?:llvm::)?(?:ArrayRef|SmallVector)<[\w:]+>(?=\{)")
+_FLOAT = re.compile(r"((?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)([fF]?)")
+_INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,16}|0[0-7]{0,22}|\d{1,20})[uUlL]*")
+_NAME = re.compile(r"(?:::)?((?:\w+(?:<[\w:]+>)?::)*+)([A-Za-z_]\w*)")
+_LAMBDA = re.compile(r"\[[&=\w, ]*+\]\s*+(?:\((?:[^(),]*?\b(\w++))?\s*\)\s*+)?(?:->[\s\w:]++)?\{")
+_DECLARATION = re.compile(r"(?:const\s++)?([\w:]++(?:<[\w:]+>)?)[\s*&]++(\w++)\s*+=(?!=)")
+_LIST_TYPE = re.compile(r"(?:::)?(?:\w+::)?(ArrayRef|SmallVector|vector|array)(?:<[\w:, ]+>)?\s*(?=[{(])")
+_C_CAST = re.compile(r"\(\s*([\w:]++)\s*\)")
 _TEMPLATE = re.compile(r"<([\w\s:,*]+)>(?=\s*\()")
+_CALL_START = re.compile(r"\s*+(?:<[\w\s:,*]+>\s*+)?[({]")
+_LIMITS = re.compile(r"(?:std::)?numeric_limits<([\w:]+)>")
 _PLACEHOLDER = re.compile(r"\$(\w+)")
 _PLACEHOLDER_PACK = re.compile(r"\$(\d{1,9})\s*\.\.\.")
 _STRING = re.compile(STRING)
-_UNARY_OPERATOR = re.compile(r"[-!*&]")
-_BINARY_OPERATOR = re.compile(r"\|\||&&|[=!<>]=|[<>+*%]|/(?!\*)|-(?!>)")
+_UNARY_OPERATOR = re.compile(r"[-!*&~]")
+_BINARY_OPERATOR = re.compile(r"\|\||&&|<<|>>|[=!<>]=|[<>+*%&|^]|/(?!\*)|-(?!>)")
 _PRECEDENCE = {
     operator: precedence
-    for precedence, operators in enumerate(["||", "&&", "== !=", "< > <= >=", "+ -", "* / %"])
+    for precedence, operators in enumerate(["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"])
     for operator in operators.split()
 }
-_CONSTANTS = {"true": True, "false": False, "nullptr": None, "NAN": math.nan, "M_PI": math.pi}
+_CONSTANTS = {
+    "true": True,
+    "false": False,
+    "nullptr": None,
+    "nullopt": None,
+    "kDynamic": DYNAMIC,
+    "NAN": math.nan,
+    "INFINITY": math.inf,
+    "M_PI": math.pi,
+}
+_GENERATED_VARIABLES = {"rewriter": "_builder", "odsLoc": "_loc"}  # The code around a pattern's C++ declares these.
 
 
-def parse_expression(code: str, user_helpers: Mapping[str, Helper] = {}) -> Expr | None:
+def parse_expression(
+    code: str, user_helpers: Mapping[str, Helper] = {}, declarations: Declarations | None = None
+) -> Expr | None:
     """Returns the syntax tree of `code`, with each call resolved to its helper, or None if it is not one expression."""
-    parser = _CppParser(Source(code), user_helpers)
+    parser = _CppParser(Source(code), user_helpers, declarations or Declarations())
     try:
         expression = parser.expression()
     except InputError:
@@ -56,7 +81,7 @@ def parse_expression(code: str, user_helpers: Mapping[str, Helper] = {}) -> Expr
 
 
 def simplify_predicate(predicate: Expr) -> Expr:
-    """Flattens nested `And`s and `Or`s, and drops the `true` or `false` that TableGen starts each of them with."""
+    """Flattens nested `And`s and `Or`s, and drops each `true` or `false` that changes nothing."""
     if isinstance(predicate, Not):
         return Not(simplify_predicate(predicate.operand))
     if not isinstance(predicate, And | Or):
@@ -77,8 +102,9 @@ def simplify_predicate(predicate: Expr) -> Expr:
 class _CppParser(Scanner):
     blank = re.compile(r"\s*+(?:(?://[^\n]*+|/\*.*?\*/)\s*+)*+", re.DOTALL)
 
-    def __init__(self, source: Source, user_helpers: Mapping[str, Helper]) -> None:
+    def __init__(self, source: Source, user_helpers: Mapping[str, Helper], declarations: Declarations) -> None:
         super().__init__(source)
+        self._declarations = declarations
         self._user_helpers = user_helpers
         self._parameters: list[str] = []  # The enclosing lambdas declare these.
 
@@ -113,6 +139,11 @@ class _CppParser(Scanner):
             with self.nested():
                 operand = self._unary()
             return Not(operand) if token[0] == "!" else UnaryExpr(token[0], operand)
+        cast = _C_CAST.match(self.text, self.pos)
+        if cast and (convert := numeric_cast(cast[1])):
+            self.advance(cast.end())
+            with self.nested():
+                return CallExpr("static_cast", (self._unary(),), None, cast[1], convert)
         node = self._primary()
         while True:
             if self.take(".") or self.take("->"):
@@ -133,35 +164,99 @@ class _CppParser(Scanner):
         if placeholder := self.match(_PLACEHOLDER):
             return PlaceholderExpr(placeholder[1])
         if head := self.match(_LAMBDA):
-            return self._lambda(parameter=head[1])
-        name = _NAME.match(self.text, self.pos)
-        if name and name[0] in self._parameters:
-            self.advance(name.end())
-            return ParameterRef(name[0])
-        self.match(_LIST_TYPE)
+            return self._lambda(parameter=head[1] or "")
+        if container := self.match(_LIST_TYPE):
+            return self._container(container[1])
         if self.take("{"):
             return InitListExpr(self._expressions_until("}"))
-        if number := self.match(_NUMBER):
-            return LiteralExpr(float(number[1]) if number[1] else int(number[2]))
+        if number := self.match(_FLOAT):
+            return LiteralExpr(rounded_to(float(number[1]), "f32") if number[2] else float(number[1]))
+        if number := self.match(_INTEGER):
+            digits = number[1].lower()
+            return LiteralExpr(int(digits, 16 if "x" in digits else 8 if digits.startswith("0") else 10))
         if string := self.match(_STRING):
-            return LiteralExpr(unquote(string[0]))
-        for word, value in _CONSTANTS.items():
-            if self.take_word(word):
-                return LiteralExpr(value)
-        return self._call(receiver=None)
+            text = unquote(string[0])
+            while string := self.match(_STRING):
+                text += unquote(string[0])
+            return LiteralExpr(text)
+        return self._variable() or self._call(receiver=None)
+
+    def _variable(self) -> Expr | None:
+        """Parses a name that is not called: a variable, a constant or an enum's case."""
+        name = _NAME.match(self.text, self.pos)
+        if not name or (_CALL_START.match(self.text, name.end()) and name[0] not in self._parameters):
+            return None
+        self.advance(name.end())
+        if name[0] in self._parameters:
+            return ParameterRef(name[0])
+        if name[0] in _GENERATED_VARIABLES:
+            return PlaceholderExpr(_GENERATED_VARIABLES[name[0]])
+        if (case := self._declarations.enum_case(name[0])) is not None:
+            return LiteralExpr(case)
+        if name[2] in _CONSTANTS:
+            return LiteralExpr(_CONSTANTS[name[2]])
+        if not name[1]:
+            raise self.expected("a call")
+        return Unresolved((name[0].removeprefix("::"),))
+
+    def _container(self, kind: str) -> Expr:
+        """Parses what follows the type in `ArrayRef<int64_t>{1, 2}` or `ArrayRef<int64_t>(first, last)`."""
+        if self.take("{"):
+            return InitListExpr(self._expressions_until("}"))
+        self.expect("(")
+        arguments = self._expressions_until(")")
+        if len(arguments) == 1 and isinstance(arguments[0], InitListExpr):
+            return arguments[0]
+        return CallExpr(
+            kind, arguments, helper=self._user_helpers.get(kind) or find_stand_in(kind, "", is_method=False)
+        )
 
     def _expressions_until(self, closer: str) -> tuple[Expr, ...]:
         return tuple([self.expression() for _ in self.items(closer)])
 
-    def _lambda(self, parameter: str) -> LambdaExpr:
-        self._parameters.append(parameter)
-        body = self.expression()
-        self._parameters.pop()
-        self.expect(";")
+    def _lambda(self, parameter: str) -> Expr:
+        """Parses a lambda after its `{`, and the call of it that may follow."""
+        body = self._statements_with(parameter)
         self.expect("}")
-        return LambdaExpr(parameter, body)
+        if not self.take("("):
+            return LambdaExpr(parameter, body)
+        node = LetExpr(parameter, self.expression(), body) if parameter else body
+        self.expect(")")
+        return node
+
+    def _statements_with(self, variable: str) -> Expr:
+        self._parameters.append(variable)
+        body = self._statements()
+        self._parameters.pop()
+        return body
+
+    def _statements(self) -> Expr:
+        """Parses declarations and `if`s, up to the `return` that ends them, as the expression that they return."""
+        with self.nested():
+            if self.take("{"):
+                block = self._statements()
+                self.expect("}")
+                return block
+            if self.take_word("return"):
+                returned = self.expression()
+                self.expect(";")
+                return returned
+            if self.take_word("if"):
+                self.expect("(")
+                condition = self.expression()
+                self.expect(")")
+                if_true = self._statements()
+                self.take_word("else")
+                return ConditionalExpr(condition, if_true, self._statements())
+            type, name = self.require(_DECLARATION, "a declaration").groups()
+            value = self.expression()
+            self.expect(";")
+            if convert := numeric_cast(type):
+                value = CallExpr("static_cast", (value,), None, type, convert)
+            return LetExpr(name, value, self._statements_with(name))
 
     def _call(self, receiver: Expr | None) -> CallExpr:
+        self.take_word("template")
         qualifier, name = self.require(_NAME, "a name").groups()
         owner = qualifier.removesuffix("::")
         template = ""
@@ -169,9 +264,37 @@ class _CppParser(Scanner):
             template = "".join(angle_brackets[1].split()).removeprefix("::")
         elif name == "create":  # `Op::create(...)` is the newer spelling of `create<Op>(...)`.
             template = owner
-        if name == "get":
+        elif limits := _LIMITS.fullmatch(owner):
+            name, template = f"numeric_limits::{name}", limits[1]
+        elif receiver is None and numeric_cast(name):
+            name, template = "static_cast", name
+        if name == "get" and owner:
             name = f"{owner.rpartition('::')[2]}::get"
-        self.expect("(")
-        arguments = self._expressions_until(")")
-        helper = self._user_helpers.get(name) or find_stand_in(name, template, is_method=receiver is not None)
+        if self.take("{"):  # A constructor's arguments may be in braces.
+            arguments = self._expressions_until("}")
+        else:
+            self.expect("(")
+            arguments = self._expressions_until(")")
+        helper = (
+            self._user_helpers.get(name)
+            or self._declared_helper(name, owner, template, receiver)
+            or find_stand_in(name, template, is_method=receiver is not None)
+        )
         return CallExpr(name, arguments, receiver, template, helper)
+
+    def _declared_helper(self, name: str, owner: str, template: str, receiver: Expr | None) -> Helper | None:
+        """Returns the helper for a call that depends on a class: a cast, a `get`, or the getter of an op."""
+        if name in CASTS and template:
+            tests = [self._declarations.class_test(each) for each in template.split(",")]
+            known = [test for test in tests if test]
+            if len(known) < len(tests):
+                return None
+            return CASTS[name](lambda item: any(test(item) for test in known), template)
+        if name.endswith("::get"):
+            return self._declarations.maker(owner)
+        if name == "getType" and template:
+            return self._declarations.maker(template)
+        if isinstance(receiver, CallExpr) and receiver.name in CASTS and receiver.template:
+            ops = self._declarations.ops(receiver.template)
+            return accessor(ops[0], name) if len(ops) == 1 else None
+        return None

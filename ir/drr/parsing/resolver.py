@@ -1,4 +1,4 @@
-"""This module resolves the records that a pattern names to ops, constant attributes, constraints and native code."""
+"""This module resolves the records that a pattern names to constant attributes, constraints and native code."""
 
 import re
 from collections import ChainMap
@@ -6,20 +6,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from ir.builtin.attributes import Attribute
-from ir.dialects import signatures
-from ir.dialects.signatures import Signature
 from ir.drr.constraints import Constraint
-from ir.drr.definitions import defined_signature
+from ir.drr.errors import PatternError, Unmet
 from ir.drr.helpers.installed import InstalledHelpers
 from ir.drr.helpers.tables import Helper
 from ir.drr.helpers.user import UserHelper
+from ir.drr.interpreter import WHILE_MATCHING, run
 from ir.drr.parsing.cpp import parse_expression, simplify_predicate
+from ir.drr.parsing.declarations import Declarations
+from ir.drr.parsing.predicates import UndefinedPredicate, predicate_text
 from ir.drr.trees.expressions import (
     BinaryExpr,
     CallExpr,
     Expr,
     LiteralExpr,
     NativeCode,
+    Not,
+    Or,
     PlaceholderExpr,
     PlaceholderPack,
     Unresolved,
@@ -28,43 +31,11 @@ from ir.tablegen.records import Record, RecordKeeper
 from ir.text.source import Place
 
 _ENUM_CASE = re.compile(r"::mlir::(\w+)::(ComparisonDirection|ResultAccuracyMode)::(\w+)")
+_DEFAULT_ACCURACY = "ResultAccuracyMode::DEFAULT"  # StableHLO's ops have this if they state none.
 _ENUM_SPELLINGS = {
     "ComparisonDirection": "#{dialect}<comparison_direction {case}>",
     "ResultAccuracyMode": "#{dialect}.result_accuracy<mode = #{dialect}.result_accuracy_mode<{case}>>",
 }
-_CPP_NUMBER = re.compile(r"(-?\d+)(\.\d*)?([eE][-+]?\d+)?f?")
-
-
-def op_signature(record: Record) -> Signature | None:
-    """Returns the signature of the op that a record such as `TF_AddV2Op` or `StableHLO_MulOp` defines."""
-    built_in = signatures.of_class(record.name.replace("_", "::", 1)) if "_" in record.name else []
-    return built_in[0] if built_in else defined_signature(record)
-
-
-def constant_attribute(record: Record) -> Attribute | None:
-    """Returns the attribute of a `ConstantAttr`, converting its floats, lists and enums from C++'s syntax to MLIR's."""
-    if not record.is_a("ConstantAttr"):
-        return None
-    kind, text = record.get("attr"), record.get("value")
-    if not isinstance(kind, Record) or not isinstance(text, str):
-        return None
-    if case := _ENUM_CASE.fullmatch(text):
-        return Attribute(_ENUM_SPELLINGS[case[2]].format(dialect=case[1], case=case[3]))
-    spelling = "$0" if text.startswith('"') else kind.get("spelling")
-    if not isinstance(spelling, str):
-        return None
-    is_float = re.search(r"[ <x]f\d", spelling)
-    if is_float:
-        text = _CPP_NUMBER.sub(_as_mlir_float, text)
-    if text.startswith("{"):
-        is_scalar = re.search(r"tensor<[if]", spelling)
-        text = text.strip("{}") if is_scalar else text.replace("{", "[").replace("}", "]")
-    return Attribute(spelling.replace("$0", text))
-
-
-def _as_mlir_float(number: re.Match[str]) -> str:
-    whole, fraction, exponent = number.groups("")
-    return whole + (fraction or ".0") + exponent
 
 
 def unresolved(record: Record) -> Unresolved:
@@ -80,6 +51,7 @@ class Resolver:
 
     def __init__(self, records: RecordKeeper, helpers: Mapping[str, Helper]) -> None:
         self._records = records
+        self._declarations = Declarations(list(records.defs.values()))
         given = {name: UserHelper(name, function) for name, function in helpers.items()}
         self._user_helpers = ChainMap(given, InstalledHelpers())  # type: ignore[arg-type]
         self._parsed: dict[str, Expr | None] = {}  # Patterns share most of their C++, so they share its trees.
@@ -93,18 +65,45 @@ class Resolver:
 
     def constraint(self, record: Record, place: Place) -> Constraint:
         name = str(record)
-        is_type_constraint = False
+        is_type_constraint = admits_absent = False
         if self.has_user_helper(record):
             predicate: Expr = self._call_of_user_helper(name)
-        elif constant := constant_attribute(record):
-            predicate = BinaryExpr("==", PlaceholderExpr("_self"), LiteralExpr(constant))
+        elif record.is_a("ConstantAttr"):
+            predicate = BinaryExpr("==", PlaceholderExpr("_self"), self.constant(record, place))
+            if str(record.get("value")).endswith(_DEFAULT_ACCURACY):
+                predicate, admits_absent = Or((Not(PlaceholderExpr("_self")), predicate)), True
         else:
-            pred = record.get("predicate")
-            text = pred.get("text") if isinstance(pred, Record) else None
-            predicate = simplify_predicate(self._code_of(record, text, place))
+            try:
+                text = predicate_text(record.get("predicate"), self._records, place)
+            except UndefinedPredicate as error:
+                predicate = Unresolved(error.names) if error.names and not record.undefined else unresolved(record)
+            else:
+                predicate = simplify_predicate(self._code_of(record, text, place))
+                # mlir-tblgen looks at the text in this way, to see whether the predicate can take a null.
+                admits_absent = "!$_self" in text or "$_self" not in text
             is_type_constraint = record.is_a("TypeConstraint")
         summary = record.get("summary")
-        return Constraint(NativeCode(name, predicate), summary if isinstance(summary, str) else "", is_type_constraint)
+        code = NativeCode(name, predicate)
+        return Constraint(code, summary if isinstance(summary, str) else "", is_type_constraint, admits_absent)
+
+    def constant(self, record: Record, place: Place) -> Expr:
+        """Returns the attribute of a `ConstantAttr` as a literal or, if that cannot be built, the code that would."""
+        kind, text = record.get("attr"), record.get("value")
+        if not isinstance(kind, Record) or not isinstance(text, str):
+            return unresolved(record)
+        if case := _ENUM_CASE.fullmatch(text):
+            return LiteralExpr(Attribute(_ENUM_SPELLINGS[case[2]].format(dialect=case[1], case=case[3])))
+        call = kind.get("constBuilderCall")
+        if not isinstance(call, str):
+            return LiteralExpr(Attribute(text)) if text.startswith('"') else unresolved(kind)
+        code = NativeCode(str(record), self._code_of(record, call.replace("$0", text), place))
+        if not code.is_resolved:
+            return code.expression
+        try:
+            attribute = run(code, WHILE_MATCHING)
+        except (Unmet, PatternError):
+            return unresolved(record)
+        return LiteralExpr(attribute if attribute is None else Attribute.of(attribute))
 
     def native_code(self, record: Record, place: Place, has_builder: bool) -> NativeCode:
         """Returns the code of a `NativeCodeCall`. Only a result pattern has a builder to give to a user's helper."""
@@ -130,5 +129,5 @@ class Resolver:
     def _parse(self, text: str, place: Place) -> Expr | None:
         self._records.spend(len(text), place)
         if text not in self._parsed:
-            self._parsed[text] = parse_expression(text, self._user_helpers)
+            self._parsed[text] = parse_expression(text, self._user_helpers, self._declarations)
         return self._parsed[text]

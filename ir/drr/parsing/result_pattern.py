@@ -5,7 +5,9 @@ import re
 from ir.dialects.signatures import Signature
 from ir.drr.constraints import AppliedConstraint
 from ir.drr.parsing.dags import is_directive, operands_first, operator_of, require_arity
-from ir.drr.parsing.resolver import Resolver, constant_attribute, op_signature, unresolved
+from ir.drr.parsing.declarations import op_signature
+from ir.drr.parsing.resolver import Resolver, unresolved
+from ir.drr.trees.expressions import LiteralExpr, NativeCode
 from ir.drr.trees.results import (
     BindResult,
     BoundName,
@@ -87,8 +89,12 @@ class ResultPatternParser:
         if self._resolver.is_native(value):  # `Call:$x` hands `$x` over as `$_self`.
             arguments = [DagArgument(None, name, place)] if name else []
             return self._native_call(value, arguments, place, is_attribute_transformer=True)
-        constant = constant_attribute(value)
-        return ConstantArgument(constant) if constant else unresolved(value)
+        if not value.is_a("ConstantAttr"):
+            return unresolved(value)
+        constant = self._resolver.constant(value, self._place)
+        if isinstance(constant, LiteralExpr):
+            return ConstantArgument(constant.value)
+        return NativeCall(NativeCode(str(value), constant), (), place)
 
     def _native_call(
         self, record: Record, arguments: list[DagArgument], place: Place, is_attribute_transformer: bool = False

@@ -4,8 +4,9 @@ from types import MappingProxyType
 
 from ir.drr.constraints import CppMatcher, HelperMatcher, UnresolvedPattern
 from ir.drr.parsing.dags import is_directive, operands_first, operator_of, require_arity
-from ir.drr.parsing.resolver import Resolver, constant_attribute, op_signature
-from ir.drr.trees.expressions import NativeCode, Unresolved
+from ir.drr.parsing.declarations import op_signature
+from ir.drr.parsing.resolver import Resolver
+from ir.drr.trees.expressions import LiteralExpr, NativeCode, Unresolved
 from ir.rewriting.patterns import Leaf, NativePattern, OpPattern, Pattern, VariadicPattern
 from ir.tablegen.records import Dag, DagArgument, Record
 from ir.text.source import Place
@@ -78,7 +79,8 @@ class SourcePatternParser:
             return self._native(value, name) if self._resolver.is_native(operator_of(value)) else self.op(value, name)
         if not isinstance(value, Record):
             raise place.error("expected a name such as $x, a constraint, or an op in parentheses")
-        description = str(constant_attribute(value) or value.get("summary") or value)
+        constant = self._resolver.constant(value, self._place) if value.is_a("ConstantAttr") else None
+        description = str(constant.value if isinstance(constant, LiteralExpr) else value.get("summary") or value)
         return Leaf(name, self._resolver.constraint(value, self._place), description, place)
 
 

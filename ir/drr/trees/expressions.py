@@ -37,7 +37,7 @@ class PlaceholderPack(RuleNode):
 
 @dataclass(frozen=True)
 class ParameterRef(RuleNode):
-    """Stands for the parameter of an enclosing lambda."""
+    """Stands for a parameter or a local variable of an enclosing lambda."""
 
     name: str
 
@@ -75,7 +75,7 @@ class Not(RuleNode):
 
 @dataclass(frozen=True)
 class UnaryExpr(RuleNode):
-    """Applies `-`, `*` or `&`."""
+    """Applies `-`, `~`, `*` or `&`."""
 
     operator: str
     operand: Expr
@@ -87,7 +87,7 @@ class UnaryExpr(RuleNode):
 
 @dataclass(frozen=True)
 class BinaryExpr(RuleNode):
-    """Applies a comparison, an arithmetic operator, or the subscript `[]`."""
+    """Applies a comparison, an arithmetic or bitwise operator, or the subscript `[]`."""
 
     operator: str
     left: Expr
@@ -122,7 +122,7 @@ class InitListExpr(RuleNode):
 
 @dataclass(frozen=True)
 class LambdaExpr(RuleNode):
-    """Stands for a lambda that has one parameter and whose body is one `return`."""
+    """Stands for a lambda that has one parameter. Its statements are read as one expression."""
 
     parameter: str
     body: Expr
@@ -130,6 +130,19 @@ class LambdaExpr(RuleNode):
     @property
     def children(self) -> Sequence[RuleNode]:
         return (self.body,)
+
+
+@dataclass(frozen=True)
+class LetExpr(RuleNode):
+    """Evaluates `body` with `name` bound to `value`. It stands for a local variable, or a lambda called at once."""
+
+    name: str
+    value: Expr
+    body: Expr
+
+    @property
+    def children(self) -> Sequence[RuleNode]:
+        return self.value, self.body
 
 
 @dataclass(frozen=True)
@@ -172,6 +185,7 @@ Expr = (
     | ConditionalExpr
     | InitListExpr
     | LambdaExpr
+    | LetExpr
     | CallExpr
     | Unresolved
 )

@@ -1,0 +1,140 @@
+"""This module gives the C++ in a pattern the classes and enums that mlir-tblgen would generate from the file's ODS."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from ir.builtin.attributes import Attribute
+from ir.builtin.types import Type
+from ir.dialects import signatures
+from ir.dialects.signatures import Signature
+from ir.drr.definitions import defined_signature
+from ir.drr.errors import Unmet
+from ir.drr.helpers.classes import CLASSES, InstanceTest, built_in_class, op_test, spelled_as
+from ir.drr.helpers.numbers import EnumValue
+from ir.drr.helpers.tables import Helper
+from ir.ods.records import class_name
+from ir.tablegen.records import Record
+
+# These formats print an enum's case and nothing else, in `#dialect.mnemonic<case>` or in `#dialect<mnemonic case>`.
+_ENUM_FORMATS = {"`<`$value`>`": "#{dialect}.{mnemonic}<{case}>", "$value": "#{dialect}<{mnemonic} {case}>"}
+
+
+def op_signature(record: Record) -> Signature | None:
+    """Returns the signature of the op that a record such as `TF_AddV2Op` or `StableHLO_MulOp` defines."""
+    built_in = signatures.of_class(record.name.replace("_", "::", 1)) if "_" in record.name else []
+    return built_in[0] if built_in else defined_signature(record)
+
+
+class Declarations:
+    """Finds a C++ name among a file's records and then among the built-in classes. None means that it is unknown."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._records = records
+
+    def class_test(self, name: str) -> InstanceTest | None:
+        declared = self._find(name)
+        if not declared:
+            return built_in_class(name)
+        if ops := self.ops(name):
+            return op_test({signature.name for signature in ops})
+        return _instance_test(declared[0]) if len(declared) == 1 else None
+
+    def ops(self, name: str) -> list[Signature]:
+        """Returns the ops that a class could stand for. With no namespace, there may be several."""
+        declared = self._find(name)
+        if not declared:
+            return signatures.of_class(name)
+        return [signature for record in declared if record.is_a("Op") and (signature := op_signature(record))]
+
+    def enum_case(self, name: str) -> EnumValue | None:
+        enum_name, _, symbol = name.rpartition("::")
+        enums = [record for record in self._find(enum_name) if record.is_a("EnumInfo")]
+        cases = [case for enum in enums for case in _cases(enum) if case.get("symbol") == symbol]
+        return EnumValue(cases[0].get("value"), cases[0].get("str")) if len(cases) == 1 else None
+
+    def maker(self, name: str) -> Helper | None:
+        """Returns the `get` of an enum's attribute, or of a type that has no parameters."""
+        declared = self._find(name)
+        record = declared[0] if len(declared) == 1 else None
+        if record is None:
+            return None
+        if record.is_a("EnumAttrInfo"):
+            return lambda _, number: Attribute(f"{int(number)} : i{record.get('bitwidth')}")
+        dialect, mnemonic = _dialect_name(record), record.get("mnemonic")
+        if not dialect or not isinstance(mnemonic, str) or record.get("hasCustomAssemblyFormat"):
+            return None
+        if record.is_a("TypeDef") and not record.get("parameters").arguments:
+            return lambda _: Type.of(f"!{dialect}.{mnemonic}")
+        spelling = _ENUM_FORMATS.get("".join(str(record.get("assemblyFormat")).split()))
+        if not record.is_a("EnumAttr") or not spelling:
+            return None
+        enum = record.get("enum")
+        return lambda _, number: Attribute(
+            spelling.format(dialect=dialect, mnemonic=mnemonic, case=_print_case(enum, number))
+        )
+
+    def _find(self, name: str) -> list[Record]:
+        namespace, _, unqualified = name.removeprefix("::").rpartition("::")
+        candidates = self._by_class.get(unqualified, ())
+        return [record for record in candidates if not namespace or _namespace(record).endswith(f"::{namespace}")]
+
+    @cached_property
+    def _by_class(self) -> dict[str, list[Record]]:
+        by_class = defaultdict(list)
+        for record in self._records:
+            for name in _class_names(record):
+                by_class[name].append(record)
+        return by_class
+
+
+def _class_names(record: Record) -> Iterator[str]:
+    if record.is_a("Op"):
+        yield class_name(record)
+    elif record.is_a("AttrOrTypeDef") and _dialect_name(record) != "builtin":
+        yield str(record.get("cppClassName"))
+    elif record.is_a("EnumInfo"):
+        yield str(record.get("className"))
+        if record.get("genSpecializedAttr"):
+            yield str(record.get("specializedAttrClassName"))
+
+
+def _namespace(record: Record) -> str:
+    dialect = record.get("dialect")
+    owner = dialect if isinstance(dialect, Record) and not record.get("cppNamespace") else record
+    return f"::{owner.get('cppNamespace')}"
+
+
+def _dialect_name(record: Record) -> str | None:
+    dialect = record.get("dialect")
+    return dialect.get("name") if isinstance(dialect, Record) else None
+
+
+def _instance_test(record: Record) -> Callable[[Any], bool] | None:
+    if record.is_a("EnumAttrInfo"):
+        type, is_integer = Type.of(f"i{record.get('bitwidth')}"), CLASSES["IntegerAttr"]
+        numbers = {case.get("value") for case in _cases(record)}
+        takes_any = record.is_a("BitEnumBase")
+        return lambda item: is_integer(item) and item.implied_type == type and (takes_any or item.value in numbers)
+    dialect, mnemonic = _dialect_name(record), record.get("mnemonic")
+    if not dialect or not isinstance(mnemonic, str):
+        return None
+    name = rf"{re.escape(dialect)}[.<]{re.escape(mnemonic)}(?![\w.])"
+    return spelled_as(f"!{name}", Type) if record.is_a("TypeDef") else spelled_as(f"#{name}")
+
+
+def _cases(enum: Record) -> list[Record]:
+    return [case for case in enum.get("enumerants") or () if isinstance(case.get("value"), int)]
+
+
+def _print_case(enum: Record, number: int) -> str:
+    """Prints an enum's value as its case or, in a bit enum, as the cases of its bits."""
+    names: dict[int, str] = {case.get("value"): case.get("str") for case in _cases(enum)}
+    if number in names:
+        return names[number]
+    bits = [bit for bit in names if bit.bit_count() == 1 and bit & number]
+    if not enum.is_a("BitEnumBase") or sum(bits) != number:
+        raise Unmet(f"{number} is not a case of {enum}")
+    return str(enum.get("separator")).join(names[bit] for bit in bits)
