@@ -62,12 +62,10 @@ def as_function(target: Any) -> Callable[..., Any]:
 
 
 def warn(problem: Problem) -> None:
-    """Logs a plug-in's failure once, which by default prints it on standard error."""
-    import logging
-
+    """Logs a plug-in's failure once."""
     if problem not in _failures:
         _failures.append(problem)
-        logging.getLogger("explorer").warning("%s", problem)
+        problem.log()
 
 
 def failures() -> list[Problem]:

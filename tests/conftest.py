@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 
 import pytest
@@ -89,3 +90,11 @@ def function():
         )
 
     return build
+
+
+@pytest.fixture
+def pix(tmp_path, monkeypatch):
+    """A copy of the tutorial's folder, for a user who has agreed to nothing."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(explorer.sample("pix"), tmp_path.resolve() / "pix", ignore=ignored)

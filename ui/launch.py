@@ -34,6 +34,14 @@ def main() -> None:
     )
     parser.add_argument("--rules", action="append", default=[], help="a pack, a .td file, or a .py file, which is run")
     parser.add_argument("--include", "-I", action="append", type=Path, default=[], help="where includes are")
+    parser.add_argument(
+        "--dialect", action="append", default=[], help="a .td file of ODS, or a .py file of meanings, which is run"
+    )
+    project = parser.add_mutually_exclusive_group()
+    project.add_argument(
+        "--trust-project", action="store_true", help="use all that ir-explorer.toml names, Python too, without asking"
+    )
+    project.add_argument("--no-project", action="store_true", help="ignore ir-explorer.toml")
     options = parser.parse_args()
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         if not options.screenshot:
@@ -57,13 +65,21 @@ def main() -> None:
     qInstallMessageHandler(None)
     tune_interpreter()
 
+    from explorer.configuration import Options
     from ui.window import Window
 
     window = Window()
     window.show()
+    window.workspace.tabs.options = Options(
+        dialects=tuple(options.dialect),
+        include_dirs=tuple(options.include),
+        uses_project=not options.no_project,
+        trusts_project=options.trust_project,
+        needs_rules=True,
+    )
     window.workspace.open(options.files or samples.files_of(samples.FIRST))
-    if options.rules or options.include:
-        window.workspace.add_rules(options.rules, options.include)
+    if options.rules:
+        window.workspace.add_rules(options.rules)
     failures: list[str] = []
     if options.screenshot:
 

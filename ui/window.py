@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QMainWindow, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QWidget
 
+from explorer.project.trust import Question
 from explorer.session.workspace import Workspace
 from ir.text.source import Problem
 from ui.commands import save_dialogs
@@ -25,6 +26,7 @@ from ui.graph.view import GraphView
 from ui.notebook import dialogs as notebook_dialogs
 from ui.panels.registry import PANELS
 from ui.widgets import look
+from ui.widgets.questions import offer_choices
 
 if TYPE_CHECKING:
     from ui.notebook.panel import NotebookPanel
@@ -70,6 +72,7 @@ class Window(QMainWindow):
         self.graph.setFocus()
         workspace.events.notebooks.subscribe(self._follow_notebooks)
         workspace.events.steps.subscribe(lambda: self.docks.follow(workspace.document))
+        workspace.events.question.subscribe(self._ask)
         self._poll = QTimer(self, interval=_DISK_POLL)
         self._poll.timeout.connect(workspace.follow_disk)
         self._poll.start()
@@ -82,6 +85,13 @@ class Window(QMainWindow):
 
     def _call(self, function: Callable[[], None]) -> None:
         function()
+
+    def _ask(self, question: Question) -> None:
+        offer_choices(
+            self,
+            f"{question.text}\n\nDo you agree?",
+            {QMessageBox.StandardButton.Yes: partial(self.workspace.agree, question)},
+        )
 
     def _follow_notebooks(self) -> None:
         from ui.notebook.panel import NotebookPanel

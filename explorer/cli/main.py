@@ -14,7 +14,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import explorer
-from explorer.cli.output import BAD_INPUT, escaped_output, print_ir, print_json, print_problems, print_table, progress
+from explorer.cli.output import BAD_INPUT, escaped_output, print_ir, print_json, print_table, progress
+from explorer.cli.reading import Reader, read_parts
+from explorer.rewriting.packs import pack_summaries
 from ir.files.modules import Modules
 from ir.files.writing import refuse_overwriting_inputs
 from ir.module import Module
@@ -38,30 +40,36 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for script
 PartOption = Annotated[int | None, typer.Option(help="Only this part, dump or file, counted from 0.")]
 
 
-def _read_parts(file: str, part: int | None, modules: Modules | None = None) -> list[Module]:
-    """Reads one part of a file, or all. It prints the problems of each, and then exits if any could not be read."""
-    modules = modules or Modules.at(file)
-    if part is not None and part not in range(len(modules)):
-        raise InputError(Problem(f"there is no part {part}; the parts are 0 to {len(modules) - 1}", file))
-    chosen = []
-    numbers = range(len(modules)) if part is None else [part]
-    for number in numbers:
-        try:
-            with progress("Reading"):
-                chosen.append(modules[number])
-            problems = chosen[-1].problems
-        except InputError as error:
-            problems = [error.problem]
-        print_problems(problems)
-    if len(chosen) < len(numbers):
-        raise typer.Exit(BAD_INPUT)
-    return chosen
+def _repeated_option(help: str, *flags: str) -> Any:
+    return typer.Option(*flags, help=f"{help} May be repeated.", show_default=False)
+
+
+DialectOption = Annotated[
+    list[str] | None, _repeated_option("A .td file of ODS, or a .py file of meanings (which is run).", "--dialect")
+]
+IncludeOption = Annotated[list[Path] | None, _repeated_option("Where to look for includes.", "--include", "-I")]
+ProjectOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--trust-project/--no-project",
+        help="Use all that ir-explorer.toml names, Python too, without asking; or ignore that file.",
+        show_default=False,
+    ),
+]
 
 
 @app.command()
-def stats(file: FileArgument, part: PartOption = None, json: JsonOption = False) -> None:
+def stats(
+    file: FileArgument,
+    dialect: DialectOption = None,
+    include: IncludeOption = None,
+    project: ProjectOption = None,
+    part: PartOption = None,
+    json: JsonOption = False,
+) -> None:
     """Count the ops, by name."""
-    counts = Counter(op.name for module in _read_parts(file, part) for op in module.walk())
+    modules = Reader(dialect, include, project).read(file, part)
+    counts = Counter(op.name for module in modules for op in module.walk())
     ranked = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
     if json:
         print_json({"total": counts.total(), "ops": dict(ranked)})
@@ -73,12 +81,15 @@ def stats(file: FileArgument, part: PartOption = None, json: JsonOption = False)
 def print_text(
     file: FileArgument,
     generic: Annotated[bool, typer.Option("--generic", help="Use MLIR's generic form for every op.")] = False,
+    dialect: DialectOption = None,
+    include: IncludeOption = None,
+    project: ProjectOption = None,
     part: PartOption = None,
     json: JsonOption = False,
 ) -> None:
     """Print the IR."""
-    modules = Modules.at(file)
-    texts = [module.to_text(generic) for module in _read_parts(file, part, modules)]
+    modules = Reader(dialect, include, project).open(file)
+    texts = [module.to_text(generic) for module in read_parts(modules, part)]
     if json:
         print_json({"modules": texts})
     else:
@@ -91,6 +102,9 @@ def draw(
     file: FileArgument,
     output: Annotated[Path, typer.Option("--output", "-o", help="The picture: .svg, .png, .pdf or .dot.")],
     expand: Annotated[bool, typer.Option("--expand", help="Open every group.")] = False,
+    dialect: DialectOption = None,
+    include: IncludeOption = None,
+    project: ProjectOption = None,
     part: PartOption = 0,
 ) -> None:
     """Draw the graph, as the window first shows it."""
@@ -99,14 +113,10 @@ def draw(
     from explorer.graph.outline import Outline
     from explorer.graph.scene import Scene
 
-    module = _read_parts(file, part)[0]
+    module = Reader(dialect, include, project).read(file, part)[0]
     with progress("Drawing"):
         outline = Outline(module)
         save(Scene(outline, outline.all_groups() if expand else first_view(outline)), output)
-
-
-def _repeated_option(help: str, *flags: str) -> Any:
-    return typer.Option(*flags, help=f"{help} May be repeated.", show_default=False)
 
 
 @app.command()
@@ -114,7 +124,6 @@ def rewrite(
     file: FileArgument,
     rules: Annotated[list[str] | None, _repeated_option("A .td file, a .py file (which is run), or a pack.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Run each step before and after, and compare.")] = False,
-    include: Annotated[list[Path] | None, _repeated_option("Where to look for includes.", "--include", "-I")] = None,
     only: Annotated[list[str] | None, _repeated_option("Use just this rule.")] = None,
     disable: Annotated[list[str] | None, _repeated_option("Switch off this rule.")] = None,
     top_down: Annotated[bool | None, typer.Option("--top-down/--bottom-up", help="Which op is tried first.")] = None,
@@ -129,23 +138,31 @@ def rewrite(
     stats: Annotated[bool, typer.Option("--stats", help="List each rule's tries, hits and time.")] = False,
     export: Annotated[Path | None, typer.Option(help="A lit test to write for the first that differs.")] = None,
     pipeline: Annotated[str | None, typer.Option(help='A command to run for its passes: "mlir-opt --cse".')] = None,
+    dialect: DialectOption = None,
+    include: IncludeOption = None,
+    project: ProjectOption = None,
     part: PartOption = None,
     json: JsonOption = False,
 ) -> None:
     """Apply rules until none matches, and print the steps and the IR. With no rules, list the passes of a log."""
     check = check or export is not None
-    if not rules or pipeline:
+    if rules and pipeline:
+        raise InputError(Problem("give either --rules or --pipeline"))
+    reader = Reader(dialect, include, project, runs=True)
+    unread = Modules.at(file)
+    lists_passes = bool(pipeline) or (unread.are_dumps and not rules)
+    configuration = reader.configuration(file, None if lists_passes else rules or ())
+    opened = unread.using(configuration.dialects)
+    origins = rules or configuration.rules
+    refuse_overwriting_inputs([export], [file, *origins, *configuration.dialect_files])
+    if lists_passes or not origins:
         from explorer.cli.passes_report import report
 
-        if rules:
-            raise InputError(Problem("give either --rules or --pipeline"))
-        refuse_overwriting_inputs([export], [file])
-        raise typer.Exit(report(_timeline(file, part, pipeline), check, json, export))
+        raise typer.Exit(report(_timeline(opened, part, pipeline), check, json, export))
     from explorer.cli import rewrite_report
 
-    modules = _read_parts(file, part)
-    loaded = explorer.load_rules(rules, include or ())
-    refuse_overwriting_inputs([export], [file, *rules])
+    modules = read_parts(opened, part)
+    loaded = configuration.load_rules(origins)
     options = rewrite_report.RewriteOptions(
         check=check,
         only=only or (),
@@ -161,38 +178,43 @@ def rewrite(
     )
     traces = [rewrite_report.run_rules(module, loaded, options) for module in modules]
     if export:
-        rewrite_report.export_first_difference(export, traces, rules, include or ())
+        rewrite_report.export_first_difference(export, traces, origins, configuration)
     raise typer.Exit(rewrite_report.report(traces, options, json))
 
 
-def _timeline(file: str, part: int | None, pipeline: str | None) -> "Timeline":
+def _timeline(modules: Modules, part: int | None, pipeline: str | None) -> "Timeline":
     """Returns the passes of a log or, with `pipeline`, of that command run on a file."""
     from explorer.rewriting.passes import Timeline
     from explorer.rewriting.pipeline import offered_command
 
-    modules = Modules.at(file)
     if pipeline:
-        module = _read_parts(file, part or 0, modules)[0]
+        module = read_parts(modules, part or 0)[0]
         with progress("Running the pipeline"):
             return explorer.passes(module, pipeline)
     if not modules.are_dumps:
         offer = offered_command(modules.parts[0].read())
         hint = f"; its RUN line suggests --pipeline {shlex.quote(offer)}" if offer else ""
-        raise InputError(Problem(f"this is no pass log, so give --rules or --pipeline{hint}", file))
+        raise InputError(Problem(f"this is no pass log, so give --rules or --pipeline{hint}", modules.name))
     with progress("Listing passes"):
         return Timeline(modules)
 
 
 @app.command()
 def packs(json: JsonOption = False) -> None:
-    """List the built-in packs of rules."""
-    from explorer.rewriting.packs import PACKS
-
-    summaries = {name: pack.summary for name, pack in PACKS.items()}
+    """List the packs of rules, built in or from plug-ins."""
+    summaries = pack_summaries()
     if json:
         print_json(summaries)
     else:
         print_table(summaries.items(), "<<")
+
+
+@app.command()
+def plugins(json: JsonOption = False) -> None:
+    """Load all that the installed plug-ins add, and list it with any fault."""
+    from explorer.cli.plugins_report import report
+
+    raise typer.Exit(report(json))
 
 
 @app.command()
@@ -217,6 +239,9 @@ def run(
     roofline: Annotated[bool, typer.Option("--roofline", help="Measure the device, and hold each op to it.")] = False,
     beside: Annotated[str | None, typer.Option(help="An earlier file, to time side by side.")] = None,
     beside_device: Annotated[str | None, typer.Option(help="A second device, to time side by side.")] = None,
+    dialect: DialectOption = None,
+    include: IncludeOption = None,
+    project: ProjectOption = None,
     part: PartOption = 0,
     json: JsonOption = False,
 ) -> None:
@@ -232,9 +257,10 @@ def run(
         program.warns = False  # The report prints them, with their places.
         return program
 
-    module = _read_parts(file, part)[0]
+    reader = Reader(dialect, include, project, runs=True)
+    module = reader.read(file, part)[0]
     given = read_options(input or [])
-    read_paths = [file, beside]
+    read_paths = [file, beside, *(dialect or ())]
     for option in input or ():
         read_paths += [option, option.partition("=")[2]]  # It is either FILE or NAME=FILE.
     written_paths = [save, *(timings or ())]
@@ -257,7 +283,7 @@ def run(
         unfused = program.on(program.device) if fuse else program
         raise typer.Exit(run_report.report_search(module, unfused, against, json))
     if beside or beside_device:
-        other_module = _read_parts(beside, 0)[0] if beside else module
+        other_module = reader.read(beside, 0)[0] if beside else module
         other_result = run_report.measure(prepare(other_module, beside_device or device), repeats)
         raise typer.Exit(run_report.report_side_by_side(other_result, result, json))
     raise typer.Exit(run_report.report(program, result, compare, roofline, json))
@@ -279,13 +305,17 @@ def diff(
     before: FileArgument,
     after: FileArgument,
     parts: Annotated[tuple[int, int], typer.Option(help="Which part or dump of each, counted from 0.")] = (0, 0),
+    dialect: DialectOption = None,
+    include: IncludeOption = None,
+    project: ProjectOption = None,
     json: JsonOption = False,
 ) -> None:
     """List the added, removed and changed ops, matched by structure and not by SSA name."""
     from explorer.cli.diff_report import report
     from explorer.diff.changes import Diff
 
-    sides = _read_parts(before, parts[0])[0], _read_parts(after, parts[1])[0]
+    reader = Reader(dialect, include, project)
+    sides = reader.read(before, parts[0])[0], reader.read(after, parts[1])[0]
     with progress("Comparing"):
         found = Diff(*sides)
     raise typer.Exit(report(found, json))

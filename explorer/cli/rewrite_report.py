@@ -8,9 +8,11 @@ from typing import Any
 
 from explorer.checking.verdict import Check
 from explorer.cli.checks import check_lines, check_record, exit_status, totals, totals_line
-from explorer.cli.output import SUCCESS, print_ir, print_json, progress, table_lines
+from explorer.cli.output import SUCCESS, print_ir, print_json, print_problems, progress, table_lines
+from explorer.configuration import Configuration
 from explorer.formatting import bindings_text, counted, duration_text, op_label
 from explorer.rewriting.folding_and_dce import FOLDING_AND_DCE
+from explorer.rewriting.opaque_ops import read_for
 from explorer.rewriting.trace import Attempt, Step, Trace
 from ir.core import Op
 from ir.module import Module
@@ -42,7 +44,7 @@ class RewriteOptions:
 @progress("Rewriting")
 def run_rules(module: Module, rules: Sequence[Rule], options: RewriteOptions) -> Trace:
     """Takes the picked matches, and then steps until nothing matches or an option says to stop."""
-    trace = Trace(module, rules, options.top_down)
+    trace = Trace(read_for(module, rules), rules, options.top_down)
     disabled = list(options.disable)
     if options.only:
         enabled = {*map(trace.rule_named, options.only), *FOLDING_AND_DCE}
@@ -71,6 +73,7 @@ def run_rules(module: Module, rules: Sequence[Rule], options: RewriteOptions) ->
 def report(traces: Sequence[Trace], options: RewriteOptions, as_json: bool) -> int:
     """Prints the steps and the final IR of each part of a file, and returns the exit status."""
     left_out = _warn_of_missing_helpers(traces)
+    print_problems(filter(None, (trace.opaque_warning() for trace in traces)))
     checks = [step.check for trace in traces for step in trace.steps]
     sections_by_part = [_sections(trace, options) for trace in traces]
     if options.at and not any(sections["why_not"] for sections in sections_by_part):
@@ -92,13 +95,13 @@ def report(traces: Sequence[Trace], options: RewriteOptions, as_json: bool) -> i
 
 
 def export_first_difference(
-    path: Path, traces: Sequence[Trace], origins: Sequence[str], include_dirs: Sequence[Path]
+    path: Path, traces: Sequence[Trace], origins: Sequence[str], configuration: Configuration
 ) -> None:
     """Writes a lit test of the first step that differs, if there is one."""
     for trace in traces:
         for step in trace.steps:
             if step.verdict == "differs":
-                trace.save_test(path, step, origins, include_dirs)
+                trace.save_test(path, step, origins, configuration.include_dirs, configuration.dialect_files)
                 return
 
 

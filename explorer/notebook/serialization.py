@@ -11,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from explorer.configuration import installed_dialects
 from explorer.naming import keys_of
 from explorer.rewriting.packs import PACKS
 from ir.core import Op
@@ -41,7 +42,7 @@ def serialize_module(module: Module, selection: Collection[Op]) -> Payload:
 
 
 def deserialize_module(payload: Payload) -> Module:
-    return read_module(Source(payload["text"], payload["name"]), recover=True)
+    return read_module(Source(payload["text"], payload["name"]), recover=True, dialects=installed_dialects())
 
 
 def _serialize_trace(trace: Trace, selection: Collection[Op]) -> Payload:

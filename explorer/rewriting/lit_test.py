@@ -9,7 +9,7 @@ from pathlib import Path
 from explorer.checking import refinement
 from explorer.checking.subjects.step import StepSides
 from explorer.checking.verdict import Check, Example
-from explorer.rewriting.packs import PACKS
+from explorer.rewriting.packs import is_pack
 from explorer.running.reproducer import as_function
 from ir.analysis.subgraph import Subgraph, free_values
 from ir.builtin.attributes import Attribute
@@ -23,7 +23,13 @@ from kernels.primitives.dtypes import Array
 
 
 def write_lit_test(
-    path: Path, module: Module, rewrite: Rewrite, check: Check, origins: Sequence[str], include_dirs: Sequence[Path]
+    path: Path,
+    module: Module,
+    rewrite: Rewrite,
+    check: Check,
+    origins: Sequence[str],
+    include_dirs: Sequence[Path],
+    dialects: Sequence[str],
 ) -> None:
     """Writes a test of the rewrite that was last applied to a module.
 
@@ -31,13 +37,14 @@ def write_lit_test(
     """
     rule = rewrite.match.rule
     source = rule.place.source
-    refuse_overwriting_inputs([path], [module.source.name, source.name, *origins])
+    refuse_overwriting_inputs([path], [module.source.name, source.name, *origins, *dialects])
     body = _test_body(module, rewrite, check)
     if rule.record and not stamp_of(source.name):  # Its patterns were in a notebook's cell.
         rules_path = path.with_suffix(".rules.td")
         write_atomically(rules_path, source.text)
         origins = [*origins, str(rules_path)]
     options = [f"--rules {_path_argument(origin, path.parent)}" for origin in origins or [source.name]]
+    options += [f"--dialect {_path_argument(dialect, path.parent)}" for dialect in dialects]
     options += [f"-I {_path_argument(str(folder), path.parent)}" for folder in include_dirs]
     header = f"// RUN: irx rewrite %s {' '.join(options)} --only {_quoted(rule.name)} --check\n//\n"
     write_atomically(path, header + _comment(f"{rule.name} changes the numbers: {check.reason}") + body)
@@ -45,7 +52,7 @@ def write_lit_test(
 
 def _path_argument(path_or_pack: str, test_folder: Path) -> str:
     """Returns a pack's name as it is, and a path relative to `%S`, for which lit substitutes the test's folder."""
-    if path_or_pack in PACKS:
+    if is_pack(path_or_pack):
         return _quoted(path_or_pack)
     return "%S/" + _quoted(Path(os.path.relpath(path_or_pack, test_folder)).as_posix())
 

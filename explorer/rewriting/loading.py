@@ -9,8 +9,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from explorer.rewriting.packs import PACKS
+from explorer.rewriting.installed import files_loader
+from explorer.rewriting.packs import PACKS, pack_summaries
 from explorer.rules import MarkedHelper
+from ir import plugins
 from ir.dialects.meanings import Meaning, collecting_meanings
 from ir.dialects.registry import Extension
 from ir.drr.loader import read_rules, rules_in
@@ -104,9 +106,12 @@ def _definitions_in(source: RuleSource) -> list[object]:
             return [file]
         members = vars(import_module(f"explorer.rewriting.packs.{file.stem}"))
         return list(members.get("RULES", ())) or [member for member in members.values() if isinstance(member, Rule)]
+    if isinstance(source, str) and (entry := plugins.entry_points("packs").get(source)):
+        return list(entry.load(files_loader(entry, load_rules)))
     path = Path(source)
     if not path.suffix and not path.exists() and source != "-":
-        raise InputError(Problem(f"expected a file of rules or one of these packs: {', '.join(PACKS)}", str(source)))
+        packs = ", ".join(pack_summaries())
+        raise InputError(Problem(f"expected a file of rules or one of these packs: {packs}", str(source)))
     if path.suffix == ".py":
         return _python_definitions(path)
     return [path]

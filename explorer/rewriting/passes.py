@@ -90,7 +90,7 @@ class Timeline:
                 has_banner = "IR Dump" in source.text[:40]
                 key = hash(source.text.partition("\n")[2] if has_banner else source.text)
                 if key not in cache:
-                    module = read_module(source)
+                    module = read_module(source, dialects=self.dumps.dialects)
                     cache[key] = split_into_symbols(module)
                     self._device_attributes = self._device_attributes or device_attributes(module)
             except InputError as error:
@@ -179,7 +179,8 @@ class Timeline:
         write_atomically(Path(path), text)
 
     def _parse(self, symbols: Iterable[SymbolText]) -> Module:
-        return read_module(Source(module_text(symbols, self._device_attributes), self.dumps.name), recover=True)
+        source = Source(module_text(symbols, self._device_attributes), self.dumps.name)
+        return read_module(source, recover=True, dialects=self.dumps.dialects)
 
     def _checks(self, of: Pass, last_checked: dict[str, Symbols]) -> Iterator[Check]:
         """Yields a check for each entry point that a pass affects, and for each change that no entry point covers.
@@ -254,12 +255,10 @@ def _how_entry_was_lost(before: SymbolText, after: SymbolText | None) -> str:
     return ""
 
 
-def passes(source: str | Path | Module, pipeline: str | Sequence[str] | None = None) -> Timeline:
-    """Returns the timeline of a pass log or a folder of dumps or, with `pipeline`, of that command run on a module."""
+def timeline_of(source: Module | Modules, pipeline: str | Sequence[str] | None) -> Timeline:
+    """Returns the timeline of some dumps or, with `pipeline`, of that command run on a module."""
     if pipeline is not None:
-        module = source if isinstance(source, Module) else Modules.at(source)[0]
-        return Timeline(*run_pipeline(module, pipeline))
-    dumps = None if isinstance(source, Module) else Modules.at(source)
-    if dumps is None or not dumps.are_dumps:
-        raise InputError(Problem("expected a log of IR dumps, or a folder of them", str(source)))
-    return Timeline(dumps)
+        return Timeline(*run_pipeline(source if isinstance(source, Module) else source[0], pipeline))
+    if isinstance(source, Module) or not source.are_dumps:
+        raise InputError(Problem("expected a log of IR dumps, or a folder of them", source.name))
+    return Timeline(source)

@@ -48,7 +48,8 @@ def run_pipeline(
     if not dumps:
         raise InputError(failure)
     parts = [Part(INPUT, lambda: Source(text, "<input>")), *dumps]
-    return Modules(parts, f"<{words[0]}>", "\n", are_dumps=True), [failure] if status else []
+    modules = Modules(parts, f"<{words[0]}>", "\n", are_dumps=True, dialects=module.dialects)
+    return modules, [failure] if status else []
 
 
 def _run_tool(words: list[str], text: str, is_stopped: Callable[[], bool]) -> tuple[int, str]:

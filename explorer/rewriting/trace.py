@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from heapq import nlargest
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from explorer.formatting import op_label
 from explorer.naming import OpKey, keys_of, select
 from explorer.rewriting.folding_and_dce import FOLDING_AND_DCE
 from explorer.rewriting.lit_test import write_lit_test
+from explorer.rewriting.opaque_ops import opaque_warning, read_for
 from ir.core import Op
 from ir.module import Module, gc_paused
 from ir.rewriting.driver import Driver, Rewrite
@@ -296,7 +297,12 @@ class Trace:
             self.branches.append(self.steps)
 
     def save_test(
-        self, path: str | Path, step: Step | None = None, origins: Sequence[str] = (), include_dirs: Sequence[Path] = ()
+        self,
+        path: str | Path,
+        step: Step | None = None,
+        origins: Sequence[str] = (),
+        include_dirs: Sequence[Path] = (),
+        dialects: Sequence[str] = (),
     ) -> None:
         """Writes a lit test of a step that differs, by default the first. Its rules come from any `origins`."""
         step = step or next((each for each in self.steps if each.verdict == "differs"), None)
@@ -306,9 +312,16 @@ class Trace:
             raise InputError(Problem("only a step that differs can be exported as a test"))
         with self.visiting():
             self.go_to(self.steps.index(step) + 1)
-            write_lit_test(Path(path), self.module, step.rewrite, step.check, origins, include_dirs)
+            write_lit_test(Path(path), self.module, step.rewrite, step.check, origins, include_dirs, dialects)
 
     # Diagnostics
+
+    def opaque_warning(self) -> Problem | None:
+        """Says that ops are opaque to the rules, if none of the given rules has fired or matches now."""
+        matches = chain((step.rewrite.match for step in self.steps), self.matches())
+        if any(match.rule not in FOLDING_AND_DCE for match in matches):
+            return None
+        return opaque_warning(self.module, [rule for rule in self.rules if rule.name not in self.disabled])
 
     def maker_of(self, op: Op) -> int | None:
         """Returns the number of the step that made an op, counted from 1."""
@@ -380,6 +393,9 @@ def rewrite(
 ) -> Trace:
     """Applies rules to a copy of `module` until none matches, or for a number of `steps`."""
     with gc_paused(not check):
-        trace = Trace(module.clone(), rules, top_down, check)
+        rules = list(rules)
+        trace = Trace(read_for(module, rules).clone(), rules, top_down, check)
         trace.advance(steps)
+    if steps is None and (warning := trace.opaque_warning()):
+        warning.log()
     return trace

@@ -7,6 +7,7 @@ from pathlib import Path
 from explorer.graph.outline import Outline
 from explorer.graph.painting import Decorations
 from explorer.session.files.origin import FileOrigin
+from explorer.session.files.settings import Settings
 from explorer.session.files.storage import Storage
 from explorer.session.model.events import Events
 from explorer.session.model.model import Model
@@ -28,15 +29,17 @@ from ir.text.source import Problem
 class Document:
     """A Document is what one tab shows. None of its parts knows of it."""
 
-    def __init__(self, model: Model, events: Events, runner: Runner, origin: FileOrigin | str) -> None:
+    def __init__(
+        self, model: Model, events: Events, runner: Runner, origin: FileOrigin | str, settings: Settings
+    ) -> None:
         """Lays out the module, so it must be called on the model executor. A diff has a name for its `origin`."""
-        self.model = model
+        self.model, self.settings = model, settings
         self.listing = SourceListing(model, events)
         self.drawing = DocumentDrawing(model, events, self.listing)
         self.selection = Selection(self.drawing, events)
         self.navigation = Navigation(model.executor, self.drawing, self.selection)
         self.inspector = Inspector(model, events, self.drawing, self.selection)
-        self.rule_set = RuleSet(model.executor, events)
+        self.rule_set = RuleSet(model.executor, events, settings)
         self.steps = Stepper(model, events, self.selection)
         self.diagnostics = MatchDiagnostics(model, events, self.selection)
         self.runs = Runs(model, events, self.selection, runner)
@@ -48,6 +51,7 @@ class Document:
         model.changed.subscribe(self._follow_change)
         self.drawing.redrawn.subscribe(self._follow_redraw)
         self.rule_set.loaded.subscribe(self.steps.use_rules)
+        settings.changed.subscribe(self._follow_settings)
         self.runs.added.subscribe(lambda: self.drawing.colour_by("time"))
 
     @property
@@ -69,9 +73,15 @@ class Document:
     @property
     def problems(self) -> list[Problem]:
         of_file = (self.storage.error, self.storage.warning) if self.storage else ()
-        of_rules = (self.rule_set.error, self.steps.progress.error)
+        of_rules = (self.rule_set.error, self.steps.progress.error, self.steps.progress.warning)
         of_passes = self.passes.timeline.problems if self.passes and self.passes.timeline else []
-        return [*filter(None, (*of_file, *of_rules)), *of_passes, *self.drawing.outline.module.problems]
+        of_module = self.drawing.outline.module.problems
+        return [
+            *filter(None, (self.settings.error, *of_file, *of_rules)),
+            *of_passes,
+            *of_module,
+            *self.settings.problems,
+        ]
 
     def decor(self) -> Decorations:
         timings = self.runs.result.timings if self.runs.result else ()
@@ -83,6 +93,13 @@ class Document:
     def follow_steps_closely(self, is_wanted: bool) -> None:
         self.drawing.steps_in_close_up = is_wanted
         self.model.change("Laying out", lambda: None, is_step=True)
+
+    def _follow_settings(self) -> None:
+        if self.storage:
+            self.storage.use_dialects(self.settings.configuration.dialects)
+            self.rule_set.follow_settings()
+            if self.passes:
+                self.passes.use_dialects(self.settings.configuration.dialects)
 
     def _follow_change(self, is_step: bool) -> None:
         self.runs.invalidate()

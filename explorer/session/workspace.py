@@ -5,12 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from explorer.events import Post
+from explorer.project.trust import Question
 from explorer.session.document import Document
 from explorer.session.model.events import Events
 from explorer.session.notebooks.notebooks import Notebooks
 from explorer.session.running.runner import Runner
 from explorer.session.tabs.action_log import ActionLog
 from explorer.session.tabs.tabs import Tabs
+from ir import plugins
 from ir.files.modules import Modules
 from ir.text.decoding import normalized
 from ir.text.source import Problem, Source
@@ -23,6 +25,8 @@ class Workspace:
         self.runner = Runner(post, self.events, self.log.report)
         self.tabs = Tabs(post, self.events, self.log, self.runner)
         self.notebooks = Notebooks(post, self.tabs)
+        self._asked: set[str] = set()
+        self.events.unagreed.subscribe(self._ask_once)
 
     @property
     def document(self) -> Document | None:
@@ -45,19 +49,22 @@ class Workspace:
 
     @property
     def problems(self) -> list[Problem]:
-        return [*self.log.errors, *self.document.problems] if self.document else self.log.errors
+        return [*self.log.errors, *(self.document.problems if self.document else ()), *plugins.failures()]
 
     @property
     def failures(self) -> list[Problem]:
         """Returns the reasons why files could not be opened."""
-        problems = [*self.log.errors, *(document.rule_set.error for document in self.tabs.documents)]
+        problems = [
+            *self.log.errors,
+            *(each.error for document in self.tabs.documents for each in (document.settings, document.rule_set)),
+        ]
         return [problem for problem in problems if problem and problem.severity == "error"]
 
     def open(self, paths: Sequence[Path]) -> None:
         """Opens IR and notebooks. `.td` files give the rules of the last document, in place of its earlier ones."""
         for path in paths:
             if path.suffix == ".py":
-                advice = "opening a file runs nothing in it; to run these rules, use Rewrite › Run Python rules"
+                advice = "opening a file runs nothing in it; use Rewrite › Run Python rules, or File › Load a dialect"
                 self.log.report(Problem(advice, str(path), severity="warning"))
             elif path.suffix == ".ipynb":
                 self.notebooks.read(path)
@@ -70,7 +77,7 @@ class Workspace:
     def open_text(self, text: str) -> None:
         self.tabs.open("Opening the pasted text", lambda: Modules.of(Source(normalized(text), "<pasted>")))
 
-    def add_rules(self, origins: Sequence[str], include_dirs: Sequence[Path] = (), replaces: bool = False) -> None:
+    def add_rules(self, origins: Sequence[str], replaces: bool = False) -> None:
         """Adds rules to the document that is current once the files now opening are open. It runs a `.py` file."""
 
         def add() -> None:
@@ -82,17 +89,32 @@ class Workspace:
                 if origin.endswith(".td"):
                     self.log.note_file(origin)
             kept = [origin for origin in rule_set.origins if not (replaces and origin.endswith(".td"))]
-            rule_set.include_dirs = list(dict.fromkeys([*rule_set.include_dirs, *include_dirs]))
             rule_set.use([*kept, *origins])
 
         self.tabs.executor.after(add)
+
+    def _ask_once(self, question: Question) -> None:
+        if not question.digests <= self._asked:
+            self._asked |= question.digests
+            self.events.question.emit(question)
+
+    def agree(self, question: Question) -> None:
+        """Remembers the user's agreement, and loads what it allows in each tab that was waiting for it."""
+        try:
+            question.agree()
+        except OSError as error:
+            self.log.report(Problem(f"your agreement cannot be saved: {error.strerror}", str(error.filename or "")))
+        for document in self.tabs.documents:
+            if document.settings.configuration.question:
+                document.settings.reload()
 
     def follow_disk(self) -> None:
         for notebook in self.notebooks.open:
             notebook.follow_disk()
         if not self.activity and self.document and self.document.storage:
             self.document.storage.follow_disk()
-            self.document.rule_set.follow_disk()
+            if not self.document.settings.follow_disk():  # A change of settings loads the rules again too.
+                self.document.rule_set.follow_disk()
 
     def cancel(self) -> None:
         documents = self.tabs.documents
@@ -101,7 +123,8 @@ class Workspace:
             if document.passes:
                 document.passes.stop()
         self.runner.cancel()
-        self.tabs.executor.cancel({str(Path(origin)) for document in documents for origin in document.rule_set.origins})
+        origins = (origin for each in documents for origin in (*each.rule_set.origins, *each.settings.dialect_files))
+        self.tabs.executor.cancel({str(Path(origin)) for origin in origins})
 
     def close(self, wait: bool = True) -> None:
         self.cancel()

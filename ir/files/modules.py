@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import overload
 
 from ir.dialects.registry import Extension, extended
+from ir.files.converters import all_suffixes, read_content
 from ir.files.decoding import read_source
 from ir.files.folders import in_pass_order
-from ir.files.formats import SUFFIXES, Format, file_format_of, text_format_of
+from ir.files.formats import Format, file_format_of, text_format_of
 from ir.files.splitting import PART_MARKER, Part, dumps_in, parts_in
 from ir.files.stamps import Stamp, stamp_of
 from ir.module import Module
-from ir.text.buffers import Buffer, display_name, read_bytes, reporting_memory_errors
+from ir.text.buffers import Buffer, display_name, reporting_memory_errors
 from ir.text.decoding import decode_text
 from ir.text.source import InputError, Problem, Source
 
@@ -54,9 +55,9 @@ def _defined_by(module: Module, dialects: Sequence[Extension]) -> Module:
     return module
 
 
-def _read_file(path: Path, dialects: Sequence[Extension], recover: bool) -> Module:
+def _read_file(path: Path, recover: bool, dialects: Sequence[Extension]) -> Module:
     """Reads a whole file as one module."""
-    data, name = read_bytes(path), str(path)
+    data, name = read_content(path), str(path)
     if format := file_format_of(data):
         with reporting_memory_errors(name):
             return format.read(data, name, recover)
@@ -76,7 +77,7 @@ def _binary_part(format: Format, data: Buffer, name: str) -> Part:
     source = unclaimed[0].source
     has_errors = any(problem.severity == "error" for problem in unclaimed[0].problems)
 
-    def fresh_module(recover: bool) -> Module:
+    def fresh_module(recover: bool, dialects: Sequence[Extension]) -> Module:
         return unclaimed.pop() if unclaimed and (recover or not has_errors) else read(recover)
 
     return Part(name, lambda: source, fresh_module)
@@ -104,7 +105,7 @@ class Modules(Sequence[Module]):
         if Path(path).is_dir():
             return Modules._in_folder(path, dialects)
         stamp = stamp_of(path)
-        data, name = read_bytes(path), display_name(path)
+        data, name = read_content(path), display_name(path)
         if format := file_format_of(data):
             modules = Modules([_binary_part(format, data, name)], name, dialects=dialects)
         else:
@@ -119,13 +120,14 @@ class Modules(Sequence[Module]):
         for name in _SAVED_MODEL_NAMES:
             if Path(folder, name).is_file():
                 return Modules.at(Path(folder, name), dialects)
-        named = (file for file in Path(folder).rglob("*") if Path(file.name.removesuffix(".gz")).suffix in SUFFIXES)
+        suffixes = all_suffixes()
+        named = (file for file in Path(folder).rglob("*") if Path(file.name.removesuffix(".gz")).suffix in suffixes)
         parts = [
-            Part(file.relative_to(folder).as_posix(), partial(read_source, file), partial(_read_file, file, dialects))
+            Part(file.relative_to(folder).as_posix(), partial(read_source, file), partial(_read_file, file))
             for file in in_pass_order(named)
         ]
         if not parts:
-            raise InputError(Problem(f"expected files in this folder that end in {', '.join(SUFFIXES)}", str(folder)))
+            raise InputError(Problem(f"expected files in this folder that end in {', '.join(suffixes)}", str(folder)))
         return Modules(parts, str(folder), f"{PART_MARKER}\n", are_dumps=True, dialects=dialects)
 
     @staticmethod
@@ -136,6 +138,12 @@ class Modules(Sequence[Module]):
             return Modules(dumps, source.name, "\n", are_dumps=True, dialects=dialects)
         return Modules(parts_in(source), source.name, dialects=dialects)
 
+    def using(self, dialects: Sequence[Extension]) -> "Modules":
+        """Returns the same parts, to be read with other dialects."""
+        other = Modules(self.parts, self.name, self.separator, self.are_dumps, dialects)
+        other.stamp = self.stamp
+        return other
+
     @property
     def is_a_log(self) -> bool:
         return self.are_dumps and PART_MARKER not in self.separator
@@ -144,7 +152,7 @@ class Modules(Sequence[Module]):
         """Reads a part again, to a module that nobody else holds."""
         part = self.parts[index]
         if part.read_module:
-            module = _defined_by(part.read_module(recover), self.dialects)
+            module = _defined_by(part.read_module(recover, self.dialects), self.dialects)
         else:
             module = read_module(part.read(), recover, self.dialects)
         module.name = part.name if len(self) > 1 else Path(self.name).name

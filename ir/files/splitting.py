@@ -1,11 +1,12 @@
 """Finds the modules in one text: the parts of a lit test, or the dumps in a pass log."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from ir.dialects.registry import Extension
 from ir.files.dumps import extract_ir
 from ir.module import Module
 from ir.text.source import Source
@@ -24,7 +25,8 @@ class Part(NamedTuple):
 
     name: str
     read: Callable[[], Source]
-    read_module: Callable[[bool], Module] | None = None  # A binary format needs it, to read the bytes and not the text.
+    # A binary format needs this, to read the bytes and not the text.
+    read_module: Callable[[bool, Sequence[Extension]], Module] | None = None
 
 
 def dumps_in(source: Source) -> list[Part]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 from pathlib import Path
 
+from ir.files.converters import converters
 from ir.files.decoding import read_source
 from ir.files.modules import Modules
 from ir.files.splicing import splice
@@ -23,7 +24,8 @@ def suffix_of(path: Path) -> str:
 
 
 def has_binary_name(path: Path) -> bool:
-    return suffix_of(path) in _BINARY_SUFFIXES
+    """Says whether the name is that of a format which we read but cannot write."""
+    return suffix_of(path) in _BINARY_SUFFIXES or path.suffix.lower() in converters()
 
 
 class TextFile:

@@ -104,6 +104,12 @@ class Problem:
     def place(self) -> str:
         return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
 
+    def log(self) -> None:
+        """Gives it to the logger `explorer`, which by default prints it on standard error."""
+        import logging  # It would add to the start of every command.
+
+        logging.getLogger("explorer").warning("%s", self)
+
     def __str__(self) -> str:
         headline = ": ".join(filter(None, (self.place, self.severity, self.message)))
         return f"{headline}\n{self.excerpt}" if self.excerpt else headline

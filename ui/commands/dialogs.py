@@ -7,13 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
 from explorer.session.tabs import comparing, saving
-from ir.files.formats import SUFFIXES
-from ir.files.modules import Modules
+from ir.files.converters import all_suffixes
 from ui.commands.context import CommandContext
 from ui.commands.inputs_dialog import InputsDialog
 from ui.widgets.chooser import Chooser
 
-_KINDS = f"IR, rules and notebooks (*{' *'.join(SUFFIXES)} *.td *.ipynb *.log *.txt *.gz);;All files (*)"
+_KINDS = f"IR, rules and notebooks (*{' *'.join(all_suffixes())} *.td *.ipynb *.log *.txt *.gz);;All files (*)"
 
 
 def open_files(context: CommandContext) -> None:
@@ -51,7 +50,7 @@ def compare(context: CommandContext) -> None:
 
     def with_a_file() -> None:
         if name := QFileDialog.getOpenFileName(context.window, "The older file", "", _KINDS)[0]:
-            comparing.compare(tabs, Path(name).name, lambda: Modules.at(name).fresh(0, recover=True))
+            comparing.compare_with_file(tabs, Path(name))
 
     choices = {name: partial(comparing.compare, tabs, name, read) for name, read in comparing.baselines(tabs).items()}
     Chooser(context.window, "Show what changed since…", {**choices, "a file…": with_a_file}).show()
@@ -68,15 +67,28 @@ def add_python_rules(context: CommandContext) -> None:
         context.workspace.add_rules(names)
 
 
+def add_dialects(context: CommandContext) -> None:
+    title = "Load ODS, or run a Python file of meanings, now and at each save"
+    names = QFileDialog.getOpenFileNames(context.window, title, "", "Dialects (*.td *.py)")[0]
+    if names and (document := context.workspace.document):
+        document.settings.add(dialects=names)
+
+
 def add_include_folder(context: CommandContext) -> None:
-    if name := QFileDialog.getExistingDirectory(context.window, "Where the rules' includes are"):
-        context.workspace.add_rules([], [Path(name)])
+    name = QFileDialog.getExistingDirectory(context.window, "Where the includes of rules and dialects are")
+    if name and (document := context.workspace.document):
+        document.settings.add(include_dirs=[Path(name)])
+
+
+def ask_about_project(context: CommandContext) -> None:
+    if (document := context.workspace.document) and (question := document.settings.configuration.question):
+        context.workspace.events.question.emit(question)
 
 
 def export_test(context: CommandContext) -> None:
     path = _save_path(context, "Export a lit test", "differs.mlir", "MLIR (*.mlir)")
     if path and (document := context.workspace.document):
-        document.steps.export_test(path, document.rule_set.files_and_packs, document.rule_set.include_dirs)
+        document.steps.export_test(path, document.rule_set.files_and_packs, document.settings.configuration)
 
 
 def run_pipeline(context: CommandContext) -> None:

@@ -12,6 +12,7 @@ from ui.commands.context import CommandContext
 from ui.commands.table import COMMANDS, MENUS, Command
 
 _STARTS_A_SECTION = (
+    "file.dialect",
     "file.compare",
     "file.close",
     "select.producers",

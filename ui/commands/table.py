@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from explorer.graph.adjacency import Adjacency
 from explorer.graph.colouring import COLOUR_MODES
 from explorer.graph.first_view import first_view
-from explorer.rewriting.packs import PACKS
+from explorer.rewriting.packs import pack_summaries
 from explorer.session.document import Document
 from explorer.session.rewriting.stepper import Stepper
 from explorer.session.tabs import comparing
@@ -62,9 +62,16 @@ def _breakpoint(id: str, title: str, key: str, targets: Callable[[Document], Seq
     return Command(f"rewrite.break.{id}", title, key, toggle, is_possible, checked=is_set)
 
 
-def _pack(name: str) -> Command:
+def _pack(name: str, summary: str) -> Command:
     toggle, is_on = _on(lambda d: d.rule_set.toggle(name)), _on(lambda d: name in d.rule_set.origins)
-    return Command(f"rewrite.pack.{name}", f"{name}: {PACKS[name].summary}", "", toggle, _HAS_FILE, checked=is_on)
+    return Command(
+        f"rewrite.pack.{name.replace('.', '-')}",
+        f"{name}: {summary.replace('&', '&&')}",
+        "",
+        toggle,
+        _HAS_FILE,
+        checked=is_on,
+    )
 
 
 def _switch(id: str, title: str, button: str, holder: Handler, setting: str) -> Command:
@@ -153,6 +160,21 @@ COMMANDS = [
     Command("file.open", "&Open IR, rules or a notebook…", "Ctrl+O", dialogs.open_files, button="Open"),
     Command("file.folder", "Open &folder…", "Ctrl+Shift+O", dialogs.open_folder),
     Command("file.paste", "&Paste IR", "Ctrl+V", dialogs.open_clipboard),
+    Command("file.dialect", "Load a &dialect…", "", dialogs.add_dialects, _HAS_FILE),
+    Command(
+        "file.no_dialects",
+        "&Unload dialects",
+        "",
+        _on(lambda d: d.settings.drop_dialects()),
+        _on(lambda d: d.settings.options.dialects),
+    ),
+    Command(
+        "file.trust",
+        "&Trust the project file…",
+        "",
+        dialogs.ask_about_project,
+        _on(lambda d: d.settings.configuration.question),
+    ),
     Command("file.compare", "Compare &with…", "Ctrl+D", dialogs.compare, _HAS_FILE, "Compare"),
     Command("file.save", "&Save edits", "Ctrl+S", lambda c: save_dialogs.save(c.window, c.workspace.tabs), _HAS_FILE),
     Command(
@@ -313,7 +335,7 @@ COMMANDS = [
         _HAS_RULES,
         checked=_on(lambda d: d.steps.progress.is_top_down),
     ),
-    *map(_pack, PACKS),
+    *(_pack(name, summary) for name, summary in pack_summaries().items()),
     Command("rewrite.add", "&Add TableGen rules…", "", dialogs.add_rules, _HAS_FILE),
     Command("rewrite.python", "Run &Python rules or helpers…", "", dialogs.add_python_rules, _HAS_FILE),
     Command("rewrite.include", "Add an &include folder…", "", dialogs.add_include_folder, _HAS_FILE),

@@ -101,4 +101,6 @@ def _details(progress: Progress) -> str:
     if first := next(iter(progress.matches), None):
         offer = f"{first.rule} matches {first.root.name}, outlined in the graph. Press F10 to step."
         return escape(f"{offer} Ops are tried {progress.order}.")
+    if progress.warning:
+        return escape(f"No rule matches: {progress.warning.message}.")
     return "No rule matches anywhere. Select an op or a rule, and see Why not." if progress.rules else ""

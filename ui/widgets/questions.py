@@ -20,7 +20,7 @@ def ask(parent: QWidget, text: str, buttons: QMessageBox.StandardButton) -> int:
 def offer_choices(
     parent: QWidget, text: str, choices: Mapping[QMessageBox.StandardButton, Callable[[], object]]
 ) -> None:
-    """Asks without blocking, so a job's result may call it. Each choice destroys something, so Enter cancels."""
+    """Asks without blocking, so a job's result may call it. Each choice has a risk, so Enter cancels."""
     question = _question(parent, text, reduce(or_, choices, _Button.Cancel))
     question.setDefaultButton(_Button.Cancel)
     question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from explorer import command_words
+from explorer.configuration import installed_dialects
 from ir.files.formats import TEXT_FORMATS
 from ir.files.modules import read_module
 from ir.text.decoding import normalized
@@ -56,6 +57,10 @@ def _run_cell(shell: Any, suffix: str, name: str, read: Callable[..., object], l
     return value
 
 
+def _read_module(source: Source, folders: list[str]) -> object:
+    return read_module(source, dialects=installed_dialects())
+
+
 def _read_rules(source: Source, folders: list[str]) -> object:
     from explorer.rewriting.loading import load_rules
 
@@ -66,6 +71,6 @@ def _read_rules(source: Source, folders: list[str]) -> object:
 
 
 _KINDS: dict[str, tuple[str, str, Callable[..., object]]] = {
-    **{f.name: (f.suffixes[0][1:], "module", lambda source, _: read_module(source)) for f in TEXT_FORMATS},
+    **{f.name: (f.suffixes[0][1:], "module", _read_module) for f in TEXT_FORMATS},
     "rules": ("td", "rules", _read_rules),
 }

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import samples
 from explorer.session.files.origin import FileOrigin
 from explorer.session.model.events import Events
 from explorer.session.model.model import Model
+from ir.dialects.registry import Extension
 from ir.files.modules import Modules, read_module
 from ir.files.stamps import stamp_of
 from ir.files.text_file import TextFile, has_binary_name, suffix_of
@@ -19,6 +21,7 @@ class Storage:
     def __init__(self, model: Model, events: Events, origin: FileOrigin, start_trace: Callable[[bool], None]) -> None:
         """Calls `start_trace` on the model executor after each new parse, saying whether to replay the steps."""
         self._model, self._events, self._start_trace = model, events, start_trace
+        self._dialects: Sequence[Extension] = model.module.dialects
         self._origin = origin  # The draft is an edit of this.
         self._before_reload: FileOrigin | None = None  # A view shows it until the reloaded text has been listed.
         self.draft: str | None = None  # This is the edited text, until it is saved.
@@ -46,6 +49,15 @@ class Storage:
     def needs_a_name(self) -> bool:
         """Says whether it is pasted text, a binary file, or a sample, which the next upgrade would replace."""
         return not self.path.is_file() or has_binary_name(self.path) or self.path.is_relative_to(samples.FOLDER)
+
+    def with_dialects(self) -> Modules:
+        """Returns the modules of its file, to be read as its own is."""
+        return self.modules.using(self._dialects)
+
+    def use_dialects(self, dialects: Sequence[Extension]) -> None:
+        """Reads the text again with these, and takes the same steps as far as it can."""
+        self._dialects = dialects
+        self._show("Reading", replays=True)
 
     def edit(self, text: str, shown: Source | None = None) -> None:
         """Takes a new draft. `shown` is what the view held when the user began to type, perhaps before a reload."""
@@ -120,15 +132,15 @@ class Storage:
     def _show(self, title: str, replays: bool = False) -> None:
         stored = self._origin.source
         source = Source(self.text, stored.name, stored.first_line)
-        self._model.change(title, lambda: self._parse(source, replays))
+        self._model.change(title, partial(self._parse, source, self._dialects, replays))
         self._events.documents.emit()
 
-    def _parse(self, source: Source, replays: bool) -> None:
+    def _parse(self, source: Source, dialects: Sequence[Extension], replays: bool) -> None:
         """Replaces the module, on the model executor. If nothing can be read from the text, the graph stays."""
         try:
-            module = read_module(source, recover=True)
+            module = read_module(source, recover=True, dialects=dialects)
         except InputError as error:
             self.error, self._model.unparsed = error.problem, source
             return
-        self.error, self._model.unparsed, self._model.module = None, None, module
+        self.error, self._model.unparsed, self._model.as_read = None, None, module
         self._start_trace(replays)

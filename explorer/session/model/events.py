@@ -1,6 +1,7 @@
 """Lists the events that the views subscribe to."""
 
 from explorer.events import Event
+from explorer.project.trust import Question
 
 
 class Events:
@@ -27,11 +28,13 @@ class Events:
         self.kernel_choices = Event[()]()
         self.problems = Event[()]()
         self.status = Event[()]()
+        self.unagreed = Event[Question]()  # A project file names something that the user has not agreed to.
+        self.question = Event[Question]()  # The user should be asked this now.
         self.line_requested = Event[int]()  # The source should scroll to this line.
 
     def refresh_views(self) -> None:
         """Emits every event that a view of the current document may depend on."""
-        requests = (self.notebooks, self.line_requested)
+        requests = (self.notebooks, self.unagreed, self.question, self.line_requested)
         for event in vars(self).values():
             if event not in requests:
                 event.emit()

@@ -15,6 +15,7 @@ from explorer.events import Event
 from explorer.session.model.executor import SerialExecutor
 from explorer.session.model.progress import Progress
 from ir.core import Op
+from ir.dialects.registry import Extension
 from ir.module import Module
 from ir.text.source import Source
 
@@ -36,6 +37,7 @@ class Model:
         self.progress = Progress()  # This is the trace as it was last drawn, for the UI thread.
         # Only the executor's jobs use the rest.
         self.module = module
+        self.as_read = module  # It is `module`, unless the rules' ODS made it worth reading the text again.
         self.trace: Trace | None = None
         self.unparsed: Source | None = None  # This text is newer than the module's, but nothing could be read from it.
 
@@ -51,6 +53,12 @@ class Model:
         self.changed.emit(is_step)
 
     # The rest is for the executor's jobs.
+
+    @property
+    def extensions(self) -> list[Extension]:
+        """Returns all that defines the module's ops: its dialects, and what came with its rules."""
+        of_rules = (each for rule in (self.trace.rules if self.trace else ()) for each in rule.extensions)
+        return list(dict.fromkeys([*self.module.dialects, *of_rules]))
 
     def text_at(self, position: int | None = None) -> str:
         """Prints the module as it is after `position` steps, or as it stands."""

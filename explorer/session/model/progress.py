@@ -33,13 +33,15 @@ class Progress:
     matches: Sequence[Match] = ()
     match_counts: Counter[Rule] = field(default_factory=Counter)
     error: Problem | None = None  # A rule of the user's own has failed while matching.
+    warning: Problem | None = None  # The rules find nothing, and ops that they ask for are opaque.
 
     @staticmethod
     def of(trace: Trace) -> Progress:
         try:
             matches, counts, problem = list(islice(trace.matches(), MOST_MATCHES)), trace.match_counts(), None
+            warning = trace.opaque_warning() if trace.position == 0 else None
         except InputError as error:
-            matches, counts, problem = [], Counter(), error.problem
+            matches, counts, problem, warning = [], Counter(), error.problem, None
         return Progress(
             rules=trace.rules,
             disabled=trace.disabled,
@@ -53,6 +55,7 @@ class Progress:
             matches=matches,
             match_counts=counts,
             error=problem,
+            warning=warning,
         )
 
     @property

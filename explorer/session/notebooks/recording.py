@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import samples
 from explorer.naming import keys_of
-from explorer.rewriting.packs import PACKS
+from explorer.rewriting.packs import is_pack
 from explorer.session.document import Document
 from ir.files.decoding import read_source
 from ir.text.source import InputError, Problem
@@ -45,10 +45,27 @@ class Recording:
         storage = self._document.storage
         if not storage:
             raise InputError(Problem("a diff cannot be added; add one of its two sides", severity="warning"))
+        settings = self._document.settings
+        options, configuration = settings.options, settings.configuration
         if storage.draft is None and not self._is_remote and Path(storage.modules.name).exists():
-            yield f"module = explorer.load({self._path(storage.modules.name)})[{storage.part}]"
+            arguments = [self._path(storage.modules.name), *self._keywords(options.dialects, options.include_dirs)]
+            if not options.uses_project:
+                arguments.append("use_project=False")
+            yield f"module = explorer.load({', '.join(arguments)})[{storage.part}]"
         else:
             self._text_cells.append(f"%%{self._document.model.module.syntax.name} module\n{storage.text}")
+            if keywords := self._keywords(configuration.dialect_files, configuration.include_dirs):
+                yield f"module = explorer.parse(module, {', '.join(keywords)})"
+
+    def _keywords(self, dialects: Sequence[str], include_dirs: Sequence[Path]) -> list[str]:
+        """Returns the arguments that give these to `load` or `parse`."""
+        keywords = [f"dialects={self._paths(dialects)}"] if dialects else []
+        if include_dirs and self._document.settings.configuration.dialect_files:
+            keywords.append(f"include_dirs={self._paths(include_dirs)}")
+        return keywords
+
+    def _paths(self, paths: Sequence[str | Path]) -> str:
+        return f"[{', '.join(self._path(str(path)) for path in paths)}]"
 
     def _trace_lines(self, trace: Trace) -> Iterator[str]:
         rule_set, origins = self._document.rule_set, []
@@ -62,8 +79,8 @@ class Recording:
             else:
                 origins.append(self._path(origin))
         arguments = f"[{', '.join(origins)}]"
-        if rule_set.include_dirs:
-            arguments += f", [{', '.join(self._path(str(path)) for path in rule_set.include_dirs)}]"
+        if include_dirs := self._document.settings.configuration.include_dirs:
+            arguments += f", {self._paths(include_dirs)}"
         yield f"rules = explorer.load_rules({arguments})"
         options = f"check={self._document.steps.checks}, top_down={trace.top_down}"
         yield f"trace = explorer.rewrite(module, rules, {options}, steps=0)"
@@ -102,7 +119,7 @@ class Recording:
 
     def _path(self, name: str) -> str:
         """Returns an expression for a path or a pack that also holds on a colleague's machine, where it can."""
-        if name in PACKS:
+        if is_pack(name):
             return repr(name)
         path = Path(name).absolute()
         if path.is_relative_to(samples.FOLDER):

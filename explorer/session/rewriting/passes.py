@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING
 
 from explorer.session.model.events import Events
 from explorer.session.model.executor import SerialExecutor
+from ir.dialects.registry import Extension
 from ir.files.modules import Modules
 from ir.module import Module
 from ir.text.source import Problem
@@ -34,6 +35,13 @@ class Passes:
         from explorer.rewriting.pipeline import run_pipeline
 
         self._build("Running the pipeline", lambda: run_pipeline(module, command, self._stopped.is_set))
+
+    def use_dialects(self, dialects: Sequence[Extension]) -> None:
+        """Lists the same dumps again, since the verdicts on them no longer hold."""
+        if self.timeline:
+            self.current, self.finding = None, ""
+            self._stopped.clear()
+            self.read(self.timeline.dumps.using(dialects))
 
     def search(self, show: Callable[[Pass], object]) -> None:
         """Looks for the first pass that changes the results, and shows it."""

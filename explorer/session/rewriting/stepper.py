@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from explorer.configuration import Configuration
 from explorer.session.model.events import Events
 from explorer.session.model.model import Model
 from explorer.session.model.progress import Progress
@@ -131,13 +132,15 @@ class Stepper:
         self._move("Stepping", move)
         self._model.executor.after(select)
 
-    def export_test(self, path: Path, rule_origins: list[str], include_dirs: list[Path]) -> None:
+    def export_test(self, path: Path, rule_origins: list[str], configuration: Configuration) -> None:
         """Writes a lit test of the last step, which differs."""
         step = self.progress.last
 
         def save() -> None:
             if self._model.trace and step:
-                self._model.trace.save_test(path, step, rule_origins, include_dirs)
+                self._model.trace.save_test(
+                    path, step, rule_origins, configuration.include_dirs, configuration.dialect_files
+                )
 
         self._model.executor.submit(f"Saving {path.name}", save)
 
@@ -146,15 +149,20 @@ class Stepper:
         model = self._model
         old, model.trace = model.trace, None
         taken = old.steps[: old.position] if old and replays else []
-        if old and old.module is model.module:
+        if old and old.module is model.as_read:
             old.go_to(0)
+        model.module = model.as_read
         if rules := self._rules:
+            from explorer.rewriting.opaque_ops import read_for
             from explorer.rewriting.trace import Trace  # It brings NumPy, which just looking at a graph does not need.
 
+            model.module = read_for(model.as_read, rules)
             trace = model.trace = Trace(model.module, rules, self._top_down)
             if old and (disabled := old.disabled & {rule.name for rule in trace.rules}):
                 trace.disable(disabled)
             trace.replay(takewhile(lambda _: not self._is_stopped, taken), self.checks)
+        elif old:
+            model.module.use_extensions(())  # The meanings that came with the rules go with them.
 
     def _move(self, title: str, move: Callable[[Trace], object]) -> None:
         self._is_stopped = False

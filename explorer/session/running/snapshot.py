@@ -25,7 +25,14 @@ class Snapshot:
         with gc_paused():
             deep, shallow = _needed_ops(module, subgraph)
             self._clone(deep, shallow)
-            self.module = Module(self._ops[module.op], module.source, module.syntax, name=module.name)
+            self.module = Module(
+                self._ops[module.op],
+                module.source,
+                module.syntax,
+                name=module.name,
+                dialects=module.dialects,
+                lookup=module.lookup,
+            )
             self.subgraph = Subgraph(
                 [self._ops[op] for op in subgraph.ops],
                 [self.clone_of(value) for value in subgraph.outputs],

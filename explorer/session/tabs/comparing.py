@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from explorer.configuration import Options
 from explorer.session.document import Document
+from explorer.session.files.settings import Settings
 from explorer.session.model.model import Model
 from explorer.session.rewriting.passes import Passes
 from explorer.session.tabs.tabs import Tabs
-from ir.files.modules import read_module
+from ir.files.modules import Modules, read_module
 from ir.module import Module
 from ir.text.source import Source
 
@@ -36,6 +39,8 @@ def show_pass(tabs: Tabs, shown: Pass, as_diff: bool = True) -> None:
     if not passes or not passes.timeline:
         return
     timeline, passes.current = passes.timeline, shown
+    owners = (each for each in tabs.documents if each.passes is passes and not each.is_diff)
+    options = next((each.settings.options for each in owners), None)
 
     def build() -> Document | None:
         return _diff(tabs, shown.name, *timeline.sides(shown)) if passes.current is shown else None
@@ -48,7 +53,7 @@ def show_pass(tabs: Tabs, shown: Pass, as_diff: bool = True) -> None:
     if as_diff:
         tabs.executor.submit("Comparing", build, add)
     else:
-        tabs.open("Opening", lambda: timeline.dumps, shown.number, passes=passes)
+        tabs.open("Opening", lambda: timeline.dumps, shown.number, passes=passes, options=options)
 
 
 def baselines(tabs: Tabs) -> dict[str, Callable[[], Module]]:
@@ -63,9 +68,10 @@ def baselines(tabs: Tabs) -> dict[str, Callable[[], Module]]:
             name = f"step {position}: {step.rule}" if step else "as read"
             found[name] = partial(_reparse, document.model, position)
     if storage:
+        modules = storage.with_dialects()
         other_parts = [number for number in range(len(storage.modules)) if number != storage.part]
         for number in sorted(other_parts, key=lambda number: abs(number - storage.part)):
-            found[f"{number}: {storage.modules.parts[number].name}"] = partial(storage.modules.fresh, number, True)
+            found[f"{number}: {storage.modules.parts[number].name}"] = partial(modules.fresh, number, True)
     for number, other in enumerate(tabs.documents, 1):
         if other is not document and not other.is_diff:
             found[f"tab {number}: {other.name}"] = partial(_reparse, other.model)
@@ -82,17 +88,24 @@ def compare(tabs: Tabs, name: str, read_baseline: Callable[[], Module]) -> None:
         tabs.executor.submit("Comparing", partial(build, tabs.current), tabs.add)
 
 
+def compare_with_file(tabs: Tabs, path: Path) -> None:
+    """Compares the current document with a file, which is read with the same dialects."""
+    if document := tabs.current:
+        compare(tabs, path.name, lambda: Modules.at(path, document.model.extensions).fresh(0, recover=True))
+
+
 def _diff(tabs: Tabs, name: str, before: Module, after: Module) -> Document:
     from explorer.diff.changes import Diff
     from explorer.diff.overlay import DiffOverlay
 
     with tabs.executor.cancellable():
         overlay = DiffOverlay(Diff(before, after))
-        return Document(Model(overlay.module, tabs.executor, overlay), tabs.events, tabs.runner, name)
+        settings = Settings(tabs.executor, tabs.events, None, Options())
+        return Document(Model(overlay.module, tabs.executor, overlay), tabs.events, tabs.runner, name, settings)
 
 
 def _reparse(model: Model, position: int | None = None) -> Module:
     """Returns a copy of the module after `position` steps, whose source is its present text."""
     source = Source(model.text_at(position), model.source.name, model.source.first_line)
     with model.executor.cancellable():
-        return read_module(source, recover=True)
+        return read_module(source, recover=True, dialects=model.extensions)

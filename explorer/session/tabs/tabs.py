@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+from explorer.configuration import Options
 from explorer.events import Post
 from explorer.session.document import Document
 from explorer.session.files.origin import FileOrigin
+from explorer.session.files.settings import Settings
 from explorer.session.model.events import Events
 from explorer.session.model.executor import SerialExecutor
 from explorer.session.model.model import Model
@@ -18,6 +20,7 @@ from ir.text.source import InputError
 class Tabs:
     def __init__(self, post: Post, events: Events, log: ActionLog, runner: Runner) -> None:
         self.events, self.log, self.runner = events, log, runner
+        self.options = Options(needs_rules=True)  # Each file is opened with these.
         self.documents: list[Document] = []
         self.current: Document | None = None
         self.executor = SerialExecutor(post, events.status, log.report)  # This is the model executor of them all.
@@ -36,17 +39,20 @@ class Tabs:
         instead_of: Document | None = None,
         passes: Passes | None = None,
         then: Callable[[Document], object] = lambda document: None,
+        options: Options | None = None,
     ) -> None:
         """Opens one of the modules that `read` gives: that of `part`, or else the first that can be read."""
 
         @self.executor.cancellable()
         def load() -> Document:
-            modules, failures = read(), []
+            unread, failures = read(), []
+            settings = Settings(self.executor, self.events, unread.name, options or self.options)
+            modules = unread.using(settings.configuration.dialects)
             for number in range(len(modules)) if part is None else [part]:
                 try:
                     module = modules.fresh(number, recover=True)
                     origin = FileOrigin(modules, number, module.source)
-                    return Document(Model(module, self.executor), self.events, self.runner, origin)
+                    return Document(Model(module, self.executor), self.events, self.runner, origin, settings)
                 except InputError as error:
                     failures.append(error)
             raise failures[0]
@@ -54,6 +60,8 @@ class Tabs:
         def add(document: Document) -> None:
             document.passes = passes
             self.add(document, instead_of)
+            document.rule_set.follow_settings()
+            document.settings.ask()
             then(document)
 
         self.executor.submit(title, load, add)
@@ -62,8 +70,11 @@ class Tabs:
         """Opens another part of the current file in this tab's place, unless the tab has edits or rules to keep."""
         document = self.current
         if document and (storage := document.storage) and part != storage.part:
-            is_worth_keeping = document.has_unsaved_edits or document.rule_set.origins
-            self.open("Opening", lambda: storage.modules, part, None if is_worth_keeping else document, document.passes)
+            is_worth_keeping = (
+                document.has_unsaved_edits or document.rule_set.is_chosen or document.steps.progress.steps
+            )
+            replaced, options = None if is_worth_keeping else document, document.settings.options
+            self.open("Opening", lambda: storage.modules, part, replaced, document.passes, options=options)
 
     def add(self, document: Document, instead_of: Document | None = None) -> None:
         self.events.leaving.emit()
@@ -96,7 +107,7 @@ class Tabs:
         """Lists the dumps of the current document's log or folder as passes."""
         if (document := self.current) and document.storage:
             document.passes = Passes(self.events, self.pass_executor)
-            document.passes.read(document.storage.modules)
+            document.passes.read(document.storage.with_dialects())
 
     def recall_inputs(self, document: Document) -> None:
         """Gives a document the inputs that were typed for its file, and the file those typed for the document."""

@@ -1,0 +1,1 @@
+"""Reads project files, and remembers what in them the user has agreed to."""

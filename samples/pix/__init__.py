@@ -1,0 +1,4 @@
+from explorer.plugins import Files
+
+DIALECT = Files("PixOps.td", "meanings.py")
+PATTERNS = Files("PixPatterns.td")
