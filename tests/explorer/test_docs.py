@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,12 @@ def test_api_examples_run(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text("utf-8"), re.DOTALL)), {})
     assert "repeated index" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_tutorial_on_dialects_runs():
+    done = subprocess.run([sys.executable, ROOT / ".ci/tutorial.py"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_python_rules_examples_run():
