@@ -24,7 +24,7 @@ def read_for(module: Module, rules: Iterable[Rule]) -> Module:
 def opaque_warning(module: Module, rules: Sequence[Rule]) -> Problem | None:
     """Names the opaque ops that the rules' source patterns ask for, and so cannot match."""
     nodes = (node for rule in rules if rule.pattern for node in rule.pattern.walk())
-    wanted = {name for node in nodes if isinstance(node, OpPattern) and not node.admits_opaque for name in node.names}
+    wanted = {name for node in nodes if isinstance(node, OpPattern) for name in node.names}
     opaque = [op for op in module.walk() if op.is_opaque and op.name in wanted] if wanted else []
     if not opaque:
         return None
