@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 
-from ir.dialects import signatures
+from ir.dialects import signatures, spec_tables
 from ir.dialects.meanings import Meaning
-from ir.dialects.signatures import TABLES, Signature
+from ir.dialects.signatures import Signature
+from ir.dialects.spec_tables import TABLES
 from ir.dialects.specs import OpSpec
 from ir.dialects.traits import Trait
 
@@ -56,6 +57,8 @@ Extension = Callable[[OpDefinition], OpDefinition]
 @cache
 def lookup(name: str) -> OpDefinition:
     """Returns the definition of an op. One that no table knows is not pure, and so it is taken to have effects."""
+    if spec := spec_tables.find(name):
+        return with_spec(OpDefinition(name, frozenset(_listed_traits(name)), None, _CALLEE_ATTRIBUTES), spec)
     signature = signatures.find(name)
     if signature is None:
         return OpDefinition(name, _reconciled(_listed_traits(name)), None, _CALLEE_ATTRIBUTES)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ir.builtin.attributes import Attribute
-from ir.dialects.specs import OpSpec
+from ir.dialects import spec_tables
+from ir.dialects.spec_tables import TABLES
+from ir.dialects.specs import OpSpec, class_name
 from ir.dialects.traits import Trait
 
 T = TypeVar("T")
-TABLES = Path(__file__).with_name("tables")
-_TABLE_OF = {"tf": "tf", "stablehlo": "hlo", "mhlo": "hlo", "chlo": "hlo", "arith": "arith", "tfl": "tfl"}
+_TABLE_OF = {"tf": "tf", "stablehlo": "hlo", "mhlo": "hlo", "chlo": "hlo", "tfl": "tfl"}
 # These tables come from upstream's definitions, and mark each op that has effects with a `!`.
 _STATING_EFFECTS = ("tf", "tfl")
 _DERIVING_SHAPE = ("tf.Placeholder", "tf.VarHandleOp")  # In MLIR their result's type holds the OpDef's `shape`.
@@ -97,6 +97,8 @@ def _rows(table: str) -> dict[str, tuple[bool, str]]:
 
 @cache
 def find(name: str) -> Signature | None:
+    if spec := spec_tables.find(name):
+        return Signature.of(spec)
     dialect, _, mnemonic = name.partition(".")
     row = _rows(_TABLE_OF[dialect]).get(mnemonic) if dialect in _TABLE_OF else None
     if row is None:
@@ -145,22 +147,27 @@ def _mnemonics(table: str) -> dict[str, str]:
 
 def of_class(name: str) -> list[Signature]:
     """Finds the op of a C++ class such as `TFL::Conv2DOp` or, if it has no namespace, that of each dialect."""
-    *namespaces, class_name = name.split("::")
-    if not class_name.endswith("Op"):
+    *namespaces, op_class = name.split("::")
+    if not op_class.endswith("Op"):
         return []
     namespace = namespaces[-1] if namespaces else "mlir"
     found = []
     for dialect, table in _TABLE_OF.items():
         if namespace != "mlir" and namespace.lower() != dialect:
             continue
-        stem = class_name.removesuffix("Op")
+        stem = op_class.removesuffix("Op")
         if dialect != "tf":
             stem = stem.lower()
-        elif signature := _from_tf_ods(class_name):
+        elif signature := _from_tf_ods(op_class):
             found.append(signature)
             continue
         mnemonics = _mnemonics(table)
-        keys = [key for key in (stem, class_name, _ABBREVIATIONS.get(stem, "")) if key in mnemonics]
+        keys = [key for key in (stem, op_class, _ABBREVIATIONS.get(stem, "")) if key in mnemonics]
         if keys and (signature := find(f"{dialect}.{mnemonics[keys[0]]}")):
+            found.append(signature)
+    # Too many of MLIR's dialects have a `ReshapeOp` or an `AddOp` for a bare name to mean any but arith's.
+    dialect = "arith" if namespace == "mlir" else namespace.lower()
+    for mnemonic, (record_name, _) in spec_tables.rows(dialect).items():
+        if class_name(record_name) == op_class and (signature := find(f"{dialect}.{mnemonic}")):
             found.append(signature)
     return found

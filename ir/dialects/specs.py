@@ -40,7 +40,8 @@ class AttributeSpec(NamedTuple):
     kind: AttributeKind = "any"
     default: str | None = None  # It is the default's text, "?" if optional, or None if required.
     type: str = ""  # This is the type of a number, of an enum's integer, or of a dense array's elements.
-    mnemonic: str = ""  # A format may strip this, such as `#arith.fastmath`, from the front of the attribute.
+    # A format may strip this, such as `#arith.fastmath`, from a dialect's attribute. It writes it before an "enum".
+    mnemonic: str = ""
     opener: str = ""  # The stripped text is one group that starts with this bracket.
     cases: Mapping[str, int] = {}  # These are the keywords of an enum.
     separator: str = ""  # It joins the cases of a bit enum.
@@ -84,7 +85,7 @@ class OpSpec:
     """An OpSpec lists an op's parts, its traits and its assembly format."""
 
     name: str
-    class_name: str = ""  # Patterns and other ops know it by this name, such as `AddFOp`.
+    record_name: str = ""  # Patterns know it by this name, such as `Arith_AddFOp`.
     arguments: tuple[ValueSpec | AttributeSpec, ...] = ()
     results: tuple[ValueSpec, ...] = ()
     regions: tuple[ValueSpec, ...] = ()
@@ -156,19 +157,25 @@ class OpSpec:
         return types
 
 
+def class_name(record_name: str) -> str:
+    """Returns the C++ class of an op, which is its record's name without the prefix."""
+    return record_name.partition("_")[2] or record_name
+
+
 def segment_lengths(values: Sequence[ValueSpec], count: int, segment_sizes: Attribute | None) -> list[int] | None:
     """Shares `count` values out among some operands or results, or returns None if they do not fit."""
+    arities = [value.arity for value in values]
     if segment_sizes is None:
-        variable = sum(value.arity != "one" for value in values)
-        share = (count - len(values) + variable) // variable if variable else 0
-        lengths = [1 if value.arity == "one" else share for value in values]
+        variable = len(arities) - arities.count("one")
+        share = (count - arities.count("one")) // variable if variable else 0
+        lengths = [1 if arity == "one" else share for arity in arities]
     else:
         try:
             lengths = [int(size) for size in segment_sizes.value]
         except (TypeError, ValueError):
             return None
-    if len(lengths) != len(values) or sum(lengths) != count:
+    if len(lengths) != len(arities) or sum(lengths) != count:
         return None
     allowed = {"one": range(1, 2), "optional": range(2), "variadic": range(count + 1)}
-    fits = all(length in allowed[value.arity] for value, length in zip(values, lengths, strict=True))
+    fits = all(length in allowed[arity] for arity, length in zip(arities, lengths, strict=True))
     return lengths if fits else None

@@ -67,23 +67,8 @@ def _as_stated(stated: StatedTypes[Type], op: Op, count: int) -> list[Type]:
     return stated.listed if len(stated.listed) == count else stated.listed[-1:] * count
 
 
-def _with_element(element: str) -> ResultRule:
-    def rule(stated: StatedTypes[Type], op: Op, count: int) -> list[Type]:
-        return [type.with_element(element) for type in stated.listed[-1:]]
-
-    return rule
-
-
 def _fixed(*types: str) -> ResultRule:
     return lambda stated, op, count: [Type.of(type) for type in types]
-
-
-def _of_constant(stated: StatedTypes[Type], op: Op, count: int) -> list[Type]:
-    return stated.results or stated.listed or [Type.of("i1")]
-
-
-def _of_element(stated: StatedTypes[Type], op: Op, count: int) -> list[Type]:
-    return [Type.of(type.element) for type in stated.listed]
 
 
 def _of_function_constant(stated: StatedTypes[Type], op: Op, count: int) -> list[Type]:
@@ -108,7 +93,6 @@ class AssemblyFormat:
     result_types: ResultRule = _as_stated
     needs_type: bool = True
     lists_operand_types: bool = True
-    has_region: bool = False
 
     def decode(self, dialect: str, head: str, stated: str) -> dict[str, str] | None:
         """Returns the attributes that `head` states, or None if it holds more than this format knows."""
@@ -175,64 +159,16 @@ _HLO = {
     "xla.rng_get_and_update_state": _own_types(results=_fixed("tensor<2xui64>"), needs_type=False),
 }
 _FLAGS = (directives.flags("fastmath", "fastmath"), directives.flags("overflow", "overflowFlags"))
-_INTEGER_PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge"
-_FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
-_SLICE = ("offsets", "sizes", "strides")
-_EXACT = directives.flag("exact", "isExact", "unit")
-_INTO = directives.keyword("into")
-_ROUNDING_MODES = "to_nearest_even downward upward toward_zero to_nearest_away"
 _FORMATS = {
     **{f"{dialect}.{name}": format for dialect in ("stablehlo", "mhlo", "chlo") for name, format in _HLO.items()},
-    "arith.addui_extended": _own_types(results=lambda stated, op, count: stated.listed),
-    "arith.cmpf": AssemblyFormat(
-        (*_FLAGS, directives.integer_enum("predicate", _FLOAT_PREDICATES)), _with_element("i1")
-    ),
-    "arith.cmpi": AssemblyFormat((directives.integer_enum("predicate", _INTEGER_PREDICATES),), _with_element("i1")),
-    "arith.constant": _own_types(literal("value"), results=_of_constant, needs_type=False),
-    **{f"arith.{name}": _format(_EXACT) for name in ("divsi", "divui", "shrsi", "shrui")},
     "arith.select": _own_types(),
-    "arith.truncf": _format(*_FLAGS, directives.integer_enum("roundingmode", _ROUNDING_MODES, "i32")),
     "func.call": _format(symbol("callee")),
     "func.call_indirect": _own_types(),
     "func.constant": _own_types(symbol("value"), results=_of_function_constant),
     "builtin.unrealized_conversion_cast": _own_types(),
-    "cf.assert": _own_types(directives.string("msg")),
-    "math.fpowi": _own_types(*_FLAGS, results=lambda stated, op, count: stated.listed[:1]),
-    **{f"math.is{kind}": AssemblyFormat(_FLAGS, _with_element("i1")) for kind in ("finite", "inf", "nan", "normal")},
     **{f"quant.{name}": _format() for name in ("dcast", "qcast", "scast")},
-    "scf.condition": _own_types(),
     "sdy.constant": _own_types(literal("value")),
-    "sdy.return": _format(),
-    "sdy.sharding_group": _format(integer("group_id")),
-    "shape.broadcast": _format(),
     "shape.const_shape": _own_types(directives.extents("shape")),
-    "shape.shape_of": _format(),
-    "shape.to_extent_tensor": _format(),
-    "tensor.collapse_shape": _own_types(directives.reassociation()),
-    "tensor.concat": _format(directives.parenthesized_integer("dim")),
-    "tensor.dim": _own_types(results=_fixed("index")),
-    "tensor.expand_shape": _own_types(
-        directives.dynamic_index_lists("output_shape", lead="output_shape"), directives.reassociation()
-    ),
-    "tensor.extract": _own_types(results=_of_element),
-    "tensor.extract_slice": _own_types(directives.dynamic_index_lists(*_SLICE, fixed_operands=1)),
-    "tensor.generate": AssemblyFormat(lists_operand_types=False, has_region=True),
-    "tensor.insert": _own_types(_INTO),
-    "tensor.insert_slice": _own_types(_INTO, directives.dynamic_index_lists(*_SLICE, fixed_operands=2)),
-    "tensor.pad": AssemblyFormat(
-        (directives.flag("nofold", "nofold", "unit"), directives.dynamic_index_lists("low", "high", fixed_operands=1)),
-        lists_operand_types=False,
-        has_region=True,
-    ),
-    "tensor.parallel_insert_slice": _own_types(
-        _INTO, directives.dynamic_index_lists(*_SLICE, fixed_operands=2), results=_fixed()
-    ),
-    "tensor.rank": _own_types(results=_fixed("index")),
-    **{
-        f"tensor.{name}": _own_types()
-        for name in ("bitcast", "cast", "empty", "from_elements", "reshape", "splat", "yield")
-    },
-    "ub.poison": _own_types(),
     "tf_device.receive": _own_types(directives.string("key"), directives.string("src_host")),
     "tf_device.remote_run": _format(directives.string("host"), symbol("callee")),
     "tf_device.send": _own_types(directives.string("key"), directives.string("dst_host")),
@@ -271,7 +207,7 @@ _PLAIN_DIALECTS = {
     **dict.fromkeys(("stablehlo", "mhlo", "chlo", "func", "tf", "tf_executor", "tfl", "tfr"), _format()),
     **dict.fromkeys(("arith", "math"), _format(*_FLAGS)),
 }
-_PLAIN_OPS = ("tf_device.return", "scf.yield", "scf.reduce.return", "tfrt.return")
+_PLAIN_OPS = ("tf_device.return", "tfrt.return")
 
 IMPLICIT_TERMINATORS = {
     "affine.for": "affine.yield",

@@ -75,8 +75,7 @@ def parse(parser: OpAsmParser, op: Op, result_count: int) -> list[Type]:
     format = assembly_formats.find(op.name)
     decoded = format.decode(op.dialect, parts.head, parts.signature) if format else None
     op.attributes = {name: parser.attribute(text) for name, text in (decoded or {}).items()} | parts.attributes
-    expects_region = format is not None and format.has_region
-    op.is_opaque = decoded is None or bool(op.successors) or bool(op.regions) != expects_region
+    op.is_opaque |= decoded is None or bool(op.successors or op.regions)
     if op.is_opaque and (symbol := _SYMBOL_HEAD.match(parts.head)):
         if op.regions:
             op.attributes |= {"sym_name": Attribute.of(unquote(symbol[1][1:]))}

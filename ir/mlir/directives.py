@@ -65,35 +65,6 @@ def flag(keyword: str, name: str, value: str = "true") -> Directive:
     return _directive(rf"(?<![%\w]){keyword}\b", lambda *_: {name: value})
 
 
-def keyword(word: str) -> Directive:
-    """Matches a word that sets no attribute."""
-    return _directive(rf"(?<![%\w]){word}\b", lambda *_: {})
-
-
-def parenthesized_integer(name: str) -> Directive:
-    return _directive(rf"\b{name}\s*\(\s*(\d+)\s*\)", lambda found, *_: {name: f"{found[1]} : i64"})
-
-
-def reassociation() -> Directive:
-    return _directive(r"\[(?:\s*\[[\d\s,]*\],?)*\s*\]", lambda found, *_: {"reassociation": found[0]})
-
-
-def dynamic_index_lists(*names: str, lead: str = "", fixed_operands: int = 0) -> Directive:
-    """Matches lists such as `[0, %i]`, of numbers and operands."""
-
-    def attributes(found: re.Match[str], *_: str) -> dict[str, str]:
-        lists = [[item.strip() for item in listed.split(",") if item.strip()] for listed in found.groups()]
-        static = ([DYNAMIC if item.startswith("%") else item for item in items] for items in lists)
-        generic = {f"static_{name}": print_array(items) for name, items in zip(names, static, strict=True)}
-        if fixed_operands:
-            operand_counts = [str(sum(item.startswith("%") for item in items)) for items in lists]
-            generic["operandSegmentSizes"] = print_array(["1"] * fixed_operands + operand_counts, "i32")
-        return generic
-
-    prefix = rf"{lead}\s*+" if lead else ""
-    return _directive(prefix + r"\s*+".join(rf"(?:\b{name}\s*+)?\[([^][]*+)\]" for name in names), attributes)
-
-
 def symbols(name: str) -> Directive:
     return _directive(rf"\[(?:\s*+{SYMBOL}\s*+,?)*+\]", lambda found, *_: {name: found[0]})
 
@@ -138,14 +109,6 @@ def enum(name: str, kind: str = "", keyword: str = "", cases: str = r"\w+") -> D
         return {name: f"#mhlo.{name}<{found[1]}>" if is_dotted else f"#{dialect}<{kind or name} {found[1]}>"}
 
     return _directive(rf"{lead}({cases})\b", attributes)
-
-
-def integer_enum(name: str, cases: str, type: str = "i64") -> Directive:
-    """Matches an enum that the generic form writes as its case's position."""
-    names = cases.split()
-    return _directive(
-        rf'(?<![%\w$.-])"?({"|".join(names)})\b"?', lambda found, *_: {name: f"{names.index(found[1])} : {type}"}
-    )
 
 
 def flags(keyword: str, name: str) -> Directive:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import UNKNOWN, Type
 from ir.core import Block, Op, Value
+from ir.dialects import spec_tables
 from ir.dialects.registry import Extension, extended
-from ir.mlir import custom
+from ir.mlir import assembly_formats, custom
 from ir.mlir.asm_parser import OpAsmParser
 from ir.mlir.declarative.reader import ParsedOp
 from ir.mlir.declarative.state import UnsupportedFormat
@@ -196,28 +197,35 @@ class MlirReader(OpAsmParser):
             types = self._generic(op)
         else:
             op = block.append(Op(self._custom_name(block, result_count), start=start))
-            parse = PARSERS.get(op.name) or PARSERS.get(op.dialect)
-            types = parse(self, op) if parse else self._by_format(op, result_count)
+            if parse := PARSERS.get(op.name) or PARSERS.get(op.dialect):
+                types = parse(self, op)
+            elif parsed := self._by_format(op, result_count):
+                types = parsed.build(op)
+            else:
+                types = custom.parse(self, op, result_count)
         op.location = self.location() or op.location
         return op, types
 
-    def _by_format(self, op: Op, result_count: int) -> list[Type]:
-        """Parses an op by its assembly format or, failing that, by its token structure."""
+    def _by_format(self, op: Op, result_count: int) -> ParsedOp | None:
+        """Parses an op by its assembly format. If that fails, it puts the cursor back."""
         spec = self._lookup(op.name).spec
         if spec is None or spec.format is None:
-            return custom.parse(self, op, result_count)
+            return None
         name_end = self.end
         try:
-            parsed = ParsedOp(self, spec, result_count)
-        except (InputError, UnsupportedFormat) as error:
-            self.advance(name_end)
-            types = custom.parse(self, op, result_count)
-            if op.is_opaque and isinstance(error, InputError):
-                message = f"{op.name} does not fit its assembly format, so it is opaque: {error.problem.message}"
-                self.problems.append(replace(error.problem, message=message, severity="warning"))
-            return types
-        parsed.build(op)
-        return parsed.result_types
+            return ParsedOp(self, spec, result_count)
+        except InputError as error:
+            problem = error.problem
+        except UnsupportedFormat:
+            problem = None
+        self.advance(name_end)
+        # A dialect's usual syntax may misread an op that is known to have its own. A user's ODS takes nothing away.
+        if spec is spec_tables.find(op.name) or assembly_formats.find(op.name) is None:
+            op.is_opaque = True
+            if problem:
+                message = f"{op.name} does not fit its assembly format, so it is opaque: {problem.message}"
+                self.problems.append(replace(problem, message=message, severity="warning"))
+        return None
 
     def _custom_name(self, block: Block, result_count: int) -> str:
         """Parses the name of an op in custom syntax. Returns it with its dialect."""

@@ -4,7 +4,7 @@ import re
 
 from ir.builtin.attributes import print_array
 from ir.dialects.specs import AttributeKind, AttributeSpec
-from ir.ods.records import RecordIndex, list_of, named_records, qualified_name, record_of, text_of, wrapped
+from ir.ods.records import RecordIndex, list_of, qualified_name, record_of, text_of, wrapped
 from ir.ods.types import buildable_type
 from ir.tablegen.records import Record
 from ir.text.terms import CLOSERS
@@ -24,7 +24,7 @@ _KINDS: dict[AttributeKind, re.Pattern[str]] = {
 _NUMBER_NAME = re.compile(r"([SU]?I\d+|F\d+|Index|Bool)(?:Attr|Prop|Property)")
 _DENSE_ARRAY_NAME = re.compile(r"Dense([IF]\d+|Bool)ArrayAttr")
 _CPP_NUMBER = re.compile(r"(-?\d+)(\.\d*)?([eE][-+]?\d+)?[fFuUlL]*")
-_LITERAL = re.compile(r"`([^`\s]+)`")
+_FORMAT_TOKEN = re.compile(r"`[^`]*`|\$?\w+|\S")
 
 
 def is_attribute(constraint: Record) -> bool:
@@ -49,8 +49,10 @@ def _syntax(spec: AttributeSpec, layers: list[Record], index: RecordIndex) -> At
     if base.is_a("AttrDef"):
         return _dialect_attribute(spec, base)
     if enum := _enum_of(base):
-        if base.is_a("NamedEnumProp", "NamedEnumPropWithAttrForm"):
+        if base.get("storeInCustomAttribute"):
             return spec._replace(kind="unknown")
+        if base.is_a("NamedEnumProp", "NamedEnumPropWithAttrForm"):
+            spec = spec._replace(mnemonic=text_of(base, "mnemonic"), opener="<")
         return _with_cases(spec, enum)._replace(kind="enum", type=f"i{enum.get('bitwidth', 32)}")
     storage = text_of(base, "storageType")
     for name in (base.name, *reversed(base.classes), storage.rpartition("::")[2]):
@@ -94,21 +96,18 @@ def _with_cases(spec: AttributeSpec, enum: Record) -> AttributeSpec:
 
 def _dialect_attribute(spec: AttributeSpec, definition: Record) -> AttributeSpec:
     """Describes an `AttrDef`. Its stripped text can be read if it is an enum's keyword, or one bracketed group."""
+    dialect = record_of(definition, "dialect")
+    if dialect and text_of(dialect, "name") == "builtin":
+        return spec
     name = qualified_name(definition, "dialect", "mnemonic")
     if not name:
         return spec._replace(kind="unknown")
-    if name.startswith("builtin."):
-        return spec
     spec = spec._replace(kind="dialect", mnemonic=f"#{name}")
-    format = "".join(text_of(definition, "assemblyFormat").split()).replace("``", "")
-    enum = _enum_of(definition)
-    parameters = named_records(definition, "parameters")
-    if enum and len(parameters) <= 1 and format in ("$value", "`<`$value`>`"):
+    tokens = [token for token in _FORMAT_TOKEN.findall(text_of(definition, "assemblyFormat")) if token.strip("` ")]
+    if (enum := _enum_of(definition)) and tokens in (["$value"], ["`<`", "$value", "`>`"]):
         spec = _with_cases(spec, enum)
-    first = _LITERAL.match(format.lstrip("("))
-    if not format:
-        return spec._replace(opener="<")
-    return spec._replace(opener=first[1]) if first and first[1] in CLOSERS else spec
+    first = next((token.strip("`") for token in tokens if token != "("), "<")
+    return spec._replace(opener=first) if first in CLOSERS else spec
 
 
 def _default_text(spec: AttributeSpec, cpp: str, base: Record) -> str:

@@ -7,7 +7,7 @@ from ir.dialects.specs import AttributeSpec, Element, OpSpec, Transform, TypeRul
 from ir.dialects.traits import Trait
 from ir.ods.attributes import attribute_spec, is_attribute
 from ir.ods.formats import parse_format
-from ir.ods.records import RecordIndex, class_name, list_of, named_records, op_name, record_of, text_of
+from ir.ods.records import RecordIndex, list_of, named_records, op_name, record_of, text_of
 from ir.ods.types import value_spec
 from ir.tablegen.records import Record
 from ir.text.source import InputError
@@ -47,7 +47,7 @@ def op_spec(record: Record, index: RecordIndex) -> OpSpec:
     dialect = record_of(record, "opDialect")
     return OpSpec(
         name=op_name(record),
-        class_name=class_name(record),
+        record_name=record.name,
         arguments=arguments,
         results=results,
         regions=_values(record, "regions", index),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from ir.dialects.specs import class_name
 from ir.tablegen.records import Dag, Record
 
 
@@ -50,11 +51,6 @@ def op_name(record: Record) -> str:
     return qualified_name(record, "opDialect", "opName")
 
 
-def class_name(record: Record) -> str:
-    """Returns the C++ class of an op, which is its record's name without the prefix."""
-    return record.name.partition("_")[2] or record.name
-
-
 class RecordIndex:
     """A RecordIndex finds ops, types and attributes among some records. It evaluates none until it is asked."""
 
@@ -81,7 +77,7 @@ class RecordIndex:
     def op_of_class(self, cpp_class: str, user: str) -> str:
         """Returns the name of the op that the op `user` means by a C++ class, or nothing."""
         *namespaces, name = cpp_class.split("::")
-        found = [op for op, record in self.ops.items() if class_name(record) == name]
+        found = [op for op, record in self.ops.items() if class_name(record.name) == name]
         for dialect in (*namespaces[-1:], user.partition(".")[0]):
             if own := [op for op in found if op.partition(".")[0] == dialect.lower()]:
                 return own[0]

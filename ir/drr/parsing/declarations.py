@@ -8,14 +8,15 @@ from typing import Any
 
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
-from ir.dialects import signatures
+from ir.dialects import signatures, spec_tables
 from ir.dialects.signatures import Signature
+from ir.dialects.specs import class_name
 from ir.drr.definitions import defined_signature
 from ir.drr.errors import Unmet
 from ir.drr.helpers.classes import CLASSES, InstanceTest, built_in_class, op_test, spelled_as
 from ir.drr.helpers.numbers import EnumValue
 from ir.drr.helpers.tables import Helper
-from ir.ods.records import class_name
+from ir.ods.records import op_name
 from ir.tablegen.records import Record
 
 # These formats print an enum's case and nothing else, in `#dialect.mnemonic<case>` or in `#dialect<mnemonic case>`.
@@ -24,8 +25,13 @@ _ENUM_FORMATS = {"`<`$value`>`": "#{dialect}.{mnemonic}<{case}>", "$value": "#{d
 
 def op_signature(record: Record) -> Signature | None:
     """Returns the signature of the op that a record such as `TF_AddV2Op` or `StableHLO_MulOp` defines."""
+    name = op_name(record)
+    spec = spec_tables.find(name) if name else spec_tables.of_record(record.name, record.place.source.text)
+    if spec:
+        return signatures.find(spec.name)
     built_in = signatures.of_class(record.name.replace("_", "::", 1)) if "_" in record.name else []
-    return built_in[0] if built_in else defined_signature(record)
+    # A user's own `Shape_AddOp` is not MLIR's.
+    return built_in[0] if built_in and not (name and spec_tables.find(built_in[0].name)) else defined_signature(record)
 
 
 class Declarations:
@@ -92,7 +98,7 @@ class Declarations:
 
 def _class_names(record: Record) -> Iterator[str]:
     if record.is_a("Op"):
-        yield class_name(record)
+        yield class_name(record.name)
     elif record.is_a("AttrOrTypeDef") and _dialect_name(record) != "builtin":
         yield str(record.get("cppClassName"))
     elif record.is_a("EnumInfo"):

@@ -11,7 +11,9 @@ from ir.text.terms import STRING, SYMBOL, quote, unquote
 NUMBER = re.compile(r"-?\s*(?:0x[0-9a-fA-F]++|\d++(?:\.\d*+(?:[eE][-+]?\d++)?)?)|(?:true|false)\b")
 KEYWORD = re.compile(r"[A-Za-z_][\w$.]*+")
 _STRING, _SYMBOL = re.compile(STRING), re.compile(SYMBOL)
-_ALIAS = re.compile(r"#[\w$-]++(?![.<])")
+_ALIAS = re.compile(r"#[\w$]++(?:-\w++)*+(?![.<])")
+_LITERAL = re.compile(rf"{STRING}|{SYMBOL}(?:\s*+::\s*+{SYMBOL})*+|{NUMBER.pattern}|unit\b|{_ALIAS.pattern}")
+_HEAD = re.compile(r"[#!]?[\w$][\w$.]*+")
 _TAKES_TYPE = re.compile(r'[-\d"#]|(?:dense|dense_resource|sparse)\b')
 _BUILTIN = re.compile(
     r'[-\d"#@\[{]|(?:true|false|unit|dense|dense_resource|sparse|array|affine_map|affine_set|strided|distinct|loc)\b'
@@ -22,13 +24,18 @@ _OPENERS = {"array": "[", "dictionary": "{", "string": '"', "symbol": "@", "unit
 
 def parse_attribute(parser: OpAsmParser, spec: AttributeSpec) -> str:
     """Takes an attribute. If there is none of its kind, it raises InputError and leaves the cursor where it was."""
-    if parser.at("#") and spec.kind != "symbol_name":
-        return parser.term() if _ALIAS.match(parser.text, parser.pos) or spec.kind != "any" else any_attribute(parser)
+    if parser.at("#") and spec.kind not in ("any", "symbol_name"):
+        return closed_term(parser)
     match spec.kind:
         case "any":
             return any_attribute(parser)
         case "number":
             return _number(parser, spec.type)
+        case "enum" if spec.mnemonic and parser.take_word(spec.mnemonic):
+            parser.expect("<")
+            keywords = enum_keywords(parser, spec)
+            parser.expect(">")
+            return spec.enum_text(keywords)
         case "type":
             return parse_type(parser).text
         case "symbol_name":
@@ -36,7 +43,7 @@ def parse_attribute(parser: OpAsmParser, spec: AttributeSpec) -> str:
         case "dense_array" if parser.take("["):
             return print_array([parser.require(NUMBER, "a number")[0] for _ in parser.items("]")], spec.type)
         case "dense_array" if parser.at("array<"):
-            return parser.term()
+            return closed_term(parser)
         case "dialect" if spec.opener and parser.at(spec.opener):
             start = parser.pos
             parser.skip_group()
@@ -44,7 +51,7 @@ def parse_attribute(parser: OpAsmParser, spec: AttributeSpec) -> str:
         case "enum" | "dialect" if spec.cases and not spec.opener:
             return spec.enum_text(enum_keywords(parser, spec))
         case kind if kind in _OPENERS and parser.at(_OPENERS[kind]):
-            return parser.term()
+            return closed_term(parser)
     raise parser.expected(f"the attribute '{spec.name}'")
 
 
@@ -52,12 +59,25 @@ def any_attribute(parser: OpAsmParser) -> str:
     """Takes an attribute of any kind, with its type if it is of a kind that has one."""
     if not _BUILTIN.match(parser.text, parser.pos):
         return parse_type(parser).text
-    if _ALIAS.match(parser.text, parser.pos) or not _TAKES_TYPE.match(parser.text, parser.pos):
-        return parser.term()
-    text = parser.attribute_text()
-    if NUMBER.fullmatch(text):
+    takes_type = _TAKES_TYPE.match(parser.text, parser.pos) and not _ALIAS.match(parser.text, parser.pos)
+    text = closed_term(parser)
+    if takes_type and parser.take(":"):
+        return f"{text} : {parse_type(parser)}"
+    if takes_type and NUMBER.fullmatch(text):
         return f"{text} : {'f64' if '.' in text else 'i64'}"
     return text
+
+
+def closed_term(parser: OpAsmParser) -> str:
+    """Takes an attribute or a type, but not a bracket of the format's own after it, as in `@callee(%x)`."""
+    start = parser.pos
+    if parser.at(("[", "{", "(", "loc", "distinct")):
+        return parser.term()
+    if not parser.match(_LITERAL):
+        head = parser.require(_HEAD, "an attribute or a type")[0]
+        if parser.at("<") and (parser.pos == parser.end or head[0] not in "#!"):
+            parser.skip_group()
+    return parser.since(start)
 
 
 def parse_type(parser: OpAsmParser, mnemonic: str = "") -> Type:
@@ -73,7 +93,7 @@ def parse_type(parser: OpAsmParser, mnemonic: str = "") -> Type:
     if word and word[0] not in _PARAMETRIC_TYPES:  # A bracket after it is the format's own.
         parser.advance(word.end())
         return Type.of(word[0])
-    return parser.type()
+    return parser.checked_type(closed_term(parser), start)
 
 
 def enum_keywords(parser: OpAsmParser, spec: AttributeSpec) -> list[str]:

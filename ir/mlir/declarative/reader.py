@@ -41,9 +41,9 @@ class ParsedOp:
             type for operand in spec.operands for type in self._types_of(operand.name, stated, inferred)
         ]
         results = self._results(stated, inferred)
-        self.result_types = [type for types in results for type in types]
-        if result_count and result_count != len(self.result_types):
-            raise self._error(f"{result_count} results are named, but its types give {len(self.result_types)}")
+        self._result_types = [type for types in results for type in types]
+        if result_count and result_count != len(self._result_types):
+            raise self._error(f"{result_count} results are named, but its types give {len(self._result_types)}")
         sizes = {
             "operandSegmentSizes": [len(self._uses.get(operand.name, ())) for operand in spec.operands],
             "resultSegmentSizes": [len(types) for types in results],
@@ -52,8 +52,8 @@ class ParsedOp:
             if name not in state.attributes:
                 state.set_attribute(name, print_array(list(map(str, sizes[name])), "i32"))
 
-    def build(self, op: Op) -> None:
-        """Gives an op all its parts but the results."""
+    def build(self, op: Op) -> list[Type]:
+        """Gives an op all its parts but the results, and returns their types."""
         parser, spec, state = self._parser, self._spec, self._state
         uses = (use for operand in spec.operands for use in self._uses.get(operand.name, ()))
         op.set_operands([parser.scope.use(*use) for use in uses])
@@ -67,6 +67,7 @@ class ParsedOp:
         op.successors = [label for name in names for label in state.successors.get(name, ())] or ()
         if spec.regions:
             self._build_regions(op)
+        return self._result_types
 
     def _build_regions(self, op: Op) -> None:
         parser, spec, written = self._parser, self._spec, self._state.regions

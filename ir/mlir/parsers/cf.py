@@ -1,4 +1,4 @@
-"""Parses the `cf` dialect's branches between blocks."""
+"""Parses `cf.switch`, whose format has C++ for its cases."""
 
 from ir.builtin.attributes import Attribute, integer_array
 from ir.builtin.types import Type
@@ -16,36 +16,6 @@ def _successor(parser: OpAsmParser, labels: list[str]) -> list[Value]:
         colon_types(parser)
         parser.expect(")")
     return operands
-
-
-@parses("cf.br")
-def _branch(parser: OpAsmParser, op: Op) -> list[Type]:
-    labels: list[str] = []
-    op.successors = labels
-    op.set_operands(_successor(parser, labels))
-    op.attributes = parser.dictionary()
-    return []
-
-
-@parses("cf.cond_br")
-def _conditional_branch(parser: OpAsmParser, op: Op) -> list[Type]:
-    labels: list[str] = []
-    op.successors = labels
-    condition = parser.operand()
-    attributes = {}
-    if parser.take_word("weights"):
-        parser.expect("(")
-        parser.expect("[")
-        weights = [parser.require(INTEGER, "a weight")[0] for _ in parser.items("]")]
-        attributes["branch_weights"] = integer_array(weights, "i32")
-        parser.expect(")")
-    parser.expect(",")
-    if_true = _successor(parser, labels)
-    parser.expect(",")
-    if_false = _successor(parser, labels)
-    op.set_operands([condition, *if_true, *if_false])
-    op.attributes = attributes | segment_sizes(1, len(if_true), len(if_false)) | parser.dictionary()
-    return []
 
 
 @parses("cf.switch")

@@ -11,7 +11,6 @@ from ir.mlir.parsers.common import (
     INTEGER,
     arrow_types,
     assignment_list,
-    colon_types,
     ensure_terminators,
     operand_list,
     parses,
@@ -158,16 +157,3 @@ def _parallel(parser: OpAsmParser, op: Op) -> list[Type]:
     parser.region(op, induction_variables)
     _finish(parser, op, "scf.reduce")
     return types
-
-
-@parses("scf.reduce")
-def _reduce(parser: OpAsmParser, op: Op) -> list[Type]:
-    if parser.take("("):
-        op.set_operands(operand_list(parser))
-        colon_types(parser)
-        parser.expect(")")
-        colon_types(parser)  # The types stood here before reductions were variadic.
-        while not op.regions or parser.take(","):
-            parser.region(op)
-    op.attributes = parser.dictionary()
-    return []

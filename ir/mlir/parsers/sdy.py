@@ -1,4 +1,4 @@
-"""Parses Shardy's meshes, its annotations, and the computations that it wraps."""
+"""Parses the computations that Shardy wraps."""
 
 import re
 
@@ -7,41 +7,15 @@ from ir.builtin.types import Type
 from ir.core import Op
 from ir.mlir.asm_parser import OpAsmParser
 from ir.mlir.parsers.common import operand_list, parses
-from ir.text.terms import STRING, SYMBOL, unquote
+from ir.text.terms import STRING
 
-_STRING, _SYMBOL = re.compile(STRING), re.compile(SYMBOL)
+_STRING = re.compile(STRING)
 # The custom syntax leaves out what surrounds each of these in the generic form.
 _GENERIC_FORMS = {
     "in_shardings": "#sdy.sharding_per_value<{}>",
     "out_shardings": "#sdy.sharding_per_value<{}>",
     "manual_axes": "#sdy<manual_axes{}>",
 }
-
-
-def _group(parser: OpAsmParser, opener: str) -> str:
-    if not parser.at(opener):
-        raise parser.expected(f"'{opener}'")
-    return parser.term()
-
-
-@parses("sdy.mesh")
-def _mesh(parser: OpAsmParser, op: Op) -> list[Type]:
-    name = unquote(parser.require(_SYMBOL, "the mesh's name")[0][1:])
-    parser.expect("=")
-    mesh = parser.attribute("#sdy.mesh" + _group(parser, "<"))
-    op.attributes = {"mesh": mesh, "sym_name": Attribute.of(name)} | parser.dictionary()
-    return []
-
-
-@parses("sdy.sharding_constraint", "sdy.reshard")
-def _annotation(parser: OpAsmParser, op: Op) -> list[Type]:
-    op.set_operands([parser.operand()])
-    sharding = parser.attribute("#sdy.sharding" + _group(parser, "<"))
-    op.attributes = {"sharding": sharding} | parser.dictionary()
-    parser.expect(":", "':' and the op's type")
-    types = [parser.type()]
-    parser.check_operand_types(op, types)
-    return types
 
 
 @parses("sdy.manual_computation", "sdy.named_computation")
