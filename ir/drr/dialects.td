@@ -1,7 +1,7 @@
 // The pattern files of TensorFlow, LiteRT and StableHLO take these definitions from their own projects' includes.
 
 class Holds<string code, string words = ""> : Constraint<CPred<code>, words>;
-class Text<string text> : ConstantAttr<StrAttr, text>;
+class Text<string text> : ConstantStrAttr<StrAttr, text>;
 
 // TensorFlow
 class HasElement<string names> : Type<CPred<"hasElement($_self, \"" # names # "\")">, names>;

@@ -282,8 +282,8 @@ class DenseArrayCount<int n> : ArrayCount<n>;
 class IntArrayNthElemEq<int at, int n> : AttrTest<".size() > " # at # " && $_self[" # at # "].getInt() == " # n, n # " at " # at>;
 class IntArrayNthElemMinValue<int at, int n>
     : AttrTest<".size() > " # at # " && $_self[" # at # "].getInt() >= " # n, "at least " # n # " at " # at>;
-def IntPositive : AttrTest<".getValue().isStrictlyPositive()", "positive">;
-def IntNonNegative : AttrConstraint<CPred<"!$_self.getValue().isNegative()">, "not negative">;
+def IntPositive : AttrConstraint<CPred<"cast<IntegerAttr>($_self).getValue().isStrictlyPositive()">, "positive">;
+def IntNonNegative : AttrConstraint<CPred<"!cast<IntegerAttr>($_self).getValue().isNegative()">, "not negative">;
 def IsNullAttr : AttrConstraint<CPred<"!$_self">, "no attribute">;
 
 include "prelude_ods.td"

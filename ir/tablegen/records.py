@@ -53,6 +53,10 @@ class Record:
             self._values[name] = self.fields[name]()
         return self._values.get(name, default)
 
+    def set(self, name: str, evaluate: Callable[[], Any]) -> None:
+        self.fields[name] = evaluate
+        self._values.clear()  # A superclass's arguments may have read a field that this one changes.
+
     def check_assertions(self) -> None:
         for check in self.assertions:
             check()

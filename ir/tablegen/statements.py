@@ -369,6 +369,6 @@ def _is_guess(scope: TableGenScope, earlier_guesses: int) -> bool:
 def _set_field(name: str, value: Expression) -> Statement:
     def assign(scope: TableGenScope) -> None:
         assert scope.record
-        scope.record.fields[name] = lambda: value(scope)
+        scope.record.set(name, lambda: value(scope))
 
     return assign
