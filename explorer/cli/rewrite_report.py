@@ -101,7 +101,7 @@ def export_first_difference(
     for trace in traces:
         for step in trace.steps:
             if step.verdict == "differs":
-                trace.save_test(path, step, origins, configuration.include_dirs, configuration.dialect_files)
+                trace.save_test(path, step, origins, configuration.include_dirs)
                 return
 
 

@@ -2,19 +2,21 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from explorer.checking import refinement
 from explorer.checking.subjects.step import StepSides
 from explorer.checking.verdict import Check, Example
+from explorer.rewriting.loading import DialectFiles
 from explorer.rewriting.packs import is_pack
 from explorer.running.reproducer import as_function
 from ir.analysis.subgraph import Subgraph, free_values
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type, element_of
 from ir.core import Value
+from ir.dialects.registry import Extension
 from ir.files.stamps import stamp_of
 from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.module import Module
@@ -29,7 +31,6 @@ def write_lit_test(
     check: Check,
     origins: Sequence[str],
     include_dirs: Sequence[Path],
-    dialects: Sequence[str],
 ) -> None:
     """Writes a test of the rewrite that was last applied to a module.
 
@@ -37,17 +38,28 @@ def write_lit_test(
     """
     rule = rewrite.match.rule
     source = rule.place.source
-    refuse_overwriting_inputs([path], [module.source.name, source.name, *origins, *dialects])
+    refuse_overwriting_inputs([path], [module.source.name, source.name, *origins])
     body = _test_body(module, rewrite, check)
     if rule.record and not stamp_of(source.name):  # Its patterns were in a notebook's cell.
         rules_path = path.with_suffix(".rules.td")
         write_atomically(rules_path, source.text)
         origins = [*origins, str(rules_path)]
     options = [f"--rules {_path_argument(origin, path.parent)}" for origin in origins or [source.name]]
-    options += [f"--dialect {_path_argument(dialect, path.parent)}" for dialect in dialects]
-    options += [f"-I {_path_argument(str(folder), path.parent)}" for folder in include_dirs]
+    options += dialect_options(path, [*module.dialects, *rule.extensions], origins, include_dirs)
     header = f"// RUN: irx rewrite %s {' '.join(options)} --only {_quoted(rule.name)} --check\n//\n"
     write_atomically(path, header + _comment(f"{rule.name} changes the numbers: {check.reason}") + body)
+
+
+def dialect_options(
+    test: Path, extensions: Iterable[Extension], rules: Sequence[str] = (), include_dirs: Sequence[Path] = ()
+) -> list[str]:
+    """Returns the options with which a test loads the files behind some extensions, but for those among its rules."""
+    loads = [extension for extension in extensions if isinstance(extension, DialectFiles)]
+    names = dict.fromkeys(name for load in loads for name in load.names if name not in rules and stamp_of(name))
+    refuse_overwriting_inputs([test], list(names))
+    folders = dict.fromkeys([*include_dirs, *(folder for load in loads for folder in load.include_dirs)])
+    options = [f"--dialect {_path_argument(name, test.parent)}" for name in names]
+    return options + [f"-I {_path_argument(str(folder), test.parent)}" for folder in folders]
 
 
 def _path_argument(path_or_pack: str, test_folder: Path) -> str:

@@ -3,8 +3,8 @@
 import linecache
 import runpy
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from explorer.rewriting.packs import PACKS, pack_summaries
 from explorer.rules import MarkedHelper
 from ir import plugins
 from ir.dialects.meanings import Meaning, collecting_meanings
-from ir.dialects.registry import Extension
+from ir.dialects.registry import Extension, OpDefinition
 from ir.drr.loader import read_rules, rules_in
 from ir.files.decoding import read_source
 from ir.ods.loader import dialect_in, evaluate_with_prelude
@@ -24,6 +24,20 @@ from ir.text.source import InputError, Problem, Source
 
 RuleSource = str | Path | Rule | Meaning | Source  # A Source holds TableGen.
 DialectSource = str | Path | Meaning | Source
+
+
+@dataclass(frozen=True, eq=False)
+class DialectFiles:
+    """DialectFiles is the extension that one load gives. It keeps what an exported test needs to load it again."""
+
+    extensions: Sequence[Extension]
+    names: Sequence[str]
+    include_dirs: Sequence[Path] = ()
+
+    def __call__(self, definition: OpDefinition) -> OpDefinition:
+        for extend in self.extensions:
+            definition = extend(definition)
+        return definition
 
 
 def load_rules(
@@ -46,7 +60,8 @@ def load_rules(
         elif isinstance(definition, Rule) and definition not in rules:
             rules.append(definition)
     if meanings := _meanings_among(definitions):
-        rules = [replace(rule, extensions=(*rule.extensions, *meanings)) for rule in rules]
+        brought = DialectFiles(meanings, [name for name in _file_names(sources) if name.endswith(".py")])
+        rules = [replace(rule, extensions=(*rule.extensions, brought)) for rule in rules]
     return _with_unique_names(rules)
 
 
@@ -59,7 +74,8 @@ def load_dialects(
     """
     folders = [Path(folder) for folder in include_dirs]
     definitions: list[object] = []
-    for origin in dict.fromkeys([origins] if isinstance(origins, DialectSource) else origins):
+    distinct = dict.fromkeys([origins] if isinstance(origins, DialectSource) else origins)
+    for origin in distinct:
         if not isinstance(origin, str | Path):
             definitions.append(origin)
         elif Path(origin).suffix == ".py":
@@ -69,7 +85,13 @@ def load_dialects(
     helpers = _helpers_among(definitions)
     sources = [each for each in definitions if isinstance(each, Source)]
     extensions = [extension for source in sources for extension in _read_dialect(source, folders, helpers)]
-    return extensions + _meanings_among(definitions)
+    extensions += _meanings_among(definitions)
+    return [DialectFiles(extensions, _file_names(distinct), folders)] if extensions else []
+
+
+def _file_names(origins: Iterable[RuleSource]) -> list[str]:
+    named = (origin for origin in origins if isinstance(origin, str | Path | Source))
+    return [origin.name if isinstance(origin, Source) else str(origin) for origin in named]
 
 
 def _read_dialect(source: Source, folders: list[Path], helpers: Mapping[str, Callable[..., Any]]) -> list[Extension]:

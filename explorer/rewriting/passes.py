@@ -9,6 +9,7 @@ from pathlib import Path
 
 from explorer.checking.subjects.programs import check_entry
 from explorer.checking.verdict import NOT_ASKED, Check, worst
+from explorer.rewriting.lit_test import dialect_options
 from explorer.rewriting.pipeline import INPUT, run_pipeline
 from explorer.rewriting.snapshots import ModuleSnapshot, SymbolUsers
 from explorer.rewriting.symbol_texts import (
@@ -171,7 +172,8 @@ class Timeline:
             raise InputError(Problem("no pass differs, so there is no test to export"))
         refuse_overwriting_inputs([Path(path)], [self.dumps.name])
         name = " ".join(culprit.name.removeprefix("After ").replace("RUN:", "RUN").split())
-        text = "// RUN: irx rewrite %s --check\n"
+        options = [*dialect_options(Path(path), self.dumps.dialects), "--check"]
+        text = f"// RUN: irx rewrite %s {' '.join(options)}\n"
         for moment, symbols in (("Before", culprit._baseline or culprit._before), ("After", culprit._after)):
             body = module_text(symbols.values(), self._device_attributes)
             text += f"// -----// IR Dump {moment} {name} //----- //\n"

@@ -302,7 +302,6 @@ class Trace:
         step: Step | None = None,
         origins: Sequence[str] = (),
         include_dirs: Sequence[Path] = (),
-        dialects: Sequence[str] = (),
     ) -> None:
         """Writes a lit test of a step that differs, by default the first. Its rules come from any `origins`."""
         step = step or next((each for each in self.steps if each.verdict == "differs"), None)
@@ -312,7 +311,7 @@ class Trace:
             raise InputError(Problem("only a step that differs can be exported as a test"))
         with self.visiting():
             self.go_to(self.steps.index(step) + 1)
-            write_lit_test(Path(path), self.module, step.rewrite, step.check, origins, include_dirs, dialects)
+            write_lit_test(Path(path), self.module, step.rewrite, step.check, origins, include_dirs)
 
     # Diagnostics
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from explorer.meanings import xp
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -35,3 +37,16 @@ def test_links_lead_somewhere():
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))]
     assert links
     assert [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_meanings_examples_run(tmp_path, monkeypatch):
+    page = (ROOT / "docs/meanings.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in re.findall(r"```\w+\n(.*?)```", page, re.DOTALL):
+        if file := re.match(r"(?:#|//) (\w+\.\w+)\n", block):
+            Path(file[1]).write_text(block)
+        else:
+            exec(block, names)
+    assert names["step"].rule == "LowerRoot"
+    assert [name for name in xp.__all__ if not re.search(rf"[` ]{name}[` ]", page)] == []

@@ -138,9 +138,7 @@ class Stepper:
 
         def save() -> None:
             if self._model.trace and step:
-                self._model.trace.save_test(
-                    path, step, rule_origins, configuration.include_dirs, configuration.dialect_files
-                )
+                self._model.trace.save_test(path, step, rule_origins, configuration.include_dirs)
 
         self._model.executor.submit(f"Saving {path.name}", save)
 

@@ -2,9 +2,7 @@ import textwrap
 
 import pytest
 
-from explorer.rewriting.loading import load_dialects
-from ir.files.modules import read_module
-from ir.text.source import Source
+import explorer
 
 _PYTHON_HEADER = "from explorer.meanings import meaning, xp\n"
 _TOY_OPS = """
@@ -57,6 +55,6 @@ def program():
     def make(body, *dialects, type="tensor<4xf32>", result="T"):
         text = f"func.func @main(%x: T, %y: T) -> {result} {{\n{body}\nreturn %r : {result}\n}}"
         text = text.replace("U", "(T) -> T").replace("B", "(T, T) -> T").replace("T", type)
-        return read_module(Source(text), dialects=load_dialects(dialects))
+        return explorer.parse(text, dialects=dialects)
 
     return make

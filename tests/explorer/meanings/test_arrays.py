@@ -7,7 +7,6 @@ import pytest
 
 import explorer
 from explorer.meanings import meaning, xp
-from explorer.rewriting.loading import load_dialects
 from ir.builtin.types import Type, element_of
 
 VALUES = {
@@ -53,16 +52,16 @@ BEYOND_NUMPY = {
 def computed(expression, like):
     types = [str(Type.tensor(array.shape, element_of(array.dtype))) for array in (*VALUES.values(), like)]
     arguments = ", ".join(f"%{name}: {type}" for name, type in zip(VALUES, types, strict=False))
-    module = explorer.parse(f"""func.func @main({arguments}) -> {types[-1]} {{
+    text = f"""func.func @main({arguments}) -> {types[-1]} {{
       %0 = "my.op"(%x, %y, %i, %odd) : ({", ".join(types[:-1])}) -> {types[-1]}
       return %0 : {types[-1]}
-    }}""")
+    }}"""
 
     @meaning("my.op")
     def evaluate(*arrays):
         return eval(expression, {"xp": xp, "np": np, **dict(zip(VALUES, arrays, strict=True))})
 
-    module.use_extensions(load_dialects(evaluate))
+    module = explorer.parse(text, dialects=[evaluate])
     return explorer.run(module, list(VALUES.values()), device="reference").outputs[0]
 
 

@@ -3,8 +3,6 @@ import pytest
 
 import explorer
 from explorer.rewriting.loading import load_dialects
-from ir.files.modules import read_module
-from ir.text.source import Source
 
 X, Y = np.array([1, -2, 3, 4], np.float32), np.array([10, 20, 30, 40], np.float32)
 ARITHMETIC = """
@@ -108,7 +106,7 @@ def test_attributes_come_by_keyword_in_their_own_types(python, program):
     assert output(module, [wide, wide]) == (wide * float(np.float32(0.1)) + [1, 2, 3, 4]).tolist()
 
 
-@pytest.mark.parametrize(("attributes", "by"), [("{by = 5 : i64}", 5)])
+@pytest.mark.parametrize(("attributes", "by"), [("", 3), ("{by = 5 : i64}", 5)])
 def test_an_absent_attribute_has_its_ods_default(python, tablegen, program, attributes, by):
     meanings = python('meaning("toy.shift")(lambda x, *, by=100: x + by)')
     assert output(program(f'%r = "toy.shift"(%x) {attributes} : U', meanings, tablegen(""))) == (X + by).tolist()
@@ -211,8 +209,8 @@ def test_a_custom_op_of_a_graphdef_runs(python):
         node { name: "y" op: "Times" input: "x" attr { key: "factor" value { f: 3 } } }
         node { name: "z" op: "Identity" input: "y" }
     """
-    dialects = load_dialects(python('meaning("tf.Times")(lambda x, *, factor: x * factor)'))
-    assert output(read_module(Source(graph), dialects=dialects), [X]) == (3 * X).tolist()
+    meanings = python('meaning("tf.Times")(lambda x, *, factor: x * factor)')
+    assert output(explorer.parse(graph, dialects=[meanings]), [X]) == (3 * X).tolist()
 
 
 def test_a_quantized_op_computes_on_real_numbers(python, program):
