@@ -209,7 +209,7 @@ class MlirReader(OpAsmParser):
     def _by_format(self, op: Op, result_count: int) -> ParsedOp | None:
         """Parses an op by its assembly format. If that fails, it puts the cursor back."""
         spec = self._lookup(op.name).spec
-        if spec is None or spec.format is None:
+        if spec is None or spec.format is None or (spec.terminator and not self._lookup(spec.terminator).signature):
             return None
         name_end = self.end
         try:

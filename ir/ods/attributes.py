@@ -23,6 +23,8 @@ _KINDS: dict[AttributeKind, re.Pattern[str]] = {
 }
 _NUMBER_NAME = re.compile(r"([SU]?I\d+|F\d+|Index|Bool)(?:Attr|Prop|Property)")
 _DENSE_ARRAY_NAME = re.compile(r"Dense([IF]\d+|Bool)ArrayAttr")
+_BUILT_FROM_NOTHING = re.compile(r"([\w:]+)::get\(\$_builder\.getContext\(\)\)")
+_CAST_TO_64_BITS = re.compile(r"static_cast<u?int64_t>\((-?\d+)\)")
 _CPP_NUMBER = re.compile(r"(-?\d+)(\.\d*)?([eE][-+]?\d+)?[fFuUlL]*")
 _FORMAT_TOKEN = re.compile(r"`[^`]*`|\$?\w+|\S")
 
@@ -39,7 +41,8 @@ def attribute_spec(name: str, constraint: Record, index: RecordIndex) -> Attribu
     if spec.kind == "unit":
         return spec._replace(default="?")
     if default:
-        return spec._replace(default=_default_text(spec, default, layers[-1]) or "?")
+        text = _default_text(spec, default, layers[-1]) or _only_value(layers[-1], index)
+        return spec._replace(default=text or "?")
     is_optional = any(layer.get("isOptional") or layer.is_a("OptionalAttr", "OptionalProp") for layer in layers)
     return spec._replace(default="?" if is_optional else None)
 
@@ -112,6 +115,11 @@ def _dialect_attribute(spec: AttributeSpec, definition: Record) -> AttributeSpec
 
 def _default_text(spec: AttributeSpec, cpp: str, base: Record) -> str:
     """Converts a default from C++ to MLIR's text. It returns nothing for one that only C++ can evaluate."""
+    if spec.kind == "dictionary" and cpp == "{}":
+        return cpp
+    if spec.cases and cpp == "{}":
+        keywords = [keyword for keyword, number in spec.cases.items() if number == 0]
+        return spec.enum_text(keywords[:1]) if keywords else ""
     if spec.cases and (enum := _enum_of(base)):
         keywords = [_keyword(case) for case in _cases(enum) if text_of(case, "symbol") == cpp.rpartition("::")[2]]
         return spec.enum_text(keywords) if keywords and re.fullmatch(r"[\w:]+", cpp) else ""
@@ -129,7 +137,17 @@ def _default_text(spec: AttributeSpec, cpp: str, base: Record) -> str:
     return ""
 
 
+def _only_value(constraint: Record, index: RecordIndex) -> str:
+    """Returns the attribute that a constraint builds whatever its default is, such as `#ub.poison`."""
+    built = _BUILT_FROM_NOTHING.fullmatch(text_of(constraint, "constBuilderCall"))
+    definition = index.definition(built[1]) if built else None
+    name = qualified_name(definition, "dialect", "mnemonic") if definition else ""
+    return f"#{name}" if name else ""
+
+
 def _literal(cpp: str, type: str) -> str:
+    if type == "i64":
+        cpp = _CAST_TO_64_BITS.sub(r"\1", cpp)
     if type == "i1":
         return {"0": "false", "1": "true", "false": "false", "true": "true"}.get(cpp, "")
     number = _CPP_NUMBER.fullmatch(cpp)

@@ -116,8 +116,18 @@ def _implicit_terminator(record: Record, traits: list[Record], index: RecordInde
     """Returns the op that its regions end with by default, nothing if there is none, or None if it cannot be found."""
     for trait in traits:
         if found := _IMPLICIT_TERMINATOR.match(text_of(trait, "trait")):
-            return index.op_of_class(found[1], op_name(record)) or None
+            return index.op_of_class(found[1], op_name(record)) or _name_in_own_dialect(found[1], record)
     return None if any(trait.is_a("SingleBlockImplicitTerminator") for trait in traits) else ""
+
+
+def _name_in_own_dialect(cpp_class: str, record: Record) -> str | None:
+    """Names an op that another file of the dialect defines. The reader trusts the name only if that file is loaded."""
+    dialect = record_of(record, "opDialect")
+    namespace, _, name = cpp_class.rpartition("::")
+    if dialect is None or not f"::{text_of(dialect, 'cppNamespace')}".endswith(namespace):
+        return None
+    words = re.findall(r"[A-Z][^A-Z]*", name.removesuffix("Op"))
+    return f"{text_of(dialect, 'name')}.{'_'.join(words).lower()}"
 
 
 def _format(record: Record) -> tuple[Element, ...] | None:

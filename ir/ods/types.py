@@ -10,6 +10,7 @@ _SCALAR = r"[SU]?I\d+|[BT]?F\d+|Index"
 _NAMED_BUILDER = re.compile(rf"\$_builder\.get(?:({_SCALAR}|None)Type|Type<(?:::)?(?:mlir::)?(\w+)Type>)\(\)")
 _INTEGER_BUILDER = re.compile(r"\$_builder\.getIntegerType\((\d+)(?:,(?:/\*\w+=\*/)?(true|false))?\)")
 _CLASS_BUILDER = re.compile(r"\$_builder\.getType<([\w:]+)>\(\)|([\w:]+)::get\(\$_builder\.getContext\(\)(,0)?\)")
+_PDL_RANGE_BUILDER = re.compile(r"::mlir::pdl::RangeType::get\(\$_builder\.getType<::mlir::pdl::(\w+)Type>\(\)\)")
 _BUILTIN_CLASSES = {"Index": "index", "None": "none", "BFloat16": "bf16", "FloatTF32": "tf32"}
 
 
@@ -33,6 +34,8 @@ def buildable_type(constraint: Record, index: RecordIndex) -> str:
     if constraint.is_a("TypeDef") and not getattr(constraint.get("parameters"), "arguments", None):
         return _mnemonic(constraint)
     call = "".join(text_of(constraint, "builderCall").split())
+    if members := _PDL_RANGE_BUILDER.fullmatch(call):
+        return f"!pdl.range<{members[1].lower()}>"
     if integer := _INTEGER_BUILDER.fullmatch(call):
         return {None: "i", "true": "si", "false": "ui"}[integer[2]] + integer[1]
     if named := _NAMED_BUILDER.fullmatch(call):

@@ -1,20 +1,24 @@
-"""Parses the `custom<Name>(...)` directives of assembly formats, for which upstream has C++.
+"""Holds the table of `custom<Name>(...)` directives, for which upstream has C++, and the syntax that they share.
 
 A directive takes the op's state and then the format's parameters: "$x", ("type", "$x"), ("ref", ...), ("attr-dict",) or
 ("constant", text). It raises InputError for text that does not fit, and UnsupportedFormat for what it cannot read.
 """
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator, Sequence
 
-from ir.builtin.attributes import print_array
 from ir.dialects.specs import Element
-from ir.mlir.declarative.attributes import NUMBER
-from ir.mlir.declarative.state import OpState, UnsupportedFormat
-from ir.mlir.directives import DYNAMIC
+from ir.mlir.asm_parser import OpAsmParser
+from ir.mlir.declarative.state import OpState
+from ir.text.terms import SYMBOL
+
+_NESTED_SYMBOL = re.compile(rf"{SYMBOL}(?:::{SYMBOL})*+")
 
 CustomDirective = Callable[..., None]
-# A key is a directive's name or, where dialects use one name in different ways, `dialect.Name`.
+# A key is `dialect.Name`, as another dialect may use the name in its own way. One in MLIR's headers needs no dialect.
 DIRECTIVES: dict[str, CustomDirective] = {}
+# For an op whose C++ infers its result types, this sets them once its format is read.
+RESULT_TYPES: dict[str, Callable[[OpState], None]] = {}
 
 
 def directive(*names: str) -> Callable[[CustomDirective], CustomDirective]:
@@ -25,19 +29,36 @@ def directive(*names: str) -> Callable[[CustomDirective], CustomDirective]:
     return register
 
 
-@directive("DynamicIndexList")
-def _dynamic_index_list(state: OpState, values: Element, integers: Element, *more: Element) -> None:
-    """Parses a list of numbers and operands, such as `[0, %i]`."""
-    if any(parameter[0] != "constant" for parameter in more):
-        raise UnsupportedFormat("its list of indices has types or scalable sizes")
-    parser = state.parser
-    opener, closer = "()" if any(parameter[1] == "Paren" for parameter in more) else "[]"
-    parser.expect(opener)
-    items = []
-    for _ in parser.items(closer):
-        if parser.at("%"):
-            state.operand(values)
-            items.append(DYNAMIC)
+def separated(parser: OpAsmParser) -> Iterator[None]:
+    """Yields once for each item of a comma-separated list that has no brackets and is not empty."""
+    yield
+    while parser.take(","):
+        yield
+
+
+def bracketed(parser: OpAsmParser, brackets: str) -> Iterator[None]:
+    """Yields once for each item of a comma-separated list in some brackets, such as "()"."""
+    parser.expect(brackets[0])
+    return parser.items(brackets[1])
+
+
+def list_text(items: Sequence[str]) -> str:
+    return f"[{', '.join(items)}]"
+
+
+def read(state: OpState, *elements: Element) -> None:
+    """Parses a fixed sequence of literals, single operands and single types."""
+    for element in elements:
+        if not isinstance(element, str):
+            state.type(element)
+        elif element.startswith("$"):
+            state.operand(element)
+        elif element.isalpha():
+            if not state.parser.take_word(element):
+                raise state.parser.expected(f"'{element}'")
         else:
-            items.append(parser.require(NUMBER, "a number or a value")[0])
-    state.set_attribute(integers, print_array(items))
+            state.parser.expect(element)
+
+
+def symbol(parser: OpAsmParser) -> str:
+    return parser.require(_NESTED_SYMBOL, "a symbol such as @name")[0]

@@ -1,12 +1,16 @@
 """Walks an assembly format over an op's text, and fills an OpState."""
 
 import inspect
+import re
 from collections.abc import Sequence
 from functools import cache
 
 from ir.dialects.specs import Element
+from ir.mlir.declarative import iree, mlir_directives  # noqa: F401 (Importing them registers them.)
 from ir.mlir.declarative.custom_directives import DIRECTIVES, CustomDirective
 from ir.mlir.declarative.state import OpState, UnsupportedFormat, name_of
+
+_EMPTY_REGION = re.compile(r"\{\s*+\}")
 
 
 def read_elements(state: OpState, elements: Sequence[Element], implied: Element = "") -> None:
@@ -84,7 +88,9 @@ def _optional_group(state: OpState, anchor: Element, present: Sequence[Element],
     if isinstance(first, str) and not first.startswith("$"):
         is_present = _take_literal(state, first)
     else:
-        is_present = state.optional(lambda: read_elements(state, [first]))
+        is_region = any(first == f"${region.name}" for region in state.spec.regions)
+        is_empty = is_region and state.parser.match(_EMPTY_REGION)  # MLIR takes that for no region.
+        is_present = not is_empty and state.optional(lambda: read_elements(state, [first]))
     read_elements(state, present[1:] if is_present else otherwise, implied)
 
 

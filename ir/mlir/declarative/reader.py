@@ -9,6 +9,7 @@ from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op
 from ir.dialects.specs import OpSpec, ValueSpec, segment_lengths
 from ir.mlir.asm_parser import OpAsmParser
+from ir.mlir.declarative.custom_directives import RESULT_TYPES
 from ir.mlir.declarative.interpreter import read_elements
 from ir.mlir.declarative.state import OpState, PendingRegion, UnsupportedFormat
 from ir.mlir.parsers.common import ensure_terminators
@@ -32,6 +33,8 @@ class ParsedOp:
         self._state = state = OpState(parser, spec, result_count)
         read_elements(state, spec.format or ())
         self._require_end()
+        if infer := RESULT_TYPES.get(spec.name):
+            infer(state)
         self._uses = self._by_name(spec.operands, state.operands, "operand")
         stated = self._by_name(spec.operands, state.types, "operand") | self._by_name(
             spec.results, state.types, "result"
