@@ -35,7 +35,7 @@ class Tracer:
 
     `inputs` makes the values that no op computes, `host` decides what depends on run-time values, and `listener` sees
     each op. `arguments` maps a callee's arguments to what is passed for them, for ops that are picked out of a callee.
-    Results are held to their stated types if it `checks_types`.
+    Results are held to their stated types if it `checks_types`, and those of a user's meaning if it `checks_meanings`.
     """
 
     def __init__(
@@ -48,6 +48,7 @@ class Tracer:
         replicas: int = 1,
         arguments: Mapping[Value, Value] = {},
         checks_types: bool = True,
+        checks_meanings: bool = True,
     ) -> None:
         self.host = host
         self.replicas = Replicas(replicas)
@@ -58,6 +59,7 @@ class Tracer:
         self._listener = listener
         self._arguments = arguments
         self._checks_types = checks_types
+        self._checks_meanings = checks_meanings
         self._call_limits = limits.CallLimits(functions)
         self._schedules: dict[Block, list[Op]] = {}
 
@@ -203,9 +205,16 @@ class Tracer:
         if len(results) != len(values):
             raise _misfit(op, f"gives {len(results)} results, but has {len(values)}")
         for value, result in zip(values, results, strict=True):
-            if self._checks_types and isinstance(result, Tensor) and not _has_type(result, value.type):
+            if self._is_checked(op, value.type) and isinstance(result, Tensor) and not _has_type(result, value.type):
                 raise _misfit(op, f"gives {result}, but its type says {value.type}")
             self.scope.values[value] = result
+
+    def _is_checked(self, op: Op, type: Type) -> bool:
+        """Says whether a result is held to its type. An unranked type on an op that a rewrite made is only a guess."""
+        if self._checks_types:
+            return True
+        is_stated = op.is_original or type.shape is not None
+        return self._checks_meanings and op.definition.meaning is not None and is_stated
 
     def _schedule(self, block: Block) -> list[Op]:
         """Returns the ops that a block computes with, in topological order."""

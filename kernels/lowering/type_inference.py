@@ -59,7 +59,7 @@ def _trace(op: Op, guesses: list[Type], dynamic_size: int) -> list[Tensor]:
     try:
         recorder = StageRecorder()
         inputs = FedInputs(InputFeeder(size=dynamic_size), shares_variables=False)
-        tracer = Tracer({}, inputs, SegmentRunner(recorder), recorder, checks_types=False)
+        tracer = Tracer({}, inputs, SegmentRunner(recorder), recorder, checks_types=False, checks_meanings=False)
         tracer.run(subgraph.topological_order({op, *subgraph.constant_slice(op.operands)}, [op]))
         return [tensor for result in results for tensor in tracer.tensors(result)]
     finally:

@@ -206,9 +206,6 @@ def _type_error(ops: Iterable[Op], observer: Observer) -> str:
         for value in op.results:
             if value.type.dtype and isinstance(tensor := observer.lookup(value), Tensor):
                 if not value.type.admits(tensor.shape) or value.type.dtype != tensor.dtype:
-                    if meaning := op.definition.meaning:  # No verdict may rest on a meaning that the IR contradicts.
-                        reason = f"the meaning of {op.name} at {meaning.origin} gives {tensor}"
-                        raise Unsupported(f"{reason}, but its type says {value.type}")
                     return f"{op.name} gives {tensor}, but its type says {value.type}"
     return ""
 

@@ -222,3 +222,19 @@ def test_a_quantized_op_computes_on_real_numbers(python, program):
 def test_an_op_on_a_memref_is_not_taken_for_a_function(python, tablegen, program):
     module = program(ADD_NEG, python(ARITHMETIC), type="memref<4xf32>")
     assert first_check(module, tablegen(RIGHT)).verdict == "unchecked"
+
+
+@pytest.mark.parametrize(("result", "verdict"), [("-x", "same"), ("x", "differs"), ("x > 0", "unchecked")])
+def test_a_step_on_open_sizes_holds_a_meaning_to_its_types(python, tablegen, program, result, verdict):
+    meanings = python(f'meaning("toy.neg")(lambda x: -x)\nmeaning("toy.copy")(lambda x: {result})')
+    module = program(NEG, meanings, type="tensor<?xf32>")
+    assert first_check(module, tablegen("def : Pat<(Toy_NegOp $x), (Toy_CopyOp $x)>;")).verdict == verdict
+
+
+@pytest.mark.parametrize(("index", "verdict"), [("i % 4", "edge"), ("abs(i)", "differs"), ("i + 4", "differs")])
+def test_a_check_tries_negative_indices_and_traps_out_of_range(python, tablegen, program, index, verdict):
+    meanings = python(
+        f'meaning("toy.add")(lambda x, i: xp.take(x, i))\nmeaning("toy.sub")(lambda x, i: xp.take(x, {index}))'
+    )
+    module = program('%r = "toy.add"(%x, %y) : B', meanings, type="tensor<4xi32>")
+    assert first_check(module, tablegen("def : Pat<(Toy_AddOp $x, $i), (Toy_SubOp $x, $i)>;")).verdict == verdict
