@@ -52,6 +52,8 @@ class Syntax(Protocol):
 
 @dataclass(eq=False, repr=False)
 class Module:
+    """A Module is a tree of ops, with its source, its format and the edits that rewrites have made."""
+
     op: Op
     source: Source
     syntax: Syntax

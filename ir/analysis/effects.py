@@ -43,7 +43,7 @@ def is_erasable(op: Op) -> bool:
     return (op.has_trait(Trait.READ_ONLY) and not op.is_opaque) or is_pure(op)
 
 
-def is_dead(op: Op) -> bool:
+def is_transitively_dead(op: Op) -> bool:
     """Says whether an op is pure, and so is every op that its results lead to."""
     seen, pending = {op}, [op]
     while pending:

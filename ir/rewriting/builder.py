@@ -22,7 +22,7 @@ class Builder:
         self.edit = Edit(survey.module)
         self.replaced: dict[Op, Sequence[Value | None]] = {}
         self._infer, self._taken = infer, taken
-        self._model = root  # whose location and control inputs new ops take
+        self._location_source = root  # whose location and control inputs new ops take
         self._insertion_point: Op | Block = (
             root  # the op that the next one follows, or a block of a new op that it ends
         )
@@ -37,22 +37,22 @@ class Builder:
     ) -> Op:
         op = Op(name, operands, attributes)
         op.definition = self.edit.module.lookup(name)
-        op.location, op.controls = self._model.location, self._model.controls
+        op.location, op.controls = self._location_source.location, self._location_source.controls
         self._insert(op)
         for type in self._infer(op) if types is None else types:
             op.add_result(type)
         return op
 
     def move_after(self, op: Op) -> None:
-        self._insertion_point = self._model = op
+        self._insertion_point = self._location_source = op
 
     @contextmanager
     def beside(self, op: Op) -> Iterator[None]:
         """Moves the insertion point to just after another op, until the block ends."""
-        outer = self._insertion_point, self._model
+        outer = self._insertion_point, self._location_source
         self.move_after(op)
         yield
-        self._insertion_point, self._model = outer
+        self._insertion_point, self._location_source = outer
 
     @contextmanager
     def region(self, op: Op, types: Sequence[Type] = ()) -> Iterator[list[Value]]:

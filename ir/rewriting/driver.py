@@ -80,7 +80,8 @@ class Driver:
     def _fuel(self, edit: Edit) -> int:
         """Returns a rewrite's fuel, which is one less than its cause's unless it erases an original op.
 
-        So moving an op down a chain never runs out. Peeling off operands takes a step for each, and they add fuel.
+        So a rule that moves an op down a chain never runs out. A rule may also take an op's operands one at a time,
+        so each operand adds fuel.
         """
 
         def fuel_from(op: Op) -> int:

@@ -41,8 +41,10 @@ class Survey:
             self._constants[op.block] = {}
             self._index(op.block or ())
         for other in self._alike.get(like) or self._constants[op.block].get(local_key(like), []):
-            if other.precedes(op) or other.preorder > op.preorder:
-                return other if other.preorder <= op.preorder else None
+            if other.precedes(op):
+                return other
+            if other.preorder > op.preorder:  # They are sorted, though new ops that share a preorder are not.
+                break
         return None
 
     def ops_like(self, op: Op) -> Sequence[Op]:

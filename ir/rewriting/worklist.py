@@ -33,7 +33,7 @@ def sort_by_benefit(rules: Iterable[Rule]) -> list[Rule]:
 class Worklist:
     """The worklist starts at the module's last op or, `top_down`, its first. Of a step's new ops, the last goes first.
 
-    That is the order of MLIR's worklist, put so that it follows from the module and not from the way there.
+    That is MLIR's order. It depends only on the module as it stands, so stepping back and forward repeats it.
     """
 
     def __init__(self, survey: Survey, top_down: bool) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from kernels.algebra.arrays import expand_dims, full, reduce_with, where
 from kernels.algebra.special import BERNOULLI
-from kernels.primitives.builders import apply, constant, materialize, step_number
+from kernels.primitives.builders import apply, constant, materialize, runtime_scalar
 from kernels.primitives.tensor import Tensor
 
 _LARGE = 20
@@ -47,7 +47,7 @@ def _evaluate_nested(step: Callable[[Tensor, Tensor], Tensor], like: Tensor, cou
     """Returns step(1, step(2, ... step(count, 0))), in iterations that share one kernel."""
     total = materialize(full(like.shape, 0, like.dtype))
     for last in range(count, 0, -_TERMS_PER_ITERATION):
-        number = step_number(last, like.dtype)
+        number = runtime_scalar(last, like.dtype)
         for back in range(_TERMS_PER_ITERATION):
             total = step(number - back, total)
         total = materialize(total)

@@ -27,7 +27,7 @@ from kernels.primitives.builders import (
     materialize,
     parts,
     reshape,
-    step_number,
+    runtime_scalar,
 )
 from kernels.primitives.complex import conjugate
 from kernels.primitives.dtypes import I64, ShapeError
@@ -86,7 +86,7 @@ def solve_triangular(a: Tensor, b: Tensor, lower: bool, unit_diagonal: bool = Fa
     batch_shape = broadcast_shapes(a.shape[:-2], b.shape[:-2])
     x = broadcast_to(b, (*batch_shape, size, b.shape[-1]))
     for iteration in range(size) if lower else reversed(range(size)):
-        k = step_number(iteration)
+        k = runtime_scalar(iteration)
         solved_row = _row(x, k) if unit_diagonal else _row(x, k) / _diagonal_element(a, k)
         is_unsolved = row > k if lower else row < k
         substituted = where(is_unsolved, x - _column(a, k) * solved_row, x)
@@ -105,7 +105,7 @@ def cholesky(a: Tensor) -> Tensor:
     """Computes the lower factor from the lower triangle of `a`. It holds NaN if `a` is not positive definite."""
     row, column = rows_and_columns(a.shape)
     for iteration in range(_square_size(a)):
-        k = step_number(iteration)
+        k = runtime_scalar(iteration)
         factor_column = _column(a, k) / apply("sqrt", _diagonal_element(a, k))
         updated = where(column > k, a - factor_column * adjoint(factor_column), a)
         a = materialize(where(column.equals(k), factor_column, updated))
@@ -119,7 +119,7 @@ def gauss_jordan(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     row = iota((size, 1), 0, I64)
     determinant = full((*a.shape[:-2], 1, 1), 1, a.dtype)
     for iteration in range(size):
-        k = step_number(iteration)
+        k = runtime_scalar(iteration)
         magnitudes = where(row >= k, apply("abs", _column(augmented, k)), -1)
         pivot_index = reshape(arg_extremum(magnitudes, a.rank - 2, is_max=True), determinant.shape)
         pivot_row = _column_sums(where(row.equals(pivot_index), augmented, 0))
@@ -139,7 +139,7 @@ def lu(a: Tensor) -> tuple[Tensor, Tensor]:
     count, row_axis = min(a.shape[-2:]), a.rank - 2
     pivots = full((*a.shape[:-2], 1, count), 0, I64)
     for iteration in range(count):
-        k = step_number(iteration)
+        k = runtime_scalar(iteration)
         real, imaginary = parts(_column(a, k))
         magnitudes = where(row >= k, apply("abs", real) + apply("abs", imaginary), -1)
         pivot_index = apply("maximum", arg_extremum(magnitudes, row_axis, is_max=True), k)
@@ -160,7 +160,7 @@ def householder_qr(a: Tensor) -> list[Tensor]:
     count = min(a.shape[-2:])
     taus = full((*a.shape[:-2], 1, count), 0, a.dtype)
     for iteration in range(count):
-        k = step_number(iteration)
+        k = runtime_scalar(iteration)
         alpha, below = _diagonal_element(a, k), where(row > k, _column(a, k), 0)
         norm_below = apply("sqrt", _column_sums(below * below))
         is_reduced = norm_below.equals(0)
@@ -178,7 +178,7 @@ def householder_product(packed: Tensor, taus: Tensor) -> Tensor:
     """Builds the leading columns of Q from the results of `householder_qr`, as LAPACK's `orgqr` does."""
     row, q = iota((packed.shape[-2], 1), 0, I64), identity_like(packed)
     for iteration in reversed(range(taus.shape[-1])):
-        k = step_number(iteration)
+        k = runtime_scalar(iteration)
         v = where(row > k, _column(packed, k), convert(row.equals(k), q.dtype))
         tau = _column(expand_dims(taus, q.rank - 2), k)
         q = materialize(q - tau * v * _column_sums(v * q))
@@ -205,7 +205,7 @@ def one_sided_jacobi(a: Tensor) -> tuple[Tensor, Tensor]:
     stacked = concatenate([a, identity], row_axis)
     sweeps = _JACOBI_SWEEPS + width.bit_length() if width > 1 else 0
     for iteration in range(width * sweeps):
-        k = step_number(iteration % width + width)
+        k = runtime_scalar(iteration % width + width)
         partner = apply("remainder", k - column, width)
         partners = materialize(gather_along(stacked, partner, a.rank - 1))
         p, q = pad_or_truncate(stacked, row_axis, height), pad_or_truncate(partners, row_axis, height)

@@ -25,7 +25,7 @@ from kernels.primitives.builders import (
     on_elements,
     put,
     reshape,
-    step_numbers,
+    runtime_scalars,
     take,
 )
 from kernels.primitives.dtypes import I64, ShapeError, is_float
@@ -48,7 +48,7 @@ def sort(operands: Sequence[Tensor], axis: int, comparator: Combiner) -> list[Te
     permutation = materialize(position)
     for stage in range(1, stage_count + 1):
         for step in reversed(range(stage)):
-            block_size, distance = step_numbers(1 << stage, 1 << step)
+            block_size, distance = runtime_scalars(1 << stage, 1 << step)
             partner = take(permutation, row * padded_length + apply("xor", position, distance))
             # A pair swaps only if its later element is strictly less, which makes the sort stable.
             earlier, later = apply("minimum", permutation, partner), apply("maximum", permutation, partner)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from ir.analysis.effects import is_dead
+from ir.analysis.effects import is_transitively_dead
 from ir.analysis.subgraph import is_control
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
@@ -87,7 +87,7 @@ class StageRecorder:
         op = self._op
         if op is None or not op.has_trait(Trait.CHECKS_OPERANDS):
             return
-        if self._is_in_callee and is_dead(op):  # TensorFlow prunes a function before it runs it.
+        if self._is_in_callee and is_transitively_dead(op):  # TensorFlow prunes a function before it runs it.
             return
         condition = build_condition()
         condition = reduce_with("or", condition, range(condition.rank))

@@ -1,20 +1,17 @@
-"""Lowers the ops that are particular to arith, math, shape, tensor and ub, apart from integer arithmetic."""
+"""Lowers the ops that are particular to arith, math and ub, apart from integer arithmetic."""
 
 import numpy as np
 
 from ir.core import Op
 from kernels.algebra import rounding
-from kernels.algebra.arrays import broadcast_shapes, concrete_ints, convert, full, normalize_axis, stack, where, widen
-from kernels.algebra.index_checks import trap_outside
-from kernels.algebra.indexing import gather_along
+from kernels.algebra.arrays import convert, full, where, widen
 from kernels.algebra.signless import signed
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.flags import flags_of
 from kernels.definitions.registry import RoundingRule, lowers
 from kernels.ops.elementwise_comparisons import compare, is_nan
 from kernels.ops.elementwise_division import truncate_divide
-from kernels.primitives.builders import apply, broadcast_to, constant, reshape
-from kernels.primitives.dtypes import I64, ShapeError
+from kernels.primitives.builders import apply, constant
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 
@@ -58,29 +55,6 @@ lowers("math.log10")(lambda x: apply("log", x) / np.log(10))
 lowers("math.fma hlo.fma")(lambda a, b, c: a * b + c)
 lowers("math.fpowi")(lambda x, n: apply("power", x, convert(signed(n), x.dtype)))
 lowers("math.trunc")(lambda x: truncate_divide(x, constant(1, x.dtype)))
-lowers("shape.shape_of")(lambda x: constant(x.shape, I64))
-lowers("shape.broadcast")(lambda *shapes: constant(broadcast_shapes(*map(concrete_ints, shapes)), I64))
-lowers("tensor.dim")(lambda x, axis: constant(x.shape[normalize_axis(axis, x.rank)], I64))
-
-
-@lowers("tensor.from_elements")
-def from_elements(*elements: Tensor, context: LoweringContext) -> Tensor:
-    return reshape(stack(elements, 0), context.shape())
-
-
-@lowers("tensor.splat")
-def splat(element: Tensor, *, context: LoweringContext) -> Tensor:
-    return broadcast_to(element, context.shape())
-
-
-@lowers("tensor.extract")
-def extract(x: Tensor, *position: Tensor) -> Tensor:
-    if len(position) != x.rank or any(index.shape for index in position):
-        raise ShapeError(f"{x} needs {x.rank} scalar indices")
-    for index in position:
-        trap_outside(index, x.shape[0], "tensor.extract")
-        x = gather_along(x, index, 0)
-    return x
 
 
 @lowers("ub.poison")

@@ -10,7 +10,7 @@ from kernels.algebra.bits import to_bits
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import Dead, Replicated, TracedValue, on_replica
-from kernels.primitives.builders import constant, step_number
+from kernels.primitives.builders import constant, runtime_scalar
 from kernels.primitives.dtypes import BOOL, I32, I64, Unsupported, is_integer
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
@@ -61,7 +61,7 @@ def _reconverge(branches: list[int], results: dict[int, Sequence[TracedValue]]) 
 
 def _with_host_counters(carried: Sequence[TracedValue]) -> list[TracedValue]:
     """Moves a loop's counters to the host, which must know them anyway. Every iteration then has the same kernels."""
-    return [step_number(concretize(value), value.dtype) if _is_counter(value) else value for value in carried]
+    return [runtime_scalar(concretize(value), value.dtype) if _is_counter(value) else value for value in carried]
 
 
 def _is_counter(value: TracedValue) -> bool:

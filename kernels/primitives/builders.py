@@ -24,7 +24,7 @@ from kernels.primitives.nodes import (
     Placeholder,
     Put,
     Reduce,
-    StepNumber,
+    RuntimeScalar,
     Take,
 )
 from kernels.primitives.nodes import Padding as Padding
@@ -173,13 +173,13 @@ def materialize(x: Tensor) -> Tensor:
     return Tensor(Materialize(), (x,), x.shape, x.dtype)
 
 
-def step_number(value: ArrayLike, dtype: DType = I64) -> Tensor:
+def runtime_scalar(value: ArrayLike, dtype: DType = I64) -> Tensor:
     """Makes a scalar that a kernel reads from a buffer, so that steps which differ only in it share the kernel."""
-    return Tensor(StepNumber(np.asarray(value, dtype)), (), (), dtype)
+    return Tensor(RuntimeScalar(np.asarray(value, dtype)), (), (), dtype)
 
 
-def step_numbers(*numbers: int) -> list[Tensor]:
-    return list(map(step_number, numbers))
+def runtime_scalars(*numbers: int) -> list[Tensor]:
+    return list(map(runtime_scalar, numbers))
 
 
 def parts(z: Tensor) -> list[Tensor]:

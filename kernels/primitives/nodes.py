@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 from kernels.primitives.dtypes import Array, DType, Shape
 
 
-class Traits:
+class PrimitiveBase:
     """Passes ask a primitive for these traits. Each default is the answer that is safe for any primitive."""
 
     is_data: ClassVar[bool] = False  # Its elements are supplied, and not computed.
@@ -25,7 +25,7 @@ class Traits:
 
 
 @dataclass(frozen=True)
-class Placeholder(Traits):
+class Placeholder(PrimitiveBase):
     """A Placeholder is an input of the graph. Whoever makes it may give it a `key`, to tell it from the others."""
 
     key: Hashable = None
@@ -33,7 +33,7 @@ class Placeholder(Traits):
 
 
 @dataclass(frozen=True, eq=False)
-class Constant(Traits):
+class Constant(PrimitiveBase):
     """A Constant holds its elements. Two are equal if their bits are, so NaN equals NaN and -0 differs from 0."""
 
     value: Array
@@ -50,34 +50,34 @@ class Constant(Traits):
 
 
 @dataclass(frozen=True, eq=False)
-class StepNumber(Traits):
-    """A StepNumber is a scalar constant that a kernel reads from a buffer, so its value is no part of the source."""
+class RuntimeScalar(PrimitiveBase):
+    """A RuntimeScalar is a scalar constant that a kernel reads from a buffer, so its value is no part of the source."""
 
     value: Array
     is_data = True
 
 
 @dataclass(frozen=True)
-class Arange(Traits):
+class Arange(PrimitiveBase):
     """An Arange is a vector whose element `i` is `i`."""
 
 
 @dataclass(frozen=True)
-class Map(Traits):
+class Map(PrimitiveBase):
     """A Map applies one of `scalars.SCALAR_FUNCTIONS` to each element of operands of one shape."""
 
     function: str
 
 
 @dataclass(frozen=True)
-class Reshape(Traits):
+class Reshape(PrimitiveBase):
     """A Reshape has the elements of its operand, in the same order."""
 
     only_moves = is_view = is_alias = True
 
 
 @dataclass(frozen=True)
-class Restride(Traits):
+class Restride(PrimitiveBase):
     """Element `i` is `x.flat[offset + i·strides]`: a broadcast, transpose, slice, reversal or sliding window."""
 
     strides: Shape
@@ -94,7 +94,7 @@ class Padding(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pad(Traits):
+class Pad(PrimitiveBase):
     """A Pad surrounds its first operand with its second, which is a scalar."""
 
     paddings: tuple[Padding, ...]
@@ -102,7 +102,7 @@ class Pad(Traits):
 
 
 @dataclass(frozen=True)
-class Concatenate(Traits):
+class Concatenate(PrimitiveBase):
     """A Concatenate joins its operands along an axis."""
 
     axis: int
@@ -110,12 +110,12 @@ class Concatenate(Traits):
 
 
 @dataclass(frozen=True)
-class Take(Traits):
+class Take(PrimitiveBase):
     """A Take is the gather `x.flat[offsets]`, with the offsets clamped."""
 
 
 @dataclass(frozen=True)
-class Combining(Traits):
+class Combining(PrimitiveBase):
     """A Combining primitive accumulates elements with a function of scalars."""
 
     body: Body
@@ -136,14 +136,14 @@ class Reduce(Combining):
 
 
 @dataclass(frozen=True)
-class Matmul(Traits):
+class Matmul(PrimitiveBase):
     """A Matmul multiplies [batch, m, k] by [batch, k, n]."""
 
     is_reduction = accumulates = True
 
 
 @dataclass(frozen=True, eq=False)
-class AsIndex(Traits):
+class AsIndex(PrimitiveBase):
     """An AsIndex is its operand, with a hint for input generation: it is valid below `bounds`, along its last axis."""
 
     bounds: Array
@@ -151,14 +151,14 @@ class AsIndex(Traits):
 
 
 @dataclass(frozen=True)
-class Materialize(Traits):
+class Materialize(PrimitiveBase):
     """A Materialize is its operand, computed once and stored. Fusion does not cross it."""
 
     only_moves = True
 
 
 @dataclass(frozen=True)
-class Poison(Traits):
+class Poison(PrimitiveBase):
     """A Poison is its first operand, which is poison where its second is true. Only a check builds one."""
 
     reason: str
@@ -167,7 +167,7 @@ class Poison(Traits):
 Primitive = (
     Placeholder
     | Constant
-    | StepNumber
+    | RuntimeScalar
     | Arange
     | Map
     | Reshape

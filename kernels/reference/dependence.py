@@ -22,7 +22,7 @@ from kernels.primitives.nodes import (
     Reduce,
     Reshape,
     Restride,
-    StepNumber,
+    RuntimeScalar,
     Take,
 )
 from kernels.reference import interpreter
@@ -55,7 +55,7 @@ def propagate(node: Node, operands: list[Array], marks: list[Array], join: np.uf
             return np.asarray(reduce(join, [*rows, *marks[count:]]))
         case Matmul():
             return join(join.reduce(marks[0], 2)[:, :, None], join.reduce(marks[1], 1)[:, None, :])
-        case Placeholder() | Constant() | StepNumber() | Arange():
+        case Placeholder() | Constant() | RuntimeScalar() | Arange():
             return np.full(node.shape, unmarked)
         case _:
             assert_never(primitive)

@@ -27,7 +27,7 @@ from kernels.primitives.nodes import (
     Reduce,
     Reshape,
     Restride,
-    StepNumber,
+    RuntimeScalar,
     Take,
 )
 from kernels.runtime.execution import Execution, StageFacts, bytes_of, flops_of
@@ -45,7 +45,7 @@ def compute(node: Node, operands: list[Array]) -> Array:
                 return _restride(primitive, node.shape, *operands)
             case Reshape():
                 return operands[0].reshape(node.shape)
-            case Constant() | StepNumber():
+            case Constant() | RuntimeScalar():
                 return primitive.value
             case AsIndex() | Poison():
                 return operands[0]

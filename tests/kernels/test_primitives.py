@@ -31,7 +31,7 @@ OFFSETS = np.array([[4], [0]])
 EXAMPLES = {
     nodes.Placeholder: (lambda x: x, X),
     nodes.Constant: (lambda x: constant(-X), -X),
-    nodes.StepNumber: (lambda x: builders.step_number(7), 7),
+    nodes.RuntimeScalar: (lambda x: builders.runtime_scalar(7), 7),
     nodes.Arange: (lambda x: builders.arange(3, I64), [0, 1, 2]),
     nodes.Map: (lambda x: x * x, X * X),
     nodes.Reshape: (lambda x: builders.reshape(x, [3, 2]), X.reshape(3, 2)),
@@ -56,8 +56,10 @@ each_primitive = pytest.mark.parametrize("primitive", get_args(nodes.Primitive),
 
 
 def test_every_primitive_is_in_the_union_that_mypy_checks_matches_against():
-    declared = {each for each in vars(nodes).values() if isinstance(each, type) and issubclass(each, nodes.Traits)}
-    assert declared - {nodes.Traits, nodes.Combining} == set(get_args(nodes.Primitive))
+    declared = {
+        each for each in vars(nodes).values() if isinstance(each, type) and issubclass(each, nodes.PrimitiveBase)
+    }
+    assert declared - {nodes.PrimitiveBase, nodes.Combining} == set(get_args(nodes.Primitive))
 
 
 @each_primitive

@@ -1,4 +1,4 @@
-"""Finds the faults that rounding could explain on any one input, but not on ordinary input after ordinary input."""
+"""Finds a systematic loss of accuracy. Rounding may explain it on one input, but not on most ordinary inputs."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,10 @@ from kernels.primitives.dtypes import Array, Shape, first_true_index
 
 _LOST = 0.1  # A value has lost its accuracy if it is off by this share.
 _FEWEST_TRIALS = 3
+_FAULTY_SHARE = 0.3  # It is a fault if elements lose their accuracy on this share of the trials, on average.
+_FEWEST_LOSSES = 6  # Fewer losses than this may be chance.
+_DOUBTFUL_SHARE = 0.15  # Past this share of losses, more trials are run, up to `_MOST_TRIALS`.
+_MOST_TRIALS = 16
 
 
 @dataclass
@@ -56,7 +60,8 @@ class Recurrence:
     @property
     def is_in_doubt(self) -> bool:
         """Says whether accuracy was lost often, but on too few trials to tell."""
-        return self._trials < 16 and any(each.counts.mean() > 0.15 * self._trials for each in self._losses.values())
+        is_frequent = any(each.counts.mean() > _DOUBTFUL_SHARE * self._trials for each in self._losses.values())
+        return is_frequent and self._trials < _MOST_TRIALS
 
     def fault(self, is_exhaustive: bool = False) -> tuple[Trial, Finding] | None:
         """Returns a fault that has recurred, with its trial. If there are no inputs, one trial `is_exhaustive`."""
@@ -65,8 +70,10 @@ class Recurrence:
         if 2 * len(self._tentative) > self._trials:
             return self._tentative[0]
         for (_, name, _), losses in self._losses.items():
-            is_widespread = losses.counts.mean() > 0.3 * self._trials and losses.counts.sum() >= 6
-            is_steady = np.asarray((losses.counts == self._trials) & (self._trials >= 6 or is_exhaustive))
+            is_widespread = (
+                losses.counts.mean() > _FAULTY_SHARE * self._trials and losses.counts.sum() >= _FEWEST_LOSSES
+            )
+            is_steady = np.asarray((losses.counts == self._trials) & (self._trials >= _FEWEST_LOSSES or is_exhaustive))
             if is_widespread or is_steady.any():
                 element = first_true_index(losses.lost if is_widespread else is_steady)
                 finding = finding_at("differs", name, element, *losses.values)

@@ -25,7 +25,7 @@ from kernels.primitives.nodes import (
     Reduce,
     Reshape,
     Restride,
-    StepNumber,
+    RuntimeScalar,
     Take,
 )
 from kernels.primitives.tensor import Tensor
@@ -110,7 +110,7 @@ def _with_rows(node: Node, operands: list[Tensor], originals: list[Node], rows: 
         case Matmul():
             a, b = (reshape(x, (rows * x.shape[1], *x.shape[2:])) for x in operands)
             return reshape(Tensor(primitive, (a, b), (a.shape[0], *node.shape[1:]), node.dtype), shape)
-        case Put() | Constant() | StepNumber() | Arange():  # A scatter has no rule, and the others are always fixed.
+        case Put() | Constant() | RuntimeScalar() | Arange():  # A scatter has no rule, and the others are always fixed.
             return None
         case _:
             assert_never(primitive)

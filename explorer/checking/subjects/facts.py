@@ -18,6 +18,7 @@ def stated_shapes(ops: Sequence[Op]) -> list[tuple[int, ...]]:
 
 
 def counts(old: Sequence[Op], new: Sequence[Op]) -> Counts:
+    """Collects the numbers that sizes and trip counts should be tried around, those that changed first."""
     in_old, in_new = _stated_counts(old), _stated_counts(new)
     olds, news = [*in_old, *_narrow_limits(old)], [*in_new, *_narrow_limits(new)]
     one_sided = set(olds) ^ set(news)
@@ -45,7 +46,8 @@ def _stated_counts(ops: Iterable[Op]) -> list[int]:
     for attribute in short.values():
         with suppress(ValueError, TypeError, OverflowError):  # Most attributes are no numbers.
             if not isinstance(attribute.value, str) and (numbers := np.asarray(attribute.value)).dtype.kind in "iuf":
-                counts.update((int(abs(n)), None) for n in numbers.flat[:8].tolist() if 1 < abs(n) == int(abs(n)))
+                magnitudes = [abs(number) for number in numbers.flat[:8].tolist()]
+                counts.update((int(size), None) for size in magnitudes if size > 1 and size == int(size))
     return list(counts)
 
 

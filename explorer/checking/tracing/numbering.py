@@ -18,7 +18,7 @@ from kernels.primitives.nodes import (
     Poison,
     Reshape,
     Restride,
-    StepNumber,
+    RuntimeScalar,
 )
 from kernels.primitives.tensor import Tensor
 from kernels.reference import interpreter
@@ -80,7 +80,7 @@ class Numbering:
             case Constant(value) if node.shape and value.size and is_splat(value):
                 scalar = self._interned(Node(Constant(value.flat[:1].reshape(())), (), (), node.dtype))
                 return self._broadcast(scalar, node.shape)
-            case StepNumber(value):
+            case RuntimeScalar(value):
                 return self._interned(node._replace(primitive=Constant(value)))
             case Materialize():
                 return node.operands[0]

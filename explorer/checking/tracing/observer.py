@@ -7,7 +7,7 @@ from explorer.checking.tracing.inputs import SharedInputs
 from explorer.checking.tracing.uninterpreted import Binding, Equivalences, OpaqueValue, UninterpretedOps, is_opaque_type
 from explorer.checking.tracing.variables import Variables
 from ir.analysis import subgraph
-from ir.analysis.effects import is_dead
+from ir.analysis.effects import is_transitively_dead
 from ir.analysis.equivalence import local_key
 from ir.analysis.ordering import topological_sort
 from ir.core import Block, Op, Value
@@ -128,7 +128,7 @@ class Observer:
 
     def require(self, op: Op, condition: Tensor, failure: str) -> None:
         # TensorFlow declares `EnsureShape` pure, so one that leads to nothing may be erased, though it could fail.
-        may_be_erased = not op.is_node and is_dead(op)
+        may_be_erased = not op.is_node and is_transitively_dead(op)
         if not may_be_erased and not self._oracle.select_branch(op, condition, 2, is_assertion=True):
             raise AssertionFailed(op)
 

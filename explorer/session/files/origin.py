@@ -50,7 +50,10 @@ class FileOrigin(NamedTuple):
         return FileOrigin.at(modules, self.part if part is None else part)
 
     def slot_in_own_file(self, overwrites: bool) -> Slot:
-        """Finds its place in its own file by content, since a file can change and keep its time and size."""
+        """Finds the module's place in the file that it came from. It goes by content.
+
+        A file can change and keep its time and size.
+        """
         changed = ChangedOnDisk(Problem("the file has changed on disk, so your edits were not saved", str(self.path)))
         try:
             file = TextFile.read(self.path, is_split=not self.is_in_a_folder)
@@ -71,7 +74,7 @@ class FileOrigin(NamedTuple):
         return self._slot_in_memory()
 
     def slot_for(self, path: Path, overwrites: bool) -> Slot:
-        """Finds its place in another file, which becomes a copy of its own unless it already is one."""
+        """Finds the module's place in the file at `path`, which is first made a copy of the module's own if need be."""
         if (target := _text_file(path)) and (len(target.modules) > 1 or target.modules.is_a_log):
             if len(self.modules) > 1 and (part := self._part_in(target.modules)) is not None:
                 return target, part

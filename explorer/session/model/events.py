@@ -11,15 +11,15 @@ class Events:
         # The current document is about to be saved or left, so an editor must commit its pending edit.
         self.leaving = Event[()]()
         self.documents = Event[()]()  # One has opened or closed, or another has become the current one.
-        self.scene = Event[()]()
-        self.text = Event[()]()
+        self.scene = Event[()]()  # The graph was laid out anew.
+        self.text = Event[()]()  # The Source panel has other lines to show.
         self.selection = Event[()]()
-        self.inspected = Event[()]()
+        self.inspected = Event[()]()  # The Inspector has other rows to show.
         self.steps = Event[()]()  # This covers the rules and the matches too.
         self.breakpoints = Event[()]()
         self.chosen_rule = Event[()]()
         self.rule_source = Event[()]()
-        self.attempts = Event[()]()
+        self.attempts = Event[()]()  # Why not has new answers.
         self.highlights = Event[()]()
         self.passes = Event[()]()
         self.result = Event[()]()

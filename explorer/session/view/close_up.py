@@ -7,7 +7,11 @@ from explorer.graph.leaves import drawn_value, is_leaf
 from ir.core import Op
 
 LARGE = 2000  # A module of more ops is stepped in close-up, unless the user says otherwise.
-_HOPS, _MOST_OPS, _MOST_NEIGHBOURS, _MOST_INSIDE, _MOST_OPERANDS = 2, 40, 6, 200, 63
+_HOPS = 2  # Neighbours are followed over this many edges.
+_MOST_OPS = 40  # No neighbour is added past this many ops.
+_MOST_NEIGHBOURS = 6  # This many operands of an op, or users of a value, are followed.
+_MOST_INSIDE = 200  # This many ops of the centre, and of each of their regions, are shown.
+_MOST_OPERANDS = 63  # A neighbour with more operands, such as a training step's return, is left out.
 
 
 def around(centre: Iterable[Op]) -> set[Op]:

@@ -28,7 +28,7 @@ from kernels.primitives.nodes import (
     Reduce,
     Reshape,
     Restride,
-    StepNumber,
+    RuntimeScalar,
     Take,
 )
 
@@ -160,7 +160,7 @@ class KernelWriter:
                 | Restride()
                 | Materialize()
                 | AsIndex()
-                | StepNumber()
+                | RuntimeScalar()
                 | Matmul()
                 | Put()
                 | Reduce()

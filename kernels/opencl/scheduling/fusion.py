@@ -28,10 +28,10 @@ from kernels.primitives.nodes import (
 
 _SLOW = {"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp"}
 _SLOW |= {"expm1", "hypot", "lgamma", "log", "log1p", "power", "sin", "sinh", "tan", "tanh"}
-_LARGEST_GROUP = 64  # A kernel computes about so many nodes at most.
-_MOST_RECOMPUTED = 16  # So many cheap nodes in a row may be recomputed, if that spares a kernel.
-_LIGHT = 1 << 19  # A GPU computes so many elements several times over in less time than it takes to launch a kernel.
-_PACKED_ONCE = 512  # Up to so many rows of a matmul, a CPU packs `b` about once, and so may compute it then.
+_LARGEST_GROUP = 64  # A kernel computes about this many nodes at most.
+_MOST_RECOMPUTED = 16  # This many cheap nodes in a row may be recomputed, if that spares a kernel.
+_LIGHT = 1 << 19  # A GPU computes this many elements several times over in less time than it takes to launch a kernel.
+_PACKED_ONCE = 512  # Up to this many rows of a matmul, a CPU packs `b` about once, and so may compute it then.
 
 
 class _Use(NamedTuple):
@@ -39,13 +39,13 @@ class _Use(NamedTuple):
 
     kernel: int  # This is the position of the kernel's result.
     path: object = None  # This stands for the views on the way. With none, it reads at the index that it writes.
-    repeats: int = 1  # It reads each element so many times.
-    recomputed: int = 0  # So many nodes on the way are computed more than once.
+    repeats: int = 1  # It reads each element this many times.
+    recomputed: int = 0  # This many nodes on the way are computed more than once.
     needs_memory: bool = False
 
 
 def fold_transposes_into_matmuls(graph: Graph) -> tuple[Graph, set[int]]:
-    """Has each matmul whose only use is a transpose compute the transpose itself, as suits gradients of weights.
+    """Folds a transpose into the matmul whose only use it is, as suits gradients of weights.
 
     Returns the new graph, and the nodes that no longer hold what they did.
     """

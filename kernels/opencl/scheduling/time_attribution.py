@@ -27,8 +27,9 @@ class TimeAttribution:
         for number, work in enumerate(schedule.work):
             if launches := launches_of.get(number):
                 codes = tuple(launch.code for launch in launches)
-                members = (k for launch in launches for k in launch.members if k >= first and schedule.is_fused)
-                others = tuple(sorted(k for k in {stage_of[k - first] for k in members} if k not in launches_of))
+                members = [k for launch in launches for k in launch.members if k >= first and schedule.is_fused]
+                fused_stages = {stage_of[member - first] for member in members}
+                others = tuple(sorted(stage for stage in fused_stages if stage not in launches_of))
                 flops, moved = sum(code.flops for code in codes), sum(code.bytes for code in codes)
                 self.facts.append(StageFacts("device", _source(codes), flops, moved, others))
             elif work.host_nodes:

@@ -21,7 +21,7 @@ from kernels.opencl.worker.pinning import pin
 from kernels.primitives.builders import matmul, placeholder
 from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph, flatten
-from kernels.primitives.nodes import Constant, Matmul, StepNumber
+from kernels.primitives.nodes import Constant, Matmul, RuntimeScalar
 from kernels.reference import interpreter
 from kernels.runtime.execution import Execution
 from kernels.runtime.preview import Preview
@@ -63,7 +63,7 @@ class DeviceProgram:
         attach = cache(shared_memory.attach)
         for position in self._schedule.buffers - self._buffers.keys():
             node = self._graph.nodes[position]
-            given = node.primitive.value if isinstance(node.primitive, (Constant, StepNumber)) else inputs[position]
+            given = node.primitive.value if isinstance(node.primitive, (Constant, RuntimeScalar)) else inputs[position]
             if isinstance(given, Address):
                 memory = attach(given._replace(offset=0))[given.offset : given.offset + shared_memory.byte_count(node)]
                 self._buffers[position] = self._context.buffer_of(memory, is_shared=True)
