@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from explorer.project.file import Entry, Project
 from explorer.project.trust import Question, is_agreed
@@ -41,11 +41,11 @@ class Configuration:
     """A Configuration is what applies to one file, as the disk has it now. Making one runs nothing."""
 
     def __init__(self, path: str | Path | None, options: Options) -> None:
-        self.options = options
+        self.path, self.options = path, options
         self.project = Project.around(path) if path is not None and options.uses_project else None
         self._used: list[Entry] = []
         self._withheld: list[Entry] = []
-        self._failures: list[Problem] = []
+        self._failures: dict[str, Problem] = {}  # These go by the project's files that did not load.
         self._sources: list[Source] = []
         if self.project:
             self._sort_entries(self.project)
@@ -59,7 +59,7 @@ class Configuration:
         self.error: Problem | None = None
         self.question = Question(self.project, self._withheld) if self.project and self._withheld else None
 
-    def load_dialects(self) -> None:
+    def load_dialects(self) -> Self:
         """Sets `dialects`, with the user's own last. A fault in one of those is the `error`; any other is a warning."""
         extensions = [*installed_dialects(self.options.needs_meanings), *self._load_leniently(self._project_dialects)]
         try:
@@ -67,6 +67,8 @@ class Configuration:
         except InputError as error:
             self.error = error.problem
         self.dialects = tuple(extensions)
+        self.stamps = {file: stamp_of(file) for file in self.included_files} | self.stamps
+        return self
 
     def load_rules(self, origins: Iterable[str | Source]) -> list[Rule]:
         from explorer.rewriting.loading import load_rules
@@ -108,13 +110,13 @@ class Configuration:
         """Says what of the project is used and what is not. `advice` says how to agree to the rest."""
         if not (project := self.project):
             return []
-        problems = [*project.problems, *self._failures]
+        problems = [*project.problems, *dict.fromkeys(self._failures.values())]
         for entry in self._withheld:
             reason = "is Python" if entry.is_python else "is outside the project's folder"
             message = f"{project.shown(entry)} is left out, as it {reason} and you have not agreed to it; {advice}"
             problems.append(replace(project.source.problem(entry.offset, message, "warning"), excerpt=""))
-        if self._used:
-            names = ", ".join(dict.fromkeys(map(project.shown, self._used)))
+        if used := [entry for entry in self._used if entry.origin not in self._failures]:
+            names = ", ".join(dict.fromkeys(map(project.shown, used)))
             problems.append(Problem(f"using {names}", str(project.file), severity="note"))
         return problems
 
@@ -144,14 +146,14 @@ class Configuration:
             failure = error.problem
         if len(origins) == 1:
             message = f"{failure.message}; so {Path(origins[0]).name} is left out"
-            self._failures.append(replace(failure, message=message, severity="warning"))
+            self._failures[origins[0]] = replace(failure, message=message, severity="warning")
             return []
         known = len(self._failures)
         extensions = [extension for origin in origins for extension in self._load_leniently([origin])]
         if len(self._failures) > known:
             return extensions
         message = f"{failure.message}; so the project's dialects are left out"  # They are at odds with each other.
-        self._failures.append(replace(failure, message=message, severity="warning"))
+        self._failures |= dict.fromkeys(origins, replace(failure, message=message, severity="warning"))
         return []
 
     def _load(self, origins: Sequence[str | Meaning]) -> list[Extension]:

@@ -15,6 +15,7 @@ from explorer.configuration import installed_dialects
 from explorer.naming import keys_of
 from explorer.rewriting.packs import PACKS
 from ir.core import Op
+from ir.dialects.registry import Extension, extended
 from ir.files.modules import read_module
 from ir.module import Module
 from ir.text.source import InputError, Problem, Source
@@ -38,7 +39,20 @@ def serializer_for(shown: object) -> Callable[[Any, Collection[Op]], Payload]:
 
 def serialize_module(module: Module, selection: Collection[Op]) -> Payload:
     keys = list(keys_of(module, set(selection)).values())
-    return {"name": Path(module.source.name).name, "text": module.to_text(), "selection": keys}
+    return {"name": Path(module.source.name).name, "text": _portable_text(module), "selection": keys}
+
+
+def _portable_text(module: Module, shared: Sequence[Extension] = ()) -> str:
+    """Returns a text that reads to the same ops on the other side, which has only the plug-ins and what is `shared`."""
+    theirs = extended([*installed_dialects(), *shared])
+    ops = module.walk() if module.dialects and module.syntax.is_mlir else ()
+    return module.to_text(generic=any(op.definition.spec and not theirs(op.name).spec for op in ops))
+
+
+def _uses_own_meanings(module: Module) -> bool:
+    """Says whether its ops have meanings that the other side lacks, and so its verdicts could not be had there."""
+    theirs = extended(installed_dialects())
+    return any(op.definition.meaning and not theirs(op.name).meaning for op in module.walk())
 
 
 def deserialize_module(payload: Payload) -> Module:
@@ -48,6 +62,7 @@ def deserialize_module(payload: Payload) -> Module:
 def _serialize_trace(trace: Trace, selection: Collection[Op]) -> Payload:
     """Sends its rules and its moves, if those alone give the same steps, and otherwise the text after each step."""
     from explorer.rewriting.loading import load_rules
+    from explorer.rewriting.opaque_ops import extensions_of
     from explorer.rewriting.trace import rewrite
 
     payload, taken, moves = serialize_module(trace.module, selection), trace.steps[: trace.position], trace.moves()
@@ -58,17 +73,19 @@ def _serialize_trace(trace: Trace, selection: Collection[Op]) -> Payload:
     plan = {"moves": moves, "top_down": trace.top_down, "checks": trace.checks, "packs": packs, "rules": patterns}
     with trace.visiting():
         trace.go_to(0)
-        first = payload | {"text": trace.module.to_text()}
+        needs_dumps = _uses_own_meanings(trace.module) and any(step.verdict != "unchecked" for step in taken)
         with suppress(InputError):
             rules = load_rules([*deserialize_patterns(patterns), *packs])
+            first = payload | {"text": _portable_text(trace.module, extensions_of(rules))}
             replayed = rewrite(deserialize_module(first), rules, False, trace.top_down, 0)
             replayed.repeat(moves)
-            if [step.rule for step in replayed.steps] == [step.rule for step in taken]:
+            if not needs_dumps and [step.rule for step in replayed.steps] == [step.rule for step in taken]:
                 return first | plan
-        dumps = [("as read", first["text"])]
-        for number in _steps_to_dump(taken, room=_MOST_DUMPED // (len(first["text"]) + 1)):
+        dumps = [("as read", _portable_text(trace.module))]
+        for number in _steps_to_dump(taken, room=_MOST_DUMPED // (len(dumps[0][1]) + 1)):
             trace.go_to(number)
-            dumps.append((f"{number}. {taken[number - 1].rule}: {taken[number - 1].verdict}", trace.module.to_text()))
+            step = taken[number - 1]
+            dumps.append((f"{number}. {step.rule}: {step.verdict}", _portable_text(trace.module)))
     return {"name": payload["name"], "dumps": dumps}
 
 

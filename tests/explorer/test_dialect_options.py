@@ -6,6 +6,7 @@ import pytest
 
 import explorer
 from explorer.meanings import meaning
+from explorer.notebook import serialization
 
 IRX = [sys.executable, "-c", "from explorer.cli.main import main; main()"]
 DIALECT = ["--dialect", "PixOps.td", "--dialect", "meanings.py"]
@@ -82,3 +83,14 @@ def test_an_exported_test_names_the_dialects():
 def test_every_command_loads_the_dialects(command):
     done = irx(*command.split(), "fade.mlir", "--dialect", "Gone.td", "-I", ".")
     assert (done.returncode, done.stderr) == (2, "Gone.td: error: No such file or directory\n")
+
+
+def test_a_cell_sends_the_window_what_it_can_read_without_the_dialects():
+    def sent(shown):
+        return serialization.serializer_for(shown)(shown, ())
+
+    module, rules = explorer.load("fade.mlir", "PixOps.td")[0], explorer.load_rules("PixPatterns.td")
+    assert explorer.select(serialization.deserialize_module(sent(module)), "pix.blend")[0].get("opacity") == 0.25
+    assert "under" in sent(explorer.rewrite(module, rules))["text"]  # The rules go along, and bring the syntax.
+    checked = explorer.rewrite(explorer.load("fade.mlir", "meanings.py")[0], rules, check=True)
+    assert sent(checked)["dumps"][2][0] == "2. BrightenOnce: differs"

@@ -123,7 +123,7 @@ def test_a_bad_project_file_is_a_warning_and_shows_no_other_file(project, caplog
 def test_one_broken_dialect_leaves_the_others(project, caplog):
     (project / "meanings.py").write_text("1 / 0")
     assert not is_opaque(project, trust_project=True)
-    assert "so meanings.py is left out" in caplog.text
+    assert "so meanings.py is left out" in caplog.text and "note: using PixOps.td\n" in caplog.text
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="it needs named pipes")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from explorer.configuration import Configuration, Options
+from explorer.configuration import Configuration
 from explorer.events import Event
 from explorer.session.model.events import Events
 from explorer.session.model.executor import SerialExecutor
@@ -14,13 +14,12 @@ from ir.text.source import Problem
 
 
 class Settings:
-    def __init__(self, executor: SerialExecutor, events: Events, name: str | None, options: Options) -> None:
-        """Loads the dialects, so it must be called on the executor. Text that is in no file has no project."""
+    def __init__(self, executor: SerialExecutor, events: Events, configuration: Configuration) -> None:
+        """Starts from a configuration whose dialects are loaded, and which other documents may share."""
         self._executor, self._events = executor, events
-        self._path = None if name is None or name.startswith("<") else name
         self.changed = Event[()]()
-        self.options = options
-        self._adopt(_loaded(self.configurer()()))
+        self.options = configuration.options
+        self._adopt(configuration)
 
     @property
     def error(self) -> Problem | None:
@@ -32,7 +31,7 @@ class Settings:
 
     def configurer(self, rules: Sequence[str] = ()) -> Callable[[], Configuration]:
         """Returns a job that reads the project file anew, with the options as they are now."""
-        return partial(Configuration, self._path, replace(self.options, rules=rules))
+        return partial(Configuration, self.configuration.path, replace(self.options, rules=rules))
 
     def add(self, dialects: Sequence[str] = (), include_dirs: Sequence[Path] = ()) -> None:
         self.options = replace(
@@ -56,7 +55,9 @@ class Settings:
             self._events.problems.emit()
             self.ask()
 
-        self._executor.submit("Loading dialects", self._executor.cancellable()(lambda: _loaded(configure())), adopt)
+        self._executor.submit(
+            "Loading dialects", self._executor.cancellable()(lambda: configure().load_dialects()), adopt
+        )
 
     def ask(self) -> None:
         if question := self.configuration.question:
@@ -73,9 +74,4 @@ class Settings:
     def _adopt(self, configuration: Configuration) -> None:
         self.configuration = configuration
         self.problems = configuration.problems("File › Trust the project file asks again")
-        self._stamps = {file: stamp_of(file) for file in configuration.included_files} | configuration.stamps
-
-
-def _loaded(configuration: Configuration) -> Configuration:
-    configuration.load_dialects()
-    return configuration
+        self._stamps = dict(configuration.stamps)

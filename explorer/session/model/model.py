@@ -57,8 +57,11 @@ class Model:
     @property
     def extensions(self) -> list[Extension]:
         """Returns all that defines the module's ops: its dialects, and what came with its rules."""
-        of_rules = (each for rule in (self.trace.rules if self.trace else ()) for each in rule.extensions)
-        return list(dict.fromkeys([*self.module.dialects, *of_rules]))
+        if not self.trace:
+            return list(self.module.dialects)
+        from explorer.rewriting.opaque_ops import extensions_of
+
+        return list(dict.fromkeys([*self.module.dialects, *extensions_of(self.trace.rules)]))
 
     def text_at(self, position: int | None = None) -> str:
         """Prints the module as it is after `position` steps, or as it stands."""

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from explorer.configuration import Options
+from explorer.configuration import Configuration, Options
 from explorer.session.document import Document
 from explorer.session.files.settings import Settings
 from explorer.session.model.model import Model
@@ -40,7 +40,7 @@ def show_pass(tabs: Tabs, shown: Pass, as_diff: bool = True) -> None:
         return
     timeline, passes.current = passes.timeline, shown
     owners = (each for each in tabs.documents if each.passes is passes and not each.is_diff)
-    options = next((each.settings.options for each in owners), None)
+    configuration = next((each.settings.configuration for each in owners), None)
 
     def build() -> Document | None:
         return _diff(tabs, shown.name, *timeline.sides(shown)) if passes.current is shown else None
@@ -53,7 +53,7 @@ def show_pass(tabs: Tabs, shown: Pass, as_diff: bool = True) -> None:
     if as_diff:
         tabs.executor.submit("Comparing", build, add)
     else:
-        tabs.open("Opening", lambda: timeline.dumps, shown.number, passes=passes, options=options)
+        tabs.open("Opening", lambda: timeline.dumps, shown.number, passes=passes, configuration=configuration)
 
 
 def baselines(tabs: Tabs) -> dict[str, Callable[[], Module]]:
@@ -100,7 +100,7 @@ def _diff(tabs: Tabs, name: str, before: Module, after: Module) -> Document:
 
     with tabs.executor.cancellable():
         overlay = DiffOverlay(Diff(before, after))
-        settings = Settings(tabs.executor, tabs.events, None, Options())
+        settings = Settings(tabs.executor, tabs.events, Configuration(None, Options()))
         return Document(Model(overlay.module, tabs.executor, overlay), tabs.events, tabs.runner, name, settings)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from explorer.configuration import Options
+from explorer.configuration import Configuration, Options
 from explorer.events import Post
 from explorer.session.document import Document
 from explorer.session.files.origin import FileOrigin
@@ -39,14 +39,17 @@ class Tabs:
         instead_of: Document | None = None,
         passes: Passes | None = None,
         then: Callable[[Document], object] = lambda document: None,
-        options: Options | None = None,
+        configuration: Configuration | None = None,
     ) -> None:
         """Opens one of the modules that `read` gives: that of `part`, or else the first that can be read."""
 
         @self.executor.cancellable()
         def load() -> Document:
             unread, failures = read(), []
-            settings = Settings(self.executor, self.events, unread.name, options or self.options)
+            path = None if unread.name.startswith("<") else unread.name  # Text that is in no file has no project.
+            settings = Settings(
+                self.executor, self.events, configuration or Configuration(path, self.options).load_dialects()
+            )
             modules = unread.using(settings.configuration.dialects)
             for number in range(len(modules)) if part is None else [part]:
                 try:
@@ -73,8 +76,8 @@ class Tabs:
             is_worth_keeping = (
                 document.has_unsaved_edits or document.rule_set.is_chosen or document.steps.progress.steps
             )
-            replaced, options = None if is_worth_keeping else document, document.settings.options
-            self.open("Opening", lambda: storage.modules, part, replaced, document.passes, options=options)
+            replaced, same = None if is_worth_keeping else document, document.settings.configuration
+            self.open("Opening", lambda: storage.modules, part, replaced, document.passes, configuration=same)
 
     def add(self, document: Document, instead_of: Document | None = None) -> None:
         self.events.leaving.emit()
