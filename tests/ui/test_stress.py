@@ -52,6 +52,7 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(qtbot, window, se
     asking = (
         "file.open",
         "file.folder",
+        "file.dialect",
         "file.quit",
         "file.save",
         "rewrite.add",
