@@ -114,12 +114,15 @@ def paired(theirs: Op, ours: Op) -> Iterator[tuple[Op, Op]]:
                 yield from paired(*pair)
 
 
-def is_implied(op: Op, pairs: dict[Op, Op]) -> bool:
+def is_implied(op: Op, pairs: dict[Op, Op], source: Source) -> bool:
     """Says whether an opaque op's C++ made an op that has no text: a terminator, or the body of `linalg.matmul`."""
     around = pairs.get(op.parent) if op.parent else None
     if op in pairs or around is None or not around.is_opaque:
         return False
-    return not around.regions or not (op.next or op.operands)
+    if not around.regions:
+        return True
+    rest = source.text[max((child.end for child in around.children()), default=around.start) : around.end]
+    return op.next is None and op.name not in rest
 
 
 def is_same_value(ours: Value, theirs: Value, pairs: dict[Op, Op]) -> bool:
@@ -183,7 +186,7 @@ def readings(source: Source, generic: str, dialects: Sequence[Extension], format
     except InputError:
         pairs = {}
     for their_op in theirs.walk():
-        if their_op.name not in formatted or is_implied(their_op, pairs):
+        if their_op.name not in formatted or is_implied(their_op, pairs, source):
             continue
         op = pairs.get(their_op)
         place = f"{source.name}:{source.line_of(op.start) if op else source.first_line}"

@@ -78,6 +78,7 @@ ROWS = [
         "[1, 0] !llvm.struct<(i8, array<2 x ptr>)>": "p=[1, 0] -> !llvm.struct<(i8, array<2 x ptr>)> -> !llvm.ptr",
         '[0] !llvm.struct<"s", packed (i8)>': 'p=[0] -> !llvm.struct<"s", packed (i8)> -> i8',
         "[1] !llvm.struct<(i8)>": "opaque",
+        "[0.5] !llvm.struct<(i8)>": "opaque",
     }),
     ("transform", "$v -> *r", "$v `:` custom<SemiFunctionType>(type($v), type($r))", {
         "%a : !r": "%a",

@@ -63,7 +63,7 @@ def _types_of_elements(state: OpState) -> None:
     """Gives `vector.to_elements` a result for each element, provided that they are all named."""
     for vector in state.types_of("$source"):
         if vector.is_static and math.prod(vector.constant_shape()) == state.result_count:
-            state.set_types("$elements", [vector.element_type] * state.result_count)
+            state.set_types("$elements", [Type.of(vector.element)] * state.result_count)
 
 
 RESULT_TYPES["vector.to_elements"] = _types_of_elements
@@ -114,23 +114,35 @@ def _element_indices(state: OpState, values: Element, integers: Element) -> None
 @directive("llvm.ShuffleType")
 def _shuffled_type(state: OpState, source: Element, result: Element, mask: Element) -> None:
     """Gives the result an element for each entry of the mask. It takes no text."""
-    vectors, entries = state.types_of(source), state.attributes.get(name_of(mask))
-    if entries is None or not vectors or not vectors[0].is_static:
+    vectors = state.types_of(source)
+    if not vectors or not vectors[0].is_static:
         raise UnsupportedFormat("it shuffles no vector of a fixed size")
-    state.set_types(result, [Type.of(f"vector<{len(entries.value)}x{vectors[0].element}>")])
+    state.set_types(result, [Type.of(f"vector<{len(_integers(state, mask))}x{vectors[0].element}>")])
 
 
 @directive("llvm.InsertExtractValueElementType")
 def _member_type(state: OpState, member: Element, container: Element, position: Element) -> None:
     """Finds the type at a position in nested structs and arrays. It takes no text."""
-    containers, indices = state.types_of(container), state.attributes.get(name_of(position))
-    if indices is None or not containers:
-        raise UnsupportedFormat("its container or its position is not read yet")
+    containers = state.types_of(container)
+    if not containers:
+        raise UnsupportedFormat("its container is not read yet")
     text = containers[0].text
-    for index in indices.value:
+    for index in _integers(state, position):
         text = _llvm_member(text.removeprefix("!llvm."), index)
     is_bare = not Type.of(text).is_well_formed  # Inside an LLVM type, another needs no prefix.
     state.set_types(member, [Type.of(f"!llvm.{text}" if is_bare else text)])
+
+
+def _integers(state: OpState, element: Element) -> list[int]:
+    """Returns the integers in an attribute that is already read."""
+    attribute = state.attributes.get(name_of(element))
+    try:
+        value = attribute.value if attribute else None
+    except ValueError:
+        value = None
+    if not isinstance(value, list) or not all(isinstance(item, int) for item in value):
+        raise state.parser.expected(f"a list of integers for '{name_of(element)}' before this")
+    return value
 
 
 def _llvm_member(aggregate: str, index: int) -> str:
