@@ -40,7 +40,8 @@ UPSTREAM_IN_IREE = """
     AMDGPU/IR/AMDGPU LLVMIR/ROCDLOps MLProgram/IR/MLProgramOps NVGPU/IR/NVGPUOps PDL/IR/PDLOps SPIRV/IR/SPIRVOps
     Transform/IR/TransformOps Linalg/TransformOps/LinalgMatchOps Linalg/TransformOps/LinalgTransformOps
 """
-_DOCUMENTED_FORMAT = re.compile(r"^operation ::= `([\w.]+)`", re.MULTILINE)
+# Every format has an `attr-dict`, unlike the grammar that the description of an op with a C++ parser may give.
+_DOCUMENTED_FORMAT = re.compile(r"^operation ::= `([\w.]+)`(?:(?!```).)*attr-dict", re.MULTILINE | re.DOTALL)
 _PROBE = re.compile(r'"probe\.text"\(\) \{text(?: = (.*))?\} : \(\) -> \(\)')
 
 

@@ -17,8 +17,6 @@ _NESTED_SYMBOL = re.compile(rf"{SYMBOL}(?:::{SYMBOL})*+")
 CustomDirective = Callable[..., None]
 # A key is `dialect.Name`, as another dialect may use the name in its own way. One in MLIR's headers needs no dialect.
 DIRECTIVES: dict[str, CustomDirective] = {}
-# For an op whose C++ infers its result types, this sets them once its format is read.
-RESULT_TYPES: dict[str, Callable[[OpState], None]] = {}
 
 
 def directive(*names: str) -> Callable[[CustomDirective], CustomDirective]:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cache
 
 from ir.dialects.specs import Element
-from ir.mlir.declarative import iree, mlir_directives  # noqa: F401 (Importing them registers them.)
 from ir.mlir.declarative.custom_directives import DIRECTIVES, CustomDirective
 from ir.mlir.declarative.state import OpState, UnsupportedFormat, name_of
 
@@ -110,10 +109,18 @@ def _is_unit(state: OpState, element: Element) -> bool:
 
 def _custom(state: OpState, name: str, parameters: Sequence[Element]) -> None:
     dialect = state.spec.name.partition(".")[0]
-    parse = DIRECTIVES.get(f"{dialect}.{name}") or DIRECTIVES.get(name)
+    parse = _directives().get(f"{dialect}.{name}") or _directives().get(name)
     if parse is None or not _accepts(parse, len(parameters)):
         raise UnsupportedFormat(f"custom<{name}> is in C++")
     parse(state, *parameters)
+
+
+@cache
+def _directives() -> dict[str, CustomDirective]:
+    """Fills the table of directives on first use, since most files need none."""
+    from ir.mlir.declarative import iree, mlir_directives  # noqa: F401
+
+    return DIRECTIVES
 
 
 @cache

@@ -1,6 +1,5 @@
 """Parses the `custom<>` directives of MLIR's own dialects."""
 
-import math
 import re
 from collections.abc import Iterable
 
@@ -8,7 +7,7 @@ from ir.builtin.attributes import print_array
 from ir.builtin.types import Type
 from ir.dialects.specs import Element
 from ir.mlir.declarative.attributes import NUMBER, any_attribute, parse_type
-from ir.mlir.declarative.custom_directives import RESULT_TYPES, bracketed, directive, list_text, read, separated, symbol
+from ir.mlir.declarative.custom_directives import bracketed, directive, list_text, read, separated, symbol
 from ir.mlir.declarative.state import OpState, UnsupportedFormat, name_of
 from ir.mlir.directives import DYNAMIC
 from ir.mlir.parsers.common import INTEGER
@@ -57,16 +56,6 @@ def _global_type_and_value(state: OpState, type: Element, value: Element) -> Non
         state.set_attribute(value, "unit")
     else:
         state.set_attribute(value, f"{parser.term('an attribute')} : {Type.tensor(memref.shape, memref.element)}")
-
-
-def _types_of_elements(state: OpState) -> None:
-    """Gives `vector.to_elements` a result for each element, provided that they are all named."""
-    for vector in state.types_of("$source"):
-        if vector.is_static and math.prod(vector.constant_shape()) == state.result_count:
-            state.set_types("$elements", [Type.of(vector.element)] * state.result_count)
-
-
-RESULT_TYPES["vector.to_elements"] = _types_of_elements
 
 
 @directive("gpu.AsyncDependencies")

@@ -9,8 +9,8 @@ from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op
 from ir.dialects.specs import OpSpec, ValueSpec, segment_lengths
 from ir.mlir.asm_parser import OpAsmParser
-from ir.mlir.declarative.custom_directives import RESULT_TYPES
 from ir.mlir.declarative.interpreter import read_elements
+from ir.mlir.declarative.result_types import RESULT_TYPES
 from ir.mlir.declarative.state import OpState, PendingRegion, UnsupportedFormat
 from ir.mlir.parsers.common import ensure_terminators
 from ir.text.source import InputError

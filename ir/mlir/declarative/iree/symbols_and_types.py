@@ -6,7 +6,7 @@ from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.dialects.specs import Element
 from ir.mlir.declarative.attributes import any_attribute, parse_type
-from ir.mlir.declarative.custom_directives import RESULT_TYPES, bracketed, directive, list_text, symbol
+from ir.mlir.declarative.custom_directives import bracketed, directive, list_text, symbol
 from ir.mlir.declarative.iree.dialects import in_dialects, shared
 from ir.mlir.declarative.mlir_directives import symbol_visibility
 from ir.mlir.declarative.state import OpState, UnsupportedFormat, name_of
@@ -105,10 +105,3 @@ def _element_of(state: OpState, list_type: Type) -> Type:
     if not found:
         raise state.parser.source.error(state.parser.end, f"expected a !util.list, found {list_type.text[:60]}")
     return Type.of("!util.variant" if found[1] == "?" else found[1])
-
-
-def _types_of_outputs(state: OpState) -> None:
-    state.set_types("$results", state.types_of("$outputs"))
-
-
-RESULT_TYPES["iree_codegen.inner_tiled"] = _types_of_outputs

@@ -1,0 +1,25 @@
+"""Gives the result types of some ops whose formats omit them, and for which upstream has C++."""
+
+import math
+from collections.abc import Callable
+
+from ir.builtin.types import Type
+from ir.mlir.declarative.state import OpState
+
+
+def _types_of_outputs(state: OpState) -> None:
+    state.set_types("$results", state.types_of("$outputs"))
+
+
+def _types_of_elements(state: OpState) -> None:
+    """Gives the op a result for each element, provided that they are all named."""
+    for vector in state.types_of("$source"):
+        if vector.is_static and math.prod(vector.constant_shape()) == state.result_count:
+            state.set_types("$elements", [Type.of(vector.element)] * state.result_count)
+
+
+# Each is called once its op's format is read.
+RESULT_TYPES: dict[str, Callable[[OpState], None]] = {
+    "iree_codegen.inner_tiled": _types_of_outputs,
+    "vector.to_elements": _types_of_elements,
+}
