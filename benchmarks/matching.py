@@ -23,7 +23,8 @@ from ir.dialects.traits import Trait
 from ir.rewriting.rules import Rule
 
 OUTCOMES = ("untouched", "same", "further", "not begun", "different", "refused")
-FOLD = "canonicalize{enable-patterns=NoSuchPattern}"
+# This only folds. Its one pattern turns LiteRT's constants into those of `arith`, which its DRR patterns name.
+FOLD = "canonicalize{enable-patterns=FoldPseudoConstOp}"
 # Each pattern file's framework, and the pass that applies it. `canonicalize` is held to the file's own patterns.
 PASSES = {
     "decompose_resource_ops.td": ("tensorflow", "func.func(tf-device-decompose-resource-ops)"),
