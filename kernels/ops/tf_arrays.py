@@ -58,11 +58,16 @@ def linspace(start: Tensor, stop: Tensor, count: Tensor) -> Tensor:
     return concatenate([start + builders.arange(size - 1, start.dtype) * step, reshape(stop, [1])], 0)
 
 
-@lowers("tf.Reshape tfl.reshape hlo.dynamic_reshape tensor.reshape")
+@lowers("tf.Reshape tfl.reshape")
 def tf_reshape(x: Tensor, shape: Tensor) -> Tensor:
     sizes = concrete_ints(shape)
     known_size = math.prod(size for size in sizes if size != -1)
     return reshape(x, _fill_in_unknown(sizes, x.size // known_size if known_size else x.size))
+
+
+@lowers("hlo.dynamic_reshape tensor.reshape")
+def dynamic_reshape(x: Tensor, shape: Tensor) -> Tensor:
+    return reshape(x, concrete_ints(shape))  # Unlike TensorFlow's, these ops take no -1.
 
 
 @lowers("tf.ExpandDims tfl.expand_dims")

@@ -75,7 +75,7 @@ class StepsPanel(QWidget):
         self.table.show_rows([(position, steps[position - 1] if position else None) for position in positions])
         self.table.follow(progress.position - first)
         self.place.setText(f"Step {progress.position:,} of {len(steps):,}")
-        self.place.setToolTip(escape(f"Ops are tried {progress.order}.") if progress.order else "")
+        self.place.setToolTip(f"<nobr>Ops are tried {escape(progress.order)}.</nobr>" if progress.order else "")
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(len(steps))
             if not self.slider.isSliderDown():

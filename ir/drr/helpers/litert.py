@@ -37,6 +37,7 @@ from ir.drr.helpers.conversions import (
     tensor_type,
     type_of,
 )
+from ir.drr.helpers.numbers import EnumValue, wrapped
 from ir.drr.helpers.tables import FUNCTIONS, register
 from ir.drr.helpers.tensorflow import broadcast_shape, create_cast, create_constant
 from ir.rewriting.builder import Builder
@@ -44,6 +45,7 @@ from ir.rewriting.builder import Builder
 _ARITHMETIC = ("tfl.add", "tfl.sub", "tfl.mul", "tfl.div")
 # Each convolution has these spatial axes, which start at this axis of its filter.
 _SPATIAL_AXES = {"tfl.conv_2d": ("hw", 1), "tfl.depthwise_conv_2d": ("hw", 1), "tfl.conv_3d": ("dhw", 0)}
+_MIRROR_MODES = ("REFLECT", "SYMMETRIC")
 _FULLY_CONNECTED_OPTIONS = (
     "fused_activation_function",
     "weights_format",
@@ -69,7 +71,7 @@ def _has_element(item: Any, *elements: str) -> bool:
 
 def _narrow(number: int) -> int:
     """Converts a number to C++'s `int`, in which `DYNAMIC` is 0."""
-    return (number + 2**31) % 2**32 - 2**31
+    return wrapped(number, 32, is_signed=True)
 
 
 def _ends_with(whole: Sequence[int], tail: Sequence[int]) -> bool:
@@ -393,10 +395,15 @@ def _pads_as_same_does(convolution: Op | None, unpadded: list[int]) -> bool:
 
 
 @register(FUNCTIONS, "GetTFLMirrorPaddingFromString")
-def _mirror_mode(mode: Attribute) -> str:
-    if python_value(mode) not in ("REFLECT", "SYMMETRIC"):
+def _mirror_mode(mode: Attribute) -> EnumValue:
+    if (name := python_value(mode)) not in _MIRROR_MODES:
         raise Unmet(f"{mode} is not a mode of mirror padding")
-    return str(python_value(mode))
+    return EnumValue(_MIRROR_MODES.index(name), name)
+
+
+@register(FUNCTIONS, "MirrorPaddingTypeAttr::get")
+def _mirror_mode_attribute(_: object, mode: int) -> Attribute:
+    return Attribute(f"#tfl<mirror_pad_attr {item_at(_MIRROR_MODES, mode)}>")
 
 
 # Reshapes
@@ -422,7 +429,6 @@ def _expanded_shape(value: Value, count: int) -> list[int]:
     return [1] * count + [_narrow(size) for size in shape_of(value)]
 
 
-FUNCTIONS["MirrorPaddingTypeAttr::get"] = lambda _, mode: Attribute(f"#tfl<mirror_pad_attr {mode}>")
 FUNCTIONS.update(
     ExpandTo4DForDepthwiseConv=lambda attribute: _expand_to_4d(attribute, 3),
     FlattenTo1D=lambda attribute: reshaped(attribute, [-1]),

@@ -124,6 +124,7 @@ LITERT = {
     "{HasSameStridedShape($conv.getDefiningOp(), {1, 5, 4, 1}), HasSameStridedShape($conv.getDefiningOp(), {1, 6, 4, 1})}": [True, True],
     "{HasSameStridedShape($conv.getDefiningOp(), {1, 7, 4, 1}), HasSameStridedShape($conv.getDefiningOp(), {1, 5, 3, 1})}": [False, False],
     'MirrorPaddingTypeAttr::get(nullptr, GetTFLMirrorPaddingFromString(`"REFLECT"`))': A("#tfl<mirror_pad_attr REFLECT>"),
+    'GetTFLMirrorPaddingFromString(`"SYMMETRIC"`)': 1,
     'GetTFLMirrorPaddingFromString(`"WRAP"`)': UNMET,
     # Reshapes
     "{IsReshapeEquivalentToTranspose($column.getType(), $row.getType()), IsReshapeEquivalentToTranspose($x.getType(), $row.getType()), IsReshapeEquivalentToTranspose($x.getType(), $flip.getType())}": [True, False, False],
