@@ -13,6 +13,7 @@ from ir.dialects.traits import Trait
 # An element of an assembly format is a "$variable", a literal token, or a sequence that starts with a directive's name:
 #   ("attr-dict",)  ("type", "$x")  ("functional-type", inputs, results)  ("ref", element)  ("oilist", *clauses)
 #   ("optional", anchor, elements, elements_otherwise)  ("custom", name, *parameters)  ("constant", text)
+#   ("qualified", element)
 Element = str | Sequence[Any]
 Arity = Literal["one", "optional", "variadic"]
 # A kind says how an assembly format writes an attribute. With "unknown", only text that names its own kind is read.
@@ -111,6 +112,16 @@ class OpSpec:
     def values(self) -> dict[str, ValueSpec]:
         """Returns its operands and results, by name."""
         return {value.name: value for value in (*self.operands, *self.results)}
+
+    def is_unit(self, element: Element) -> bool:
+        """Says whether an element of its format is a unit attribute."""
+        is_variable = isinstance(element, str) and element.startswith("$")
+        attribute = self.attributes.get(str(element[1:])) if is_variable else None
+        return attribute is not None and attribute.kind == "unit"
+
+    def flag_of(self, clause: Sequence[Element]) -> Element:
+        """Returns the unit attribute that a clause of an `oilist` stands for by its keyword alone, or nothing."""
+        return clause[1] if len(clause) == 2 and self.is_unit(clause[1]) else ""
 
     def infer_types(self, stated: Mapping[str, Sequence[Type]]) -> dict[str, Sequence[Type]]:
         """Adds the types that follow from those of some operands, results and attributes.

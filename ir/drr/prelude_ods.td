@@ -56,6 +56,7 @@ def AnySuccessor : Successor<TruePred>;
 // Traits and interfaces. One that takes no arguments goes by its name, and needs no definition.
 class Trait;
 class TraitList<list<Trait> members> : Trait { list<Trait> traits = members; }
+def GraphRegionNoTerminator : TraitList<[NoTerminator, SingleBlock]>;
 class NativeOpTrait<string name, list<Trait> needed = [], code declared = "", code defined = ""> : Trait { string trait = name; }
 class ParamNativeOpTrait<string name, string cpp, list<Trait> needed = []> : NativeOpTrait<name # "<" # cpp # ">::Impl">;
 class PredOpTrait<string words, Pred test, list<Trait> needed = []> : Trait { string summary = words; Pred predicate = test; }

@@ -18,6 +18,13 @@ _OWN_FORMATS = {
     "affine.max": _MAP_OPERANDS.format("operands"),
     "affine.min": _MAP_OPERANDS.format("operands"),
     "linalg.yield": "$values attr-dict (`:` type($values)^)?",
+    **{
+        f"tosa.{mnemonic}": "operands attr-dict `:` functional-type(operands, results)"
+        for mnemonic in (
+            *("apply_scale", "argmax", "cast_from_block_scaled", "cast_to_block_scaled", "clamp", "max_pool2d"),
+            *("matmul_t_block_scaled", "maximum", "minimum", "reduce_max", "reduce_min", "rescale", "resize"),
+        )
+    },
     **dict.fromkeys(
         ("memref.expand_shape", "tensor.expand_shape"),
         "$src $reassociation (`output_shape` custom<DynamicIndexList>($output_shape, $static_output_shape)^)?"

@@ -1,7 +1,7 @@
 """Prints ops in MLIR's generic form."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import count
 
 from ir.builtin.attributes import print_dictionary
@@ -14,11 +14,15 @@ from ir.text.terms import quote
 WHOLE_PROPERTIES = "<properties>"  # Under this name, an op keeps properties that are no dictionary.
 _LEGAL_NAME = re.compile(USE, re.ASCII)
 
+# It gives an op's custom syntax, after its results and before its location, or None to have the generic form.
+CustomPrinter = Callable[[Op, Mapping[Value, str]], str | None]
+
 
 class GenericPrinter:
     """Values keep their names. Those without one that MLIR allows get a name that is not in `taken`."""
 
-    def __init__(self, source: str, taken: set[str]) -> None:
+    def __init__(self, source: str, taken: set[str], custom: CustomPrinter = lambda op, names: None) -> None:
+        self._custom = custom
         self._source = source
         self._fresh_names = _unused_names("%v", taken)
         self._given: dict[Value, str] = {}
@@ -27,7 +31,13 @@ class GenericPrinter:
         is_untyped = op.is_written and any(value.type is UNKNOWN for value in (*op.operands, *op.results))
         if op.is_opaque or (is_untyped and not op.has_trait(Trait.RETURN_LIKE)):
             return self._as_written(op, indent)
-        text = f"{self._results(op)}{quote(op.name)}({self._names(op.operands)})"
+        results = self._results(op)
+        custom = self._custom(op, {value: self._name(value) for value in op.operands}) if op.definition.spec else None
+        text = results + (custom or self._generic(op, indent))
+        return f"{text} {op.location}" if op.location else text
+
+    def _generic(self, op: Op, indent: str) -> str:
+        text = f"{quote(op.name)}({self._names(op.operands)})"
         if op.successors:
             text += f"[{', '.join(op.successors)}]"
         if properties := {name: value.text for name, value in op.attributes.items() if value.is_property}:
@@ -39,8 +49,7 @@ class GenericPrinter:
         results = _types(op.results)
         if len(op.results) != 1 or results.startswith("("):
             results = f"({results})"
-        text += f" : ({_types(op.operands)}) -> {results}"
-        return f"{text} {op.location}" if op.location else text
+        return f"{text} : ({_types(op.operands)}) -> {results}"
 
     def _as_written(self, op: Op, indent: str) -> str:
         """Prints an op whose syntax we do not know as it was written, with the ops inside it in generic form."""

@@ -201,6 +201,7 @@ class MlirReader(OpAsmParser):
                 types = parse(self, op)
             elif parsed := self._by_format(op, result_count):
                 types = parsed.build(op)
+                self._syntax.custom_dialects.add(op.dialect)
             else:
                 types = custom.parse(self, op, result_count)
         op.location = self.location() or op.location

@@ -1,16 +1,18 @@
 """Prints a module that was read from MLIR text, and names the values that rewrites add to it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import islice
 
 from ir.core import Op, Value
+from ir.mlir.declarative.printer import print_by_format
+from ir.mlir.declarative.state import UnsupportedFormat
 from ir.mlir.generic import GenericPrinter
 from ir.mlir.names import NAME, USE
 from ir.module import Module, NameCounts, unique_name
 from ir.printing.listing import Listing
-from ir.text.source import Source
+from ir.text.source import InputError, Source
 from ir.text.terms import STRING, unquote
 
 _STRING_OR_USE = re.compile(rf"{STRING}|//[^\n]*|{USE}")
@@ -31,6 +33,8 @@ class MlirSyntax:
         self._paths: dict[tuple[str, int], str] = {}
         self.resources: dict[str, str] = {}
         self.metadata = ""
+        self.custom_dialects: set[str] = set()  # The source has ops of these that were read by their formats.
+        self._round_trips: dict[int, bool] = {}
 
     @cached_property
     def _locations(self) -> dict[str, str]:
@@ -44,7 +48,38 @@ class MlirSyntax:
         return Listing(module).text
 
     def print_op(self, op: Op, indent: str) -> str:
-        return GenericPrinter(self._source.text, self._written_names).op(op, indent)
+        return GenericPrinter(self._source.text, self._written_names, self._custom_syntax).op(op, indent)
+
+    def _custom_syntax(self, op: Op, names: Mapping[Value, str]) -> str | None:
+        """Prints an op by its format, if the source writes its dialect so and the text reads back as the same op."""
+        spec = op.definition.spec
+        if spec is None or op.dialect not in self.custom_dialects:
+            return None
+        placeholders = {value: f"%{position}" for position, value in enumerate(op.operands)}
+        try:
+            text = print_by_format(op, spec, placeholders)
+        except UnsupportedFormat:
+            return None
+        attributes = [(name, attribute.text) for name, attribute in op.attributes.items()]
+        key = hash((text, *attributes, *(value.type for value in (*op.operands, *op.results))))
+        if key not in self._round_trips:
+            self._round_trips[key] = self._reads_back(op, text, placeholders)
+        return print_by_format(op, spec, names) if self._round_trips[key] else None
+
+    def _reads_back(self, op: Op, text: str, names: Mapping[Value, str]) -> bool:
+        arguments = ", ".join(f"{name}: {value.type}" for value, name in names.items())
+        try:
+            module = self._reparse(Source(f'"builtin.module"() ({{\n^bb0({arguments}):\n{text}\n}}) : () -> ()'))
+        except InputError:
+            return False
+        read = module.op.body.first
+        return (
+            read is not None
+            and not (read.is_opaque or module.problems)
+            and read.attributes == op.attributes
+            and [value.name for value in read.operands] == [names[value] for value in op.operands]
+            and [value.type for value in read.results] == [value.type for value in op.results]
+        )
 
     def reprint_operands(self, op: Op, before: list[Value]) -> list[tuple[int, int, str]] | None:
         pairs = list(zip(before, op.operands, strict=True))
@@ -62,7 +97,8 @@ class MlirSyntax:
             # An opaque op prints from its source, so the source must have the edits first.
             return self._reparse(Source(module.to_text())).to_text(generic=True)
         metadata = f"{self.metadata}\n" if self.metadata else ""
-        return f"{''.join(self.aliases)}{self.print_op(module.op, '')}\n{metadata}"
+        printer = GenericPrinter(self._source.text, self._written_names)
+        return f"{''.join(self.aliases)}{printer.op(module.op, '')}\n{metadata}"
 
     def name_replacement(
         self, added: Sequence[Op], replaced: Op, values: Sequence[Value | None], taken: NameCounts

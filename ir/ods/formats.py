@@ -24,6 +24,10 @@ def parse_format(text: str) -> tuple[Element, ...]:
     return elements
 
 
+def _unqualified(element: Element) -> Element:
+    return element[1] if element[0] == "qualified" else element
+
+
 class _FormatParser(Scanner):
     _anchor: Element = ""  # This is the element of the innermost group that is marked with `^`.
 
@@ -72,15 +76,14 @@ class _FormatParser(Scanner):
             self.expect("<")
             function = self.require(_WORD, "the name of a custom directive")[0]
             self.expect(">")
-            return (name, function, *self._parameters())
+            return (name, function, *map(_unqualified, self._parameters()))
         if name == "oilist":
             return (name, *self._clauses())
         count = {"type": 1, "ref": 1, "qualified": 1, "functional-type": 2}.get(name)
         parameters = self._parameters() if count else []
         if len(parameters) != count:
             raise self.source.error(start, f"expected a directive with its parameters, found {name}")
-        # What is not stripped can be read wherever what is stripped can, so `qualified` matters only to a printer.
-        return parameters[0] if name == "qualified" else (name, *parameters)
+        return (name, *map(_unqualified, parameters))
 
     def _parameters(self) -> list[Element]:
         self.expect("(")

@@ -29,6 +29,6 @@ def read_dialect(source: Source, include_dirs: Sequence[Path] = ()) -> Extension
 def dialect_in(records: RecordKeeper, source: Source) -> Extension:
     """Returns an extension that defines the ops among the records that evaluating `source` gave."""
     dialect = OdsDialect(list(records.defs.values()))
-    if not dialect.index.ops:
+    if all(Path(op.place.source.name).parent == _PRELUDE for op in dialect.index.ops.values()):
         raise source.error(0, "expected definitions of ops, but this file and the includes that were found have none")
     return dialect

@@ -59,6 +59,8 @@ def _directive(state: OpState, element: Element) -> None:
         case ["prop-dict"]:
             if parser.at("<"):
                 state.attributes |= parser.dictionary()
+        case ["qualified", inner]:  # The whole text is read wherever the stripped one is.
+            read_elements(state, [inner])
         case ["type", values]:
             state.type_list(values)
         case ["functional-type", inputs, results]:
@@ -83,7 +85,7 @@ def _directive(state: OpState, element: Element) -> None:
 def _optional_group(state: OpState, anchor: Element, present: Sequence[Element], otherwise: Sequence[Element]) -> None:
     """Reads a group, whose first element shows whether it is there."""
     first = present[0]
-    implied = anchor if anchor != first and _is_unit(state, anchor) else ""
+    implied = anchor if anchor != first and state.spec.is_unit(anchor) else ""
     if isinstance(first, str) and not first.startswith("$"):
         is_present = _take_literal(state, first)
     else:
@@ -97,14 +99,7 @@ def _clauses(state: OpState, clauses: list[Sequence[Element]]) -> None:
     """Reads an `oilist`, whose clauses come in any order, each at most once."""
     while clause := next((clause for clause in clauses if _take_literal(state, str(clause[0]))), None):
         clauses.remove(clause)
-        is_flag = len(clause) == 2 and _is_unit(state, clause[1])
-        read_elements(state, clause[1:], clause[1] if is_flag else "")
-
-
-def _is_unit(state: OpState, element: Element) -> bool:
-    is_variable = isinstance(element, str) and element.startswith("$")
-    attribute = state.spec.attributes.get(name_of(element)) if is_variable else None
-    return attribute is not None and attribute.kind == "unit"
+        read_elements(state, clause[1:], state.spec.flag_of(clause))
 
 
 def _custom(state: OpState, name: str, parameters: Sequence[Element]) -> None:

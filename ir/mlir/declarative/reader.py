@@ -93,7 +93,10 @@ class ParsedOp:
 
     def _placed(self, name: str, attribute: Attribute) -> Attribute:
         """Makes a property of an op's own attribute that was written in its dictionary."""
-        is_own = name in self._spec.attributes or name in self._spec.segment_sizes
+        own = self._spec.attributes.get(name)
+        if own and attribute.summary() in own.cases:  # tosa writes an enum there as its keyword.
+            attribute = Attribute(own.enum_text([attribute.text]))
+        is_own = own is not None or name in self._spec.segment_sizes
         if is_own and self._spec.has_properties and not attribute.is_property:
             return attribute.as_property()
         return attribute

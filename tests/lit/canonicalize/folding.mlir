@@ -2,7 +2,7 @@
 
 // CHECK-NOT: differs
 // CHECK-LABEL: func.func @integers_wrap
-// CHECK-NEXT: "arith.constant"() {{.*}}value = -126 : i8
+// CHECK-NEXT: arith.constant -126 : i8
 // CHECK-NEXT: return
 func.func @integers_wrap() -> i8 {
   %a = arith.constant 100 : i8
