@@ -17,7 +17,7 @@ from explorer.rewriting.trace import Attempt, Step, Trace
 from ir.core import Op
 from ir.module import Module
 from ir.rewriting.patterns import NoMatch
-from ir.rewriting.rules import Rule
+from ir.rewriting.rules import Rule, file_warnings
 from ir.text.source import InputError, Problem
 
 _Record = dict[str, Any]
@@ -126,10 +126,13 @@ def _print_summary(last_module: Module, checks: Sequence[Check], left_out: Seque
 def _warn_of_missing_helpers(traces: Sequence[Trace]) -> list[str]:
     """Warns of each rule that lacks a helper, and returns the names of those whose structure matches somewhere."""
     matching = []
-    for rule in traces[0].rules if traces else ():
+    rules = traces[0].rules if traces else ()
+    for warning in file_warnings(rules):
+        print(warning, file=sys.stderr)
+    for rule in rules:
         if not rule.missing:
             continue
-        message = f"{rule.name} is left out, as it needs {', '.join(rule.missing)}"
+        message = f"{rule.name} is left out, as it needs {rule.needs}"
         lines = list(dict.fromkeys(str(_line(trace, op)) for trace in traces for op in trace.missed.get(rule, ())))
         if lines:
             message += f"; its structure matches on line {', '.join(lines[:3])}"

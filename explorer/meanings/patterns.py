@@ -110,7 +110,7 @@ class PatternMeaning(Meaning):
                     return outcome
                 # The patterns after it may count on it to take these cases, so none of them can stand in.
                 if rule.would_match(root, survey):
-                    raise Unsupported(f"{rule.name} may lower it, but needs {', '.join(rule.missing)}")
+                    raise Unsupported(f"{rule.name} may lower it, but needs {rule.needs}")
             refusals.append(f"{rule.name}: {outcome.reason}")
         raise Unsupported(f"no pattern that lowers it matches ({'; '.join(refusals)})")
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ir.drr.constraints import Constraint
 from ir.drr.helpers.tables import Helper
+from ir.drr.includes import include_hint, include_warnings
 from ir.drr.parsing.resolver import Resolver
 from ir.drr.parsing.result_pattern import ResultPatternParser
 from ir.drr.parsing.source_pattern import SourcePatternParser
@@ -16,7 +18,7 @@ from ir.ods.extension import OdsDialect
 from ir.ods.loader import evaluate_with_prelude
 from ir.rewriting.patterns import NativePattern, OpPattern, RuleNode
 from ir.tablegen.records import Dag, Record, RecordKeeper, unfolded_size
-from ir.text.source import Source
+from ir.text.source import InputError, Problem, Source
 
 MAX_PATTERN_SIZE = 10_000  # Ops and arguments count alike.
 _STEPS_PER_PART = 10
@@ -37,16 +39,21 @@ def rules_in(records: RecordKeeper, source: Source, helpers: Mapping[str, Helper
     """Returns a rule for each pattern among the records that evaluating `source` gave."""
     resolver = Resolver(records, helpers)
     traits = OdsDialect(list(records.defs.values()))
+    warnings = include_warnings(records)
     rules = []
     for record in list(records.defs.values()):
         try:
             if record.is_a("Pattern"):
                 _limit_size(record, records)
-                rules.append(_parse_rule(record, resolver, traits))
+                rules.append(_parse_rule(record, records, resolver, traits, warnings))
             elif record.place.source is source and _has_misspelled_pattern_class(record):
-                raise record.place.error(f"expected Pat or Pattern, but nothing defines {record.undefined[0]}")
+                name, hint = record.undefined[0], records.include_hint()
+                raise record.place.error(f"expected Pat or Pattern, but nothing defines {name}{hint}")
         except RecursionError:
             raise record.place.error("this definition refers to itself without end") from None
+    defines_something = rules or any(record.place.source is source for record in records.defs.values())
+    if warnings and not defines_something:
+        raise InputError(replace(warnings[0], severity="error"))
     return rules
 
 
@@ -62,7 +69,9 @@ def _has_misspelled_pattern_class(record: Record) -> bool:
     return any(name.lower().startswith("pat") for name in record.undefined)
 
 
-def _parse_rule(record: Record, resolver: Resolver, traits: OdsDialect) -> DrrRule:
+def _parse_rule(
+    record: Record, records: RecordKeeper, resolver: Resolver, traits: OdsDialect, warnings: tuple[Problem, ...]
+) -> DrrRule:
     source_parser = SourcePatternParser(resolver, record.place)
     source = source_parser.op(_dag(record, "sourcePattern", "a source pattern in parentheses"))
     parser = ResultPatternParser(resolver, record.place, source_parser.bound)
@@ -70,7 +79,7 @@ def _parse_rule(record: Record, resolver: Resolver, traits: OdsDialect) -> DrrRu
     results = tuple(map(parser.result, _dags(record, "resultPatterns", "result patterns in parentheses")))
     supplemental = tuple(map(parser.dag, _dags(record, "supplementalPatterns", "a list of further patterns")))
 
-    trees = [source, *constraints, *(result.root for result in results), *supplemental]
+    trees: list[RuleNode] = [source, *constraints, *(result.root for result in results), *supplemental]
     pattern = source if isinstance(source, OpPattern) else None
     return DrrRule(
         name=_rule_name(record),
@@ -84,6 +93,8 @@ def _parse_rule(record: Record, resolver: Resolver, traits: OdsDialect) -> DrrRu
         conditions=tuple(applied.check for applied in constraints if applied.constraint.code.is_resolved),
         benefit=(pattern.size if pattern else 0) + _added_benefit(record),
         missing=missing_names(*trees),
+        missing_hint=include_hint(trees, records),
+        warnings=warnings,
         fits_any_shape=not any(_may_depend_on_shapes(node) for tree in trees for node in tree.walk()),
         result_place=results[0].place if results else None,
         extensions=(traits,),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from ir.dialects.registry import Extension
 from ir.rewriting.builder import Builder
 from ir.rewriting.patterns import MatchState, NoMatch, OpPattern, match
 from ir.rewriting.survey import Survey
-from ir.text.source import Place
+from ir.text.source import Place, Problem
 
 Condition = Callable[[MatchState, Survey], NoMatch | None]
 
@@ -27,11 +27,18 @@ class Rule(ABC):
     conditions: Sequence[Condition] = ()
     benefit: int = 0
     missing: Sequence[str] = ()  # Nothing defines these names. The constraints that use them are skipped.
+    missing_hint: str = ""  # This names the includes that were not found, if one may define a missing name.
+    warnings: Sequence[Problem] = ()  # They are about its whole file, whose rules share them.
     fits_any_shape: bool = False  # It matches, and builds the same ops, whatever the sizes of the operands.
     is_non_local: bool = False  # It may depend on ops outside its pattern.
     result_place: Place | None = None  # The result pattern starts here.
     record: str = ""  # This is its name in TableGen, which breaks a tie between benefits.
     extensions: tuple[Extension, ...] = ()  # Its file defines ops through these.
+
+    @property
+    def needs(self) -> str:
+        """Lists the missing names for a message."""
+        return ", ".join(self.missing) + self.missing_hint
 
     @abstractmethod
     def build(self, found: MatchState, builder: Builder) -> Sequence[Value | None]:
@@ -40,7 +47,7 @@ class Rule(ABC):
     def match(self, op: Op, survey: Survey) -> Match | NoMatch:
         """Tries the pattern with `op` as its root, and then each condition. The IR is not changed."""
         if self.pattern is None:
-            return NoMatch(f"the rule needs {', '.join(self.missing)}", op, self.place)
+            return NoMatch(f"the rule needs {self.needs}", op, self.place)
         found = match(self.pattern, op)
         if isinstance(found, NoMatch):
             return found
@@ -51,7 +58,7 @@ class Rule(ABC):
                 failure.conditions_held = held + 1
                 return failure
         if self.missing:
-            failure = NoMatch(f"its structure matches, but it needs {', '.join(self.missing)}", op, self.place, found)
+            failure = NoMatch(f"its structure matches, but it needs {self.needs}", op, self.place, found)
             failure.conditions_held = len(self.conditions) + 1
             return failure
         return Match(self, found)
@@ -81,3 +88,8 @@ class Match(NamedTuple):
     @property
     def root(self) -> Op:
         return self.found.ops[0]
+
+
+def file_warnings(rules: Iterable[Rule]) -> list[Problem]:
+    """Returns the warnings about the files that some rules came from, each once."""
+    return list(dict.fromkeys(warning for rule in rules for warning in rule.warnings))

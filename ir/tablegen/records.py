@@ -112,6 +112,18 @@ class RecordKeeper:
     guesses: int = 0  # This counts the uses of names that nothing defines.
     steps_left: int = BASE_STEPS
 
+    def defines(self, name: str) -> bool:
+        record = self.defs.get(name)
+        return name in self.classes or (record is not None and name not in record.undefined)
+
+    def include_hint(self) -> str:
+        """Returns the end of a message about an undefined name, which names the includes that may define it."""
+        names = [name for name in self.missing_includes if not name.startswith("mlir/")] or list(self.missing_includes)
+        if not names:
+            return ""
+        others = f" and {len(names) - 1} more were" if len(names) > 1 else " was"
+        return f' ("{names[0]}"{others} not found on the include path)'
+
     def placeholder(self, name: str, place: Place) -> Record:
         """Returns a placeholder for a name that nothing defines, and notes that what uses it is a guess."""
         self.guesses += 1

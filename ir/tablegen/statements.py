@@ -55,7 +55,8 @@ class _Parent(NamedTuple):
         if template := scope.records.multiclasses.get(self.name):
             _run(template.body, scope.bind(template, self.arguments(scope), self.place))
         elif self.name not in scope.records.classes:
-            raise self.place.error(f"expected a multiclass, but nothing defines {self.name}")
+            hint = scope.records.include_hint()
+            raise self.place.error(f"expected a multiclass, but nothing defines {self.name}{hint}")
 
 
 class _FileParser(ValueParser):

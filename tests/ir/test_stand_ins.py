@@ -16,10 +16,11 @@ from ir.drr.trees.expressions import CallExpr
 from tests.ir.stand_in_cases import MODULE, UNMET, A, T
 from tests.ir.stand_in_cases.litert import LITERT
 from tests.ir.stand_in_cases.mlir import INSTANCES, MLIR
+from tests.ir.stand_in_cases.onnx_mlir import ONNX_MLIR
 from tests.ir.stand_in_cases.stablehlo import STABLEHLO
 from tests.ir.stand_in_cases.tensorflow import TENSORFLOW
 
-CASES = MLIR | TENSORFLOW | LITERT | STABLEHLO
+CASES = MLIR | TENSORFLOW | LITERT | STABLEHLO | ONNX_MLIR
 
 
 class DetachedBuilder:

@@ -21,6 +21,10 @@ def defs(text, name="<text>"):
         ('!cond(!lt(2, 1): "no", true: "yes")', "yes"),
         ('!interleave(!foreach(x, ["a", "b"], !toupper(x)), "+")', "A+B"),
         ("[1, 2][1]", 2),
+        ("[1, 2, 3, 4][3...2, 0]", [4, 3, 1]),
+        ("[1, 2][0,]", [1]),
+        ("!div(9007199254740993, -1)", -9007199254740993),
+        ('!getdagarg(!setdagarg((R 1:$a), "a", 2), 0)', 2),
         ("[{ code; }]", " code; "),
     ],
 )
@@ -56,8 +60,32 @@ def test_preprocessor_and_includes(tmp_path):
         ("def X; def X;", "already defined"),
         ("defvar x = !listsplat(0, 99999999999);", "limit"),
         ("class C<int n>; def X : C;", "argument 'n'"),
+        ('assert !eq(1, 2), "one is " # 1;', "assertion failed: one is 1"),
+        ('class C { int n = 1; assert !lt(n, 2), "too big"; } def X : C { let n = 2; }', "too big"),
+        ('class C<int n> { assert n, "zero"; } defvar x = C<0>;', "zero"),
     ],
 )
 def test_errors(text, expected):
     with pytest.raises(InputError, match=expected):
         defs(text)
+
+
+def test_an_assertion_waits_for_lets_and_is_skipped_if_it_rests_on_an_undefined_name():
+    found = defs("""
+      class C<Kind kind> { int n = 0; assert n, "zero"; assert !isa<Kind>(kind), "no kind"; }
+      def A : C<Absent>; class Kind; def K : Kind; def B : C<K> { let n = 1; }""")
+    assert list(found) == ["A", "K", "B"]
+
+
+def test_a_name_in_a_let_may_start_with_in():
+    assert defs("class C { int inferType = 0; } let inferType = 1 in { def A : C; }")["A"].get("inferType") == 1
+
+
+def test_a_let_changes_a_field_that_a_superclass_has_read():
+    found = defs('class A { string s = "a"; } class B<string t>; def X : A, B<s> { let s = "b"; }')
+    assert found["X"].get("s") == "b"
+
+
+def test_defm_adds_its_classes_to_each_record():
+    found = defs("class Tag<int n> { int tag = n; } multiclass M { def a; def b; } defm X : M, Tag<3>;")
+    assert [record.get("tag") for record in found.values()] == [3, 3]

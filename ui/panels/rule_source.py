@@ -38,7 +38,7 @@ class RuleSourcePanel(QWidget):
         source, line = place.source, place.line
         start = min(line, rule.place.line) if rule.place.source is source and line - rule.place.line < _AFTER else line
         first = max(source.first_line, start - _BEFORE)
-        missing = f". It needs {', '.join(rule.missing)}" if rule.missing else ""
+        missing = f". It needs {rule.needs}" if rule.missing else ""
         self.heading.setText(f"{rule.name}, {Path(source.name).name}:{line}{missing}")
         language = "python" if source.name.endswith(".py") else "tablegen"
         self.lines.show_lines(source.lines(first, line + _AFTER), language, is_editable=False, keeps_place=False)

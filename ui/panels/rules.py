@@ -94,4 +94,4 @@ class RulesPanel(QWidget):
 
 
 def _tip(rule: Rule) -> str:
-    return f"{rule.name} needs {', '.join(rule.missing)}" if rule.missing else rule.name
+    return f"{rule.name} needs {rule.needs}" if rule.missing else rule.name

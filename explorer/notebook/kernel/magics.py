@@ -63,10 +63,13 @@ def _read_module(source: Source, folders: list[str]) -> object:
 
 def _read_rules(source: Source, folders: list[str]) -> object:
     from explorer.rewriting.loading import load_rules
+    from ir.rewriting.rules import file_warnings
 
     rules = load_rules(source, folders)
+    for warning in file_warnings(rules):
+        print(warning)
     for rule in (rule for rule in rules if rule.missing):
-        print(f"{rule.name} is left out of rewrites, as it needs {', '.join(rule.missing)}")
+        print(f"{rule.name} is left out of rewrites, as it needs {rule.needs}")
     return rules
 
 

@@ -1,6 +1,16 @@
 """This package has Python stand-ins for the C++ that patterns call. Importing it fills the tables."""
 
-from ir.drr.helpers import builders, containers, litert, litert_quantization, mlir, numbers, stablehlo, tensorflow
+from ir.drr.helpers import (
+    builders,
+    containers,
+    litert,
+    litert_quantization,
+    mlir,
+    numbers,
+    onnx_mlir,
+    stablehlo,
+    tensorflow,
+)
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper
 
 __all__ = [
@@ -11,6 +21,7 @@ __all__ = [
     "litert_quantization",
     "mlir",
     "numbers",
+    "onnx_mlir",
     "stablehlo",
     "tensorflow",
 ]

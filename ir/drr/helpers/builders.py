@@ -8,6 +8,7 @@ from ir.builtin.attributes import Attribute, Symbol, print_array, print_float, r
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects import signatures
+from ir.dialects.signatures import Signature
 from ir.drr.errors import Unmet
 from ir.drr.helpers.classes import DENSE_ARRAYS, FLOAT, SOLE_TYPES
 from ir.drr.helpers.containers import items_of
@@ -103,13 +104,18 @@ def _sole_type_maker(name: str) -> Helper | None:
 
 @register(TEMPLATES, "create")
 def _op_builder(name: str) -> Helper | None:
-    """Returns the builder that ODS gives every op. It takes any result types, then operands, then attributes."""
     candidates = signatures.of_class(name)
-    if len(candidates) != 1:
-        return None
-    signature = candidates[0]
+    return default_builder(candidates[0]) if len(candidates) == 1 else None
 
-    def create(builder: Builder, _: object, *arguments: Any) -> Op:
+
+def default_builder(signature: Signature, wraps_values: bool = True) -> Helper:
+    """Returns the builder that ODS gives every op. It takes any result types, then operands, then attributes.
+
+    With `wraps_values`, a plain number or string is taken for an attribute of its usual type.
+    """
+
+    def create(builder: Builder, _: object, *given: Any) -> Op:
+        arguments = [item for argument in given for item in (argument if _is_range(argument) else [argument])]
         types = [item for item in arguments if isinstance(item, Type)]
         operands = [as_value(item) for item in arguments if isinstance(item, Value | Op)]
         others = [item for item in arguments if not isinstance(item, Type | Value | Op)]
@@ -120,10 +126,18 @@ def _op_builder(name: str) -> Helper | None:
             others = []
         elif signature.name == "tfl.no_value":
             types = [Type.of("none")]
-        attributes = dict(zip(signature.attributes, map(Attribute.of, others), strict=False))
+        if not wraps_values and not all(item is None or isinstance(item, Attribute) for item in others):
+            raise Unmet(f"we can give {signature.name} only attributes, and not plain values")
+        pairs = zip(signature.attributes, others, strict=False)
+        attributes = {name: Attribute.of(item) for name, item in pairs if item is not None}
         return builder.create(signature.name, operands, attributes, types or None)
 
     return create
+
+
+def _is_range(argument: Any) -> bool:
+    """Returns whether an argument is a `ValueRange` or a `TypeRange` that is not empty."""
+    return isinstance(argument, list) and bool(argument) and isinstance(argument[0], Value | Type)
 
 
 FUNCTIONS.update(dict.fromkeys((*_NULLS, "Type", "Value"), lambda item=None: item))

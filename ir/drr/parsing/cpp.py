@@ -283,13 +283,15 @@ class _CppParser(Scanner):
         return CallExpr(name, arguments, receiver, template, helper)
 
     def _declared_helper(self, name: str, owner: str, template: str, receiver: Expr | None) -> Helper | None:
-        """Returns the helper for a call that depends on a class: a cast, a `get`, or the getter of an op."""
+        """Returns the helper for a call that depends on a class: a cast, `create`, `get`, or an op's getter."""
         if name in CASTS and template:
             tests = [self._declarations.class_test(each) for each in template.split(",")]
             known = [test for test in tests if test]
             if len(known) < len(tests):
                 return None
             return CASTS[name](lambda item: any(test(item) for test in known), template)
+        if name == "create":
+            return self._declarations.builder(template)
         if name.endswith("::get"):
             return self._declarations.maker(owner)
         if name == "getType" and template:

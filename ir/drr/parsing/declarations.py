@@ -13,6 +13,7 @@ from ir.dialects.signatures import Signature
 from ir.dialects.specs import class_name
 from ir.drr.definitions import defined_signature
 from ir.drr.errors import Unmet
+from ir.drr.helpers.builders import default_builder
 from ir.drr.helpers.classes import CLASSES, InstanceTest, built_in_class, op_test, spelled_as
 from ir.drr.helpers.numbers import EnumValue
 from ir.drr.helpers.tables import Helper
@@ -54,6 +55,14 @@ class Declarations:
         if not declared:
             return signatures.of_class(name)
         return [signature for record in declared if record.is_a("Op") and (signature := op_signature(record))]
+
+    def builder(self, name: str) -> Helper | None:
+        """Returns the `create` of an op that only the file defines, unless it has builders of its own in C++."""
+        declared = self._find(name)
+        if len(declared) != 1 or declared[0].get("builders") or signatures.of_class(name):
+            return None
+        signature = defined_signature(declared[0])
+        return default_builder(signature, wraps_values=False) if signature else None
 
     def enum_case(self, name: str) -> EnumValue | None:
         enum_name, _, symbol = name.rpartition("::")

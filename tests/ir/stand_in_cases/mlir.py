@@ -157,6 +157,7 @@ MLIR = {
     "{$_builder.getZeroAttr(`f32`), $_builder.getZeroAttr(`vector<2xi8>`), DenseFPElementsAttr::get(`tensor<f32>`, 1)}": [A("0.0 : f32"), A("dense<0> : vector<2xi8>"), A("dense<1.0> : tensor<f32>")],
     "DenseElementsAttr::get(`tensor<3xi8>`, {1, 2})": UNMET,
     "{Attribute(), ArrayAttr(), BoolAttr(), FloatAttr(), IntegerAttr(), StringAttr(), TypeAttr(), UnitAttr(), Type(), Value()}": [None] * 10,
+    "{matchPattern($any_rank, m_One()), matchPattern($any_rank, m_Constant())}": [False, True],
     # Casts, and the getters that ODS gives an op
     "{isa<IndexType, FloatType>(`f32`), isa<IndexType, FloatType>(`i8`), dyn_cast_if_present<IndexType>(nullptr)}": [True, False, None],
     "cast<DenseI64ArrayAttr>(`dense<1> : tensor<1xi64>`)": UNMET,
