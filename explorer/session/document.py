@@ -78,6 +78,7 @@ class Document:
         of_module = self.drawing.outline.module.problems
         return [
             *filter(None, (self.settings.error, *of_file, *of_rules)),
+            *self.rule_set.warnings,
             *of_passes,
             *of_module,
             *self.settings.problems,

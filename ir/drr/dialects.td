@@ -58,4 +58,5 @@ def CreateNoneValue : NativeCodeCall<"$_builder.create<TFL::NoValueOp>($_loc, $_
 
 // StableHLO
 def STABLEHLO_DEFAULT_COMPARISON_TYPE : NativeCodeCall<"ComparisonTypeAttr()">;
+def HLO_ComplexTensor : RankedTensorOf<[Complex<AnyTypeOf<[F32, F64]>>]>;
 def HLO_PredTensor : RankedTensorOf<[I1]>;

@@ -131,7 +131,7 @@ class _FileParser(ValueParser):
         beside, *above = Path(self.source.name).absolute().parents
         folders = () if self.source.is_sealed else (beside, *self._include_dirs, *above)
         candidates = (folder / name for folder in folders)
-        files = (path for path in candidates if ".td" in path.suffixes and path.is_file())
+        files = (path for path in candidates if path.name.endswith((".td", ".td.inc")) and path.is_file())
         path = next((path.resolve() for path in files if self.source.may_include(path, self._include_dirs)), None)
         if self.source.is_sealed and name in self.source.includes:
             path = Path(self.source.includes[name].name)

@@ -101,6 +101,14 @@ class RuleSet:
 
         self._executor.submit("Loading rules", load, adopt)
 
+    @property
+    def warnings(self) -> list[Problem]:
+        if not self.rules:
+            return []
+        from ir.rewriting.rules import file_warnings  # The rewriter is not needed until there are rules.
+
+        return file_warnings(self.rules)
+
     def follow_disk(self) -> None:
         """Loads the rules again if a file has changed. One that is gone for the moment is being saved."""
         if any(stamp_of(file) not in (stamp, None) for file, stamp in self._stamps.items()):
