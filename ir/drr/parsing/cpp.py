@@ -232,15 +232,15 @@ class _CppParser(Scanner):
 
     def _statements(self) -> Expr:
         """Parses declarations and `if`s, up to the `return` that ends them, as the expression that they return."""
+        if self.take_word("return"):
+            returned = self.expression()
+            self.expect(";")
+            return returned
         with self.nested():
             if self.take("{"):
                 block = self._statements()
                 self.expect("}")
                 return block
-            if self.take_word("return"):
-                returned = self.expression()
-                self.expect(";")
-                return returned
             if self.take_word("if"):
                 self.expect("(")
                 condition = self.expression()
