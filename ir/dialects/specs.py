@@ -113,6 +113,11 @@ class OpSpec:
         """Returns its operands and results, by name."""
         return {value.name: value for value in (*self.operands, *self.results)}
 
+    def without_defaults(self, attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:
+        """Returns those of an op's attributes that are not written as their defaults are."""
+        defaults = {name: attribute.default for name, attribute in self.attributes.items()}
+        return {name: value for name, value in attributes.items() if value.summary() != defaults.get(name)}
+
     def is_unit(self, element: Element) -> bool:
         """Says whether an element of its format is a unit attribute."""
         is_variable = isinstance(element, str) and element.startswith("$")

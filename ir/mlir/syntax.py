@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from itertools import islice
 
 from ir.core import Op, Value
+from ir.dialects.specs import OpSpec
 from ir.mlir.declarative.printer import print_by_format
 from ir.mlir.declarative.state import UnsupportedFormat
 from ir.mlir.generic import GenericPrinter
@@ -63,10 +64,10 @@ class MlirSyntax:
         attributes = [(name, attribute.text) for name, attribute in op.attributes.items()]
         key = hash((text, *attributes, *(value.type for value in (*op.operands, *op.results))))
         if key not in self._round_trips:
-            self._round_trips[key] = self._reads_back(op, text, placeholders)
+            self._round_trips[key] = self._reads_back(op, spec, text, placeholders)
         return print_by_format(op, spec, names) if self._round_trips[key] else None
 
-    def _reads_back(self, op: Op, text: str, names: Mapping[Value, str]) -> bool:
+    def _reads_back(self, op: Op, spec: OpSpec, text: str, names: Mapping[Value, str]) -> bool:
         arguments = ", ".join(f"{name}: {value.type}" for value, name in names.items())
         try:
             module = self._reparse(Source(f'"builtin.module"() ({{\n^bb0({arguments}):\n{text}\n}}) : () -> ()'))
@@ -76,7 +77,7 @@ class MlirSyntax:
         return (
             read is not None
             and not (read.is_opaque or module.problems)
-            and read.attributes == op.attributes
+            and spec.without_defaults(read.attributes) == spec.without_defaults(op.attributes)
             and [value.name for value in read.operands] == [names[value] for value in op.operands]
             and [value.type for value in read.results] == [value.type for value in op.results]
         )

@@ -141,6 +141,11 @@ def test_op_that_its_format_would_lose_a_part_of_is_printed_in_the_generic_form(
     assert module.syntax.print_op(first_op(module), "") == mixed
 
 
+def test_optional_group_at_its_default_is_not_printed():
+    module = read("%0 = arith.negf %a fastmath<none> : f32")
+    assert module.syntax.print_op(first_op(module), "") == "%0 = arith.negf %a : f32"
+
+
 def test_repeated_line_keeps_the_order_of_its_operands():
     lines = ["%0 = toy.op %a into %a : f32", "%1 = toy.op %a into %b : f32", "%2 = toy.op %b into %0 : f32"]
     body = read("\n".join(lines), dialect(*CASES[0][0])).functions()["f"].body

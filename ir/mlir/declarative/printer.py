@@ -98,7 +98,8 @@ class _FormatPrinter:
         return ", ".join(value.type.text for value in self._named(element))
 
     def _is_present(self, element: Element) -> bool:
-        return any(name in self._op.attributes or self._values.get(name) for name in _variables([element]))
+        stated = self._spec.without_defaults(self._op.attributes)
+        return any(name in stated or self._values.get(name) for name in _variables([element]))
 
     def _dictionary(self) -> str:
         """Prints the attributes that have no place of their own in the format."""
