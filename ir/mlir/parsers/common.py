@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from ir.builtin.attributes import Attribute, integer_array
 from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Region, Value
+from ir.dialects.traits import Trait
 from ir.mlir.asm_parser import OpAsmParser
 
 INTEGER = re.compile(r"-?\d+")
@@ -74,7 +75,7 @@ def ensure_terminators(op: Op, terminator: str, regions: Sequence[Region] = ()) 
     """Adds the terminator that a custom syntax lets its writer leave out, to some regions or else to all."""
     for region in regions or op.regions:
         block = region.blocks[-1] if region.blocks else region.add_block()
-        if not block.last or not (block.last.name == terminator or block.last.name.endswith("unreachable")):
+        if not block.last or not (block.last.name == terminator or block.last.has_trait(Trait.TERMINATOR)):
             block.append(Op(terminator, start=block.last.end if block.last else op.start))
 
 
