@@ -162,12 +162,15 @@ def _number(op: Op, first: int) -> int:
     """Numbers an op and all that it holds, counting from `first`. Returns the next free number."""
     op.preorder = first
     number = first + 1
-    for child in op.children():
-        if child.regions:
-            number = _number(child, number)
-        else:
-            child.preorder, child.postorder = number, number + 1
-            number += 2
+    for block in _blocks(op):
+        child = block.first
+        while child:  # Every read comes here, so it spares the block's iterator.
+            if child.regions:
+                number = _number(child, number)
+            else:
+                child.preorder, child.postorder = number, number + 1
+                number += 2
+            child = child.next
     op.postorder = number
     return number + 1
 

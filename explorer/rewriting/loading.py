@@ -15,9 +15,7 @@ from explorer.rules import MarkedHelper
 from ir import plugins
 from ir.dialects.meanings import Meaning, collecting_meanings
 from ir.dialects.registry import Extension, OpDefinition
-from ir.drr.loader import read_rules, rules_in
 from ir.files.decoding import read_source
-from ir.ods.loader import dialect_in, evaluate_with_prelude
 from ir.rewriting.python import place_in_traceback, place_of_line
 from ir.rewriting.rules import Rule
 from ir.text.source import InputError, Problem, Source
@@ -53,10 +51,11 @@ def load_rules(
     folders = [Path(folder) for folder in include_dirs]
     rules: list[Rule] = []
     for definition in definitions:
-        if isinstance(definition, Path):
-            rules += read_rules(read_source(definition), folders, all_helpers)
-        elif isinstance(definition, Source):
-            rules += read_rules(definition, folders, all_helpers)
+        if isinstance(definition, Path | Source):
+            from ir.drr.loader import read_rules  # TableGen is slow to import, and most packs are Python.
+
+            source_text = read_source(definition) if isinstance(definition, Path) else definition
+            rules += read_rules(source_text, folders, all_helpers)
         elif isinstance(definition, Rule) and definition not in rules:
             rules.append(definition)
     if meanings := _meanings_among(definitions):
@@ -95,6 +94,9 @@ def _file_names(origins: Iterable[RuleSource]) -> list[str]:
 
 
 def _read_dialect(source: Source, folders: list[Path], helpers: Mapping[str, Callable[..., Any]]) -> list[Extension]:
+    from ir.drr.loader import rules_in
+    from ir.ods.loader import dialect_in, evaluate_with_prelude
+
     records = evaluate_with_prelude(source, folders)
     if rules := rules_in(records, source, helpers):
         from explorer.meanings.patterns import LoweringPatterns  # It brings NumPy, which reading does not need.

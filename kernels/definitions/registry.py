@@ -8,7 +8,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 from ir.core import Op
@@ -75,7 +75,8 @@ class OpLowering(NamedTuple):
         check_operands(op.name, operands)
 
 
-LOWERINGS: dict[str, OpLowering] = {}
+# Reading every function's parameters would slow each start, so a lowering is made when its op is first met.
+LOWERINGS: dict[str, Callable[[], OpLowering]] = {}
 
 
 def lowers(
@@ -97,11 +98,11 @@ def lowers(
     - `rounding` reads the rule for its result's rounding from the op.
     """
 
-    def register(lower: F) -> F:
+    def make(lower: F) -> OpLowering:
         parameters = inspect.signature(lower).parameters.values()
         keywords = {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
         operands = [p for p in parameters if p.kind is not p.KEYWORD_ONLY]
-        lowering = OpLowering(
+        return OpLowering(
             lower,
             keywords,
             operand_counts=_operand_counts(operands),
@@ -112,8 +113,10 @@ def lowers(
             forwards=raw if forwards is None else forwards,
             rounding=rounding,
         )
+
+    def register(lower: F) -> F:
         for name in " ".join(names).split():
-            LOWERINGS.update(dict.fromkeys(aliases.expand(name), lowering))
+            LOWERINGS.update(dict.fromkeys(aliases.expand(name), partial(make, lower)))
         return lower
 
     return register
@@ -137,7 +140,8 @@ def _operand_class(parameter: inspect.Parameter) -> type:
 @cache
 def built_in_lowering(op_name: str) -> OpLowering | None:
     """Returns our own lowering of an op, if we have one. `kernels.ops` must have been imported."""
-    return LOWERINGS.get(aliases.unversioned(op_name))
+    make = LOWERINGS.get(aliases.unversioned(op_name))
+    return make() if make else None
 
 
 def _lower_by_meaning(*operands: TracedValue, context: LoweringContext) -> list[TracedValue]:

@@ -31,7 +31,8 @@ def custom_call(*operands: TracedValue, context: LoweringContext, call_target_na
     if call_target_name in _ANNOTATIONS:
         return list(operands)
     if call_target_name in _ELEMENTWISE:
-        return [LOWERINGS[_ELEMENTWISE[call_target_name]].lower(*operands)]
+        lowering = LOWERINGS[_ELEMENTWISE[call_target_name]]()
+        return [lowering.lower(*operands)]
     # The first letter of a LAPACK routine only repeats the element type.
     target = _TARGETS.get(re.sub(r"^lapack_[sdcz](\w+)_ffi$", r"lapack_\1", call_target_name))
     if target is None:

@@ -44,7 +44,8 @@ def test_harmless_attributes_pass(function, line):
 
 
 def test_keywords_default_as_their_ops_do():
-    for name, definition in LOWERINGS.items():
+    for name, make in LOWERINGS.items():
+        definition = make()
         signature = signatures.find(name)
         for keyword, ours in definition.keywords.items():
             if signature and (default := signature.default(keyword)):
