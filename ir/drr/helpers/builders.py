@@ -10,9 +10,9 @@ from ir.core import Op, Value
 from ir.dialects import signatures
 from ir.dialects.signatures import Signature
 from ir.drr.errors import Unmet
-from ir.drr.helpers.classes import DENSE_ARRAYS, FLOAT, SOLE_TYPES
+from ir.drr.helpers.classes import DENSE_ARRAYS, FLOAT, INTEGER_OR_INDEX, SOLE_TYPES
 from ir.drr.helpers.containers import items_of
-from ir.drr.helpers.conversions import as_value, dense_attribute, python_value, shape_of, tensor_type
+from ir.drr.helpers.conversions import DYNAMIC, as_value, dense_attribute, python_value, retyped, shape_of, tensor_type
 from ir.drr.helpers.numbers import integer_of
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper, register
 from ir.rewriting.builder import Builder
@@ -59,10 +59,28 @@ def _vector_maker(container: str, element: str) -> Helper:
     return lambda _, items: _dense_of_type(Type.of(f"{container}<{len(items)}x{element}>"), items)
 
 
-@register(FUNCTIONS, "StringAttr::get")
 @register(METHODS, "getStringAttr")
 def _string(_: object, text: Any = "") -> Attribute:
     return Attribute.of(str(python_value(text) or ""))
+
+
+@register(FUNCTIONS, "StringAttr::get")
+def _string_attribute(first: Any, second: Any = "") -> Attribute:
+    """Makes a string from a context and a text, or from a text and a type."""
+    if not isinstance(second, Type):
+        return _string(first, second)
+    string = _string(None, first)
+    return string if second.text == "none" else Attribute(f"{string.text} : {second}")
+
+
+@register(FUNCTIONS, "SymbolRefAttr::get")
+def _symbol_reference(*arguments: Any) -> Attribute:
+    """Makes a reference from any context, a name or an op that has one, and any nested references."""
+    root, nested = arguments[-2:] if isinstance(arguments[-1], list) else (arguments[-1], [])
+    name = root.attributes.get("sym_name") if isinstance(root, Op) else root
+    if name is None:
+        raise Unmet("a symbol has no name")
+    return Attribute("::".join(part.text for part in (Attribute.of(Symbol(python_value(name))), *nested)))
 
 
 @register(FUNCTIONS, "DenseElementsAttr::get", "DenseIntElementsAttr::get", "DenseFPElementsAttr::get")
@@ -76,18 +94,23 @@ def _dense_of_type(type: Type, values: Any) -> Attribute:
     elements = np.array([python_value(item) for item in (values if isinstance(values, list) else [values])])
     if elements.size not in (1, math.prod(shape)):
         raise Unmet(f"{type} does not have {elements.size} elements")
-    tensor = dense_attribute(np.resize(elements, shape), type.element)
-    return tensor if tensor.type == type else Attribute(f"{tensor.text.rpartition(' : ')[0]} : {type}")
+    return retyped(dense_attribute(np.resize(elements, shape), type.element), type)
 
 
 @register(METHODS, "getZeroAttr")
-def _zero(_: object, type: Type) -> Attribute:
+def _zero(_: object, type: Type) -> Attribute | None:
+    """Returns null unless the type is a number, or a vector or a ranked tensor of numbers."""
+    is_number = FLOAT.fullmatch(type.element) or INTEGER_OR_INDEX.fullmatch(type.element)
+    if not is_number or type.container == "memref" or type.shape is None:
+        return None
     return _dense_of_type(type, 0) if type.container else number_attribute(type, 0)
 
 
 @register(FUNCTIONS, "RankedTensorType::get")
-def _ranked_tensor_type(shape: Sequence[int], element: Type) -> Type:
-    return tensor_type(shape, element.text)
+def _ranked_tensor_type(shape: Sequence[int], element: Type, encoding: Attribute | None = None) -> Type:
+    if any(size < 0 and size != DYNAMIC for size in shape):
+        raise Unmet(f"{list(shape)} has a negative size")
+    return tensor_type(shape, element.text if encoding is None else f"{element}, {encoding.text}")
 
 
 @register(METHODS, "getIntegerType")
@@ -148,7 +171,6 @@ FUNCTIONS.update(
         "BoolAttr::get": lambda _, value: Attribute.of(bool(value)),
         "ComplexType::get": lambda part: Type.of(f"complex<{part}>"),
         "IntegerType::get": lambda context, width: _integer_type(context, width),
-        "SymbolRefAttr::get": lambda *arguments: Attribute.of(Symbol(python_value(arguments[-1]))),
         "TypeAttr::get": Attribute.of,
         "UnitAttr::get": lambda _: Attribute("unit"),
         "UnrankedTensorType::get": lambda element: Type.tensor(None, element.text),
@@ -159,7 +181,7 @@ for _name in ("I1", "I8", "I16", "I32", "I64", "Index", "None", "BF16", "F16", "
     METHODS[f"get{_name}Type"] = _type_maker(_name.lower())
 for _name in ("I8", "I16", "I32", "I64", "SI32", "UI32"):
     METHODS[f"get{_name}IntegerAttr"] = _number_maker(_name.lower())
-for _name in ("F16", "F32", "F64"):
+for _name in ("F32", "F64"):
     METHODS[f"get{_name}FloatAttr"] = _number_maker(_name.lower())
 for _name in ("I32", "I64", "Index", "F32", "F64"):
     METHODS[f"get{_name}ArrayAttr"] = _array_maker(_number_maker(_name.lower()))
@@ -173,6 +195,7 @@ METHODS.update(
     getBoolArrayAttr=_array_maker(_number_maker("i1")),
     getBoolAttr=FUNCTIONS["BoolAttr::get"],
     getContext=lambda item: item,  # Nothing that we make needs a context.
+    getF16FloatAttr=lambda _, number: number_attribute("f16", rounded_to(number, "f32")),  # It takes a `float`.
     getFloatAttr=lambda _, type, number: number_attribute(type, number),
     getIndexAttr=_number_maker("index"),
     getIntegerAttr=lambda _, type, number: number_attribute(type, number),

@@ -1,6 +1,7 @@
 """These stand in for the containers and algorithms of C++ and LLVM. A container is a list."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from ir.builtin.attributes import Attribute
@@ -37,6 +38,8 @@ def items_of(container: Any) -> list[Any]:
 
 def are_equal(a: Any, b: Any) -> bool:
     """Implements `==`, with the overloads that compare two kinds of thing."""
+    if isinstance(a, APInt) and isinstance(b, APInt) and a.width != b.width:
+        raise Unmet(f"integers of {a.width} and {b.width} bits are compared")
     for one, other in ((a, b), (b, a)):
         if isinstance(other, str) and isinstance(one, Attribute):
             return bool(one.text.startswith('"') and one.value == other)
@@ -71,6 +74,14 @@ def _slice(items: Sequence[Any], start: int, count: int) -> Sequence[Any]:
     return items[start : start + count]
 
 
+@register(METHODS, "slice")
+def _slice_method(items: Sequence[Any], start: int, extent: int | None = None) -> Sequence[Any]:
+    """Slices an `ArrayRef`, which takes a count, or a `StringRef`, which takes an end and clamps it."""
+    if isinstance(items, str):
+        return items[start:extent]
+    return _slice(items, start, len(items) - start if extent is None else extent)
+
+
 def _begin(container: Any) -> Iterator:
     return Iterator(items_of(container), 0)
 
@@ -82,7 +93,7 @@ def _end(container: Any) -> Iterator:
 
 FUNCTIONS.update(
     StringRef=lambda text="": text,
-    all_equal=lambda items: all(item == items_of(items)[0] for item in items_of(items)),
+    all_equal=lambda items: all(are_equal(a, b) for a, b in pairwise(items_of(items))),
     all_of=lambda *arguments: all(map(arguments[-1], _range(*arguments[:-1]))),
     any_of=lambda *arguments: any(map(arguments[-1], _range(*arguments[:-1]))),
     begin=_begin,
@@ -106,9 +117,9 @@ METHODS.update(
     empty=lambda items: _size(items) == 0,
     end=_end,
     ends_with=str.endswith,
+    eq=are_equal,
     equals=are_equal,
     front=lambda items: item_at(items_of(items), 0),
-    slice=lambda items, start, count=None: _slice(items, start, len(items) - start if count is None else count),
     starts_with=str.startswith,
     str=python_value,
     take_back=lambda items, count=1: items[max(0, len(items) - count) :],

@@ -127,6 +127,11 @@ def reshaped(item: Attribute, shape: Sequence[int]) -> Attribute:
     return Attribute.of(array.reshape(shape))
 
 
+def retyped(dense: Attribute, type: Type) -> Attribute:
+    """Gives a dense attribute a type that NumPy cannot tell from its own, such as a vector or a tensor of `index`."""
+    return dense if dense.type == type else Attribute(f"{dense.text.rpartition(' : ')[0]} : {type}")
+
+
 def dense_attribute(values: Any, element: Type | str) -> Attribute:
     """Makes a dense attribute. As in LLVM, a float that overflows becomes infinity or, if the type has none, NaN."""
     import numpy as np

@@ -27,6 +27,7 @@ from ir.drr.helpers.conversions import (
     item_at,
     python_value,
     reshaped,
+    retyped,
     shape_of,
     tensor_type,
     type_of,
@@ -137,7 +138,7 @@ def _element_reader(name: str) -> Callable[[Any, Type], Any] | None:
     name = name.rpartition("::")[2]
     if layout := integer_layout(name):
         width, is_signed = layout
-        elements = f"{'s' if is_signed else 'u'}?i{width}" + ("|index" if width == 64 and is_signed else "")
+        elements = f"{'s' if is_signed else 'u'}?i{width}" + ("|index" if width == 64 else "")
 
         def convert(number: Any, _: Type, /) -> Any:
             return wrapped(number, width, is_signed)
@@ -202,7 +203,14 @@ def _kind_of(attribute: Attribute) -> str:
     return "ndarray" if is_elements(attribute) else type(python_value(attribute)).__name__
 
 
-METHODS.update(isSplat=is_splat, reshape=lambda attribute, type: reshaped(attribute, shape_of(type)))
+@register(METHODS, "reshape")
+def _reshape(attribute: Attribute, type: Type) -> Attribute:
+    if type_of(attribute).element != type.element:
+        raise Unmet(f"{type_of(attribute)} and {type} have different elements")
+    return retyped(reshaped(attribute, shape_of(type)), type)
+
+
+METHODS.update(isSplat=is_splat)
 
 # Values and ops
 
@@ -286,7 +294,15 @@ METHODS.update(
 
 @register(FUNCTIONS, "matchPattern")
 def _matches(item: Any, pattern: InstanceTest) -> bool:
-    return find_constant(item) is not None and pattern(item)
+    return (pattern is _is_constant_like or find_constant(item) is not None) and pattern(item)
+
+
+def _is_constant_like(item: Attribute | Value | Op | None) -> bool:
+    """Returns whether `item` is a constant, even one whose op has no attribute named `value`."""
+    if isinstance(item, Attribute) or find_constant(item) is not None:
+        return True
+    op = as_op(item)
+    return op is not None and op.has_trait(Trait.CONSTANT_LIKE) and not op.has_trait(Trait.HIDDEN_CONSTANT)
 
 
 def _splat_matcher(kind: re.Pattern[str], accepts: Callable[[Any], bool]) -> Callable[[], InstanceTest]:
@@ -309,10 +325,11 @@ def _splat_matcher(kind: re.Pattern[str], accepts: Callable[[Any], bool]) -> Cal
 @register(FUNCTIONS, "m_Constant")
 def _constant_matcher(output: list[Attribute] | None = None) -> InstanceTest:
     """Returns a pattern that matches any constant, and writes its attribute to `output`."""
+    if output is None:
+        return _is_constant_like
 
     def matches(item: Attribute | Value | Op) -> bool:
-        if output is not None:
-            output.append(constant_of(item))
+        output.append(constant_of(item))
         return True
 
     return matches

@@ -26,7 +26,7 @@ class APInt(int):
 
     width: int
 
-    def __new__(cls, width: int, value: int, is_signed: bool = False) -> "APInt":
+    def __new__(cls, width: int, value: int) -> "APInt":
         if not 0 <= width < _MAX_WIDTH:
             raise Unmet(f"no integer has {width} bits")
         number = super().__new__(cls, wrapped(int(value), width, is_signed=True))
@@ -45,6 +45,21 @@ class APInt(int):
 
     def __mul__(self, other: int) -> "APInt":
         return APInt(self.width, int(self) * other)
+
+    def __neg__(self) -> "APInt":
+        return APInt(self.width, -int(self))
+
+    def __invert__(self) -> "APInt":
+        return APInt(self.width, ~int(self))
+
+    def __and__(self, other: int) -> "APInt":
+        return APInt(self.width, int(self) & other)
+
+    def __or__(self, other: int) -> "APInt":
+        return APInt(self.width, int(self) | other)
+
+    def __xor__(self, other: int) -> "APInt":
+        return APInt(self.width, int(self) ^ other)
 
 
 class APFloat(float):
@@ -164,11 +179,29 @@ def _limited_value(number: int, limit: int = 2**64 - 1) -> int:
     return min(_as_apint(number).unsigned, limit)
 
 
-def _stated_integer(attribute: Attribute) -> int:
-    """Implements `IntegerAttr::getInt`, which asserts that the type is signless or `index`."""
-    if isinstance(attribute, Attribute) and type_of(attribute).text.startswith(("si", "ui")):
-        raise Unmet(f"{attribute} is not signless")
-    return int(_as_apint(attribute))
+@register(FUNCTIONS, "APInt")
+def _make_apint(width: int, value: int, is_signed: bool = False, truncates: bool = False) -> APInt:
+    """Extends 64 bits to `width`. What does not fit is cut off, whatever `truncates` says."""
+    return APInt(width, wrapped(int(value), 64, is_signed))
+
+
+def _extended(item: Any, is_signed: bool) -> int:
+    """Returns an integer as an `int64_t` or a `uint64_t`, which it must fit."""
+    number = int(_as_apint(item)) if is_signed else _as_apint(item).unsigned
+    if number != wrapped(number, 64, is_signed):
+        raise Unmet(f"{number} does not fit in 64 bits")
+    return number
+
+
+def _integer_getter(prefix: str) -> Helper:
+    """Returns a getter of `IntegerAttr`, which asserts that the type starts with `prefix`, as `index` does with `i`."""
+
+    def get(attribute: Attribute) -> int:
+        if isinstance(attribute, Attribute) and not type_of(attribute).text.startswith(prefix):
+            raise Unmet(f"{attribute} is not of a type such as {prefix}64")
+        return _extended(attribute, is_signed=prefix != "ui")
+
+    return get
 
 
 TEMPLATES.update(
@@ -176,7 +209,6 @@ TEMPLATES.update(
 )
 FUNCTIONS.update(
     APFloat=APFloat,
-    APInt=APInt,
     abs=abs,
     fabs=abs,
     isinf=math.isinf,
@@ -187,15 +219,14 @@ FUNCTIONS.update(
 METHODS.update(
     convertToDouble=float,
     convertToFloat=float,
-    eq=lambda a, b: _as_apint(a).unsigned == _as_apint(b).unsigned,
     getBitWidth=lambda number: _as_apint(number).width,
-    getInt=_stated_integer,
+    getInt=_integer_getter("i"),
     getLimitedValue=_limited_value,
-    getSExtValue=lambda number: int(_as_apint(number)),
-    getSInt=lambda attribute: int(_as_apint(attribute)),
-    getUInt=lambda attribute: _as_apint(attribute).unsigned,
+    getSExtValue=lambda number: _extended(number, is_signed=True),
+    getSInt=_integer_getter("si"),
+    getUInt=_integer_getter("ui"),
     getValueAsDouble=lambda attribute: float(number_of(attribute)),
-    getZExtValue=lambda number: _as_apint(number).unsigned,
+    getZExtValue=lambda number: _extended(number, is_signed=False),
     isAllOnes=lambda number: _as_apint(number).unsigned == (1 << _as_apint(number).width) - 1,
     isInfinity=math.isinf,
     isLargest=lambda number: number.is_largest,

@@ -25,6 +25,7 @@ MODULE = """func.func @main(%x: tensor<2x3xf32>, %sizes: tensor<?xi32>, %unused:
   %conv = "tfl.conv_2d"(%image, %filter, %filter) {dilation_h_factor = 1 : i32, dilation_w_factor = 2 : i32, stride_h = 2 : i32, stride_w = 1 : i32} : (tensor<1x7x8x1xf32>, tensor<1x3x3x1xf32>, tensor<1x3x3x1xf32>) -> tensor<1x3x4x1xf32>
   %axes = "onnx.Constant"() {value = dense<-1> : tensor<1xi64>} : () -> tensor<1xi64>
   %any_rank = "tf.Const"() {value = dense<1> : tensor<2xi64>} : () -> tensor<*xi64>
+  %valueless = "arith.constant"() {values = 1} : () -> i64
   return
 }"""
 UNMET = "the C++ would assert"
