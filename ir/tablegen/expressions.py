@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from ir.tablegen import regex
 from ir.tablegen.operators import OPERATORS, as_text, steps_to_copy, steps_to_read
 from ir.tablegen.records import SCOPE_STEPS, Dag, DagArgument, Expression, Record, TableGenScope
 from ir.text.scanner import Scanner
@@ -201,8 +202,12 @@ class ValueParser(Scanner):
             return _first_true_case(arguments)
         if name in ("cast", "exists", "isa"):
             return lambda scope: _apply_type_operator(name, type, arguments[0](scope), scope, place)
-        if name == "instances" and not arguments:
-            return lambda scope: _apply_type_operator(name, type, None, scope, place)
+        if name == "instances" and len(arguments) <= 1:
+            return lambda scope: _instances(type, [argument(scope) for argument in arguments], scope, place)
+        if name == "match":
+            if len(arguments) != 2:
+                raise place.error("expected a string and a regular expression in !match")
+            return lambda scope: _matches(arguments[0](scope), arguments[1](scope), scope, place)
         if name not in OPERATORS:
             raise place.error(f"expected a bang operator such as !if, found '!{name}'")
         return _operator_call(name, arguments, place)
@@ -319,14 +324,24 @@ def _field_of(expression: Expression, name: str, place: Place) -> Expression:
     return evaluate
 
 
+def _matches(text: str, pattern: str, scope: TableGenScope, place: Place) -> bool:
+    if not isinstance(text, str) or not isinstance(pattern, str):
+        raise TypeError("expected strings")
+    return regex.search(text, pattern, lambda steps: scope.records.spend(steps, place))
+
+
+def _instances(type: str, patterns: list[str], scope: TableGenScope, place: Place) -> list[Record]:
+    """Evaluates `!instances`, which may have a pattern for the names."""
+    defs = scope.records.defs
+    scope.records.spend(len(defs), place)
+    names = [name for name in sorted(defs) if defs[name].is_a(type)]
+    return [defs[name] for name in names if all(_matches(name, pattern, scope, place) for pattern in patterns)]
+
+
 def _apply_type_operator(operator: str, type: str, value: Any, scope: TableGenScope, place: Place) -> Any:
-    """Evaluates `!isa`, `!exists`, `!instances` or `!cast`."""
+    """Evaluates `!isa`, `!exists` or `!cast`."""
     if isinstance(value, Record) and value.undefined:
         scope.records.guesses += 1
-    if operator == "instances":
-        records = scope.records
-        records.spend(len(records.defs), place)
-        return [records.defs[name] for name in sorted(records.defs) if records.defs[name].is_a(type)]
     if operator == "isa":
         return _has_type(value, type)
     if operator == "exists":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -98,6 +98,7 @@ class Template:
     body: Sequence[Statement]
     scope: TableGenScope
     steps: int  # One instantiation costs this many, apart from the templates that it uses.
+    fields: frozenset[str] = frozenset()  # A class declares or inherits these.
 
 
 @dataclass
@@ -149,6 +150,11 @@ class TableGenScope:
 
     def inner(self, variables: dict[str, Any] | None = None, **changes: Any) -> TableGenScope:
         return replace(self, variables=self.variables.new_child(variables), **changes)
+
+    def without(self, names: Collection[str]) -> TableGenScope:
+        """Returns this scope less some of its innermost variables."""
+        kept = {name: value for name, value in self.variables.maps[0].items() if name not in names}
+        return replace(self, variables=self.variables.parents.new_child(kept))
 
     def lookup(self, name: str) -> Any:
         """Returns the value of a name, or raises KeyError. Only the innermost variables hide a field."""

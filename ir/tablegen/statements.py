@@ -1,7 +1,8 @@
 """This module parses TableGen's statements, and evaluates a whole file."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,27 @@ def _run(statements: Sequence[Statement], scope: TableGenScope) -> None:
         statement(scope)
 
 
+class _Member(NamedTuple):
+    """A _Member is a statement of a class or a def, with the fields that it adds."""
+
+    statement: Statement
+    fields: Collection[str] = ()
+
+
+def _class_body(members: list[_Member], parameters: set[str]) -> list[Statement]:
+    """Returns the statements of a class. A field hides an argument of its name from the statements after its own."""
+    for position, member in enumerate(members):
+        if hidden := parameters.intersection(member.fields):
+            before = [earlier.statement for earlier in members[: position + 1]]
+            after = _class_body(members[position + 1 :], parameters - hidden)
+            return [*before, partial(_run_without, hidden, after)]
+    return [member.statement for member in members]
+
+
+def _run_without(names: set[str], statements: Sequence[Statement], scope: TableGenScope) -> None:
+    _run(statements, scope.without(names))
+
+
 class _Parent(NamedTuple):
     """A _Parent is a class or a multiclass, with its arguments, as it is named after a colon."""
 
@@ -45,6 +67,10 @@ class _Parent(NamedTuple):
     def inherit(self, scope: TableGenScope) -> None:
         """Adds the class to the record being defined."""
         scope.inherit(self.name, self.arguments(scope), self.place)
+
+    def as_member(self, scope: TableGenScope) -> _Member:
+        template = scope.records.classes.get(self.name)
+        return _Member(self.inherit, template.fields if template else ())
 
     def inheritance_in(self, outer: TableGenScope) -> Statement:
         """Returns a statement that adds the class to a record, with arguments from the scope `outer`."""
@@ -151,13 +177,16 @@ class _FileParser(ValueParser):
     def _read_class(self, place: Place) -> Statement:
         steps_before = self.steps
         name, parameters = self.identifier(), self._parameters()
-        body: list[Statement] = [parent.inherit for parent in self._parents()]
-        body += self._record_body()
+        parents, own_members = self._parents(), self._record_body()
         steps = self.steps - steps_before
 
         def define(scope: TableGenScope) -> None:
             scope.records.spend(len(scope.lets), place)
-            scope.records.classes[name] = Template(parameters, [*body, *scope.lets], scope, steps + len(scope.lets))
+            members = [*(parent.as_member(scope) for parent in parents), *own_members]
+            scope.records.spend(sum(len(member.fields) for member in members) // 16, place)
+            fields = frozenset().union(*(member.fields for member in members))
+            body = [*_class_body(members, {parameter for parameter, _ in parameters}), *scope.lets]
+            scope.records.classes[name] = Template(parameters, body, scope, steps + len(scope.lets), fields)
 
         return define
 
@@ -170,7 +199,8 @@ class _FileParser(ValueParser):
         return lambda scope: scope.records.multiclasses.update({name: Template(parameters, body, scope, steps)})
 
     def _read_def(self, place: Place) -> Statement:
-        name, parents, body = self._record_name(), self._parents(), self._record_body()
+        name, parents = self._record_name(), self._parents()
+        body = [member.statement for member in self._record_body()]
         inheritance = [parent.inherit for parent in parents]
 
         def define(scope: TableGenScope) -> None:
@@ -329,26 +359,28 @@ class _FileParser(ValueParser):
             parents.append(_Parent(self.place, self.identifier("a class"), self.template_arguments()))
         return parents
 
-    def _record_body(self) -> list[Statement]:
-        body: list[Statement] = []
+    def _record_body(self) -> list[_Member]:
+        body: list[_Member] = []
         if self.take(";"):
             return body
         self.expect("{", "';' or '{'")
         while not self.take("}"):
             place = self.place
             if self.take_word("defvar"):
-                body.append(self._read_defvar(place))
+                body.append(_Member(self._read_defvar(place)))
             elif self.take_word("assert"):
-                body.append(self._read_assert(place))
+                body.append(_Member(self._read_assert(place)))
             elif self.take_word("dump"):
                 self._read_dump(place)
             else:
                 self.steps += 1
                 self.take_word("field")
-                if not self.take_word("let"):
+                is_declaration = not self.take_word("let")
+                if is_declaration:
                     self.type()
                 name = self.identifier()
-                body.append(_set_field(name, self._assigned_value() if self.at("=") else constant(None)))
+                value = self._assigned_value() if self.at("=") else constant(None)
+                body.append(_Member(_set_field(name, value), (name,) if is_declaration else ()))
                 self.expect(";")
         self.take(";")
         return body

@@ -93,3 +93,24 @@ def test_the_name_of_variadic_results_can_be_indexed_even_if_there_is_one(rules,
                       def P : Pat<(TF_NegOp (TF_IdentityNOp:$all $_)), (TF_AbsOp (First $all))>;""")
     module = function("a: 2xf32", "all = tf.IdentityN(a) : 2xf32", "r = tf.Neg(all) : 2xf32")
     assert operand_names(last_op(explorer.rewrite(module, loaded))) == ["%all"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "(Mixed $k, $x, $y, $k)",
+        "(Mixed $_, (Mixed $_, $x, $y, $n), $z, I64Attr:$n)",
+        "(Mixed $x, $x, $y, $n)",
+        "(TF_AddOp (TF_NegOp:$r $x), $r)",
+        "(TF_AddOp (TF_NegOp:$r__0 $x), (TF_NegOp:$r__1 $y))",
+        '(TF_AddOp $x, (NativeCodeCall<"f($_self, &$0)"> $x))',
+    ],
+)
+def test_only_an_operand_can_share_its_name(rules, source):
+    with pytest.raises(InputError, match="is bound twice"):
+        rules(f"{TEAM} def : Pat<{source}, (TF_NegOp $x)>;")
+
+
+@pytest.mark.parametrize("source", ["(Mixed $_, $x, $x, $_)", "(Groups (variadic:$all $x, $x), $all)"])
+def test_operands_can_share_a_name(rules, source):
+    assert rules(f"{TEAM} def : Pat<{source}, (TF_NegOp $x)>;")

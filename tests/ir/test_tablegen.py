@@ -32,6 +32,54 @@ def test_values(expression, value):
     assert defs(f"def R {{ int field = {expression}; }}")["R"].get("field") == value
 
 
+@pytest.mark.parametrize(
+    ("text", "pattern", "matches"),
+    [
+        ("abc", "b", True),
+        ("abc", "^b", False),
+        ("a1", "^[[:alpha:]][[:digit:]]$", True),
+        ("d", r"\\d", True),
+        (r"a\n", "a$", False),
+        (r"a\nb", "a.b", True),
+        (r"\\", r"[\\]", True),
+        ("]-", "^[]a][a-]$", True),
+        ("b", "[^a-c]", False),
+        ("aa", "^a{2}$", True),
+        ("aaa", "^a{1,2}$", False),
+        ("aaa", "^a{2,}()$", True),
+        ("aa", "a{,2}", False),
+        ("abcab", "^(ab|c)+x?$", True),
+        ("a" * 60, "(a*)*b", False),
+    ],
+)
+def test_match_takes_a_posix_expression(text, pattern, matches):
+    assert defs(f'def R {{ bit field = !match("{text}", "{pattern}"); }}')["R"].get("field") is matches
+
+
+@pytest.mark.parametrize("pattern", ["", "a|", "a**", "a{2,1}", "*a", "a)", "(a", "[]", "[b-a]", r"(a)\\1", "[[:<:]]"])
+def test_match_refuses_an_expression_that_it_cannot_match(pattern):
+    with pytest.raises(InputError, match=r"1:12: .*!match cannot take"):
+        defs(f'defvar x = !match("aa", "{pattern}");')
+
+
+def test_instances_can_be_chosen_by_name():
+    found = defs('class C; def Ab : C; def Ba : C; def Ac; def R { list<C> all = !instances<C>("^A"); }')
+    assert found["R"].get("all") == [found["Ab"]]
+
+
+def test_a_field_hides_a_template_argument_once_its_class_has_it():
+    found = defs("""
+      class Base { int a = 1; }
+      class Copy<int n> { int b = n; }
+      class Inherited<int a> : Base { int b = a; }
+      class Passed<int a> : Base, Copy<a>;
+      class Unrelated<int a> { int b = a; }
+      class Later<int a> { int b = a; int a = 7; int c = a; }
+      def A : Inherited<5>; def B : Passed<5>; def C : Base, Unrelated<5>; def D : Later<5>;""")
+    assert [record.get("b") for record in found.values()] == [1, 1, 5, 5]
+    assert found["D"].get("c") == 7
+
+
 def test_a_later_let_reaches_earlier_fields():
     found = defs("""
       class Base<int n = 2> { int size = n; int twice = !mul(size, 2); }

@@ -1,5 +1,6 @@
 """This module parses a source pattern, the side of a DRR pattern that is matched, to the matcher's tree."""
 
+import re
 from types import MappingProxyType
 
 from ir.drr.constraints import CppMatcher, HelperMatcher, UnresolvedPattern
@@ -19,10 +20,12 @@ class SourcePatternParser:
         self._resolver = resolver
         self._place = place
         self.bound: set[str] = set()
+        self._is_repeatable: dict[str, bool] = {}
 
     def op(self, dag: Dag, name: str = "") -> OpPattern | UnresolvedPattern:
         record = operator_of(dag)
         self.bound.update((dag.name, name))
+        self._note_binding(re.sub(r"__\d+$", "", dag.name), dag.place, is_operand=False)
         arguments, swappable = _expand_either(dag)
         patterns = self._arguments(arguments)
         signature = op_signature(record)
@@ -33,6 +36,8 @@ class SourcePatternParser:
         arguments, patterns = [arguments[each] for each in positions], tuple(patterns[each] for each in positions)
 
         count = len(signature.operands)
+        self._note_arguments(arguments[:count], are_operands=True)
+        self._note_arguments(arguments[count:], are_operands=False)
         attributes = {}
         for attribute, leaf, argument in zip(signature.attributes, patterns[count:], arguments[count:], strict=False):
             if not isinstance(leaf, Leaf):
@@ -58,11 +63,28 @@ class SourcePatternParser:
         record = operator_of(dag)
         self.bound.add(dag.name)
         members = self._arguments(dag.arguments)
+        self._note_arguments(dag.arguments, are_operands=False)
         code = self._resolver.native_code(record, self._place, has_builder=False)
         if not code.is_resolved:
             return UnresolvedPattern(members=members, operator=code)
         matcher = HelperMatcher(code) if self._resolver.has_user_helper(record) else CppMatcher(code, dag.place)
         return NativePattern(dag.name or name, members, matcher, code.name, dag.place)
+
+    def _note_arguments(self, arguments: list[DagArgument], are_operands: bool) -> None:
+        for value, name, place in arguments:
+            if is_directive(value, "variadic"):
+                self._note_binding(value.name, place, are_operands)
+                self._note_arguments(value.arguments, are_operands)
+            elif not isinstance(value, Dag):
+                self._note_binding(name, place, are_operands)
+
+    def _note_binding(self, name: str, place: Place, is_operand: bool) -> None:
+        """Refuses a repeated name unless it names an operand each time, as `mlir-tblgen` does."""
+        if name in ("", "_"):
+            return
+        if name in self._is_repeatable and not (is_operand and self._is_repeatable[name]):
+            raise place.error(f"${name} is bound twice, which only operands may be: compare two names in a constraint")
+        self._is_repeatable[name] = is_operand
 
     def _arguments(self, arguments: list[DagArgument]) -> tuple[Pattern, ...]:
         return tuple(map(self._argument, arguments))
