@@ -286,8 +286,6 @@ def IntPositive : AttrConstraint<CPred<"cast<IntegerAttr>($_self).getValue().isS
 def IntNonNegative : AttrConstraint<CPred<"!cast<IntegerAttr>($_self).getValue().isNegative()">, "not negative">;
 def IsNullAttr : AttrConstraint<CPred<"!$_self">, "no attribute">;
 
-include "prelude_ods.td"
-
 // Patterns
 class NativeCodeCall<string code, int count = 1> { string expression = code; int numReturns = count; }
 class NativeCodeCallVoid<string code> : NativeCodeCall<code, 0>;

@@ -1,22 +1,29 @@
 """Evaluates a TableGen file after the built-in prelude, and loads the dialects that it defines."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from ir.dialects.registry import Extension
 from ir.files.decoding import read_source
 from ir.ods.extension import OdsDialect
-from ir.tablegen.records import RecordKeeper, TableGenScope
-from ir.tablegen.statements import evaluate
+from ir.tablegen.records import RecordKeeper, Statement, TableGenScope
+from ir.tablegen.statements import evaluate, parse
 from ir.text.source import Source
 
 _PRELUDE = Path(__file__).parents[1] / "drr"
 
 
+@cache
+def _prelude() -> list[Statement]:
+    """Parses the prelude once. Each file evaluates it anew, since a file's own definitions can replace parts of it."""
+    return [parse(read_source(_PRELUDE / name)) for name in ("prelude.td", "prelude_ods.td", "dialects.td")]
+
+
 def evaluate_with_prelude(source: Source, include_dirs: Sequence[Path]) -> RecordKeeper:
     scope = TableGenScope(RecordKeeper())
-    for name in ("prelude.td", "dialects.td"):
-        evaluate(read_source(_PRELUDE / name), scope)
+    for statement in _prelude():
+        statement(scope)
     evaluate(source, scope, include_dirs)
     return scope.records
 

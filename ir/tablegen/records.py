@@ -176,7 +176,8 @@ class TableGenScope:
         values = {
             name or parameter: value for (name, value), (parameter, _) in zip(given, template.parameters, strict=False)
         }
-        scope = template.scope.inner(values, record=self.record, lets=self.lets, prefix=self.prefix)
+        variables = template.scope.variables.new_child(values)
+        scope = TableGenScope(self.records, variables, self.record, self.lets, self.prefix)
         for name, default in template.parameters:
             if name not in values:
                 if default is None:

@@ -31,6 +31,11 @@ def evaluate(source: Source, scope: TableGenScope, include_dirs: Sequence[Path] 
     _FileParser(source, include_dirs, set()).run(scope)
 
 
+def parse(source: Source) -> Statement:
+    """Parses a file that has no includes and no macros to a statement, which can then run in many scopes."""
+    return _FileParser(source, (), set()).whole_file()
+
+
 def _run(statements: Sequence[Statement], scope: TableGenScope) -> None:
     for statement in statements:
         statement(scope)
@@ -86,7 +91,7 @@ class _Parent(NamedTuple):
 
 
 class _FileParser(ValueParser):
-    """Parses one file's statements, and runs each as soon as it is parsed."""
+    """Parses one file's statements. `run` runs each as soon as it is parsed, since an include may define macros."""
 
     def __init__(self, source: Source, include_dirs: Sequence[Path], included: set[Path]) -> None:
         super().__init__(source)
@@ -103,6 +108,17 @@ class _FileParser(ValueParser):
                 self._statement()(scope)
             except RecursionError:
                 raise place.error("this definition refers to itself without end") from None
+
+    def whole_file(self) -> Statement:
+        statements = []
+        while not self.finished:
+            statements.append(self._statement())
+
+        def run(scope: TableGenScope) -> None:
+            scope.records.steps_left += STEPS_PER_CHARACTER * len(self.text)
+            _run(statements, scope)
+
+        return run
 
     def _statement(self) -> Statement:
         if directive := self.match(_DIRECTIVE):

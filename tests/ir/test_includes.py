@@ -3,6 +3,8 @@
 import pytest
 
 from explorer import InputError
+from ir.drr.loader import read_records
+from ir.text.source import Source
 
 NEG_NEG = "def NegNeg : Pat<(TF_NegOp (TF_NegOp $x)), (replaceWithValue $x)>;"
 
@@ -42,3 +44,12 @@ def test_a_rule_that_lacks_a_record_names_the_include(rules):
 def test_an_error_that_follows_from_an_include_names_it(rules, rest):
     with pytest.raises(InputError, match=r'"more\.td" was not found'):
         rules(f'include "more.td"\n{rest}')
+
+
+def test_one_file_does_not_change_the_prelude_of_the_next():
+    def summary(text):
+        return next(record for record in read_records(Source(text, "a.td")) if record.name == "HasOneUse").get(
+            "summary"
+        )
+
+    assert [summary('def HasOneUse : Constraint<CPred<"true">, "mine">;'), summary("")] == ["mine", "has one use"]
