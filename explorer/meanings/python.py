@@ -16,6 +16,7 @@ from ir.builtin.attributes import Attribute
 from ir.builtin.types import UNKNOWN
 from ir.core import Op
 from ir.dialects.meanings import Meaning, declare
+from ir.dialects.signatures import UnknownDefaultError
 from ir.dialects.specs import segment_lengths
 from ir.dialects.traits import Trait
 from ir.rewriting.python import callers_place, place_in_traceback
@@ -83,7 +84,12 @@ class PythonMeaning(Meaning):
         """Returns the attributes that the function takes. It must take each one that may change what the op means."""
         signature = op.definition.signature
         declared = signature.attributes if signature else []
-        defaults = {name: default for name in declared if signature and (default := signature.default(name))}
+        unknown = [name for name in declared if signature and not signature.knows_default(name)]
+        for name in unknown:
+            if name not in op.attributes and (name in self._keywords or self._takes_every_attribute):
+                raise Unsupported(str(UnknownDefaultError(op.name, name)))
+        known = (name for name in declared if name not in unknown)
+        defaults = {name: default for name in known if signature and (default := signature.default(name))}
         values = {}
         for name, attribute in {**defaults, **op.attributes}.items():
             is_discardable = name not in declared and ("." in name or name.startswith("_"))

@@ -27,6 +27,7 @@ _KIND = re.compile(r"(?:#\w+[.<]|array<)\s*([\w.]+)")
 _FIELDS = re.compile(r"#[\w.]+<\s*(?:raw\s+)?(?=\w+\s*=)")
 _VERSIONED = re.compile(r"#vhlo\.(?:tensor|array|integer|float|bool|string|type|dict)_v1<(.*)>")
 _COMPLEX = re.compile(r"#complex\.number<\s*:\s*(\w+)\s+([-+\w.]+)\s*,\s*([-+\w.]+)\s*>")
+_SIGNLESS = re.compile(r"i([2-9]|[1-9]\d{1,3})")  # An i1 stays 0 or 1.
 _FLOAT_TYPE = re.compile(r"[bt]?f\d\w*")
 # These are the widths of the exponent and the fraction, for the types that are laid out as IEEE 754 says.
 _LAYOUTS = {
@@ -121,11 +122,12 @@ class Attribute:
     def summary(self, width: int = 60) -> str:
         return self.text if len(self.text) <= width else self.text[: width - 1] + "…"
 
-    def _decode(self, text: str) -> Any:
+    def _decode(self, text: str, is_field: bool = False) -> Any:
+        """Decodes a part. A bare integer is an i64, except in a field, whose type only its dialect knows."""
         versioned = _VERSIONED.fullmatch(text)
         scanner = TermScanner.over(versioned[1] if versioned else text)
         if scanner.take("["):
-            return [self._decode(scanner.attribute_text()) for _ in scanner.items("]")]
+            return [self._decode(scanner.attribute_text(), is_field) for _ in scanner.items("]")]
         if scanner.take("{"):
             return self._decode_entries(scanner, "}")
         if scanner.match(_FIELDS):
@@ -139,10 +141,11 @@ class Attribute:
             return [_decode_term(item.strip(), Type.of(element)) for item in items.split(",") if item.strip()]
         if number := _COMPLEX.fullmatch(term):
             return complex(*(_complex_part(part, number[1]) for part in number.group(2, 3)))
-        return _decode_term(term, stated)
+        return _decode_term(term, stated or (None if is_field else Type.of("i64")))
 
     def _decode_entries(self, scanner: TermScanner, closer: str) -> dict[str, Any]:
-        return {name: self._decode(text) for name, text in scanner.entries(closer, trailing_comma=True).items()}
+        entries = scanner.entries(closer, trailing_comma=True)
+        return {name: self._decode(text, is_field=closer == ">") for name, text in entries.items()}
 
     def _decode_dense(self, term: str, type: Type) -> NDArray[Any]:
         from ir.builtin import dense
@@ -259,6 +262,13 @@ def rounded_to(number: float, element: str) -> float:
         return float(np.array(float(number)).astype(Type.of(element).dtype or float))
 
 
+def wrapped_to(number: int, element: str) -> int:
+    """Returns the integer of a type such as `i8`, `si8` or `ui8` that has the same low bits. Signless is signed."""
+    modulus = 1 << int(element.lstrip("sui"))
+    lowest = 0 if element.startswith("u") else -(modulus // 2)
+    return (number - lowest) % modulus + lowest
+
+
 def integer_array(numbers: Iterable[int | str], element: str = "i64") -> Attribute:
     """Returns an `array<i64: ...>`, or one of another element type."""
     return Attribute(print_array(list(map(str, numbers)), element))
@@ -277,6 +287,9 @@ def _decode_term(term: str, stated: Type | None) -> Any:
         number = int(term.replace(" ", ""), 16 if "x" in term else 10)
         if "x" in term and stated and _FLOAT_TYPE.fullmatch(stated.element):
             return _float_of(number, stated.element)
+        signless = _SIGNLESS.fullmatch(stated.text) if stated else None
+        if signless and number > 0 and number.bit_length() == int(signless[1]):  # MLIR takes `200 : i8` for `-56 : i8`.
+            return wrapped_to(number, signless[0])
         return number
     if enum := _ENUM.fullmatch(term):
         return enum[1]

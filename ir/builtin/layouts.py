@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ir.builtin.affine import AffineMap
 
-_NUMBER = r"(?:\?|-?\d{1,19})"
+_NUMBER = r"(?:\?|-?(?:0x[0-9a-fA-F]{1,40}|\d{1,40}))"
 _STRIDED = re.compile(rf"strided<\[((?:{_NUMBER}(?:,{_NUMBER})*+)?)\](?:,offset:({_NUMBER}))?>")
 
 
@@ -43,7 +43,7 @@ def parse_layout(text: str) -> Layout:
 
 
 def _parse_number(text: str) -> int | None:
-    return None if text == "?" else int(text)
+    return None if text == "?" else int(text, 16 if "x" in text else 10)
 
 
 def _print_number(number: int | None) -> str:

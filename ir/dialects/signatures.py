@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from ir.builtin.attributes import Attribute
 from ir.dialects import spec_tables
 from ir.dialects.spec_tables import TABLES
-from ir.dialects.specs import OpSpec, class_name
+from ir.dialects.specs import UNKNOWN_DEFAULT, OpSpec, class_name
 from ir.dialects.traits import Trait
 
 T = TypeVar("T")
@@ -36,6 +36,16 @@ _ABBREVIATIONS = {
 }
 
 
+class UnknownDefaultError(ValueError):
+    """An UnknownDefaultError says that an absent attribute's value is needed, but only C++ can evaluate its default."""
+
+    def __init__(self, op_name: str, attribute: str) -> None:
+        super().__init__(
+            f"{op_name} leaves out the attribute '{attribute}', whose default only C++ can evaluate; "
+            "state the attribute on the op, or write its default as a literal"
+        )
+
+
 class Port(NamedTuple):
     """A Port is an operand or a result. For a tf op, `type` is a DataType or an attribute, and `size` an attribute."""
 
@@ -57,7 +67,7 @@ class Signature:
 
     name: str
     operands: tuple[Port, ...]
-    defaults: dict[str, str | None]  # of every attribute: its text, "?" if optional, or None if required
+    defaults: dict[str, str | None]  # of every attribute, as in `AttributeSpec.default`
     results: tuple[Port, ...]
     traits: frozenset[Trait]  # those that its own definition declares
     order: tuple[str, ...] = ()  # of its operands and attributes in ODS, where that may mix them
@@ -80,7 +90,14 @@ class Signature:
             derived.add("shape")
         return [name for name in self.defaults if name not in derived]
 
+    def knows_default(self, attribute: str) -> bool:
+        """Says whether we know what the attribute's absence means. We do not if only C++ can evaluate its default."""
+        return self.defaults.get(attribute) != UNKNOWN_DEFAULT
+
     def default(self, attribute: str) -> Attribute | None:
+        """Returns an attribute's default, or None if it has none. It raises if `knows_default` is false."""
+        if not self.knows_default(attribute):
+            raise UnknownDefaultError(self.name, attribute)
         text = self.defaults.get(attribute)
         return Attribute(text) if text and text != "?" else None
 

@@ -23,6 +23,8 @@ AttributeKind = Literal[
 ]  # fmt: skip
 Transform = Literal["same", "element", "i1"]
 
+UNKNOWN_DEFAULT = "??"  # The attribute has a default, which only C++ can evaluate.
+
 
 class ValueSpec(NamedTuple):
     """A ValueSpec is an operand, a result, a region or a successor."""
@@ -39,7 +41,7 @@ class AttributeSpec(NamedTuple):
 
     name: str
     kind: AttributeKind = "any"
-    default: str | None = None  # It is the default's text, "?" if optional, or None if required.
+    default: str | None = None  # It is the default's text, `UNKNOWN_DEFAULT`, "?" if optional, or None if required.
     type: str = ""  # This is the type of a number, of an enum's integer, or of a dense array's elements.
     # A format may strip this, such as `#arith.fastmath`, from a dialect's attribute. It writes it before an "enum".
     mnemonic: str = ""

@@ -13,6 +13,7 @@ from typing import Any, assert_never
 from ir.builtin.attributes import Attribute, integer_array
 from ir.builtin.types import Type
 from ir.core import Op, Value
+from ir.dialects.signatures import UnknownDefaultError
 from ir.drr.errors import PatternError, StandInError, UnboundPlaceholder, Unmet
 from ir.drr.helpers.containers import are_equal, items_of
 from ir.drr.helpers.conversions import item_at, type_of
@@ -118,6 +119,8 @@ def _evaluate_binary(node: expressions.BinaryExpr, environment: Environment) -> 
 def _apply(name: str, function: Callable[..., Any], arguments: list[Any]) -> Any:
     try:
         return function(*arguments)
+    except UnknownDefaultError as error:
+        raise PatternError(str(error)) from error
     except CRASHES as error:
         raise StandInError(name, error) from error
 

@@ -3,7 +3,8 @@
 import re
 
 from ir.builtin.attributes import print_array
-from ir.dialects.specs import AttributeKind, AttributeSpec
+from ir.dialects.specs import UNKNOWN_DEFAULT, AttributeKind, AttributeSpec
+from ir.ods.numbers import number_text
 from ir.ods.records import RecordIndex, list_of, qualified_name, record_of, text_of, wrapped
 from ir.ods.types import buildable_type
 from ir.tablegen.records import Record
@@ -24,8 +25,7 @@ _KINDS: dict[AttributeKind, re.Pattern[str]] = {
 _NUMBER_NAME = re.compile(r"([SU]?I\d+|F\d+|Index|Bool)(?:Attr|Prop|Property)")
 _DENSE_ARRAY_NAME = re.compile(r"Dense([IF]\d+|Bool)ArrayAttr")
 _BUILT_FROM_NOTHING = re.compile(r"([\w:]+)::get\(\$_builder\.getContext\(\)\)")
-_CAST_TO_64_BITS = re.compile(r"static_cast<u?int64_t>\((-?\d+)\)")
-_CPP_NUMBER = re.compile(r"(-?\d+)(\.\d*)?([eE][-+]?\d+)?[fFuUlL]*")
+_ENUM_CAST = re.compile(r"static_cast<[\w:]+>\((\d\w*)\)")
 _FORMAT_TOKEN = re.compile(r"`[^`]*`|\$?\w+|\S")
 
 
@@ -42,7 +42,7 @@ def attribute_spec(name: str, constraint: Record, index: RecordIndex) -> Attribu
         return spec._replace(default="?")
     if default:
         text = _default_text(spec, default, layers[-1]) or _only_value(layers[-1], index)
-        return spec._replace(default=text or "?")
+        return spec._replace(default=text or UNKNOWN_DEFAULT)
     is_optional = any(layer.get("isOptional") or layer.is_a("OptionalAttr", "OptionalProp") for layer in layers)
     return spec._replace(default="?" if is_optional else None)
 
@@ -66,11 +66,14 @@ def _syntax(spec: AttributeSpec, layers: list[Record], index: RecordIndex) -> At
         for kind, pattern in _KINDS.items():
             if pattern.fullmatch(name):
                 return spec._replace(kind=kind)
+    value_type = record_of(base, "valueType")
+    if value_type and storage.endswith(("IntegerAttr", "FloatAttr")):
+        if type := buildable_type(value_type, index):
+            return spec._replace(kind="number", type=type)
+        if text_of(value_type, "builderCall"):  # A format leaves out this type, which only C++ can build.
+            return spec._replace(kind="unknown")
     if definition := index.definition(storage):
         return _dialect_attribute(spec, definition)
-    value_type = record_of(base, "valueType")
-    if value_type and storage.endswith(("IntegerAttr", "FloatAttr")) and (type := buildable_type(value_type, index)):
-        return spec._replace(kind="number", type=type)
     is_unknown = base.is_a("Property") or any(layer.undefined for layer in layers)
     return spec._replace(kind="unknown") if is_unknown else spec
 
@@ -117,8 +120,9 @@ def _default_text(spec: AttributeSpec, cpp: str, base: Record) -> str:
     """Converts a default from C++ to MLIR's text. It returns nothing for one that only C++ can evaluate."""
     if spec.kind == "dictionary" and cpp == "{}":
         return cpp
-    if spec.cases and cpp == "{}":
-        keywords = [keyword for keyword, number in spec.cases.items() if number == 0]
+    if spec.cases and ((cast := _ENUM_CAST.fullmatch(cpp)) or cpp == "{}"):
+        wanted = number_text(cast[1], "i64") if cast else "0"
+        keywords = [keyword for keyword, number in spec.cases.items() if str(number) == wanted]
         return spec.enum_text(keywords[:1]) if keywords else ""
     if spec.cases and (enum := _enum_of(base)):
         keywords = [_keyword(case) for case in _cases(enum) if text_of(case, "symbol") == cpp.rpartition("::")[2]]
@@ -126,10 +130,10 @@ def _default_text(spec: AttributeSpec, cpp: str, base: Record) -> str:
     if spec.kind == "string":
         return cpp if re.fullmatch(r'"[^"\\]*"', cpp) else ""
     if spec.kind == "number":
-        literal = _literal(cpp, spec.type)
+        literal = number_text(cpp, spec.type)
         return f"{literal} : {spec.type}" if literal and spec.type != "i1" else literal
     if spec.kind in ("array", "dense_array") and (listed := re.fullmatch(r"(?:[\w:<>]*)\{([^{}]*)\}", cpp)):
-        items = [_literal(item.strip(), spec.type) for item in listed[1].split(",") if item.strip()]
+        items = [number_text(item.strip(), spec.type or "i64") for item in listed[1].split(",") if item.strip()]
         if spec.kind == "dense_array" and all(items):
             return print_array(items, spec.type)
         if not items or (base.name == "I64ArrayAttr" and all(items)):
@@ -143,15 +147,3 @@ def _only_value(constraint: Record, index: RecordIndex) -> str:
     definition = index.definition(built[1]) if built else None
     name = qualified_name(definition, "dialect", "mnemonic") if definition else ""
     return f"#{name}" if name else ""
-
-
-def _literal(cpp: str, type: str) -> str:
-    if type == "i64":
-        cpp = _CAST_TO_64_BITS.sub(r"\1", cpp)
-    if type == "i1":
-        return {"0": "false", "1": "true", "false": "false", "true": "true"}.get(cpp, "")
-    number = _CPP_NUMBER.fullmatch(cpp)
-    if not number:
-        return ""
-    whole, fraction, exponent = number.groups("")
-    return whole + (fraction or ".0") + exponent if "f" in type else whole

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ir.analysis.equivalence import are_equal_constants
 from ir.core import Op, Value
 from ir.dialects import signatures
-from ir.dialects.signatures import Port, Signature
+from ir.dialects.signatures import Port, Signature, UnknownDefaultError
 from ir.dialects.specs import ValueSpec, segment_lengths
 from ir.text.source import Place
 
@@ -207,12 +207,30 @@ def match(pattern: OpPattern, op: Op, found: MatchState = _EMPTY_STATE) -> Match
     result = found.visit(op).bind(pattern.name, op, place)
     if pattern.ports is not None and isinstance(result, MatchState):
         result = _match_operands(pattern, pattern.ports, op, result)
-    for name, leaf in pattern.attributes.items():
-        if isinstance(result, MatchState):
-            signature = pattern.signature or signatures.find(op.name)
-            attribute = op.attributes.get(name) or (signature.default(name) if signature else None)
-            result = _match_leaf(leaf, attribute, result, op, name)
+    if pattern.attributes and isinstance(result, MatchState):
+        result = _match_attributes(pattern, op, result)
     return result
+
+
+def _match_attributes(pattern: OpPattern, op: Op, found: MatchState) -> MatchState | NoMatch:
+    """Matches attributes or their defaults. It raises if the others match and it needs a default that is unknown."""
+    signature = pattern.signature or signatures.find(op.name)
+    undecided = None
+    for name, leaf in pattern.attributes.items():
+        try:
+            attribute = op.attributes.get(name) or (signature.default(name) if signature else None)
+        except UnknownDefaultError as error:
+            if leaf.constraint or leaf.name not in ("", "_"):
+                place = leaf.place or pattern.place
+                undecided = undecided or (place.error(str(error)) if place else error)
+            continue
+        result = _match_leaf(leaf, attribute, found, op, name)
+        if isinstance(result, NoMatch):
+            return result
+        found = result
+    if undecided:
+        raise undecided
+    return found
 
 
 def _match_operands(pattern: OpPattern, ports: Sequence[Port], op: Op, found: MatchState) -> MatchState | NoMatch:

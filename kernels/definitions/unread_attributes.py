@@ -86,5 +86,7 @@ def _is_harmless(op_name: str, name: str) -> bool:
 
 def _is_default(op_name: str, name: str, attribute: Attribute) -> bool:
     signature = signatures.find(op_name)
+    if signature and not signature.knows_default(name):
+        return False
     default = signature.default(name) if signature else None
     return attribute.text in _NEUTRAL if default is None else attribute.value == default.value

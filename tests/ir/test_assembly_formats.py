@@ -189,7 +189,7 @@ def test_defaults_are_converted_from_cpp():
     arguments = """DefaultValuedAttr<F32Attr, "1e-3f">:$f, DefaultValuedAttr<ModeAttr, "::toy::Mode::Down">:$m,
       DefaultValuedAttr<DenseI64ArrayAttr, "{1, 2}">:$d, DefaultValuedAttr<I32Attr, "limit()">:$n, I32Attr:$r"""
     signature = extended([dialect("", arguments)])("toy.op").signature
-    expected = {"f": "1.0e-3 : f32", "m": "#toy<mode down>", "d": "array<i64: 1, 2>", "n": "?", "r": None}
+    expected = {"f": "0.001 : f32", "m": "#toy<mode down>", "d": "array<i64: 1, 2>", "n": "??", "r": None}
     assert signature.defaults == expected
 
 
@@ -229,3 +229,59 @@ def test_table_is_written_as_it_is_read(name):
 @pytest.mark.parametrize("name", ["memref.load", "linalg.fill", "linalg.index", "gpu.shuffle", "vector.transfer_read"])
 def test_op_whose_operands_do_not_decide_its_results_is_not_pure(name):
     assert Trait.PURE not in lookup(name).traits
+
+
+@pytest.mark.parametrize(
+    ("attribute", "cpp", "default"),
+    [
+        ("I32Attr", "010", "8 : i32"),
+        ("I32Attr", "0x10u", "16 : i32"),
+        ("I32Attr", "1 << 2", "4 : i32"),
+        ("I32Attr", "1e3", "1000 : i32"),
+        ("I64Attr", "int64_t(0)", "0 : i64"),
+        ("I64Attr", "static_cast<uint8_t>(-1)", "255 : i64"),
+        ("UI8Attr", "-1", "255 : ui8"),
+        ("I8Attr", "200", "-56 : i8"),
+        ("F32Attr", "llvm::APFloat(1.0f)", "1.0 : f32"),
+        ("F32Attr", "010", "8.0 : f32"),
+        ("F32Attr", "1e-5f", "1.0e-05 : f32"),
+        ("F64Attr", "0.1f", "0.10000000149011612 : f64"),
+        ("DenseI8ArrayAttr", "{010, 255}", "array<i8: 8, -1>"),
+        ("Mode", "static_cast<Mode>(5)", "5 : i32"),
+        ("Mode", "static_cast<Mode>(7)", None),
+        ("I64Attr", "-1u", None),
+        ("I8Attr", "300.0", None),
+        ("I32Attr", "int(1) + int(2)", None),
+        ("I32Attr", "kSize", None),
+    ],
+)
+def test_a_default_has_the_value_that_cpp_gives_it_or_is_unknown(attribute, cpp, default):
+    toy = dialect("attr-dict", f'DefaultValuedAttr<{attribute}, "{cpp}">:$n')
+    signature = extended([toy])("toy.op").signature
+    if default:
+        assert signature.default("n").text == default
+    else:
+        with pytest.raises(ValueError, match=r"only C\+\+ can evaluate"):
+            signature.default("n")
+
+
+BUILTIN_ATTRIBUTES = """
+def Builtin : Dialect { let name = "builtin"; let cppNamespace = "::mlir"; }
+def Builtin_FloatAttr : AttrDef<Builtin, "Float">;
+def Builtin_IntegerAttr : AttrDef<Builtin, "Integer">;
+"""
+
+
+@pytest.mark.parametrize(
+    ("attribute", "text", "type"),
+    [('FloatAttrBase<F16, "">', "0.5", "f16"), ('SignlessIntegerAttrBase<I<4>, "">', "3", "i4")],
+)
+def test_a_number_keeps_its_type_when_the_builtin_attributes_are_included(attribute, text, type):
+    toy = read_dialect(Source(BUILTIN_ATTRIBUTES + ods("$n attr-dict", f"{attribute}:$n")))
+    assert first_op(read(f"toy.op {text}", toy)).attributes["n"].text == f"{text} : {type}"
+
+
+def test_a_number_whose_type_only_cpp_can_build_leaves_its_op_opaque():
+    odd = 'def Odd : F<16> { let builderCall = "oddType()"; }'
+    toy = read_dialect(Source(odd + ods("$n attr-dict", 'FloatAttrBase<Odd, "">:$n')))
+    assert first_op(read("toy.op 0.5", toy)).is_opaque

@@ -18,6 +18,7 @@ def Toy_SubOp : Toy_Op<"sub", (ins AnyType:$a, AnyType:$b)>;
 def Toy_NegOp : Toy_Op<"neg", (ins AnyType:$x)>;
 def Toy_CopyOp : Toy_Op<"copy", (ins AnyType:$x)>;
 def Toy_ShiftOp : Toy_Op<"shift", (ins AnyType:$x, DefaultValuedAttr<I64Attr, "3">:$by)>;
+def Toy_TileOp : Toy_Op<"tile", (ins AnyType:$x, DefaultValuedAttr<I64Attr, "kSize">:$size)>;
 def Toy_SquareOp : Toy_Op<"square", (ins AnyType:$x), (outs AnyType:$out), [Pure]>;
 def Toy_NormOp : Toy_Op<"norm", (ins AnyType:$x, Optional<AnyType>:$scale, Variadic<AnyType>:$biases),
                         (outs AnyType:$out), [AttrSizedOperandSegments]>;

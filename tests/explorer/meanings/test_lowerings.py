@@ -153,3 +153,24 @@ def test_a_pure_op_folds_and_a_new_one_gets_its_types(tablegen, program):
     rules = explorer.load_rules(tablegen("def : Pat<(Toy_NegOp $x), (Toy_CopyOp (Toy_SquareOp $x))>;", "rules.td"))
     rewritten = explorer.rewrite(program(NEGATION, lowerings, type="tensor<?x2xf32>"), rules).module
     assert [str(op.results[0].type) for op in rewritten.walk() if op.name == "toy.square"] == ["tensor<?x2xf32>"]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        'def : Pat<(Toy_TileOp $x, ConstantAttr<I64Attr, "4">), (StableHLO_NegOp $x)>;',
+        "def : Pat<(Toy_TileOp $x, $size), (StableHLO_NegOp $x)>;",
+        'def : Pat<(Toy_TileOp:$op $x, $_), (StableHLO_NegOp $x), [(Constraint<CPred<"'
+        'cast<TileOp>($0.getDefiningOp()).getSize() == 4">> $op)]>;',
+    ],
+)
+def test_no_later_lowering_stands_in_for_one_that_needs_an_unknown_default(tablegen, program, first):
+    patterns = tablegen(first + "def : Pat<(Toy_TileOp $x, $_), (StableHLO_AbsOp $x), [], [], (addBenefit -1)>;")
+    assert output(program('%r = "toy.tile"(%x) {size = 4} : U', patterns)) == (-X).tolist()
+    with pytest.raises(explorer.InputError, match="'size', whose default only C"):
+        output(program('%r = "toy.tile"(%x) : U', patterns))
+
+
+def test_a_lowering_that_ignores_an_unknown_default_runs(tablegen, program):
+    patterns = tablegen("def : Pat<(Toy_TileOp $x, $_), (StableHLO_NegOp $x)>;")
+    assert output(program('%r = "toy.tile"(%x) : U', patterns)) == (-X).tolist()

@@ -238,3 +238,10 @@ def test_a_check_tries_negative_indices_and_traps_out_of_range(python, tablegen,
     )
     module = program('%r = "toy.add"(%x, %y) : B', meanings, type="tensor<4xi32>")
     assert first_check(module, tablegen("def : Pat<(Toy_AddOp $x, $i), (Toy_SubOp $x, $i)>;")).verdict == verdict
+
+
+def test_a_meaning_that_takes_an_unknown_default_does_not_run(python, tablegen, program):
+    dialects = python('meaning("toy.tile")(lambda x, *, size=100: x + size)'), tablegen("")
+    assert output(program('%r = "toy.tile"(%x) {size = 4} : U', *dialects)) == (X + 4).tolist()
+    with pytest.raises(explorer.InputError, match="'size', whose default only C"):
+        output(program('%r = "toy.tile"(%x) : U', *dialects))
