@@ -128,7 +128,10 @@ def _same(searches: list[Search]) -> Check:
     if inputs.is_open:
         sizes = [size for search in searches for size in search.paths.inputs.open_sizes]
         where = f" at {counted(len(searches), 'choice')} of its open sizes, up to {max(sizes, default=1):,}"
-    if all(search.is_proved for search in searches):
+    is_proved = all(search.is_proved for search in searches)
+    if is_proved and inputs.is_open and searches[0].paths.subject.counts.has_code:
+        return Check("same", f"equal{where}; a Python meaning may do otherwise at a size that was not tried")
+    if is_proved:
         return Check("same", f"proved{where}: both sides lower to the same primitives")
     if not inputs.by_role:
         return Check("same", "equal on its constants")

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
-from ir.builtin.types import NUMPY_NAMES, Type, element_of
+from explorer.meanings.element_type import ElementType, as_dtype
+from ir.builtin.types import element_of
 from kernels.algebra import arrays, indexing
 from kernels.algebra.contraction import matmul
 from kernels.ops.elementwise_division import floor_divide, floor_modulo
@@ -19,23 +21,34 @@ from kernels.primitives.builders import apply
 from kernels.primitives.dtypes import BOOL, I64, DType, Shape, ShapeError, is_integer, is_signed, limits
 from kernels.primitives.scalars import kind_of
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import trap_where
+from kernels.primitives.undefined import poison_where
 from kernels.reference.concretize import concretize
 
 Operand = Any  # This is an Array, or what the host knows: a number, a list or a NumPy array.
 Axes = int | Sequence[int] | None
 _KINDS = "bifc"  # A value of one kind fits the types of its own kind, and of those after it.
-
-
-def as_dtype(name: Any) -> DType:
-    """Returns the element type that a NumPy type, an IR type, or the name of either stands for."""
-    if isinstance(name, str):
-        # MLIR's names come first, as NumPy reads "i8" and "f16" as widths in bytes.
-        name = Type.of(next((element for element, numpy in NUMPY_NAMES.items() if numpy == name), name))
-    dtype = name.dtype if isinstance(name, Type) else np.dtype(name)
-    if dtype is None or name is None or dtype.name not in NUMPY_NAMES.values():
-        raise TypeError(f"expected an element type such as 'f32', found {name}")
-    return dtype
+# An operator with a NumPy array on its left calls one of these functions, and so one of our methods.
+_REFLECTED = {
+    np.add: "radd",
+    np.subtract: "rsub",
+    np.multiply: "rmul",
+    np.true_divide: "rtruediv",
+    np.power: "rpow",
+    np.floor_divide: "rfloordiv",
+    np.remainder: "rmod",
+    np.matmul: "rmatmul",
+    np.bitwise_and: "rand",
+    np.bitwise_or: "ror",
+    np.bitwise_xor: "rxor",
+    np.left_shift: "rlshift",
+    np.right_shift: "rrshift",
+    np.equal: "eq",
+    np.not_equal: "ne",
+    np.less: "gt",
+    np.less_equal: "ge",
+    np.greater: "lt",
+    np.greater_equal: "le",
+}
 
 
 def host_constant(value: Operand, dtype: DType) -> Tensor:
@@ -54,7 +67,7 @@ def host_constant(value: Operand, dtype: DType) -> Tensor:
 
 def of_one_type(*operands: Operand) -> list[Tensor]:
     """Returns the tensors of some operands. The arrays among them must have one type, which the others take."""
-    dtypes = list(dict.fromkeys(operand.dtype for operand in operands if isinstance(operand, Array)))
+    dtypes = list(dict.fromkeys(operand.tensor.dtype for operand in operands if isinstance(operand, Array)))
     if not dtypes:
         raise TypeError("expected an array; use Python's math on plain numbers, or make an array with xp.asarray")
     if len(dtypes) > 1:
@@ -83,50 +96,78 @@ def _true_divide(x: Tensor, y: Tensor) -> Tensor:
 def _floor_divide(x: Tensor, y: Tensor) -> Tensor:
     if not is_integer(x.dtype):
         raise TypeError("// needs integers; use xp.floor(x / y) on floats")
-    return floor_divide(x, as_divisor(y))
+    return divided(floor_divide, x, y)
 
 
-def as_divisor(y: Tensor) -> Tensor:
-    """Returns `y`, and makes the op undefined if it holds an integer zero."""
-    if is_integer(y.dtype):
-        trap_where(lambda: y.equals(0), "an op's meaning divides an integer by zero")
-    return y
+def divided(function: Callable[[Tensor, Tensor], Tensor], x: Tensor, y: Tensor) -> Tensor:
+    """Returns a quotient or a remainder. Where an integer divisor is zero, that element is poison, and runs as 0."""
+    if not is_integer(y.dtype):
+        return function(x, y)
+    result = arrays.where(y.equals(0), 0, function(x, y))
+    return poison_where(lambda: y.equals(0), result, "an op's meaning divides an integer by zero")
+
+
+def _in_place(method: Callable[..., Array]) -> Callable[..., Array]:
+    """Returns the method of an operator such as `+=`. The arrays that NumPy would change with it become unreadable."""
+
+    def update(target: Array, other: Operand) -> Array:
+        result = method(target, other)
+        target._memory.writes += 1
+        return Array(result.tensor, view_of=target)
+
+    return update
 
 
 def _shift_right(x: Tensor, y: Tensor) -> Tensor:
     return apply("shift_right_arithmetic" if is_signed(x.dtype) else "shift_right_logical", x, y)
 
 
+@dataclass
+class _Memory:
+    """A _Memory stands for the elements that NumPy would share between an array and its views."""
+
+    writes: int = 0
+
+
 class Array:
     """An Array is an operand of a meaning, or a value computed from one. It has a shape and a type, but no elements."""
 
-    __array_priority__ = 1000  # NumPy's own operators then defer to ours.
+    def __init__(self, tensor: Tensor, view_of: Array | None = None) -> None:
+        self._tensor = tensor
+        self._memory: _Memory = _Memory() if view_of is None else view_of._memory
+        self._writes = self._memory.writes
 
-    def __init__(self, tensor: Tensor) -> None:
-        self.tensor = tensor
+    @property
+    def tensor(self) -> Tensor:
+        if self._writes != self._memory.writes:
+            raise TypeError(
+                "an array is used after an in-place operator changed it through another name or a view; "
+                "write `a = a + b` for `a += b`"
+            )
+        return self._tensor
 
     @property
     def shape(self) -> Shape:
-        return self.tensor.shape
+        return self._tensor.shape
 
     @property
-    def dtype(self) -> DType:
-        return self.tensor.dtype
+    def dtype(self) -> ElementType:
+        return ElementType(self._tensor.dtype)
 
     @property
     def ndim(self) -> int:
-        return self.tensor.rank
+        return self._tensor.rank
 
     @property
     def size(self) -> int:
-        return self.tensor.size
+        return self._tensor.size
 
     @property
     def T(self) -> Array:
         return self.transpose()
 
     def __repr__(self) -> str:
-        return f"<array of {self.tensor}>"
+        return f"<array of {self._tensor}>"
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -136,6 +177,14 @@ class Array:
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
         raise TypeError("NumPy cannot read an array whose elements are not known yet; use the functions of xp")
+
+    def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Operand, **options: object) -> Array:
+        if "out" in options:
+            raise TypeError("a NumPy array cannot be changed in place by an array; write `a = a + b` for `a += b`")
+        if function not in _REFLECTED or method != "__call__" or options or operands[1] is not self:
+            self.__array__()
+        reflected: Callable[[Operand], Array] = getattr(self, f"__{_REFLECTED[function]}__")
+        return reflected(operands[0])
 
     def __float__(self) -> NoReturn:
         raise TypeError("an array is not a Python number; use the functions of xp, or tolist() for a shape or an axis")
@@ -147,7 +196,7 @@ class Array:
     __mul__, __rmul__ = _with_reflection("multiply")
     __truediv__, __rtruediv__ = _with_reflection(_true_divide)
     __floordiv__, __rfloordiv__ = _with_reflection(_floor_divide)
-    __mod__, __rmod__ = _with_reflection(lambda x, y: floor_modulo(x, as_divisor(y)))
+    __mod__, __rmod__ = _with_reflection(partial(divided, floor_modulo))
     __pow__, __rpow__ = _with_reflection("power")
     __matmul__, __rmatmul__ = _with_reflection(matmul)
     __and__, __rand__ = _with_reflection("and")
@@ -160,6 +209,20 @@ class Array:
     __neg__ = lifted("negate")
     __invert__ = lifted("not")
     __abs__ = lifted("abs")
+
+    __iadd__ = _in_place(__add__)
+    __isub__ = _in_place(__sub__)
+    __imul__ = _in_place(__mul__)
+    __itruediv__ = _in_place(__truediv__)
+    __ifloordiv__ = _in_place(__floordiv__)
+    __imod__ = _in_place(__mod__)
+    __ipow__ = _in_place(__pow__)
+    __imatmul__ = _in_place(__matmul__)
+    __iand__ = _in_place(__and__)
+    __ior__ = _in_place(__or__)
+    __ixor__ = _in_place(__xor__)
+    __ilshift__ = _in_place(__lshift__)
+    __irshift__ = _in_place(__rshift__)
 
     def __eq__(self, other: Operand) -> Array:  # type: ignore[override]
         return lifted("equal")(self, other)
@@ -179,7 +242,7 @@ class Array:
         items = index if isinstance(index, tuple) else (index,)
         if any(isinstance(item, Array | list | tuple | np.ndarray | bool | np.bool_) for item in items):
             raise TypeError("an index may hold only integers, slices, None and ...; use xp.take or xp.where")
-        return Array(indexing.basic_index(self.tensor, items))
+        return Array(indexing.basic_index(self.tensor, items), view_of=self)
 
     def tolist(self) -> Any:
         """Returns the elements as Python numbers. Unless they are constant, a run stops here to compute them."""
@@ -193,12 +256,12 @@ class Array:
         known = math.prod(size for size in sizes if size != -1)
         if sizes.count(-1) == 1 and known:
             sizes[sizes.index(-1)] = self.size // known
-        return Array(builders.reshape(self.tensor, sizes))
+        return Array(builders.reshape(self.tensor, sizes), view_of=self)
 
     def transpose(self, *axes: Any) -> Array:
         given = axes[0] if len(axes) == 1 else axes or None
         permutation = range(self.ndim)[::-1] if given is None else axes_of(self, given)
-        return Array(arrays.transpose(self.tensor, permutation))
+        return Array(arrays.transpose(self.tensor, permutation), view_of=self)
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
         return Array(arrays.reduce_with("add", self._numbers("sum"), axes_of(self, axis), keepdims))
@@ -219,7 +282,7 @@ class Array:
         return Array(arrays.reduce_with("and", self.astype(BOOL).tensor, axes_of(self, axis), keepdims))
 
     def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Array:
-        if kind_of(self.dtype) in "bi":
+        if self.dtype.kind in "biu":
             raise TypeError("mean needs floats; convert the array with astype")
         return Array(arrays.reduce_mean(self.tensor, axes_of(self, axis), keepdims))
 

@@ -8,13 +8,13 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
-from explorer.meanings.refusals import is_built_in, refuse_regions
+from explorer.meanings.refusals import SEGMENT_SIZES, is_built_in, is_discardable, refuse_regions
 from ir.analysis.equivalence import local_key
 from ir.analysis.subgraph import is_control
 from ir.builtin.types import Type
 from ir.core import Block, Op, Value
 from ir.dialects import registry
-from ir.dialects.meanings import Meaning
+from ir.dialects.meanings import MAX_DEPTH, Meaning
 from ir.dialects.registry import Lookup, OpDefinition
 from ir.files.modules import read_module
 from ir.module import NameCounts
@@ -30,7 +30,6 @@ from kernels.lowering.type_inference import infer
 from kernels.primitives.dtypes import Unsupported
 from kernels.primitives.undefined import listening
 
-MAX_DEPTH = 16
 _enclosing: ContextVar[tuple[Hashable, ...]] = ContextVar("enclosing", default=())  # These ops are being lowered.
 
 
@@ -68,6 +67,12 @@ class PatternMeaning(Meaning):
                     raise MeaningError(error.place or rule.place, reason, error.is_invalid) from None
                 raise Unsupported(reason) from None
 
+    def lowered_to(self, op: Op) -> list[Op]:
+        try:
+            return list(self._expansion(op).block)
+        except (MeaningError, Unsupported):
+            return []
+
     def is_given_by(self, rule: Rule, op: Op) -> bool:
         try:
             used = self._expansion(op).rule
@@ -77,10 +82,21 @@ class PatternMeaning(Meaning):
 
     def _expansion(self, op: Op) -> _Expansion:
         refuse_regions(op)
+        self._refuse_unknown_attributes(op)
         key = _key(op)
         if key not in self._expansions:
             self._expansions[key] = self._expand(op)
         return self._expansions[key]
+
+    def _refuse_unknown_attributes(self, op: Op) -> None:
+        """Refuses an attribute that is not in the op's ODS, as a pattern can name only those that are."""
+        declared = op.definition.signature.defaults if op.definition.signature else {}
+        for name, attribute in op.attributes.items():
+            if name not in declared and name not in SEGMENT_SIZES and not is_discardable(name):
+                raise Unsupported(
+                    f"its lowering at {self.origin} does not read its attribute {name} = {attribute.summary()}; "
+                    "add that to the op's ODS and to the pattern"
+                )
 
     def _expand(self, op: Op) -> _Expansion:
         """Rewrites a copy of the op in a module of its own, so that no neighbour can change what it means."""

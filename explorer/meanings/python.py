@@ -4,16 +4,19 @@ import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from explorer.meanings.array import Array
-from explorer.meanings.refusals import is_built_in, refuse_regions
+from explorer.meanings.constants import integers_in
+from explorer.meanings.element_type import ElementType
+from explorer.meanings.refusals import SEGMENT_SIZES, is_built_in, is_discardable, refuse_regions
 from ir.analysis.effects import is_plain_array, is_ref
 from ir.builtin.attributes import Attribute
-from ir.builtin.types import UNKNOWN
+from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op
 from ir.dialects.meanings import Meaning, declare
 from ir.dialects.signatures import UnknownDefaultError
@@ -24,11 +27,10 @@ from ir.text.source import Place
 from kernels.definitions.context import LoweringContext
 from kernels.lowering.errors import MeaningError
 from kernels.primitives.builders import constant
-from kernels.primitives.dtypes import DType, Shape, ShapeError, Unsupported, is_float
+from kernels.primitives.dtypes import Shape, ShapeError, Unsupported, is_float
 from kernels.primitives.tensor import Tensor
 
 _RESULT_TYPES = "result_types"
-_SEGMENT_SIZES = ("operandSegmentSizes", "resultSegmentSizes")
 _OUR_PACKAGES = ("explorer.", "ir.", "kernels.")
 
 
@@ -40,8 +42,8 @@ class ResultType:
     _number: int
 
     @property
-    def dtype(self) -> DType:
-        return self._context.dtype(self._number)
+    def dtype(self) -> ElementType:
+        return ElementType(self._context.dtype(self._number))
 
     @property
     def shape(self) -> Shape:
@@ -56,7 +58,7 @@ class PythonMeaning(Meaning):
 
     def __init__(self, op_names: list[str], function: Callable[..., Any], place: Place) -> None:
         self.op_names = op_names
-        self.function = function
+        self.function = self.__wrapped__ = function
         self.place = place
         self._signature = inspect.signature(function)
         parameters = self._signature.parameters.values()
@@ -78,7 +80,11 @@ class PythonMeaning(Meaning):
         except TypeError as error:
             reason = f"its meaning does not fit an op with {len(arrays)} operands and attributes {list(op.attributes)}"
             raise MeaningError(self.place, f"{reason}: {error}") from None
-        return self._tensors_in(self._call(arrays, keywords))
+        return self._call(arrays, keywords)
+
+    @cached_property
+    def counts(self) -> list[int]:
+        return integers_in(self.function)
 
     def _attributes(self, op: Op) -> dict[str, Any]:
         """Returns the attributes that the function takes. It must take each one that may change what the op means."""
@@ -92,12 +98,12 @@ class PythonMeaning(Meaning):
         defaults = {name: default for name in known if signature and (default := signature.default(name))}
         values = {}
         for name, attribute in {**defaults, **op.attributes}.items():
-            is_discardable = name not in declared and ("." in name or name.startswith("_"))
-            if name in _SEGMENT_SIZES and op.definition.spec:  # `_arguments` reads these.
+            may_ignore = name not in declared and is_discardable(name)
+            if name in SEGMENT_SIZES and op.definition.spec:  # `_arguments` reads these.
                 continue
-            if name in self._keywords or (self._takes_every_attribute and not is_discardable):
+            if name in self._keywords or (self._takes_every_attribute and not may_ignore):
                 values[name] = _value_of(attribute)
-            elif not is_discardable and attribute != defaults.get(name):
+            elif not may_ignore and attribute != defaults.get(name):
                 raise Unsupported(
                     f"its meaning at {self.origin} does not read its attribute {name} = {attribute.summary()}; "
                     f"add the keyword-only parameter `*, {name}`"
@@ -108,9 +114,9 @@ class PythonMeaning(Meaning):
                 values[name] = None
         return values
 
-    def _call(self, arrays: list[Any], keywords: dict[str, Any]) -> Any:
+    def _call(self, arrays: list[Any], keywords: dict[str, Any]) -> list[Tensor]:
         try:
-            return self.function(*arrays, **keywords)
+            return self._tensors_in(self.function(*arrays, **keywords))
         except ShapeError as error:
             reason = f"its meaning cannot take these operands: {error}"
             raise MeaningError(place_in_traceback(error, self.place), reason, is_invalid=True) from None
@@ -164,6 +170,8 @@ def _value_of(attribute: Attribute) -> Any:
     value = attribute.value
     if isinstance(value, float) and attribute.type and (dtype := attribute.type.dtype) and is_float(dtype):
         return float(np.asarray(value).astype(dtype))
+    if isinstance(value, Type) and value.dtype is not None and str(value) == value.element:
+        return ElementType(value.dtype)
     # Ops that are spelled alike share their attributes, so the function must not be able to change one.
     return deepcopy(value)
 

@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,13 @@ from explorer.meanings.array import (
     Axes,
     Operand,
     along_axis,
-    as_divisor,
-    as_dtype,
     axes_of,
+    divided,
     host_constant,
     lifted,
     of_one_type,
 )
+from explorer.meanings.element_type import as_dtype
 from kernels.algebra import arrays, contraction, index_checks, indexing, scans
 from kernels.algebra import einsum as contractions
 from kernels.ops import elementwise, elementwise_comparisons
@@ -58,10 +59,21 @@ tanh = lifted("tanh")
 atan2 = lifted("atan2")
 maximum = lifted("maximum")
 minimum = lifted("minimum")
-fmod = lifted(lambda x, y: builders.apply("remainder", x, as_divisor(y)))
+fmod = lifted(partial(divided, partial(builders.apply, "remainder")))
 isnan = lifted(elementwise_comparisons.is_nan)
-isinf = lifted(elementwise_comparisons.is_inf)
-isfinite = lifted(elementwise_comparisons.is_finite)
+
+
+def isinf(x: Array) -> Array:
+    return lifted(elementwise_comparisons.is_inf)(_inexact(x))
+
+
+def isfinite(x: Array) -> Array:
+    return lifted(elementwise_comparisons.is_finite)(_inexact(x))
+
+
+def _inexact(x: Array) -> Array:
+    """Returns integers and booleans as floats, all of which are finite, since their own types hold no infinity."""
+    return x.astype(F32) if isinstance(x, Array) and x.dtype.kind in "biu" else x
 
 
 def clip(x: Array, min: Operand = None, max: Operand = None) -> Array:
@@ -96,7 +108,8 @@ def cumsum(x: Array, axis: int | None = None) -> Array:
 
 
 def einsum(subscripts: str, *operands: Operand) -> Array:
-    return Array(contractions.einsum(subscripts, of_one_type(*operands)))
+    result = contractions.einsum(subscripts, of_one_type(*operands))
+    return Array(result, view_of=operands[0] if len(operands) == 1 else None)
 
 
 # Moving elements
@@ -118,23 +131,24 @@ def swapaxes(x: Array, axis1: int, axis2: int) -> Array:
 
 
 def broadcast_to(x: Operand, shape: int | Sequence[int]) -> Array:
-    return Array(builders.broadcast_to(asarray(x).tensor, np.broadcast_shapes(shape)))
+    array = asarray(x)
+    return Array(builders.broadcast_to(array.tensor, np.broadcast_shapes(shape)), view_of=array)
 
 
 def expand_dims(x: Array, axis: int | Sequence[int]) -> Array:
     tensor = x.tensor
     for each in sorted(axes_of(x, axis, new_axes=np.size(axis))):
         tensor = arrays.expand_dims(tensor, each)
-    return Array(tensor)
+    return Array(tensor, view_of=x)
 
 
 def squeeze(x: Array, axis: Axes = None) -> Array:
     axes = [k for k, size in enumerate(x.shape) if size == 1] if axis is None else axes_of(x, axis)
-    return Array(arrays.squeeze(x.tensor, axes))
+    return Array(arrays.squeeze(x.tensor, axes), view_of=x)
 
 
 def flip(x: Array, axis: Axes = None) -> Array:
-    return Array(arrays.reverse(x.tensor, axes_of(x, axis)))
+    return Array(arrays.reverse(x.tensor, axes_of(x, axis)), view_of=x)
 
 
 def concatenate(parts: Sequence[Operand], axis: int = 0) -> Array:
@@ -176,7 +190,7 @@ astype = Array.astype
 def asarray(value: Operand, dtype: Any = None) -> Array:
     """Makes an array. With no `dtype`, a NumPy array keeps its type, and Python's numbers become i32 or f32."""
     if isinstance(value, Array):
-        return value if dtype is None else value.astype(dtype)
+        return value if dtype is None or value.dtype == dtype else value.astype(dtype)
     if dtype is not None:
         return Array(builders.constant(value, as_dtype(dtype)))
     given = np.asarray(value)
@@ -190,7 +204,7 @@ def arange(start: int, stop: int | None = None, step: int = 1, dtype: Any = I32)
 
 
 def full(shape: int | Sequence[int], fill_value: Operand, dtype: Any = None) -> Array:
-    return broadcast_to(asarray(fill_value, dtype), shape)
+    return Array(broadcast_to(asarray(fill_value, dtype), shape).tensor)  # It is no view of `fill_value`.
 
 
 def zeros(shape: int | Sequence[int], dtype: Any = F32) -> Array:

@@ -10,6 +10,7 @@ from typing import Any
 from ir.dialects.traits import Trait
 from ir.text.source import Place
 
+MAX_DEPTH = 16  # Lowerings may nest so deep.
 _collected: ContextVar[list["Meaning"] | None] = ContextVar("collected", default=None)
 
 
@@ -34,6 +35,15 @@ class Meaning(ABC):
     def among(self, lookup: Callable[[str], Any]) -> "Meaning":
         """Returns the meaning as it is in a module whose other ops are defined by `lookup`."""
         return self
+
+    def lowered_to(self, op: Any) -> Sequence[Any]:
+        """Returns the ops that stand in for an op, if any do."""
+        return ()
+
+    @property
+    def counts(self) -> Sequence[int]:
+        """Returns the integers in its code, around which it may treat sizes differently."""
+        return ()
 
     def is_given_by(self, rule: Any, op: Any) -> bool:
         """Says whether a rule is the very pattern that defines an op, so that a step by it can show no fault."""

@@ -174,7 +174,10 @@ class _FileParser(ValueParser):
         folders = () if self.source.is_sealed else (beside, *self._include_dirs, *above)
         candidates = (folder / name for folder in folders)
         files = (path for path in candidates if path.name.endswith((".td", ".td.inc")) and path.is_file())
-        path = next((path.resolve() for path in files if self.source.may_include(path, self._include_dirs)), None)
+        try:
+            path = next((path.resolve() for path in files if self.source.may_include(path, self._include_dirs)), None)
+        except OSError as error:
+            raise place.error(f"cannot look for the included file: {error.strerror}") from None
         if self.source.is_sealed and name in self.source.includes:
             path = Path(self.source.includes[name].name)
 

@@ -36,6 +36,12 @@ def irx(project, *words, **options):
     return subprocess.run([*IRX, *words], cwd=project, capture_output=True, text=True, **options)
 
 
+def test_a_dialect_whose_include_cannot_be_looked_for_is_left_out(project, caplog):
+    (project / "PixOps.td").write_text(f'include "{"a" * 5000}.td"\n')
+    assert is_opaque(project)
+    assert "so PixOps.td is left out" in caplog.text
+
+
 def test_without_agreement_all_but_the_python_applies(project, caplog):
     assert not is_opaque(project)
     assert verdicts(project) == ["unchecked", "unchecked"]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, permutations
+from typing import Any
 
 from explorer.checking.tracing.inputs import SharedInputs, Sizes
 from explorer.checking.tracing.paths import Subject
@@ -11,6 +12,7 @@ _UNEQUAL = (5, 4, 2, 3)
 FIRST = Sizes(_UNEQUAL)
 _RANKS = (2, 1, 3, 4, 0, 5)
 _LARGEST = 1 << 17  # No larger size is tried, even if a constant names it.
+_LARGEST_SIDE = 64  # A number in a meaning is tried on all axes at once up to this.
 
 
 def starting_sizes(subject: Subject, inputs: SharedInputs) -> Iterator[Sizes]:
@@ -31,6 +33,7 @@ def variations(subject: Subject, inputs: SharedInputs) -> Iterator[Sizes]:
     if inputs.unranked:
         yield from (sizes._replace(rank=rank, pattern=pattern) for pattern in (_UNEQUAL, (3,)) for rank in _RANKS)
     yield from (sizes._replace(axes={axis: size}) for size in (1, 7) for axis in axes[:8])
+    yield from _for_code(sizes, axes, subject.counts.in_code)
     stated = dict.fromkeys([*subject.counts.stated, *(size for shape in subject.shapes for size in shape)])
     near = (size + step for size in stated for step in (1, 0, -1))
     for size in islice((size for size in dict.fromkeys([0, *near, 33, 70, 300]) if 0 <= size <= _LARGEST), 40):
@@ -47,6 +50,16 @@ def variations(subject: Subject, inputs: SharedInputs) -> Iterator[Sizes]:
     yield from (sizes._replace(axes=dict.fromkeys(pair, 7)) for pair in islice(combinations(axes, 2), 15))
     if subject.counts.reads_sizes:
         yield from _for_arithmetic(sizes, subject.counts.stated[:4])
+
+
+def _for_code(sizes: Sizes, axes: Sequence[Any], counts: Sequence[int]) -> Iterator[Sizes]:
+    """Yields sizes at and past each number in a meaning, which may compare it with any axis or with their product."""
+    for size in (count + step for count in sorted(counts) for step in (0, 1) if count <= _LARGEST):
+        if size <= _LARGEST_SIDE:
+            yield sizes._replace(pattern=(size,))
+        for position in dict.fromkeys(position for _, position in axes):
+            yield sizes._replace(pattern=(1,), axes={axis: size for axis in axes if axis[1] == position})
+        yield from (sizes._replace(pattern=(1,), axes={axis: size}) for axis in axes[:4])
 
 
 def _for_arithmetic(sizes: Sizes, counts: Sequence[int]) -> Iterator[Sizes]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
 import numpy as np
 
 from explorer.checking.tracing.inputs import SharedName
 from explorer.checking.tracing.paths import Counts
 from ir.core import Op
+from ir.dialects.meanings import MAX_DEPTH
 from ir.dialects.traits import Trait
 
 
@@ -19,12 +21,29 @@ def stated_shapes(ops: Sequence[Op]) -> list[tuple[int, ...]]:
 
 def counts(old: Sequence[Op], new: Sequence[Op]) -> Counts:
     """Collects the numbers that sizes and trip counts should be tried around, those that changed first."""
+    old, new = _with_lowerings(old), _with_lowerings(new)
     in_old, in_new = _stated_counts(old), _stated_counts(new)
     olds, news = [*in_old, *_narrow_limits(old)], [*in_new, *_narrow_limits(new)]
     one_sided = set(olds) ^ set(news)
     changed = [n for n in (*news, *olds) if n in one_sided]
     stated = dict.fromkeys([*changed[:4], *in_old, *in_new, *changed])
-    return Counts(list(stated), changed, any(op.has_trait(Trait.READS_SIZES) for op in (*old, *new)))
+    meanings = dict.fromkeys(op.definition.meaning for op in (*new, *old) if op.definition.meaning)
+    functions = [meaning for meaning in meanings if not meaning.is_lowering]
+    # They take turns, so that one with many numbers does not crowd out the others.
+    turns = zip_longest(*(meaning.counts for meaning in functions))
+    in_code = list(dict.fromkeys(count for turn in turns for count in turn if count))
+    reads_sizes = bool(functions) or any(op.has_trait(Trait.READS_SIZES) for op in (*old, *new))
+    return Counts(list(stated | dict.fromkeys(in_code)), changed, reads_sizes, in_code, bool(functions))
+
+
+def _with_lowerings(ops: Sequence[Op]) -> list[Op]:
+    """Adds the ops that users' patterns lower some of them to."""
+    found, level = dict.fromkeys(ops), ops
+    for _ in range(MAX_DEPTH):
+        lowered = (new for op in level if (meaning := op.definition.meaning) for new in meaning.lowered_to(op))
+        level = [op for op in dict.fromkeys(lowered) if op not in found]
+        found |= dict.fromkeys(level)
+    return list(found)
 
 
 def _narrow_limits(ops: Iterable[Op]) -> list[int]:

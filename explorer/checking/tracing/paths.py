@@ -35,6 +35,8 @@ class Counts(NamedTuple):
     stated: Sequence[int]  # These are in constants, or are the limits of types.
     changed: Sequence[int]  # Only one side has these.
     reads_sizes: bool  # This says whether some op converts a size to a value.
+    in_code: Sequence[int] = ()  # These are in the code of Python meanings, and among the stated ones.
+    has_code: bool = False  # This says whether a Python meaning takes part, which may do anything at another size.
 
 
 @dataclass(frozen=True)

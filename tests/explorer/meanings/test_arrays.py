@@ -21,14 +21,17 @@ OPERATORS = """
     x < y; x <= 0.25; 0.25 < x; x >= y; x == 0.5; odd != odd; (x > 0) & (i > 0); np.float32(2) * x;
     np.arange(3, dtype=np.float32) - x; x[None, :, None] @ xp.stack([x.T, x.T])[:, None];
     x[1]; x[-1, 1]; x[:, ::-2]; x[..., None, 1:]; x[:, 3:]; sum(x); x * len(x) * x.ndim * x.size;
-    x.reshape(3, 2); x.reshape(-1); x.transpose(1, 0); x.astype(np.int32); x.astype('float16')
+    x.reshape(3, 2); x.reshape(-1); x.transpose(1, 0); x.astype(np.int32); x.astype('float16');
+    np.ones(3, np.float32) < x; np.float32(0.5) >= x; np.float32(0.5) == x; np.int32(9) // (i | 1); np.int32(9) % (i | 1);
+    x * np.finfo(x.dtype).eps; i + np.iinfo(i.dtype).min // 2; x + np.ones(3, x.dtype); i * i.dtype.itemsize
 """
 FUNCTIONS = """
     xp.abs(i); xp.sign(x); xp.floor(x); xp.ceil(x); xp.round(x); xp.sqrt(abs(x)); xp.exp(x); xp.expm1(x);
     xp.log(abs(x)); xp.log1p(abs(x)); xp.sin(x * xp.pi / 7); xp.cos(x); xp.tan(x); xp.tanh(x); xp.atan2(x, y);
     xp.maximum(x, 0); xp.minimum(odd, 0); xp.clip(x, -1, y); xp.clip(x, None, 1); xp.fmod(i, 3);
     xp.where(x > 0, x, -xp.inf); xp.where(i, xp.nan, y); xp.where(x > 0, 1, 0.5).astype(np.float32);
-    xp.isnan(odd); xp.isinf(odd); xp.isfinite(odd);
+    xp.isnan(odd); xp.isinf(odd); xp.isfinite(odd); xp.isnan(i); xp.isinf(i); xp.isfinite(i); xp.isfinite(i > 0);
+    xp.isinf(i > 0); xp.isinf(xp.full_like(i, 2**31 - 1)); xp.isfinite(i.astype(np.uint8));
     xp.sum(x); xp.sum(x, -1, keepdims=True); xp.prod(x, 0); xp.mean(x, (0, 1)); xp.max(x, 1); xp.min(i, 0);
     xp.max(odd); xp.any(x > 2.7, 1); xp.all(i, 0); xp.argmax(x); xp.argmin(x, 1, keepdims=True); xp.argmax(odd);
     xp.argmin(odd); xp.cumsum(x); xp.cumsum(x, -1); xp.matmul(x, x.T); xp.einsum('ij,j->ji', x, y);
@@ -46,6 +49,8 @@ BEYOND_NUMPY = {
     "i.astype('i8')": VALUES["i"].astype(np.int8),
     "xp.asarray([0.5]) + xp.arange(2).astype('f32')": np.array([0.5, 1.5], np.float32),
     "x.reshape(xp.abs(i[1, 1]).tolist(), -1)": VALUES["x"].reshape(3, 2),
+    "100 // i": np.array([[-15, 14, 0], [20, -34, 1]], np.int32),
+    "100 % i + xp.fmod(100, i)": np.array([[-3, 4, 0], [0, -1, 0]], np.int32),
 }
 
 
@@ -77,6 +82,32 @@ def test_what_numpy_lacks(expression):
     np.testing.assert_allclose(computed(expression, expected), expected, rtol=1e-6, strict=True)
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "x.dtype == 'f32' and x.dtype == 'float32' and np.float32 == x.dtype and np.dtype('f4') == x.dtype",
+        "i.astype('i8').dtype == 'i8' and i.astype('i64').dtype != 'i8' and i.astype('ui8').dtype.kind == 'u'",
+        "x.dtype in ('f16', 'f32') and i.dtype not in ['i4', 'f32'] and x.dtype == y.dtype != i.dtype",
+        "x.dtype.name == 'f32' and x.dtype.name == 'float32' and str(x.dtype) == 'float32'",
+        "x.astype('bf16').dtype.kind == 'f' and (x > 0).dtype == 'i1' and (x > 0).dtype == bool",
+    ],
+)
+def test_a_type_equals_each_of_its_spellings_and_no_other(condition):
+    np.testing.assert_array_equal(computed(f"x if {condition} else -x", VALUES["x"]), VALUES["x"])
+
+
+@pytest.mark.parametrize(
+    "view",
+    ["x", "x[0]", "x.T", "x.reshape(-1)", "xp.flip(x)", "xp.squeeze(x)", "xp.expand_dims(x, 0)", "xp.asarray(x, 'f32')"],
+)
+def test_an_in_place_operator_is_refused_only_if_an_alias_could_tell(view):
+    expected = eval(view.replace("f32", "float32"), {"xp": np, **VALUES}) * 2
+    np.testing.assert_array_equal(computed(f"({view}).__iadd__({view})", expected), expected)
+    for expression in (f"[({view}).__imul__(2), x][1]", f"[{view}, x.__isub__(1)][0] + 1"):
+        with pytest.raises(explorer.InputError, match="after an in-place operator"):
+            computed(expression, VALUES["x"])
+
+
 def test_every_function_has_a_case():
     assert [name for name in xp.__all__ if f"xp.{name}" not in FUNCTIONS + "".join(BEYOND_NUMPY)] == []
 
@@ -98,6 +129,10 @@ def test_every_function_has_a_case():
         ("x[x > 0]", "use xp.take or xp.where"),
         ("xp.sqrt(2.0)", "use Python's math"),
         ("x.astype('real')", "expected an element type"),
+        ("x if x.dtype == 'float' else -x", "expected an element type"),
+        ("x if x.dtype in {'float32'} else -x", "cannot be a key"),
+        ("np.zeros(3, np.float32).__iadd__(x)", "cannot be changed in place"),
+        ("xp.exp(i)", "exp"),
         ("x + 'one'", "expected an array or a number"),
         ("x + odd", "do not broadcast"),
         ("x.sum((0, -2))", "repeat"),

@@ -59,6 +59,12 @@ def test_of_several_patterns_the_first_by_benefit_defines_the_op(tablegen, progr
     assert checks(module, tablegen(wrong.format(0), "drop.td"))[0].verdict == "differs"
 
 
+def test_an_attribute_that_no_pattern_can_read_is_refused(tablegen, program):
+    assert output(program('%r = "toy.neg"(%x) {my.note = 1} : U', tablegen(NEG))) == (-X).tolist()
+    with pytest.raises(explorer.InputError, match="does not read its attribute scale"):
+        output(program('%r = "toy.neg"(%x) {scale = 3.0 : f32} : U', tablegen(NEG)))
+
+
 def test_types_and_attributes_choose_the_pattern(tablegen, program):
     patterns = tablegen("""
         def Ints : Pat<(Toy_ShiftOp I32Tensor:$x, $_), (StableHLO_AbsOp $x)>;

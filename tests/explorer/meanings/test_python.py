@@ -12,6 +12,7 @@ ARITHMETIC = """
 """
 ADD_NEG = '%n = "toy.neg"(%y) : U\n%r = "toy.add"(%x, %n) : B'
 NEG = '%r = "toy.neg"(%x) : U'
+DROP = "def : Pat<(Toy_CopyOp $x), (replaceWithValue $x)>;"
 RIGHT = "def AddNeg : Pat<(Toy_AddOp $a, (Toy_NegOp $b)), (Toy_SubOp $a, $b)>;"
 
 
@@ -59,6 +60,63 @@ def test_a_check_uses_the_stated_sizes(python, tablegen, program):
     patterns = tablegen("def : Pat<(Toy_CopyOp $x), (replaceWithValue $x)>;")
     module = program('%r = "toy.copy"(%x) : U', meanings, type="tensor<300x300xf32>")
     assert first_check(module, patterns).verdict == "differs"
+
+
+@pytest.mark.parametrize(
+    ("text", "type"),
+    [
+        ("f = lambda x: -x if x.shape[0] == 4 else x", "?"),
+        ("f = lambda x: -x if len(x) and len(x) % 88 == 0 else x", "?"),
+        ("f = lambda x: xp.concatenate([x[:512], -x[512:]])", "?"),
+        ("f = lambda x: -x if x.size == 997 else x", "?x?"),
+        ("f = lambda x: -x if x.shape[0] == 997 else x", "?x?"),
+        ("TILE = {'n': 777}\nis_tile = lambda x: len(x) == TILE['n']\nf = lambda x: -x if is_tile(x) else x", "?"),
+        ("f = (lambda n: lambda x: -x if len(x) == n else x)(777)", "?"),
+        ("class Chip: lanes = 777\nf = lambda x: -x if len(x) == Chip.lanes else x", "?"),
+        ("g = meaning('toy.g')(lambda x, n=777: -x if len(x) == n else x)\nf = lambda x: g(x)", "?"),
+    ],
+)
+def test_open_sizes_are_tried_at_the_numbers_in_the_code(python, tablegen, program, text, type):
+    meanings = python(f'{text}\nmeaning("toy.copy")(f)')
+    module = program('%r = "toy.copy"(%x) : U', meanings, type=f"tensor<{type}xf32>")
+    assert first_check(module, tablegen(DROP)).verdict == "differs"
+
+
+def test_the_numbers_of_a_function_behind_a_lowering_are_tried(python, tablegen, program):
+    meanings = python('meaning("toy.neg")(lambda x: -x if len(x) == 777 else x)')
+    lowering = tablegen("def : Pat<(Toy_CopyOp $x), (Toy_NegOp $x)>;", "lowering.td")
+    module = program('%r = "toy.copy"(%x) : U', meanings, lowering, type="tensor<?xf32>")
+    assert first_check(module, tablegen(DROP)).verdict == "differs"
+
+
+@pytest.mark.parametrize(("size", "is_proved"), [("4", True), ("?", False)])
+def test_only_stated_sizes_are_called_proved(python, tablegen, program, size, is_proved):
+    module = program('%r = "toy.copy"(%x) : U', python('meaning("toy.copy")(lambda x: x)'), type=f"tensor<{size}xf32>")
+    check = first_check(module, tablegen(DROP))
+    assert (check.verdict, "proved" in check.reason) == ("same", is_proved)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("xp.where(x == 0, 7, 100 // x)", "xp.where(x == 0, 9, 100 // x)", "differs"),
+        ("xp.where(x == 0, 7, 100 % x)", "xp.where(x != 0, 100 % xp.where(x == 0, 1, x), 7)", "same"),
+        ("100 // x", "xp.where(x == 0, 9, 100 // x)", "edge"),
+    ],
+)
+def test_a_division_by_zero_spoils_only_its_own_element(python, tablegen, program, old, new, verdict):
+    meanings = python(f'meaning("toy.copy")(lambda x: {old})\nmeaning("toy.neg")(lambda x: {new})')
+    module = program('%r = "toy.copy"(%x) : U', meanings, type="tensor<4xi32>")
+    assert first_check(module, tablegen("def : Pat<(Toy_CopyOp $x), (Toy_NegOp $x)>;")).verdict == verdict
+
+
+def test_the_types_of_attributes_and_results_compare_as_those_of_arrays(python, program):
+    meanings = python("""
+        @meaning("toy.neg")
+        def neg(x, *, to, result_types):
+            return -x if to == "i8" and to != "int64" and result_types[0].dtype == "f32" else x
+    """)
+    assert output(program('%r = "toy.neg"(%x) {to = i8} : U', meanings)) == (-X).tolist()
 
 
 def test_an_op_on_constants_folds_and_an_unused_one_is_erased(python, program):
