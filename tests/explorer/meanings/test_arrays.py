@@ -98,7 +98,16 @@ def test_a_type_equals_each_of_its_spellings_and_no_other(condition):
 
 @pytest.mark.parametrize(
     "view",
-    ["x", "x[0]", "x.T", "x.reshape(-1)", "xp.flip(x)", "xp.squeeze(x)", "xp.expand_dims(x, 0)", "xp.asarray(x, 'f32')"],
+    [
+        "x",
+        "x[0]",
+        "x.T",
+        "x.reshape(-1)",
+        "xp.flip(x)",
+        "xp.squeeze(x)",
+        "xp.expand_dims(x, 0)",
+        "xp.asarray(x, 'f32')",
+    ],
 )
 def test_an_in_place_operator_is_refused_only_if_an_alias_could_tell(view):
     expected = eval(view.replace("f32", "float32"), {"xp": np, **VALUES}) * 2
