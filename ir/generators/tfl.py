@@ -9,6 +9,14 @@ from ir.drr.loader import read_records
 from ir.files.decoding import read_source
 
 
+def _attribute(name: str, default: str | None) -> str:
+    """Returns an attribute as one word of a row. A default that needs a space is only marked as there."""
+    if not default:
+        return name
+    compact = default.replace(" : ", ":")
+    return f"{name}=?" if " " in compact else f"{name}={compact}"
+
+
 def main() -> None:
     checkout = Path(sys.argv[1])
     records = read_records(read_source(checkout / "tflite/converter/ir/tfl_ops.td"), [checkout])
@@ -18,7 +26,7 @@ def main() -> None:
             [f"{port.name}*" if port.is_variadic else port.name for port in ports]
             for ports in (op.operands, op.results)
         )
-        attributes = [f"{name}={default}" if default else name for name, default in op.defaults.items()]
+        attributes = [_attribute(name, default) for name, default in op.defaults.items()]
         mark = "" if Trait.PURE in op.traits else "!"
         print(
             op.name.removeprefix("tfl.") + mark,

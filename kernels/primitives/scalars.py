@@ -84,6 +84,8 @@ def _remainder(a: Array, b: Array) -> Array:
 
 def _power(a: Array, b: Array) -> Array:
     if not is_integer(a.dtype):
+        if (is_root := b == 0.5).any():  # NumPy may take a square root, which is not `pow` at -0 and -inf.
+            a = np.where(is_root & ((a == 0) | np.isinf(a)), np.abs(a), a)
         return np.power(a, b)
     return np.where((b < 0) & (a != 1) & (a != -1), 0, np.power(a, np.where(b < 0, b & 1, b)))
 

@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import explorer
 from kernels.devices import REFERENCE
 from kernels.primitives import scalars
 from kernels.primitives.builders import apply, placeholder
@@ -75,3 +76,9 @@ def test_the_reference_on_odd_cases(function, dtype, operands, expected):
         scalars.evaluate(function, [np.array(values, dtype) for values in operands], np.dtype(dtype)).tolist()
         == expected
     )
+
+
+def test_power_of_a_half_is_not_a_square_root(function, each_device):
+    module = function("x: 3xf32", "half = 0.5 : f32", "r = tf.Pow(x, half) : 3xf32")
+    (result,) = explorer.run(module, [np.float32([-np.inf, -0.0, 4])], device=each_device).outputs
+    assert result.tolist() == [np.inf, 0, 2] and not np.signbit(result).any()
