@@ -23,6 +23,7 @@ LONGEST_SUMMARIZED = 4096  # The summary of a constant with more elements shows 
 _INTEGER = re.compile(r"[-+]?\s*(?:\d{1,40}|0x[0-9a-fA-F]{1,32})")
 _FLOAT = re.compile(r"[-+]?\s*\d+\.\d*(?:[eE][-+]?\d+)?")
 _ENUM = re.compile(r"#\w+(?:<\w+ |\.\w+<)\s*([A-Za-z]\w*)\s*>")
+_ENUM_KEYWORDS = re.compile(r'#\w+(?:<\w+\s|\.[\w.]+<)([\w\s,|"]*)>')
 _KIND = re.compile(r"(?:#\w+[.<]|array<)\s*([\w.]+)")
 _FIELDS = re.compile(r"#[\w.]+<\s*(?:raw\s+)?(?=\w+\s*=)")
 _VERSIONED = re.compile(r"#vhlo\.(?:tensor|array|integer|float|bool|string|type|dict)_v1<(.*)>")
@@ -200,6 +201,43 @@ class DenseAttribute(Attribute):
         if math.prod(self._type.constant_shape()) > LONGEST_SUMMARIZED:
             return f"dense<…> : {self._type}"
         return super().summary(width)
+
+
+class EnumAttribute(Attribute):
+    """An EnumAttribute is a dialect's attribute whose enum is known, so flags are equal in any order or grouping."""
+
+    def __init__(self, stated: Attribute, number: int, cases: Mapping[str, int], is_bit_enum: bool) -> None:
+        super().__init__(stated.text, stated.is_property)
+        self.stated, self.number, self.cases, self.is_bit_enum = stated, number, cases, is_bit_enum
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Attribute) or _enum_number(other, self.cases) != self.number:
+            return False
+        return enum_mnemonic(self) == enum_mnemonic(other)
+
+
+def with_cases(attribute: Attribute, cases: Mapping[str, int], is_bit_enum: bool) -> Attribute:
+    """Returns an attribute as an `EnumAttribute`, or as it is if it is not written with the keywords in `cases`."""
+    number = _enum_number(attribute, cases)
+    return attribute if number is None else EnumAttribute(attribute, number, cases, is_bit_enum)
+
+
+def enum_mnemonic(attribute: Attribute) -> str:
+    """Returns the `arith.fastmath` of `#arith.fastmath<...>` or of `#arith<fastmath ...>`, or else ""."""
+    named = re.match(r"#(\w+)[.<]([\w.]+)", attribute.summary(200))
+    return f"{named[1]}.{named[2]}" if named else ""
+
+
+def _enum_number(attribute: Attribute, cases: Mapping[str, int]) -> int | None:
+    written = _ENUM_KEYWORDS.fullmatch(attribute.text) if enum_mnemonic(attribute) else None
+    if not written:
+        return None
+    number = 0
+    for keyword in re.findall(r"\w+", written[1]):
+        if keyword not in cases:
+            return None
+        number |= cases[keyword]
+    return number
 
 
 def _have_equal_values(a: Attribute, b: Attribute) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from ir.builtin.attributes import Attribute
+from ir.builtin.attributes import Attribute, with_cases
 from ir.builtin.types import UNKNOWN, Type
 from ir.dialects.traits import Trait
 
@@ -114,6 +114,11 @@ class OpSpec:
     def values(self) -> dict[str, ValueSpec]:
         """Returns its operands and results, by name."""
         return {value.name: value for value in (*self.operands, *self.results)}
+
+    def decoded(self, name: str, attribute: Attribute) -> Attribute:
+        """Returns the op's attribute `name` with the cases of its enum, if it has one."""
+        spec = self.attributes.get(name)
+        return with_cases(attribute, spec.cases, bool(spec.separator)) if spec and spec.cases else attribute
 
     def without_defaults(self, attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:
         """Returns those of an op's attributes that are not written as their defaults are."""

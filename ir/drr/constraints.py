@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ir.builtin.attributes import Attribute
+from ir.builtin.attributes import Attribute, EnumAttribute
 from ir.core import Op, Value
 from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import type_of
@@ -96,6 +96,8 @@ def _owner(item: Any, found: MatchState) -> Op | None:
     """Returns the op that defines a value, or the matched op that has an attribute."""
     if isinstance(item, Value):
         return item.producer
+    if isinstance(item, EnumAttribute):
+        item = item.stated
     return next((op for op in found.ops if any(item is attribute for attribute in op.attributes.values())), None)
 
 

@@ -218,7 +218,11 @@ class EnumAttr<Dialect owner, EnumInfo info, string word = "", list<Trait> liste
 class DefaultValuedEnumAttr<EnumAttrInfo info, EnumCase case> : DefaultValuedAttr<info, info.cppType # "::" # case.symbol>;
 class ConstantEnumCase<Attr kind, string text> : ConstantAttr<kind, ""> {
   defvar info = !if(!isa<EnumInfo>(kind), kind, kind.enum);
-  let value = info.cppType # "::" # !head(!filter(case, info.enumerants, !eq(case.str, text))).symbol;
+  // A bit enum's cases may be joined, as in "nsw|nuw". If one is unknown, or the enum is, there is no value.
+  defvar cases = !if(!isa<EnumInfo>(info), !filter(case, info.enumerants, !isa<EnumCase>(case)), []);
+  defvar named = !filter(case, cases, !ge(!find("|" # text # "|", "|" # case.str # "|"), 0));
+  defvar found = !interleave(!foreach(case, named, case.str), "|");
+  let value = !if(!eq(!size(found), !size(text)), !interleave(!foreach(case, named, info.cppType # "::" # case.symbol), " | "), ?);
 }
 
 // Properties

@@ -224,6 +224,8 @@ def _match_attributes(pattern: OpPattern, op: Op, found: MatchState) -> MatchSta
                 place = leaf.place or pattern.place
                 undecided = undecided or (place.error(str(error)) if place else error)
             continue
+        if attribute and op.definition.spec:
+            attribute = op.definition.spec.decoded(name, attribute)
         result = _match_leaf(leaf, attribute, found, op, name)
         if isinstance(result, NoMatch):
             return result

@@ -3,6 +3,7 @@
 from ir.drr.helpers import (
     builders,
     containers,
+    enums,
     litert,
     litert_quantization,
     mlir,
@@ -16,6 +17,7 @@ from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper
 __all__ = [
     "builders",
     "containers",
+    "enums",
     "find_stand_in",
     "litert",
     "litert_quantization",

@@ -16,6 +16,16 @@ from ir.drr.errors import Unmet
 
 T = TypeVar("T")
 DYNAMIC = -(2**63)  # This is MLIR's ShapedType::kDynamic.
+# MLIR's matchers take these ops for constants, though our passes do not. Each folds to the attribute named, if any.
+OTHER_CONSTANTS = {
+    **dict.fromkeys(("complex.constant", "index.bool.constant", "index.constant", "llvm.mlir.constant"), "value"),
+    **dict.fromkeys(("llvm.mlir.addressof", "llvm.mlir.poison", "llvm.mlir.undef", "llvm.mlir.zero", "ub.poison"), ""),
+    "shape.const_shape": "shape",
+    "shape.const_size": "value",
+    "shape.const_witness": "passing",
+    "tosa.const": "values",
+    "tosa.const_shape": "values",
+}
 
 
 def as_value(item: Value | Op | None) -> Value:
@@ -56,7 +66,9 @@ def has_rank(*items: Value | Op | Attribute | Type) -> bool:
 
 
 def shape_of(item: Value | Op | Attribute | Type) -> list[int]:
-    """Returns the sizes of a ranked type, with `DYNAMIC` for each that is not known."""
+    """Returns the sizes of a ranked type, with `DYNAMIC` for each that is not known. A scalable `[4]` counts as 4."""
+    if dims := type_of(item).vector_dims:
+        return [dim.size for dim in dims]
     if (shape := type_of(item).shape) is None:
         raise Unmet(f"{type_of(item)} has no rank")
     return [DYNAMIC if size is None else size for size in shape]
@@ -95,6 +107,8 @@ def find_constant(item: Value | Op | Attribute | None) -> Attribute | None:
     if isinstance(item, Attribute):
         return item
     op = as_op(item)
+    if op and op.name in OTHER_CONSTANTS:
+        return op.attributes.get(OTHER_CONSTANTS[op.name])
     is_matched = op and is_constant(op) and not op.has_trait(Trait.HIDDEN_CONSTANT)
     return op.attributes.get("value") if op and is_matched else None
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ir.builtin.attributes import Attribute
+from ir.builtin.attributes import Attribute, EnumAttribute
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects import signatures
@@ -15,6 +15,7 @@ from ir.drr.helpers.builders import number_attribute
 from ir.drr.helpers.classes import CLASSES, FLOAT, INTEGER, INTEGER_OR_INDEX, InstanceTest
 from ir.drr.helpers.conversions import (
     DYNAMIC,
+    OTHER_CONSTANTS,
     array_of,
     as_op,
     constant_of,
@@ -32,10 +33,11 @@ from ir.drr.helpers.conversions import (
     tensor_type,
     type_of,
 )
+from ir.drr.helpers.enums import enum_value
 from ir.drr.helpers.numbers import FLOAT_ELEMENTS, APInt, bit_width, element_of, integer_layout, number_of, wrapped
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper, register
 
-_OP_TRAITS = {"IsCommutative": Trait.COMMUTATIVE, "ConstantLike": Trait.CONSTANT_LIKE, "IsTerminator": Trait.TERMINATOR}
+_OP_TRAITS = {"IsCommutative": Trait.COMMUTATIVE, "IsTerminator": Trait.TERMINATOR}
 
 # Types
 
@@ -75,6 +77,10 @@ def _has_element(type: Type, patterns: str) -> bool:
     return False
 
 
+def _has_static_shape(type: Type, shape: list[int] | None = None) -> bool:
+    return type.shape is not None and DYNAMIC not in shape_of(type) and shape in (None, shape_of(type))
+
+
 def _type_named(pattern: str) -> Helper:
     """Returns a method such as `isInteger`. `pattern` has `{}` where the width goes, if the method takes one."""
     return lambda type, width=r"\d+": bool(re.fullmatch(pattern.format(width), type.text))
@@ -85,6 +91,8 @@ def _trait_test(name: str) -> InstanceTest | None:
     name = name.rpartition("::")[2]
     if name == "ValueSemantics":
         return lambda type: type.container in ("tensor", "vector")
+    if name == "ConstantLike":
+        return lambda op: op.has_trait(Trait.CONSTANT_LIKE) or op.name in OTHER_CONSTANTS
     return (lambda op: op.has_trait(_OP_TRAITS[name])) if name in _OP_TRAITS else None
 
 
@@ -100,7 +108,7 @@ METHODS.update(
     getTypes=lambda item: list(item.tuple_types or ()) if isinstance(item, Type) else list(map(type_of, item)),
     getWidth=bit_width,
     hasRank=lambda type: type.shape is not None,
-    hasStaticShape=lambda type, shape=None: type.is_static and shape in (None, shape_of(type)),
+    hasStaticShape=_has_static_shape,
     isDynamicDim=lambda type, dimension: item_at(shape_of(type), dimension) == DYNAMIC,
     isIndex=_type_named("index"),
     isIntOrFloat=_type_named(f"{INTEGER.pattern}|{FLOAT.pattern}"),
@@ -125,6 +133,8 @@ def _value(item: Attribute | Op) -> Any:
     """Returns what an attribute holds, as its C++ class gives it, or the attribute of a constant op."""
     if isinstance(item, Op):
         return constant_of(item)
+    if isinstance(item, EnumAttribute):
+        return enum_value(item.number, item.cases, item.is_bit_enum)
     if CLASSES["ArrayAttr"](item):
         return item.elements
     if CLASSES["BoolAttr"](item):
@@ -233,9 +243,9 @@ def accessor(signature: Signature, method: str) -> Helper | None:
     """Returns the getter that ODS gives an op for an operand, a result or an attribute, such as `getLhs`."""
     for name in signature.defaults:
         if method == f"{_getter_name(name)}Attr":
-            return lambda op: op.attributes.get(name)
+            return lambda op: _attribute(op, name)
         if method == _getter_name(name):
-            return lambda op: _unwrapped(op.attributes.get(name) or signature.default(name))
+            return lambda op: _unwrapped(_decoded(op, name, op.attributes.get(name) or signature.default(name)))
     for position, port in enumerate(signature.operands):
         if method == _getter_name(port.name):
             return lambda op: _segment(signature.operands, op.operands, position)
@@ -243,6 +253,15 @@ def accessor(signature: Signature, method: str) -> Helper | None:
         if method == _getter_name(port.name):
             return lambda op: _segment(signature.results, op.results, position)
     return None
+
+
+def _attribute(op: Op, name: str) -> Attribute | None:
+    return _decoded(op, name, op.attributes.get(name))
+
+
+def _decoded(op: Op, name: str, attribute: Attribute | None) -> Attribute | None:
+    spec = op.definition.spec
+    return spec.decoded(name, attribute) if spec and attribute else attribute
 
 
 def _getter_name(name: str) -> str:
@@ -267,7 +286,7 @@ def _segment(ports: Sequence[Port], values: Sequence[Value], position: int) -> V
 
 
 METHODS.update(
-    getAttr=lambda op, name: op.attributes.get(name),
+    getAttr=_attribute,
     getDefiningOp=as_op,
     getDialectNamespace=lambda name: name.partition(".")[0],
     getLoc=lambda item: None,  # A new op takes the location of the root.
@@ -302,7 +321,9 @@ def _is_constant_like(item: Attribute | Value | Op | None) -> bool:
     if isinstance(item, Attribute) or find_constant(item) is not None:
         return True
     op = as_op(item)
-    return op is not None and op.has_trait(Trait.CONSTANT_LIKE) and not op.has_trait(Trait.HIDDEN_CONSTANT)
+    if op is None:
+        return False
+    return op.name in OTHER_CONSTANTS or (op.has_trait(Trait.CONSTANT_LIKE) and not op.has_trait(Trait.HIDDEN_CONSTANT))
 
 
 def _splat_matcher(kind: re.Pattern[str], accepts: Callable[[Any], bool]) -> Callable[[], InstanceTest]:
@@ -312,6 +333,8 @@ def _splat_matcher(kind: re.Pattern[str], accepts: Callable[[Any], bool]) -> Cal
         constant = constant_of(item)
         type = constant.implied_type
         if not type or not kind.fullmatch(type.element) or type_of(item).shape is None:
+            return False
+        if not type_of(item).container and not kind.fullmatch(type_of(item).text):  # It may be a `!shape.size`.
             return False
         if not is_elements(constant):
             return accepts(number_of(constant))

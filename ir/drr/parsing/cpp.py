@@ -298,5 +298,6 @@ class _CppParser(Scanner):
             return self._declarations.maker(template)
         if isinstance(receiver, CallExpr) and receiver.name in CASTS and receiver.template:
             ops = self._declarations.ops(receiver.template)
-            return accessor(ops[0], name) if len(ops) == 1 else None
-        return None
+            if len(ops) == 1:
+                return accessor(ops[0], name)
+        return self._declarations.value_of if name == "getValue" and receiver else None

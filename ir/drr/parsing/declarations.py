@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-from ir.builtin.attributes import Attribute
+from ir.builtin.attributes import Attribute, enum_mnemonic, with_cases
 from ir.builtin.types import Type
 from ir.dialects import signatures, spec_tables
 from ir.dialects.signatures import Signature
@@ -15,8 +15,9 @@ from ir.drr.definitions import defined_signature
 from ir.drr.errors import Unmet
 from ir.drr.helpers.builders import default_builder
 from ir.drr.helpers.classes import CLASSES, InstanceTest, built_in_class, op_test, spelled_as
+from ir.drr.helpers.enums import enum_value
 from ir.drr.helpers.numbers import EnumValue
-from ir.drr.helpers.tables import Helper
+from ir.drr.helpers.tables import METHODS, Helper
 from ir.ods.records import op_name
 from ir.tablegen.records import Record
 
@@ -67,8 +68,16 @@ class Declarations:
     def enum_case(self, name: str) -> EnumValue | None:
         enum_name, _, symbol = name.rpartition("::")
         enums = [record for record in self._find(enum_name) if record.is_a("EnumInfo")]
-        cases = [case for enum in enums for case in _cases(enum) if case.get("symbol") == symbol]
-        return EnumValue(cases[0].get("value"), cases[0].get("str")) if len(cases) == 1 else None
+        found = [(enum, case) for enum in enums for case in _cases(enum) if case.get("symbol") == symbol]
+        if len(found) != 1:
+            return None
+        enum, case = found[0]
+        return enum_value(case.get("value"), _keywords(enum), enum.is_a("BitEnumBase"))
+
+    def value_of(self, item: Any) -> Any:
+        """Implements `getValue`, for the attributes of the file's enums too."""
+        enum = self._enums.get(enum_mnemonic(item)) if isinstance(item, Attribute) else None
+        return METHODS["getValue"](_of_enum(item, enum) if enum else item)
 
     def maker(self, name: str) -> Helper | None:
         """Returns the `get` of an enum's attribute, or of a type that has no parameters."""
@@ -87,14 +96,20 @@ class Declarations:
         if not record.is_a("EnumAttr") or not spelling:
             return None
         enum = record.get("enum")
-        return lambda _, number: Attribute(
-            spelling.format(dialect=dialect, mnemonic=mnemonic, case=_print_case(enum, number))
+        return lambda _, number: _of_enum(
+            Attribute(spelling.format(dialect=dialect, mnemonic=mnemonic, case=_print_case(enum, number))), enum
         )
 
     def _find(self, name: str) -> list[Record]:
         namespace, _, unqualified = name.removeprefix("::").rpartition("::")
         candidates = self._by_class.get(unqualified, ())
         return [record for record in candidates if not namespace or _namespace(record).endswith(f"::{namespace}")]
+
+    @cached_property
+    def _enums(self) -> dict[str, Record]:
+        """Returns the enum of each `EnumAttr`, by the attribute's dialect and mnemonic."""
+        attributes = [record for record in self._records if record.is_a("EnumAttr")]
+        return {f"{_dialect_name(record)}.{record.get('mnemonic')}": record.get("enum") for record in attributes}
 
     @cached_property
     def _by_class(self) -> dict[str, list[Record]]:
@@ -142,6 +157,14 @@ def _instance_test(record: Record) -> Callable[[Any], bool] | None:
 
 def _cases(enum: Record) -> list[Record]:
     return [case for case in enum.get("enumerants") or () if isinstance(case.get("value"), int)]
+
+
+def _keywords(enum: Record) -> dict[str, int]:
+    return {case.get("str"): case.get("value") for case in _cases(enum)}
+
+
+def _of_enum(attribute: Attribute, enum: Record) -> Attribute:
+    return with_cases(attribute, _keywords(enum), enum.is_a("BitEnumBase"))
 
 
 def _print_case(enum: Record, number: int) -> str:

@@ -90,7 +90,7 @@ class Resolver:
         """Returns the attribute of a `ConstantAttr` as a literal or, if that cannot be built, the code that would."""
         kind, text = record.get("attr"), record.get("value")
         if not isinstance(kind, Record) or not isinstance(text, str):
-            return unresolved(record)
+            return unresolved(kind if isinstance(kind, Record) and kind.undefined else record)
         if case := _ENUM_CASE.fullmatch(text):
             return LiteralExpr(Attribute(_ENUM_SPELLINGS[case[2]].format(dialect=case[1], case=case[3])))
         call = kind.get("constBuilderCall")

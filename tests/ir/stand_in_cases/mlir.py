@@ -171,6 +171,7 @@ MLIR = {
     "`1 : si64`.getInt()": UNMET,
     "{`-1 : i8`.getValue() == 255, `127 : i8`.getValue() + 1 == `-128 : i8`.getValue(), `-1 : i8`.getValue().eq(APInt(8, 255)), `-1 : i8`.getValue().getLimitedValue(9)}": [True, True, True, 9],
     "{APInt(4, 15).isAllOnes(), APInt(8, 15).isAllOnes(), APInt(1, 1).isOne(), APInt(4, 16).isZero(), APInt(4, 8).isPowerOf2(), APInt(4, 6).isPowerOf2()}": [True, False, True, True, True, False],
+    "{bitEnumContainsAll(6, 2), bitEnumContainsAll(6, 3), bitEnumContainsAny(6, 3), bitEnumContainsAny(6, 1)}": [True, False, True, False],
     "{APInt(4, 8).isStrictlyPositive(), APInt(4, 7).isStrictlyPositive(), APInt(4, 0).isNonNegative(), APInt(4, 8).isNonNegative()}": [False, True, True, False],
     "{`0.1 : f32`.getValue().convertToDouble(), `0.5 : f32`.getValue().convertToFloat()}": [0.10000000149011612, 0.5],
     "{`-65504.0 : f16`.getValue().isLargest(), `65504.0 : f32`.getValue().isLargest(), APFloat(NAN).isNaN()}": [True, False, True],
