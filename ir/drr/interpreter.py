@@ -7,6 +7,7 @@ an optional is the thing itself, or None.
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, assert_never
 
@@ -17,6 +18,8 @@ from ir.dialects.signatures import UnknownDefaultError
 from ir.drr.errors import PatternError, StandInError, UnboundPlaceholder, Unmet
 from ir.drr.helpers.containers import are_equal, items_of
 from ir.drr.helpers.conversions import item_at, type_of
+from ir.drr.helpers.integers import RESULT_TYPES, CInt, common_type, integer_layout, is_integer, plain, promoted_type
+from ir.drr.helpers.numbers import APInt
 from ir.drr.helpers.tables import OP_BUILDERS, AttributeUpdate
 from ir.drr.trees import expressions, results
 from ir.drr.trees.expressions import Expr, NativeCode
@@ -42,7 +45,7 @@ _INNER_CALLS = "inner calls"  # This key holds a counter. No placeholder can hav
 def run(code: NativeCode, environment: Environment) -> Any:
     """Evaluates a whole piece of C++. It raises `Unmet` where the C++ would assert, and `PatternError` on a bug."""
     try:
-        return evaluate(code.expression, environment)
+        return plain(evaluate(code.expression, environment))
     except RecursionError:
         raise PatternError("this pattern's C++ chains more calls than the limit of the stack") from None
     except UnboundPlaceholder as name:
@@ -71,10 +74,9 @@ def evaluate(node: Expr, environment: Environment) -> Any:
         case expressions.UnaryExpr():
             return _apply(f"operator{node.operator}", _UNARY[node.operator], [evaluate(node.operand, environment)])
         case expressions.ConditionalExpr():
-            chosen = node.if_true if evaluate(node.condition, environment) else node.if_false
-            return evaluate(chosen, environment)
+            return _evaluate_conditional(node, environment)
         case expressions.InitListExpr():
-            return _evaluate_all(node.items, environment)
+            return list(map(plain, _evaluate_all(node.items, environment)))
         case expressions.LambdaExpr():
             return _closure(node, environment)
         case expressions.LetExpr():
@@ -100,7 +102,60 @@ def _evaluate_call(call: expressions.CallExpr, environment: Environment) -> Any:
     if call.helper is None:
         raise PatternError(f"this pattern needs {call.name}")
     receiver = [_non_null(evaluate(call.receiver, environment))] if call.receiver else []
-    return _apply(call.name, call.helper, receiver + _evaluate_all(call.arguments, environment))
+    arguments = _evaluate_all(call.arguments, environment)
+    if call.helper not in (abs, max, min):  # These return the type that they are given.
+        arguments = list(map(plain, arguments))
+    result = _apply(call.name, call.helper, receiver + arguments)
+    if receiver and type(result) is int and call.name in RESULT_TYPES:
+        return CInt(result, RESULT_TYPES[call.name])
+    return result
+
+
+def _evaluate_conditional(node: expressions.ConditionalExpr, environment: Environment) -> Any:
+    """Evaluates one branch. An integer takes the type that the two branches have in common."""
+    holds = evaluate(node.condition, environment)
+    chosen, other = (node.if_true, node.if_false) if holds else (node.if_false, node.if_true)
+    value = evaluate(chosen, environment)
+    if not is_integer(value) or isinstance(value, bool):
+        return value
+    example = _example_of(other, environment)
+    return float(value) if isinstance(example, float) else CInt(value, common_type(value, example))
+
+
+def _example_of(node: Expr, environment: Environment) -> Any:
+    """Returns a number of the type that an arithmetic expression has, without evaluating it."""
+    operands: Sequence[Expr] = ()
+    example: Any = None
+    match node:
+        case expressions.LiteralExpr():
+            example = node.value
+        case expressions.ParameterRef() | expressions.PlaceholderExpr():
+            example = environment.get(node.name)
+        case expressions.And() | expressions.Or() | expressions.Not():
+            example = True
+        case expressions.BinaryExpr() if node.operator in _COMPARISONS:
+            example = True
+        case expressions.BinaryExpr() if node.operator != "[]":
+            operands = (node.left,) if node.operator in _SHIFTS else (node.left, node.right)
+        case expressions.UnaryExpr():
+            operands = (node.operand,)
+        case expressions.ConditionalExpr():
+            operands = (node.if_true, node.if_false)
+        case expressions.LetExpr():
+            return _example_of(node.body, environment | {node.name: _example_of(node.value, environment)})
+        case expressions.CallExpr() if node.helper in (abs, max, min):
+            operands = node.arguments
+        case expressions.CallExpr() if node.template in ("float", "double"):
+            example = 0.0
+        case expressions.CallExpr():
+            type = RESULT_TYPES.get(node.name) or integer_layout("size_t" if node.name == "size" else node.template)
+            example = CInt(0, type) if type else None
+    if operands:
+        first, last = _example_of(operands[0], environment), True
+        if len(operands) > 1:
+            last = _example_of(operands[-1], environment)
+        return 0.0 if isinstance(first, float) or isinstance(last, float) else CInt(0, common_type(first, last))
+    return example if isinstance(example, int | float) else 0
 
 
 def _evaluate_binary(node: expressions.BinaryExpr, environment: Environment) -> Any:
@@ -112,8 +167,36 @@ def _evaluate_binary(node: expressions.BinaryExpr, environment: Environment) -> 
     for link in reversed(chain):
         if link.operator == "[]" and isinstance(value, Value | Op):  # The name of an op's variadic results is a range.
             value = list(value.results) if isinstance(value, Op) else [value]
-        value = _apply(f"operator{link.operator}", _BINARY[link.operator], [value, evaluate(link.right, environment)])
+        operands = [value, evaluate(link.right, environment)]
+        value = _apply(f"operator{link.operator}", partial(_operate, link.operator), operands)
     return value
+
+
+def _operate(symbol: str, a: Any, b: Any) -> Any:
+    """Applies a binary operator. Integers are converted to one type first, to which the result wraps."""
+    function = _BINARY[symbol]
+    if symbol in _SHIFTS:
+        return _shift(function, a, b)
+    if is_integer(a) and is_integer(b):
+        type = common_type(a, b)
+        result = function(int(CInt(a, type)), int(CInt(b, type)))
+        return result if symbol in _COMPARISONS else CInt(result, type)
+    result = function(plain(a), plain(b))
+    if is_integer(a) and isinstance(b, APInt) and symbol not in _COMPARISONS:
+        return APInt(b.width, result)
+    return result
+
+
+def _shift(function: Callable[[int, int], int], number: Any, count: Any) -> int:
+    """Shifts in the type of the left side. An `APInt` may be shifted by its whole width, but no other integer may."""
+    if isinstance(number, APInt):
+        if 0 <= count <= number.width:
+            return APInt(number.width, function(number, count))
+        raise Unmet(f"an integer of {number.width} bits is shifted by {count}")
+    type = promoted_type(number)
+    if not 0 <= count < type.width:
+        raise Unmet(f"an integer of {type.width} bits is shifted by {count}, which C++ leaves undefined")
+    return CInt(function(number, count), type)
 
 
 def _apply(name: str, function: Callable[..., Any], arguments: list[Any]) -> Any:
@@ -167,15 +250,16 @@ def _divide(a: Any, b: Any) -> Any:
     return magnitude if (a < 0) == (b < 0) else -magnitude
 
 
-def _shift_count(count: int) -> int:
-    if not 0 <= count < 64:
-        raise Unmet(f"an integer is shifted by {count}")
-    return count
+def _wrapping(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Returns a unary operator whose result, for an integer, has the type to which the integer is promoted."""
+    return lambda item: CInt(function(int(item)), promoted_type(item)) if is_integer(item) else function(item)
 
 
+_COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
+_SHIFTS = ("<<", ">>")
 _UNARY: dict[str, Callable[[Any], Any]] = {
-    "-": operator.neg,
-    "~": operator.invert,
+    "-": _wrapping(operator.neg),
+    "~": _wrapping(operator.invert),
     "*": _dereference,
     "&": lambda item: item,
 }
@@ -194,8 +278,8 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "&": operator.and_,
     "|": operator.or_,
     "^": operator.xor,
-    "<<": lambda a, b: a << _shift_count(b),
-    ">>": lambda a, b: a >> _shift_count(b),
+    "<<": operator.lshift,
+    ">>": operator.rshift,
     "[]": lambda items, position: item_at(items_of(items), position),
 }
 

@@ -135,7 +135,7 @@ def test_users_helper_is_an_opaque_leaf(tmp_path):
 
 def test_lambda_is_parsed_with_its_parameter():
     body = BinaryExpr(">", ParameterRef("n"), FIRST)
-    assert parse_expression("llvm::any_of({$1...}, [&](int64_t n) { return n > $0; });") == CallExpr(
+    assert parse_expression("llvm::any_of({$1...}, [&](auto n) { return n > $0; });") == CallExpr(
         "any_of", (InitListExpr((PlaceholderPack(1),)), LambdaExpr("n", body))
     )
 

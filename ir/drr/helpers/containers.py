@@ -7,6 +7,7 @@ from typing import Any
 from ir.builtin.attributes import Attribute
 from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import element_count, flat_elements, is_elements, item_at, last_of, python_value
+from ir.drr.helpers.integers import INT64, UINT64, CInt
 from ir.drr.helpers.numbers import APInt, EnumValue
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, register
 
@@ -65,7 +66,11 @@ def _array_ref(*arguments: Any) -> list[Any]:
 
 @register(METHODS, "size")
 def _size(container: Any) -> int:
-    return element_count(container) if is_elements(container) else len(python_value(container))
+    """Returns a `size_t`, except for the dense attributes, whose sizes are signed."""
+    if is_elements(container):
+        return element_count(container)
+    is_dense_array = isinstance(container, Attribute) and container.summary(8).startswith("array<")
+    return CInt(len(python_value(container)), INT64 if is_dense_array else UINT64)
 
 
 def _slice(items: Sequence[Any], start: int, count: int) -> Sequence[Any]:

@@ -37,7 +37,8 @@ from ir.drr.helpers.conversions import (
     tensor_type,
     type_of,
 )
-from ir.drr.helpers.numbers import EnumValue, wrapped
+from ir.drr.helpers.integers import wrapped
+from ir.drr.helpers.numbers import EnumValue
 from ir.drr.helpers.tables import FUNCTIONS, register
 from ir.drr.helpers.tensorflow import broadcast_shape, create_cast, create_constant
 from ir.rewriting.builder import Builder

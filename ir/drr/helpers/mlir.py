@@ -34,7 +34,8 @@ from ir.drr.helpers.conversions import (
     type_of,
 )
 from ir.drr.helpers.enums import enum_value
-from ir.drr.helpers.numbers import FLOAT_ELEMENTS, APInt, bit_width, element_of, integer_layout, number_of, wrapped
+from ir.drr.helpers.integers import CInt, IntegerType, integer_layout
+from ir.drr.helpers.numbers import FLOAT_ELEMENTS, APInt, bit_width, element_of, number_of
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper, register
 
 _OP_TRAITS = {"IsCommutative": Trait.COMMUTATIVE, "IsTerminator": Trait.TERMINATOR}
@@ -151,7 +152,7 @@ def _element_reader(name: str) -> Callable[[Any, Type], Any] | None:
         elements = f"{'s' if is_signed else 'u'}?i{width}" + ("|index" if width == 64 else "")
 
         def convert(number: Any, _: Type, /) -> Any:
-            return wrapped(number, width, is_signed)
+            return CInt(number, layout)
 
     elif name in _ELEMENT_CLASSES:
         elements, convert = _ELEMENT_CLASSES[name]
@@ -273,8 +274,9 @@ def _unwrapped(attribute: Attribute | None) -> Any:
     if attribute is None or is_elements(attribute) or attribute.summary(2).startswith(("[", "{")):
         return attribute
     value = _value(attribute)
-    # C++ converts the other side of a comparison to an integer of these widths, so the sign does not matter.
-    return int(value) if isinstance(value, APInt) and value.width in (32, 64) else value
+    if isinstance(value, APInt) and value.width in (8, 16, 32, 64):  # The getter of a signless one is unsigned.
+        return CInt(value, IntegerType(value.width, type_of(attribute).text.startswith(("si", "index"))))
+    return value
 
 
 def _segment(ports: Sequence[Port], values: Sequence[Value], position: int) -> Value | list[Value]:

@@ -12,10 +12,9 @@ from ir.builtin.attributes import Attribute, rounded_to
 from ir.builtin.types import Type
 from ir.drr.errors import Unmet
 from ir.drr.helpers.conversions import python_value, type_of
+from ir.drr.helpers.integers import CInt, integer_layout, wrapped
 from ir.drr.helpers.tables import FUNCTIONS, METHODS, TEMPLATES, Helper, register
 
-_SIZED_INTEGER = re.compile(r"(?:std::)?(u?)int(8|16|32|64)_t")
-_NAMED_INTEGERS = {"int": (32, True), "unsigned": (32, False), "long": (64, True), "size_t": (64, False)}
 FLOAT_ELEMENTS = {"float": "f32", "double": "f64"}
 _LARGEST_FLOATS = {"float": struct.unpack(">f", b"\x7f\x7f\xff\xff")[0], "double": sys.float_info.max}
 _MAX_WIDTH = 1 << 24  # This is also MLIR's limit.
@@ -91,18 +90,6 @@ class EnumValue(int):
         return case
 
 
-def wrapped(number: int, width: int, is_signed: bool) -> int:
-    """Wraps a number around to an integer of `width` bits."""
-    offset = (1 << width) // 2 if is_signed else 0
-    return (number + offset) % (1 << width) - offset
-
-
-def integer_layout(name: str) -> tuple[int, bool] | None:
-    """Returns the width of a C++ integer type and whether it is signed, or None for any other type."""
-    sized = _SIZED_INTEGER.fullmatch(name)
-    return (int(sized[2]), not sized[1]) if sized else _NAMED_INTEGERS.get(name)
-
-
 def bit_width(type: Type) -> int:
     """Returns the width of an integer or a float type."""
     if type.text == "tf32":
@@ -137,6 +124,8 @@ def _as_apint(item: Any) -> APInt:
         return number
     if not isinstance(number, int):
         raise Unmet(f"{item} is not an integer")
+    if isinstance(number, CInt):  # We cannot tell an op's getter that gives an `APInt` from one that gives a number.
+        return APInt(number.type.width, number)
     return APInt(1 if isinstance(number, bool) else 64, number)
 
 
@@ -144,7 +133,7 @@ def _as_apint(item: Any) -> APInt:
 def numeric_cast(name: str) -> Helper | None:
     """Returns the conversion to a C++ number type, or None if `name` is not one."""
     if layout := integer_layout(name):
-        return lambda number: wrapped(_truncated(number), *layout)
+        return lambda number: CInt(_truncated(number), layout)
     if name in FLOAT_ELEMENTS:
         return lambda number: rounded_to(number, FLOAT_ELEMENTS[name])
     return bool if name == "bool" else None
@@ -160,9 +149,8 @@ def _limit_getter(which: str) -> Callable[[str], Helper | None]:
     def for_type(name: str) -> Helper | None:
         limits: dict[str, float] = {}
         if layout := integer_layout(name):
-            width, is_signed = layout
-            least = -(1 << (width - 1)) if is_signed else 0
-            limits = {"min": least, "lowest": least, "max": least + (1 << width) - 1}
+            least = CInt(layout.least, layout)
+            limits = {"min": least, "lowest": least, "max": CInt(layout.greatest, layout)}
         elif largest := _LARGEST_FLOATS.get(name):
             smallest = 2.0**-126 if name == "float" else sys.float_info.min
             limits = {"min": smallest, "lowest": -largest, "max": largest, "infinity": math.inf, "quiet_NaN": math.nan}
@@ -176,7 +164,7 @@ def _is_negative(number: float) -> bool:
 
 
 def _limited_value(number: int, limit: int = 2**64 - 1) -> int:
-    return min(_as_apint(number).unsigned, limit)
+    return min(_as_apint(number).unsigned, limit % 2**64)
 
 
 @register(FUNCTIONS, "APInt")

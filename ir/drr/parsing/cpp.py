@@ -8,6 +8,7 @@ from ir.builtin.attributes import rounded_to
 from ir.drr.helpers import find_stand_in
 from ir.drr.helpers.classes import CASTS
 from ir.drr.helpers.conversions import DYNAMIC
+from ir.drr.helpers.integers import LIMIT_MACROS, integer_layout, integer_literal
 from ir.drr.helpers.mlir import accessor
 from ir.drr.helpers.numbers import numeric_cast
 from ir.drr.helpers.tables import Helper
@@ -35,12 +36,12 @@ from ir.text.source import InputError, Source
 from ir.text.terms import STRING, unquote
 
 _FLOAT = re.compile(r"((?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)([fF]?)")
-_INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,16}|0[0-7]{0,22}|\d{1,20})[uUlL]*")
+_INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,16}|0[0-7]{0,22}|\d{1,20})([uUlL]*)")
 _NAME = re.compile(r"(?:::)?((?:\w+(?:<[\w:]+>)?::)*+)([A-Za-z_]\w*)")
-_LAMBDA = re.compile(r"\[[&=\w, ]*+\]\s*+(?:\((?:[^(),]*?\b(\w++))?\s*\)\s*+)?(?:->[\s\w:]++)?\{")
+_LAMBDA = re.compile(r"\[[&=\w, ]*+\]\s*+(?:\((?:([^(),]*?)\b(\w++))?\s*\)\s*+)?(?:->([\s\w:]++))?\{")
 _DECLARATION = re.compile(r"(?:const\s++)?([\w:]++(?:<[\w:]+>)?)[\s*&]++(\w++)\s*+=(?!=)")
 _LIST_TYPE = re.compile(r"(?:::)?(?:\w+::)?(ArrayRef|SmallVector|vector|array)(?:<[\w:, ]+>)?\s*(?=[{(])")
-_C_CAST = re.compile(r"\(\s*([\w:]++)\s*\)")
+_C_CAST = re.compile(r"\(([\w:\s]++)\)")
 _TEMPLATE = re.compile(r"<([\w\s:,*]+)>(?=\s*\()")
 _CALL_START = re.compile(r"\s*+(?:<[\w\s:,*]+>\s*+)?[({]")
 _LIMITS = re.compile(r"(?:std::)?numeric_limits<([\w:]+)>")
@@ -63,6 +64,7 @@ _CONSTANTS = {
     "NAN": math.nan,
     "INFINITY": math.inf,
     "M_PI": math.pi,
+    **LIMIT_MACROS,
 }
 _GENERATED_VARIABLES = {"rewriter": "_builder", "odsLoc": "_loc"}  # The code around a pattern's C++ declares these.
 
@@ -99,6 +101,13 @@ def simplify_predicate(predicate: Expr) -> Expr:
     return operands[0] if operands else identity
 
 
+def _converted(value: Expr, type: str) -> Expr:
+    """Returns `value` as a variable of `type` holds it. Only a number type changes it."""
+    type = " ".join(word for word in type.replace("&", " ").split() if word != "const")
+    convert = numeric_cast(type)
+    return CallExpr("static_cast", (value,), None, type, convert) if convert else value
+
+
 class _CppParser(Scanner):
     blank = re.compile(r"\s*+(?:(?://[^\n]*+|/\*.*?\*/)\s*+)*+", re.DOTALL)
 
@@ -107,6 +116,7 @@ class _CppParser(Scanner):
         self._declarations = declarations
         self._user_helpers = user_helpers
         self._parameters: list[str] = []  # The enclosing lambdas declare these.
+        self._return_types: list[str] = []  # Each enclosing lambda has one, which is empty unless it is an integer.
 
     def expression(self) -> Expr:
         with self.nested():
@@ -140,10 +150,10 @@ class _CppParser(Scanner):
                 operand = self._unary()
             return Not(operand) if token[0] == "!" else UnaryExpr(token[0], operand)
         cast = _C_CAST.match(self.text, self.pos)
-        if cast and (convert := numeric_cast(cast[1])):
+        if cast and numeric_cast(cast[1].strip()):
             self.advance(cast.end())
             with self.nested():
-                return CallExpr("static_cast", (self._unary(),), None, cast[1], convert)
+                return _converted(self._unary(), cast[1])
         node = self._primary()
         while True:
             if self.take(".") or self.take("->"):
@@ -164,7 +174,7 @@ class _CppParser(Scanner):
         if placeholder := self.match(_PLACEHOLDER):
             return PlaceholderExpr(placeholder[1])
         if head := self.match(_LAMBDA):
-            return self._lambda(parameter=head[1] or "")
+            return self._lambda(*head.groups(default=""))
         if container := self.match(_LIST_TYPE):
             return self._container(container[1])
         if self.take("{"):
@@ -172,8 +182,9 @@ class _CppParser(Scanner):
         if number := self.match(_FLOAT):
             return LiteralExpr(rounded_to(float(number[1]), "f32") if number[2] else float(number[1]))
         if number := self.match(_INTEGER):
-            digits = number[1].lower()
-            return LiteralExpr(int(digits, 16 if "x" in digits else 8 if digits.startswith("0") else 10))
+            if (literal := integer_literal(*number.groups())) is None:
+                raise self.expected("an integer of at most 64 bits")
+            return LiteralExpr(literal)
         if string := self.match(_STRING):
             text = unquote(string[0])
             while string := self.match(_STRING):
@@ -214,9 +225,14 @@ class _CppParser(Scanner):
     def _expressions_until(self, closer: str) -> tuple[Expr, ...]:
         return tuple([self.expression() for _ in self.items(closer)])
 
-    def _lambda(self, parameter: str) -> Expr:
+    def _lambda(self, parameter_type: str, parameter: str, return_type: str) -> Expr:
         """Parses a lambda after its `{`, and the call of it that may follow."""
+        self._return_types.append(return_type if integer_layout(return_type) else "")
         body = self._statements_with(parameter)
+        self._return_types.pop()
+        argument = _converted(ParameterRef(parameter), parameter_type)
+        if isinstance(argument, CallExpr) and integer_layout(argument.template):
+            body = LetExpr(parameter, argument, body)
         self.expect("}")
         if not self.take("("):
             return LambdaExpr(parameter, body)
@@ -235,7 +251,7 @@ class _CppParser(Scanner):
         if self.take_word("return"):
             returned = self.expression()
             self.expect(";")
-            return returned
+            return _converted(returned, self._return_types[-1])
         with self.nested():
             if self.take("{"):
                 block = self._statements()
@@ -251,9 +267,7 @@ class _CppParser(Scanner):
             type, name = self.require(_DECLARATION, "a declaration").groups()
             value = self.expression()
             self.expect(";")
-            if convert := numeric_cast(type):
-                value = CallExpr("static_cast", (value,), None, type, convert)
-            return LetExpr(name, value, self._statements_with(name))
+            return LetExpr(name, _converted(value, type), self._statements_with(name))
 
     def _call(self, receiver: Expr | None) -> CallExpr:
         self.take_word("template")
