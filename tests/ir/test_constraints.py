@@ -139,3 +139,10 @@ def test_a_bare_number_has_the_type_that_mlir_gives_it():
         *map(Type.of, ("i64", "f64", "i1")),
         None,
     ]
+
+
+def test_getter_of_a_signless_integer_is_unsigned(rules):
+    loaded = rules(f"""{DIALECT}
+      def IsNegative : Constraint<CPred<"$0.getDefiningOp<d::AOp>().getTheK() < 0">>;
+      def P : Pat<(D_AOp:$a $x, $k), (replaceWithValue $x), [(IsNegative $a)]>;""")
+    assert [len(explorer.rewrite(module(k), loaded).steps) for k in ("-1 : si32", "-1 : i32")] == [1, 0]
