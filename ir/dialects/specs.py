@@ -48,6 +48,7 @@ class AttributeSpec(NamedTuple):
     opener: str = ""  # The stripped text is one group that starts with this bracket.
     cases: Mapping[str, int] = {}  # These are the keywords of an enum.
     separator: str = ""  # It joins the cases of a bit enum.
+    stores_default: bool = True  # If not, only its getter gives the default, and an op that omits it has no attribute.
 
     def with_mnemonic(self, stripped: str) -> str:
         """Returns the whole text of a dialect's attribute, given what follows its mnemonic."""

@@ -42,7 +42,8 @@ def attribute_spec(name: str, constraint: Record, index: RecordIndex) -> Attribu
         return spec._replace(default="?")
     if default:
         text = _default_text(spec, default, layers[-1]) or _only_value(layers[-1], index)
-        return spec._replace(default=text or UNKNOWN_DEFAULT)
+        stores_default = not (constraint.get("isOptional") or constraint.is_a("Property"))
+        return spec._replace(default=text or UNKNOWN_DEFAULT, stores_default=stores_default)
     is_optional = any(layer.get("isOptional") or layer.is_a("OptionalAttr", "OptionalProp") for layer in layers)
     return spec._replace(default="?" if is_optional else None)
 

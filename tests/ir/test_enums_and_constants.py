@@ -90,3 +90,20 @@ def test_matchers_see_other_dialects_constants(fires, constant, type):
     for matcher, expected in (("m_Zero", [True, False]), ("m_One", [False, True])):
         constraint = f"matchPattern($0, {matcher}())"
         assert [fires("(Arith_AndIOp $a, $b)", body, type, constraint, "$b") for body in (zero, one)] == expected
+
+
+@pytest.mark.parametrize("call", ['hasAttr("{}")', 'getAttr("{}") != nullptr'])
+def test_an_op_has_the_defaults_that_mlir_fills_in(fires, rules, call):
+    constraint = "$0.getDefiningOp()->" + call
+    assert fires("(Arith_AddFOp:$r $a, $b, $f)", "%r = arith.addf %a, %a", "f32", constraint.format("fastmath"), "$r")
+    definition = """def A_MineOp : Op<A, "mine", [Pure]> {
+      let arguments = (ins I32:$x, DefaultValuedAttr<I32Attr, "1">:$filled, DefaultValuedOptionalAttr<I32Attr, "1">:$left);
+      let results = (outs I32:$y);
+    }"""
+    for name, steps in (("filled", 1), ("left", 0), ("other", 0)):
+        condition = f"(Constraint<CPred<[{{{constraint.format(name)}}}]>> $r)"
+        loaded = rules(
+            f"{ARITH} {definition} def P : Pat<(A_MineOp:$r $a, $_, $_), (replaceWithValue $a), [{condition}]>;"
+        )
+        module = explorer.parse('func.func @f(%a: i32) -> i32 { %r = "arith.mine"(%a) : (i32) -> i32 return %r : i32 }')
+        assert len(explorer.rewrite(module, loaded).steps) == steps

@@ -257,7 +257,15 @@ def accessor(signature: Signature, method: str) -> Helper | None:
 
 
 def _attribute(op: Op, name: str) -> Attribute | None:
-    return _decoded(op, name, op.attributes.get(name))
+    """Returns an op's attribute, which may be a default that MLIR fills in when it creates the op."""
+    if name in op.attributes or not op.definition.spec or not _has_attribute(op, name):
+        return _decoded(op, name, op.attributes.get(name))
+    return _decoded(op, name, Signature.of(op.definition.spec).default(name))
+
+
+def _has_attribute(op: Op, name: str) -> bool:
+    declared = op.definition.spec.attributes.get(name) if op.definition.spec else None
+    return name in op.attributes or bool(declared and declared.stores_default and declared.default not in (None, "?"))
 
 
 def _decoded(op: Op, name: str, attribute: Attribute | None) -> Attribute | None:
@@ -303,7 +311,7 @@ METHODS.update(
     getResult=lambda op, number=0: item_at(op.results, number),
     getResults=lambda op: list(op.results),
     getStringRef=str,
-    hasAttr=lambda op, name: name in op.attributes,
+    hasAttr=_has_attribute,
     hasOneUse=lambda item: _use_count(item) == 1,
     use_empty=lambda item: _use_count(item) == 0,
     use_end=lambda item: [],
