@@ -79,6 +79,7 @@ def test_a_scalable_size_is_not_dynamic(fires, call):
 @pytest.mark.parametrize(
     ("constant", "type"),
     [
+        ("arith.constant dense<N> : vector<[4]xi32>", "vector<[4]xi32>"),
         ("llvm.mlir.constant(N : i32) : i32", "i32"),
         ('"tosa.const"() <{values = dense<N> : tensor<2xi32>}> : () -> tensor<2xi32>', "tensor<2xi32>"),
         ('"shape.const_shape"() <{shape = dense<N> : tensor<1xindex>}> : () -> tensor<1xindex>', "tensor<1xindex>"),
@@ -107,3 +108,10 @@ def test_an_op_has_the_defaults_that_mlir_fills_in(fires, rules, call):
         )
         module = explorer.parse('func.func @f(%a: i32) -> i32 { %r = "arith.mine"(%a) : (i32) -> i32 return %r : i32 }')
         assert len(explorer.rewrite(module, loaded).steps) == steps
+
+
+@pytest.mark.parametrize("op", ["ub.poison", "llvm.mlir.zero"])
+def test_a_constant_with_no_stated_value_is_matched_but_is_no_number(fires, op):
+    body = f"%c = {op} : i32\n%r = arith.andi %a, %c"
+    assert fires("(Arith_AndIOp $a, (ConstantLikeMatcher AnyAttr:$c))", body)
+    assert not fires("(Arith_AndIOp $a, $b)", body, "i32", "matchPattern($0, m_Zero())", "$b")

@@ -16,10 +16,11 @@ from ir.drr.errors import Unmet
 
 T = TypeVar("T")
 DYNAMIC = -(2**63)  # This is MLIR's ShapedType::kDynamic.
-# MLIR's matchers take these ops for constants, though our passes do not. Each folds to the attribute named, if any.
+# MLIR's matchers take these ops for constants, though our passes do not. Each folds to the attribute named.
 OTHER_CONSTANTS = {
     **dict.fromkeys(("complex.constant", "index.bool.constant", "index.constant", "llvm.mlir.constant"), "value"),
-    **dict.fromkeys(("llvm.mlir.addressof", "llvm.mlir.poison", "llvm.mlir.undef", "llvm.mlir.zero", "ub.poison"), ""),
+    **dict.fromkeys(("llvm.mlir.poison", "llvm.mlir.undef", "llvm.mlir.zero", "ub.poison"), "value"),
+    "llvm.mlir.addressof": "global_name",
     "shape.const_shape": "shape",
     "shape.const_size": "value",
     "shape.const_witness": "passing",
@@ -108,7 +109,10 @@ def find_constant(item: Value | Op | Attribute | None) -> Attribute | None:
         return item
     op = as_op(item)
     if op and op.name in OTHER_CONSTANTS:
-        return op.attributes.get(OTHER_CONSTANTS[op.name])
+        # One that states no value folds to its dialect's attribute of the same name, such as `#llvm.zero`.
+        name = op.name.replace(".mlir.", ".")
+        implied = Attribute(f"#{name}") if name.endswith(("poison", "undef", "zero")) and not op.is_opaque else None
+        return op.attributes.get(OTHER_CONSTANTS[op.name]) or implied
     is_matched = op and is_constant(op) and not op.has_trait(Trait.HIDDEN_CONSTANT)
     return op.attributes.get("value") if op and is_matched else None
 
@@ -121,7 +125,10 @@ def constant_of(item: Value | Op | Attribute | None) -> Attribute:
 
 def array_of(item: Value | Op | Attribute | None) -> Any:
     """Returns the elements of a constant, as a NumPy array."""
-    array = python_value(constant_of(item))
+    constant = constant_of(item)
+    if is_dense(constant) and (type := type_of(constant)).vector_dims and not type.is_static:
+        constant = retyped(constant, tensor_type(shape_of(type), type.element))  # Only a fixed size can be decoded.
+    array = python_value(constant)
     if not hasattr(array, "shape"):
         raise Unmet(f"{item} is not a dense constant")
     return array
