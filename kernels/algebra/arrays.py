@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+import kernels.primitives.complex  # noqa: F401  (It lets `apply` take complex numbers.)
 from kernels.primitives import builders
 from kernels.primitives.builders import Combiner, Padding, apply, broadcast_in_dim, constant, reshape, restride
 from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, is_float, is_integer, limits, row_major

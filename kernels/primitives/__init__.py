@@ -2,5 +2,3 @@
 
 `nodes` declares the primitives, and says how to add one. `builders` has the functions that apply them to tensors.
 """
-
-from kernels.primitives import complex as complex  # It fills `tensor.COMPLEX_EXPANSIONS`.

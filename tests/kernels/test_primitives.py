@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from typing import get_args
 
 import numpy as np
@@ -154,3 +156,9 @@ def test_offsets_outside_a_buffer_touch_nothing(each_device):
 
     taken, put = run(each_device, build, np.arange(3, dtype=np.int32), np.array([[-(2**40)], [1], [2**40], [1]]))
     assert (taken.ravel().tolist(), put.tolist()) == ([0, 1, 2, 1], [0, 21, 2])
+
+
+def test_the_package_imports_none_of_its_modules():
+    # The window's threads import its modules at once, and one would then meet another that is half imported.
+    script = "import sys, kernels.primitives; print([name for name in sys.modules if name.startswith('kernels.primitives.')])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
