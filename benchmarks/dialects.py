@@ -267,7 +267,12 @@ def main() -> None:
             print(f"{arguments.tblgen} finds no ops in {path}")
         formatted.update(_DOCUMENTED_FORMAT.findall(documentation))
     loaded = own if arguments.built_in else upstream + own
-    dialects = [read_dialect(read_source(path), include_dirs) for path in loaded]
+    dialects = []
+    for path in loaded:
+        try:
+            dialects.append(read_dialect(read_source(path), include_dirs))
+        except InputError as error:  # Some files that are named for ops define none.
+            print(f"Left out {path.name}: {error.problem.message}")
 
     paths = [path for path in sorted(folder.rglob("*.mlir")) if re.search(arguments.only, str(path))]
     results: list[tuple[str, str, Reading]] = []
