@@ -189,6 +189,10 @@ class Op:
         for operand in self.operands:
             operand.users.append(self)
 
+    def blocks(self) -> list[Block]:
+        """Returns the blocks of all its regions."""
+        return [block for region in self.regions for block in region.blocks]
+
     def children(self) -> Iterator[Op]:
         return (op for region in self.regions for block in region.blocks for op in block)
 

@@ -145,7 +145,7 @@ class Module:
         blocks: dict[Block, Block] = {}
         for old, new in ops.items():
             if old.regions:
-                blocks.update(zip(_blocks(old), _blocks(new), strict=True))
+                blocks.update(zip(old.blocks(), new.blocks(), strict=True))
         # Each erased op gets a stand-in in the clone of its block, so that printing still knows where it was.
         for op in self.erased:
             if op.block in blocks:
@@ -162,7 +162,7 @@ def _number(op: Op, first: int) -> int:
     """Numbers an op and all that it holds, counting from `first`. Returns the next free number."""
     op.preorder = first
     number = first + 1
-    for block in _blocks(op):
+    for block in op.blocks():
         child = block.first
         while child:  # Every read comes here, so it spares the block's iterator.
             if child.regions:
@@ -173,10 +173,6 @@ def _number(op: Op, first: int) -> int:
             child = child.next
     op.postorder = number
     return number + 1
-
-
-def _blocks(op: Op) -> list[Block]:
-    return [block for region in op.regions for block in region.blocks]
 
 
 def unique_name(stem: str, taken: NameCounts, is_written: Callable[[str], bool]) -> str:

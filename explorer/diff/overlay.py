@@ -55,10 +55,10 @@ class DiffOverlay:
         """Returns the counterpart of a removed op's block or, if that has none, the module's body."""
         old_parent = removed.parent
         new_parent = self._counterparts.get(old_parent) if old_parent else None
-        new_blocks = _blocks_of(new_parent) if new_parent else []
+        new_blocks = new_parent.blocks() if new_parent else []
         if not (old_parent and removed.block and new_blocks):
             return self.module.op.body
-        position = _blocks_of(old_parent).index(removed.block)
+        position = old_parent.blocks().index(removed.block)
         return new_blocks[min(position, len(new_blocks) - 1)]
 
     def _insertion_point(self, removed: Op, block: Block) -> Op | None:
@@ -110,7 +110,3 @@ def _island_around(op: Op) -> Op | None:
     """Returns the island that wraps an op and no other, if there is one."""
     parent = op.parent
     return parent if parent and is_single_op_island(parent) else None
-
-
-def _blocks_of(op: Op) -> list[Block]:
-    return [block for region in op.regions for block in region.blocks]

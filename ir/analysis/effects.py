@@ -22,7 +22,7 @@ def is_pure(op: Op) -> bool:
 
 def _is_on_plain_arrays(op: Op) -> bool:
     """Says whether an op takes and gives only numbers, by value, and holds no code."""
-    if op.regions or op.successors or op.is_opaque:
+    if op.regions or op.successors:
         return False
     return all(map(is_plain_array, (*op.operands, *op.results)))
 

@@ -52,7 +52,7 @@ def op_spec(record: Record, index: RecordIndex) -> OpSpec:
         results=results,
         regions=_values(record, "regions", index),
         successors=_values(record, "successors", index),
-        traits=_known_traits(record, names),
+        traits=_known_traits(record, traits),
         same_types=tuple(group for group in same_types if len(group) > 1),
         type_rules=tuple(filter(None, map(_type_rule, traits))),
         segment_sizes=tuple(attribute for trait, attribute in _SEGMENT_SIZES.items() if trait in names),
@@ -92,12 +92,12 @@ def _flattened(record: Record, seen: set[Record]) -> Iterator[Record]:
             yield from _flattened(trait, seen)
 
 
-def _known_traits(record: Record, names: set[str]) -> frozenset[Trait]:
-    traits = {_TRAITS[name] for name in names if name in _TRAITS}
+def _known_traits(record: Record, declared: list[Record]) -> frozenset[Trait]:
+    traits = {_TRAITS[name] for name in map(str, declared) if name in _TRAITS}
     values = (*named_records(record, "arguments"), *named_records(record, "results"))
     if any(list_of(value, "decorators") for _, value in values):  # These are effects, as in `Arg<T, "", [MemWrite]>`.
         traits.discard(Trait.PURE)
-    if any(list_of(trait, "effects") or "MemoryEffects" in trait.undefined for trait in _flattened(record, set())):
+    if any(list_of(trait, "effects") or "MemoryEffects" in trait.undefined for trait in declared):
         traits.discard(Trait.PURE)  # It also lists effects of its own, as in `MemoryEffects<[MemWrite]>`.
     return frozenset(traits)
 

@@ -20,7 +20,7 @@ from ir.module import Module
 from ir.rewriting.driver import Rewrite
 from ir.rewriting.verifier import verify
 from kernels.definitions.values import TracedValue
-from kernels.lowering.inputs import is_elided
+from kernels.lowering.inputs import is_elided, is_input_op
 from kernels.ops.collectives import replica_count
 from kernels.primitives.dtypes import Unsupported
 from kernels.primitives.tensor import Tensor
@@ -101,7 +101,7 @@ class StepSides:
             self.before = _with_constants([*stateful(), *replaced, *altered], matched)
             old_key, old_inputs = structure(self.before, numbers), _inputs(self.before)
         # A step can also change what the ops between its own read, and the ops whose attributes it sets.
-        kept = [op for op in self.before if op.is_live and (op in altered or not (is_pure(op) or _is_free(op)))]
+        kept = [op for op in self.before if op.is_live and (op in altered or not (is_pure(op) or is_input_op(op)))]
         self._after = _with_constants([*stateful(), *kept, *added], {*added, *matched}, news)
         self.pairs += [(value, value) for op in kept for value in op.results if not subgraph.is_control(value)]
         self.pairs = [(old, new) for old, new in self.pairs if not _is_inside(old, self.before)]
@@ -128,10 +128,10 @@ class StepSides:
 
     def subject(self) -> Subject:
         module, rule = self._rewrite.edit.module, self._rewrite.match.rule
-        known = {_role(value) for op in self.before if _is_free(op) for value in op.results}
+        known = {_role(value) for op in self.before if is_input_op(op) for value in op.results}
         for op in self._added:
             if (
-                _is_free(op)
+                is_input_op(op)
                 and not op.has_trait(Trait.VARIABLE_HANDLE)
                 and not known.issuperset(map(_role, op.results))
             ):
@@ -181,15 +181,10 @@ class _Fragment:
         return _role(value)
 
 
-def _is_free(op: Op) -> bool:
-    """Says whether an op's results are inputs of the check."""
-    return op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE) or is_elided(op)
-
-
 def _role(value: Value) -> Hashable:
     """Identifies an input across the two sides, by the name of its variable, node or resource if it has one."""
     op = value.producer
-    if op is None or not _is_free(op):
+    if op is None or not is_input_op(op):
         return value
     if is_elided(op):
         text = op.attributes["value"].text
