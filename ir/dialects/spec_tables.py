@@ -5,6 +5,7 @@ not at their defaults. An operand, result, region or successor that has only a n
 """
 
 import json
+from collections.abc import Mapping
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,7 @@ _MLIR_FILES = {
     "llvm": "LLVMIR/LLVMOps LLVMIR/LLVMIntrinsicOps",
     "math": "Math/IR/MathOps",
     "memref": "MemRef/IR/MemRefOps",
+    "ml_program": "MLProgram/IR/MLProgramOps",
     "scf": "SCF/IR/SCFOps",
     "shape": "Shape/IR/ShapeOps",
     "tensor": "Tensor/IR/TensorOps",
@@ -63,6 +65,13 @@ def find(name: str) -> OpSpec | None:
     given["traits"] = frozenset(map(Trait, given.get("traits", ())))
     given["type_rules"] = tuple(TypeRule(*rule) for rule in given.get("type_rules", ()))
     return OpSpec(name, record_name, **given)
+
+
+def atomic_kinds() -> Mapping[str, int]:
+    """Returns the cases of `AtomicRMWKind`, by which atomics and the reductions of `affine.parallel` combine values."""
+    spec = find("memref.atomic_rmw")
+    assert spec
+    return spec.attributes["kind"].cases
 
 
 def of_record(record_name: str, including_text: str) -> OpSpec | None:

@@ -209,12 +209,6 @@ _PLAIN_DIALECTS = {
 }
 _PLAIN_OPS = ("tf_device.return", "tfrt.return")
 
-IMPLICIT_TERMINATORS = {
-    "affine.for": "affine.yield",
-    "affine.if": "affine.yield",
-    "affine.parallel": "affine.yield",
-}
-
 
 @cache
 def find(name: str) -> AssemblyFormat | None:

@@ -10,7 +10,6 @@ from ir.core import Op, Value
 from ir.mlir import assembly_formats
 from ir.mlir.asm_parser import OpAsmParser
 from ir.mlir.names import NAME, USE
-from ir.mlir.parsers.common import ensure_terminators
 from ir.text.source import InputError
 from ir.text.terms import CLOSERS, STRING, SYMBOL, on_one_line, unquote
 
@@ -81,8 +80,6 @@ def parse(parser: OpAsmParser, op: Op, result_count: int) -> list[Type]:
             op.attributes |= {"sym_name": Attribute.of(unquote(symbol[1][1:]))}
         else:
             op.attributes = {"callee": Attribute(symbol[1]), **op.attributes}
-    if terminator := assembly_formats.IMPLICIT_TERMINATORS.get(op.name):
-        ensure_terminators(op, terminator)
     if format is None:
         return assembly_formats.guess_result_types(parser.expand_aliases(parts.signature), result_count)
     if comma := _DANGLING_COMMA.search(parts.head):

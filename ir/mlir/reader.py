@@ -50,6 +50,7 @@ class _ParsedLine(NamedTuple):
     operand_types: list[Type]
     order: list[int] | None  # Its operands are these of the line's values, if not all of them in turn.
     types: Sequence[Type]
+    merges_repeats: bool  # Its parser may make one operand of a value that the line names twice, as in `%a[%i, %i]`.
 
 
 _NO_VALUE = Value(Type("not defined yet"))
@@ -159,7 +160,8 @@ class MlirReader(OpAsmParser):
             text, location = line[1], ""
         fragments = _USE.split(text)
         key, uses = (result_count, *fragments[::2]), fragments[1::2]
-        if known := self._parsed_lines.get(key):
+        known = self._parsed_lines.get(key)
+        if known and not (known.merges_repeats and len(set(uses)) < len(uses)):
             find = self.scope.visible.get
             ordered = [uses[position] for position in known.order] if known.order else uses
             operands = [find(name) or find(name.removesuffix("#0")) or _NO_VALUE for name in ordered]
@@ -189,7 +191,7 @@ class MlirReader(OpAsmParser):
         else:
             return
         operand_types = [value.type for value in op.operands]
-        self._parsed_lines[key] = _ParsedLine(op.name, op.attributes, operand_types, order, types)
+        self._parsed_lines[key] = _ParsedLine(op.name, op.attributes, operand_types, order, types, op.name in PARSERS)
 
     def _parse(self, block: Block, start: int, result_count: int) -> tuple[Op, Sequence[Type]]:
         if quoted := self.match(_STRING):

@@ -104,6 +104,10 @@ ROWS = [
         "1 of -> !pdl.value": "n=1 : i64 -> !pdl.value",
     }),
     ("ml_program", "#t #v", "custom<TypedInitialValue>($t, $v)", {"(1 : i8) : i8": "t=i8 v=1 : i8", ": i8": "t=i8"}),
+    ("ml_program", "*v -> $r", "custom<TokenOrdering>($v, type($r))", {
+        "ordering(() -> !t)": "-> !t",
+        "ordering(%a, %b -> !t)": "%a %b -> !t",
+    }),
     ("util", "#v", "custom<SymbolVisibility>($v)", {"private": 'v="private"', "": ""}),
     ("flow", "#n #f", "custom<SymbolAlias>($n, $f)", {"@f": 'f=@f n="f"', '@f as("g")': 'f=@f n="g"'}),
     ("flow", "#e", "custom<DispatchEntryPoints>($e)", {"@x::@y": "e=[@x::@y]", "{@x, @y}": "e=[@x, @y]"}),

@@ -238,3 +238,16 @@ def _typed_initial_value(state: OpState, type: Element, value: Element) -> None:
         parser.expect(")")
     parser.expect(":")
     state.set_attribute(type, parse_type(parser).text)
+
+
+@directive("ml_program.TokenOrdering")
+def _token_ordering(state: OpState, consumed: Element, produced: Element) -> None:
+    """Parses `ordering(%a, %b -> type)`, in which `()` stands for no tokens."""
+    parser = state.parser
+    read(state, "ordering", "(")
+    if parser.take("("):
+        parser.expect(")")
+    else:
+        for _ in separated(parser):
+            state.operand(consumed)
+    read(state, "->", produced, ")")

@@ -18,8 +18,18 @@ def _types_of_elements(state: OpState) -> None:
             state.set_types("$elements", [Type.of(vector.element)] * state.result_count)
 
 
+def _types_of_operands(state: OpState) -> None:
+    state.set_types("$results", state.types_of("$operands"))
+
+
+def _flag_for_each_retained(state: OpState) -> None:
+    state.set_types("$updatedConditions", [Type.of("i1")] * len(state.types_of("$retained")))
+
+
 # Each is called once its op's format is read.
 RESULT_TYPES: dict[str, Callable[[OpState], None]] = {
+    "bufferization.dealloc": _flag_for_each_retained,
     "iree_codegen.inner_tiled": _types_of_outputs,
+    "memref.distinct_objects": _types_of_operands,
     "vector.to_elements": _types_of_elements,
 }

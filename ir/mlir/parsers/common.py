@@ -79,6 +79,26 @@ def ensure_terminators(op: Op, terminator: str, regions: Sequence[Region] = ()) 
             block.append(Op(terminator, start=block.last.end if block.last else op.start))
 
 
+def induction_variables(parser: OpAsmParser) -> list[Value]:
+    """Parses `(%i, ...)`."""
+    parser.expect("(")
+    return [Value(Type.of("index"), parser.argument_name()) for _ in parser.items(")")]
+
+
+def conditional_regions(parser: OpAsmParser, op: Op, terminator: str) -> list[Type]:
+    """Parses `-> types {...} else {...}` and any attributes, and returns the types. An absent `else` has no block."""
+    types = arrow_types(parser)
+    parser.region(op)
+    has_else = parser.take_word("else")
+    if has_else:
+        parser.region(op)
+    ensure_terminators(op, terminator)
+    op.attributes = {**op.attributes, **parser.dictionary()}
+    if not has_else:
+        op.add_region()
+    return types
+
+
 def region_with_block(parser: OpAsmParser, op: Op) -> None:
     """Parses a region that has one block even if it is empty."""
     region = parser.region(op)

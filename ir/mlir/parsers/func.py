@@ -28,7 +28,7 @@ def _module(parser: OpAsmParser, op: Op) -> list[Type]:
     return []
 
 
-@parses("func.func", "tfr.func", "tfg.func")
+@parses("func.func", "tfr.func", "tfg.func", "ml_program.func", "ml_program.subgraph")
 def _function(parser: OpAsmParser, op: Op) -> list[Type]:
     attributes = {}
     if visibility := parser.match(_VISIBILITY):

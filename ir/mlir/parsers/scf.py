@@ -11,7 +11,9 @@ from ir.mlir.parsers.common import (
     INTEGER,
     arrow_types,
     assignment_list,
+    conditional_regions,
     ensure_terminators,
+    induction_variables,
     operand_list,
     parses,
     region_with_block,
@@ -50,15 +52,7 @@ def _for(parser: OpAsmParser, op: Op) -> list[Type]:
 @parses("scf.if")
 def _if(parser: OpAsmParser, op: Op) -> list[Type]:
     op.set_operands([parser.operand()])
-    types = arrow_types(parser)
-    parser.region(op)
-    has_else = parser.take_word("else")
-    if has_else:
-        parser.region(op)
-    _finish(parser, op)
-    if not has_else:
-        op.add_region()
-    return types
+    return conditional_regions(parser, op, "scf.yield")
 
 
 @parses("scf.while")
@@ -102,11 +96,6 @@ def _index_switch(parser: OpAsmParser, op: Op) -> list[Type]:
     return types
 
 
-def _induction_variables(parser: OpAsmParser) -> list[Value]:
-    parser.expect("(")
-    return [Value(_INDEX, parser.argument_name()) for _ in parser.items(")")]
-
-
 def _bounds(parser: OpAsmParser, keyword: str) -> list[Value | str]:
     parser.expect(keyword)
     parser.expect("(")
@@ -115,12 +104,12 @@ def _bounds(parser: OpAsmParser, keyword: str) -> list[Value | str]:
 
 @parses("scf.forall")
 def _forall(parser: OpAsmParser, op: Op) -> list[Type]:
-    induction_variables = _induction_variables(parser)
+    variables = induction_variables(parser)
     if parser.at("in"):
         bounds: list[Sequence[Value | str]] = [
-            ["0"] * len(induction_variables),
+            ["0"] * len(variables),
             _bounds(parser, "in"),
-            ["1"] * len(induction_variables),
+            ["1"] * len(variables),
         ]
     else:
         bounds = [_bounds(parser, keyword) for keyword in ("=", "to", "step")]
@@ -132,7 +121,7 @@ def _forall(parser: OpAsmParser, op: Op) -> list[Type]:
         for name, listed in zip(("LowerBound", "UpperBound", "Step"), bounds, strict=True)
     }
     types = arrow_types(parser)
-    parser.region(op, induction_variables + typed_arguments(names, types))
+    parser.region(op, variables + typed_arguments(names, types))
     _finish(parser, op, "scf.forall.in_parallel")
     if (terminator := op.body.last) and not terminator.regions:
         terminator.add_region().add_block()
@@ -148,12 +137,12 @@ def _in_parallel(parser: OpAsmParser, op: Op) -> list[Type]:
 
 @parses("scf.parallel")
 def _parallel(parser: OpAsmParser, op: Op) -> list[Type]:
-    induction_variables = _induction_variables(parser)
+    variables = induction_variables(parser)
     groups = [[b for b in _bounds(parser, keyword) if isinstance(b, Value)] for keyword in ("=", "to", "step")]
     groups.append(operand_list(parser, "()") if parser.take_word("init") else [])
     op.set_operands(value for group in groups for value in group)
     op.attributes = segment_sizes(*map(len, groups))
     types = arrow_types(parser)
-    parser.region(op, induction_variables)
+    parser.region(op, variables)
     _finish(parser, op, "scf.reduce")
     return types
