@@ -70,9 +70,14 @@ def _passes(row: Case) -> list[str]:
 
 def _case(row: Case) -> Case:
     text = without_module(_tool([OPT], row.text))
+    return replace(row, text=text, results=results_of(text, row.inputs, _passes(row)))
+
+
+def results_of(text: str, inputs: list[np.ndarray], passes: list[str]) -> list[np.ndarray]:
+    """Lowers a program by some passes, and runs its `main`."""
     takes, gives = re.search(r"@main\((.*)\) -> (.*) \{", text).groups()
     argument_types, result_types = re.findall(r"tensor<\w+>", takes), re.findall(r"tensor<\w+>", gives)
-    lowered = _tool([OPT, *_passes(row)], text + _driver(row.inputs, argument_types, result_types))
+    lowered = _tool([OPT, *passes], text + _driver(inputs, argument_types, result_types))
     utilities = next(Path(shutil.which(RUNNER)).resolve().parents[1].glob("lib/libmlir_c_runner_utils.*"))
     printed = _tool([RUNNER, "-e", "driver", "--entry-point-result=void", f"--shared-libs={utilities}"], lowered)
     words = iter(map(int, printed.split()))
@@ -81,7 +86,7 @@ def _case(row: Case) -> Case:
         dtype, shape = DTYPES[syntax.element_of(tensor).replace("index", "i64")], syntax.shape_of(tensor)
         bits = np.array([next(words) for _ in np.ndindex(shape)], f"u{dtype.itemsize}")
         results.append(bits.view(dtype).reshape(shape))
-    return replace(row, text=text, results=results)
+    return results
 
 
 def _in_generic_form(case: Case) -> Case:
