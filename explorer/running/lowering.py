@@ -18,7 +18,8 @@ from kernels.lowering.stages import StageOrigin, StageRecorder
 from kernels.lowering.tracer import Tracer, unsupported_reason
 from kernels.ops.collectives import replica_count
 from kernels.primitives.dtypes import Array, ShapeError, Unsupported
-from kernels.primitives.graph import Graph
+from kernels.primitives.graph import Graph, nested_graphs
+from kernels.primitives.regions import rolling
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues
 from kernels.runtime.inputs import InputFeeder
@@ -32,8 +33,14 @@ class LoweredSubgraph:
     """
 
     def __init__(
-        self, module: Module, subgraph: Subgraph, given: Mapping[Value, Array] = {}, skip_unsupported: bool = False
+        self,
+        module: Module,
+        subgraph: Subgraph,
+        given: Mapping[Value, Array] = {},
+        skip_unsupported: bool = False,
+        unrolls: bool = False,
     ) -> None:
+        self._unrolls = unrolls
         self.module = module
         self.subgraph = subgraph
         self.given = {**saved_weights(module, subgraph), **given}
@@ -49,6 +56,12 @@ class LoweredSubgraph:
                 self._lower_supported()
             else:
                 self._lower_whole()
+
+    def unrolled(self) -> "LoweredSubgraph":
+        """Returns the same ops with a stage for each iteration of their loops, and only the branches that are taken."""
+        if self.graph and not any(nested_graphs(self.graph)):
+            return self
+        return LoweredSubgraph(self.module, self.subgraph, self.given, unrolls=True)
 
     def run_in_segments(self, execute: Execute) -> list[Array]:
         """Lowers the ops again, hands each segment to `execute` as its values are needed, and returns the outputs."""
@@ -88,7 +101,7 @@ class LoweredSubgraph:
         tracer = Tracer(
             self._functions, inputs, runner, recorder, replicas=self._replicas, arguments=self.subgraph.arguments
         )
-        with gc_paused(), recorder.recording_traps():
+        with gc_paused(), recorder.recording_traps(), rolling(not self._unrolls):
             tracer.run(self.subgraph.ops)
             outputs = [(value.name, tensor) for value in self.subgraph.outputs for tensor in tracer.tensors(value)]
         self.names = [name for name, _ in outputs]

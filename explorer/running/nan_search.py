@@ -34,7 +34,7 @@ def find_nan(lowered: LoweredSubgraph, inputs: Mapping[Value, Array], outputs: l
     module = lowered.module
     if not any(is_nan(output).any() for output in outputs):
         return NanFinding(None, [_note(module, None, "no output holds a NaN")], has_nan=False)
-    blamer = Blamer()
+    blamer, lowered = Blamer(), lowered.unrolled()
 
     def execute(graph: Graph, tensors: list[Tensor], origins: list[StageOrigin]) -> list[Array]:
         fed = {tensor: value for value, tensor in lowered.feeder.inputs.items()}

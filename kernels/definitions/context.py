@@ -4,6 +4,7 @@ It reaches the tracer only through the two protocols here, so that lowerings do 
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,6 +13,7 @@ from ir.core import Block, Op
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import TracedValue
 from kernels.primitives.dtypes import Array, DType, Shape, Unsupported
+from kernels.primitives.regions import Region
 from kernels.primitives.tensor import Tensor
 
 
@@ -57,6 +59,12 @@ class RegionTracer(Protocol):
 
     def unroll(self, loop: Op, iterate: Callable[[], bool]) -> None:
         """Calls `iterate`, which lowers one iteration of a loop, until it returns false."""
+
+    def may_roll(self, op: Op) -> bool:
+        """Says whether to try to lower a loop or a branch to a primitive."""
+
+    def attempt(self, op: Op, region: Region) -> AbstractContextManager[None]:
+        """Traces a `with` block into a region. A failure there becomes `CannotRoll`, as its op might never run."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,15 @@ class LoweringContext:
     def unroll(self, iterate: Callable[[], bool]) -> None:
         """Calls `iterate`, which lowers one iteration of this loop, until it returns false."""
         self.tracer.unroll(self.op, iterate)
+
+    @property
+    def may_roll(self) -> bool:
+        """Says whether to try to lower this loop or branch to a primitive."""
+        return self.tracer.may_roll(self.op)
+
+    def attempt(self, region: Region) -> AbstractContextManager[None]:
+        """Traces a `with` block into a region. A failure there becomes `CannotRoll`, as its op might never run."""
+        return self.tracer.attempt(self.op, region)
 
     def call(self, name: str, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         """Lowers a call of one of the module's functions. Its ops are timed one by one."""

@@ -9,6 +9,7 @@ from typing import Any
 from ir.builtin.types import Type, element_of
 from kernels.algebra.arrays import stack
 from kernels.primitives.dtypes import DType, Shape, Unsupported
+from kernels.primitives.regions import Cell, refuse_to_roll
 from kernels.primitives.tensor import Tensor
 
 # This is a Tensor, one of the classes below, a tuple of traced values, or None for a token or an absent operand.
@@ -20,13 +21,17 @@ class Variable:
 
     def __init__(self, make_initial: Callable[[Type], Tensor]) -> None:
         self._make_initial = make_initial
-        self.value: Tensor | None = None
+        self._cell: Cell | None = None
         self.writes = 0
 
+    @property
+    def value(self) -> Tensor | None:
+        return self._cell.read() if self._cell else None
+
     def read(self, hint: Type) -> Tensor:
-        if self.value is None:
-            self.value = self._make_initial(hint)
-        return self.value
+        if self._cell is None:
+            self._cell = Cell(self._make_initial(hint), is_global=True)
+        return self._cell.read()
 
     def read_like(self, shape: Shape, dtype: DType) -> Tensor:
         return self.read(Type.tensor(shape, element_of(dtype)))
@@ -34,11 +39,14 @@ class Variable:
     def clobber(self, make_next: Callable[[Type], Tensor]) -> None:
         """Makes it hold an input again, because code that we cannot see into may have changed it."""
         self._make_initial = make_next
-        self.value = None
+        self._cell = None
         self.writes = 0
 
     def write(self, value: Tensor) -> None:
-        self.value = value
+        if self._cell is None:
+            refuse_to_roll()  # A loop or a branch would need its value from before, which may never be an input.
+            self._cell = Cell(value)
+        self._cell.write(value)
         self.writes += 1
 
 

@@ -7,6 +7,7 @@ from ir.core import Op
 from kernels.lowering.stages import StageOrigin, StageRecorder
 from kernels.primitives.dtypes import Array, Unsupported
 from kernels.primitives.graph import Graph
+from kernels.primitives.regions import refuse_to_roll
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues, concretize
 
@@ -43,6 +44,7 @@ class SegmentRunner:
         graph = builder.finish([], outputs)
         inputs = [tensor for tensor in builder.tensors if tensor.is_input]
         graph.inputs = builder.add(inputs)
+        self._recorder.number_regions(graph, origins)
         arrays = dict(zip(outputs, self._execute(graph, inputs, origins), strict=True))
         for tensor, array in arrays.items():
             tensor.settle(array)
@@ -59,6 +61,7 @@ class SegmentRunner:
             raise Unsupported(failure)
 
     def random_seed(self, op: Op) -> int:
+        refuse_to_roll()
         self._seed_counts[op.preorder] += 1
         return op.preorder << 20 | self._seed_counts[op.preorder]
 

@@ -1,7 +1,8 @@
 """The tracer walks ops, blocks and calls in the order that they run, and applies each op's lowering to tensors."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import kernels.ops  # noqa: F401  (fills the table of lowerings)
@@ -13,6 +14,7 @@ from ir.builtin.types import Type
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 from kernels.definitions.context import Host, LoweringContext
+from kernels.definitions.memory import Buffer, MemRef
 from kernels.definitions.registry import lowering_of
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import Dead, TracedValue, Variable, as_tensors
@@ -25,6 +27,7 @@ from kernels.lowering.quantization import apply_dequantized
 from kernels.lowering.replicas import copy_count, map_replicas
 from kernels.lowering.scope import Scope
 from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.primitives.regions import CannotRoll, Region, is_rolling, rolling
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import listening
 from kernels.reference.concretize import concretizing
@@ -62,6 +65,7 @@ class Tracer:
         self._checks_meanings = checks_meanings
         self._call_limits = limits.CallLimits(functions)
         self._schedules: dict[Block, list[Op]] = {}
+        self._failed_to_roll: set[Op] = set()
 
     def lookup(self, value: Value) -> TracedValue:
         """Returns the traced value of an SSA value. One that no lowered op has made is an input."""
@@ -119,7 +123,7 @@ class Tracer:
 
     def inline(self, entry: Block, arguments: Sequence[Tensor]) -> list[Tensor]:
         """Lowers a region as a part of the op that holds it, so that its ops are not timed on their own."""
-        with listening(None):  # The body of a reduction may hold only arithmetic, and so no traps.
+        with listening(None), rolling(False):  # The body of a reduction may hold only arithmetic, and so no traps.
             return [tensor for result in self.expand(entry, arguments) for tensor in as_tensors(result)]
 
     def expand(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
@@ -156,6 +160,20 @@ class Tracer:
             self.host.end_iteration()
         raise Unsupported(limits.TOO_MANY_ITERATIONS)
 
+    def may_roll(self, op: Op) -> bool:
+        """Says whether to try to lower a loop or a branch to a primitive."""
+        return is_rolling() and self.replicas.count == 1 and op not in self._failed_to_roll
+
+    @contextmanager
+    def attempt(self, op: Op, region: Region) -> Iterator[None]:
+        """Traces a `with` block into a region. A failure there becomes `CannotRoll`, as its op might never run."""
+        try:
+            with region:
+                yield
+        except (LoweringError, *OP_FAILURES):
+            self._failed_to_roll.add(op)
+            raise CannotRoll(region) from None
+
     def lower(self, op: Op) -> None:
         """Lowers one op whose operands are known, and binds its results in the scope."""
         if self._inputs.supplies(op):
@@ -170,17 +188,16 @@ class Tracer:
             scope.values.update(dict.fromkeys(defined, Dead()))
             return
         count_before = self.op_count
-        variables = [
-            (value, operand, operand.writes)
-            for value, operand in zip(used, operands, strict=True)
-            if isinstance(operand, Variable)
+        states = [
+            (value, state, state.writes) for value, state in zip(used, map(_state, operands), strict=True) if state
         ]
         self._bind(op, defined, self._listener.around_op(op, operands, scope, self._dispatch))
         if not scope.is_inlined:
             written = [
-                (origin(handle), variable.value)
-                for handle, variable, writes_before in variables
-                if variable.value and variable.writes > writes_before
+                (origin(handle), contents)
+                for handle, state, writes_before in states
+                if state.writes > writes_before
+                and (contents := state.contents if isinstance(state, Buffer) else state.value)
             ]
             self._listener.after_op(op, scope, written, is_leaf=self.op_count == count_before)
 
@@ -242,6 +259,13 @@ def unsupported_reason(op: Op) -> str:
     if lowering_of(op) is None:
         return "we have no definition of it"
     return "its custom syntax is not one that we know" if op.is_opaque else ""
+
+
+def _state(operand: TracedValue) -> Variable | Buffer | None:
+    """Returns what an op can write through an operand."""
+    if isinstance(operand, MemRef):
+        return operand.buffer
+    return operand if isinstance(operand, Variable) else None
 
 
 def _misfit(op: Op, what: str) -> Exception:

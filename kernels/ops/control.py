@@ -1,4 +1,4 @@
-"""Lowers branches and loops. The host decides each one, and only the ops of the path taken are lowered."""
+"""Lowers branches and loops that have regions or callees, and the dataflow ops of TF1's."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,162 +8,97 @@ import numpy as np
 from kernels.algebra.arrays import convert, stack, unstack, where
 from kernels.algebra.bits import to_bits
 from kernels.definitions.context import LoweringContext
+from kernels.definitions.control_flow import branch, range_loop, while_loop
 from kernels.definitions.registry import lowers
-from kernels.definitions.values import Dead, Replicated, TracedValue, on_replica
-from kernels.primitives.builders import constant, runtime_scalar
-from kernels.primitives.dtypes import BOOL, I32, I64, Unsupported, is_integer
+from kernels.definitions.unrolling import branch_per_replica, reconverge, uniform_branch
+from kernels.definitions.values import Dead, Replicated, TracedValue
+from kernels.primitives.builders import constant
+from kernels.primitives.dtypes import I32, I64
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
-from kernels.reference.concretize import concretize
-
-Body = Callable[[Sequence[TracedValue]], list[TracedValue]]  # This lowers a region or a callee on its arguments.
-
-
-def _branch_per_replica(context: LoweringContext, selector: Tensor | Replicated, count: int) -> list[int]:
-    """Returns the branch that each replica takes, or just one branch if the selector is not replicated."""
-    copies = selector.copies if isinstance(selector, Replicated) else [selector]
-    return [context.select_branch(_as_selector(copy), count) for copy in copies]
-
-
-def _as_selector(x: Tensor) -> Tensor:
-    """Returns the scalar that selects a branch. A tensor that is no scalar counts by its size, as in TensorFlow."""
-    is_scalar = x.rank == 0 or (x.size == 1 and x.dtype == BOOL)
-    return x if is_scalar else constant(x.size)
-
-
-def _uniform_branch(context: LoweringContext, selector: Tensor | Replicated, count: int) -> int:
-    """Returns the branch that is taken, which must be the same on all replicas."""
-    branches = set(_branch_per_replica(context, selector, count))
-    if len(branches) > 1:
-        raise Unsupported("the replicas take different paths")
-    return branches.pop()
 
 
 def _is_true(context: LoweringContext, condition: Tensor | Replicated) -> bool:
-    return _uniform_branch(context, condition, 2) == 1
+    return uniform_branch(context, condition, 2) == 1
 
 
-def _matching_case(context: LoweringContext, flag: Tensor, cases: Sequence[int]) -> int:
+def _matching_case(flag: Tensor, cases: Sequence[int]) -> Tensor:
     """Returns the branch that a switch takes. The default is branch 0, and the cases follow it."""
-    branch = constant(0, I32)
-    for number, case in enumerate(cases, 1):
-        branch = where(flag.equals(case), constant(number, I32), branch)
-    return _uniform_branch(context, branch, len(cases) + 1)
+    number = constant(0, I32)
+    for position, case in enumerate(cases, 1):
+        number = where(flag.equals(case), constant(position, I32), number)
+    return number
 
 
-def _reconverge(branches: list[int], results: dict[int, Sequence[TracedValue]]) -> list[TracedValue]:
-    """Gives each replica its own copy of the results of the branch that it takes."""
-    if len(set(branches)) == 1:
-        return list(results[branches[0]])
-    rows = [[on_replica(result, replica) for result in results[branch]] for replica, branch in enumerate(branches)]
-    return [Replicated(copies) for copies in zip(*rows, strict=True)]
+def _regions(context: LoweringContext) -> list[Callable[[], list[TracedValue]]]:
+    """Returns a function that lowers each of the op's regions. An empty one gives nothing."""
+    return [partial(context.region, k) if region.blocks else list for k, region in enumerate(context.op.regions)]
 
 
-def _with_host_counters(carried: Sequence[TracedValue]) -> list[TracedValue]:
-    """Moves a loop's counters to the host, which must know them anyway. Every iteration then has the same kernels."""
-    return [runtime_scalar(concretize(value), value.dtype) if _is_counter(value) else value for value in carried]
-
-
-def _is_counter(value: TracedValue) -> bool:
-    return isinstance(value, Tensor) and value.is_fixed and not value.shape and is_integer(value.dtype)
-
-
-def _while_loop(
-    context: LoweringContext,
-    initial: Sequence[TracedValue],
-    condition: Body,
-    body: Body,
-    *,
-    always_forwards: bool = False,
-    may_diverge: bool = False,
+def _branch_on_each_replica(
+    context: LoweringContext, selector: Tensor | Replicated, arms: list[Callable[[], list[TracedValue]]]
 ) -> list[TracedValue]:
-    """Unrolls a loop, and returns the last of its loop-carried values.
-
-    `condition` returns a predicate and then the body's arguments. Unless it `always_forwards`, it may leave those out
-    to pass on its own. If the replicas `may_diverge`, those that are done keep their values while the others go on.
-    """
-    carried = _with_host_counters(initial)
-
-    def iterate() -> bool:
-        nonlocal carried
-        predicate, *forwarded = condition(carried)
-        if forwarded or always_forwards:
-            carried = forwarded
-        if may_diverge:
-            branches = _branch_per_replica(context, predicate, 2)
-        else:
-            branches = [_uniform_branch(context, predicate, 2)]
-        if not any(branches):
-            return False
-        carried = _with_host_counters(_reconverge(branches, {0: carried, 1: body(carried)}))
-        return True
-
-    context.unroll(iterate)
-    return carried
-
-
-def _run_branches(context: LoweringContext, regions: list[int]) -> list[TracedValue]:
-    """Runs each region that some replica takes on all of them, which is sound as no region writes a variable."""
-    return _reconverge(regions, {region: context.region(region) for region in dict.fromkeys(regions)})
+    """Runs each arm that some replica takes on all of them, which is sound as no arm writes a variable."""
+    if not isinstance(selector, Replicated):
+        return branch(context, selector, arms)
+    taken = branch_per_replica(context, selector, len(arms))
+    return reconverge(taken, {number: arms[number]() for number in dict.fromkeys(taken)})
 
 
 @lowers("hlo.if", raw=True)
 def hlo_if(condition: Tensor, *, context: LoweringContext) -> list[TracedValue]:
     """Runs the first region where the condition is true, and the second where it is false."""
-    branches = _branch_per_replica(context, condition, len(context.op.regions))
-    return _run_branches(context, [1 - branch for branch in branches])
+    return _branch_on_each_replica(context, condition, _regions(context)[::-1])
 
 
 @lowers("hlo.case", raw=True)
 def hlo_case(index: Tensor, *, context: LoweringContext) -> list[TracedValue]:
-    return _run_branches(context, _branch_per_replica(context, index, len(context.op.regions)))
+    return _branch_on_each_replica(context, index, _regions(context))
 
 
 @lowers("tf.IfRegion tfl.if scf.if", raw=True)
 def if_regions(condition: Tensor, *, context: LoweringContext) -> list[TracedValue]:
-    taken = 0 if _is_true(context, condition) else 1
-    regions = context.op.regions
-    is_present = taken < len(regions) and regions[taken].blocks
-    return context.region(taken) if is_present else []
+    on_true, on_false, *_ = [*_regions(context), list]
+    return branch(context, condition, [on_false, on_true])
 
 
 @lowers("tf.CaseRegion", raw=True)
 def case_regions(index: Tensor, *, context: LoweringContext) -> list[TracedValue]:
-    return context.region(_uniform_branch(context, index, len(context.op.regions)))
+    return branch(context, index, _regions(context))
 
 
 @lowers("hlo.while", raw=True)
 def hlo_while(*initial: TracedValue, context: LoweringContext) -> list[TracedValue]:
-    return _while_loop(context, initial, partial(context.region, 0), partial(context.region, 1), may_diverge=True)
+    return while_loop(context, initial, partial(context.region, 0), partial(context.region, 1), may_diverge=True)
 
 
 @lowers("scf.while", raw=True)
 def scf_while(*initial: TracedValue, context: LoweringContext) -> list[TracedValue]:
-    return _while_loop(context, initial, partial(context.region, 0), partial(context.region, 1), always_forwards=True)
+    return while_loop(context, initial, partial(context.region, 0), partial(context.region, 1), always_forwards=True)
 
 
 @lowers("tf.WhileRegion tfl.while", raw=True)
 def while_regions(*initial: TracedValue, context: LoweringContext) -> list[TracedValue]:
-    return _while_loop(context, initial, partial(context.region, 0), partial(context.region, 1))
+    return while_loop(context, initial, partial(context.region, 0), partial(context.region, 1))
 
 
 @lowers("tf.If tf.StatelessIf", raw=True)
 def if_functions(
     condition: Tensor, *arguments: TracedValue, context: LoweringContext, then_branch: str, else_branch: str
 ) -> list[TracedValue]:
-    return context.call(then_branch if _is_true(context, condition) else else_branch, arguments)
+    return branch(context, condition, [partial(context.call, name, arguments) for name in (else_branch, then_branch)])
 
 
 @lowers("tf.Case tf.StatelessCase", raw=True)
 def case_functions(
     index: Tensor, *arguments: TracedValue, context: LoweringContext, branches: Sequence[str]
 ) -> list[TracedValue]:
-    return context.call(branches[_uniform_branch(context, index, len(branches))], arguments)
+    return branch(context, index, [partial(context.call, name, arguments) for name in branches])
 
 
 @lowers("tf.While tf.StatelessWhile tf.XlaWhile", raw=True)
 def while_functions(*initial: TracedValue, context: LoweringContext, cond: str, body: str) -> list[TracedValue]:
-    return _while_loop(context, initial, partial(context.call, cond), partial(context.call, body))
+    return while_loop(context, initial, partial(context.call, cond), partial(context.call, body))
 
 
 @lowers("scf.for", forwards=True)
@@ -181,19 +116,15 @@ def for_region(
     start, stop, step = (convert(to_bits(x) if unsignedCmp else x, wide) for x in (start, stop, step))
     trap_where(lambda: step <= 0, "the step of scf.for is not positive")
 
-    def condition(carried: Sequence[TracedValue]) -> list[TracedValue]:
-        return [carried[0] < stop]
+    def body(induction: Tensor, carried: list[TracedValue]) -> list[TracedValue]:
+        return context.region(0, [convert(induction, dtype), *carried])
 
-    def body(carried: Sequence[TracedValue]) -> list[TracedValue]:
-        induction, *arguments = carried
-        return [induction + step, *context.region(0, [convert(induction, dtype), *arguments])]
-
-    return _while_loop(context, [start, *initial], condition, body)[1:]
+    return range_loop(context, start, stop, step, initial, body)
 
 
 @lowers("scf.index_switch", raw=True)
 def switch_regions(flag: Tensor, *, context: LoweringContext, cases: Sequence[int]) -> list[TracedValue]:
-    return context.region(_matching_case(context, flag, cases))
+    return branch(context, _matching_case(flag, cases), _regions(context))
 
 
 @lowers("cf.br", raw=True)
@@ -219,7 +150,7 @@ def switch_branch(
     case_operand_segments: Sequence[int],
     case_values: Sequence[int] = (),
 ) -> list[TracedValue]:
-    taken = _matching_case(context, flag, case_values)
+    taken = uniform_branch(context, _matching_case(flag, case_values), len(case_values) + 1)
     counts = [operandSegmentSizes[1], *case_operand_segments]
     first = sum(counts[:taken])
     return [taken, *arguments[first : first + counts[taken]]]
@@ -267,7 +198,7 @@ def merge(*operands: TracedValue) -> list[TracedValue]:
 
 @lowers("tf._SwitchN tf_executor._SwitchN")
 def switch_n(value: TracedValue, index: Tensor, *, context: LoweringContext, num_outs: int) -> list[TracedValue]:
-    taken = _uniform_branch(context, index, num_outs)
+    taken = uniform_branch(context, index, num_outs)
     return [value if k == taken else Dead() for k in range(num_outs)]
 
 

@@ -1,28 +1,11 @@
 """Flattens tensors into a list of nodes, which is what the back ends run and what is sent to the worker."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
-from kernels.primitives.nodes import Node
+from kernels.primitives.nodes import PLACEHOLDER, Node, regions_of
+from kernels.primitives.nodes import Graph as Graph
+from kernels.primitives.nodes import Stage as Stage
 from kernels.primitives.tensor import Tensor
-
-
-class Stage(NamedTuple):
-    """A Stage holds the positions of the nodes that one op of the IR lowered to, and those of its results."""
-
-    nodes: range
-    results: tuple[int, ...]
-
-
-@dataclass
-class Graph:
-    """A Graph lists its nodes in topological order. Its other fields name nodes by their positions."""
-
-    nodes: list[Node] = field(default_factory=list)
-    inputs: list[int] = field(default_factory=list)
-    outputs: list[int] = field(default_factory=list)
-    stages: list[Stage] = field(default_factory=list)
 
 
 class GraphBuilder:
@@ -40,6 +23,10 @@ class GraphBuilder:
             tensor = pending[-1]
             if tensor in positions:
                 pending.pop()
+            elif self.is_captured(tensor):
+                positions[pending.pop()] = len(nodes)
+                self.tensors.append(tensor)
+                nodes.append(Node(PLACEHOLDER, (), tensor.shape, tensor.dtype))
             elif unseen := [operand for operand in tensor.operands if operand not in positions]:
                 pending += unseen[::-1]
             else:
@@ -49,8 +36,12 @@ class GraphBuilder:
                 nodes.append(Node(tensor.primitive, operands, tensor.shape, tensor.dtype))
         return [positions[tensor] for tensor in tensors]
 
+    def is_captured(self, tensor: Tensor) -> bool:
+        """Says whether a graph around this one computes the tensor, so that here it is an input."""
+        return False
+
     def holds(self, tensors: Iterable[Tensor]) -> bool:
-        return all(tensor in self._positions or tensor.is_input for tensor in tensors)
+        return all(tensor in self._positions or tensor.is_input or self.is_captured(tensor) for tensor in tensors)
 
     def finish(self, inputs: Iterable[Tensor], outputs: Iterable[Tensor]) -> Graph:
         """Returns the graph, with a last stage for any output that no stage computes yet."""
@@ -63,10 +54,21 @@ class GraphBuilder:
     def add_stage(self, results: Iterable[Tensor]) -> None:
         start = len(self.graph.nodes)
         positions = self.add(results)
-        self.graph.stages.append(Stage(range(start, len(self.graph.nodes)), tuple(positions)))
+        self.graph.stages.append(Stage(range(start, len(self.graph.nodes)), tuple(positions), self._next_number()))
+
+    def _next_number(self) -> int | None:
+        return len(self.graph.stages)
 
 
 def flatten(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Graph:
     builder = GraphBuilder()
     builder.add(inputs)
     return builder.finish(inputs, outputs)
+
+
+def nested_graphs(graph: Graph) -> Iterator[Graph]:
+    """Yields the bodies and branches in a graph at any depth, each before those that it holds."""
+    for node in graph.nodes:
+        for region in regions_of(node.primitive):
+            yield region
+            yield from nested_graphs(region)

@@ -7,7 +7,7 @@ To add a primitive, declare it here, list it in `Primitive`, and give it a funct
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
 from kernels.primitives.dtypes import Array, DType, Shape
@@ -164,6 +164,39 @@ class Poison(PrimitiveBase):
     reason: str
 
 
+@dataclass(frozen=True, eq=False)
+class Loop(PrimitiveBase):
+    """A Loop runs its body up to `count` times, for as long as `go` is true. Only a run builds one.
+
+    Its operands are `count`, `go`, the first carried values and the captured ones. The body takes the iteration's
+    number, the carried values and the captured ones, and gives the next `go` and the next carried values.
+    """
+
+    body: Graph
+    # The program says that the iterations may run in any order, as no two touch one element that either writes.
+    is_declared_parallel: bool = False
+    # They can run at once: `go` stays true, and each carried value is changed only by `Put`s, in place.
+    is_parallel: bool = False
+
+    @property
+    def carried_count(self) -> int:
+        return len(self.body.outputs) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Case(PrimitiveBase):
+    """A Case runs the branch whose number is its first operand, on its other operands. Only a run builds one."""
+
+    branches: tuple[Graph, ...]
+
+
+@dataclass(frozen=True)
+class Result(PrimitiveBase):
+    """A Result is one of the values that a Loop or a Case gives. Those two nodes have no elements themselves."""
+
+    number: int
+
+
 Primitive = (
     Placeholder
     | Constant
@@ -181,6 +214,9 @@ Primitive = (
     | AsIndex
     | Materialize
     | Poison
+    | Loop
+    | Case
+    | Result
 )
 
 # The commonest primitives are shared objects, which are quicker to compare and are pickled only once.
@@ -203,6 +239,33 @@ class Node(NamedTuple):
     def function(self) -> str:
         """Returns the name of a Map's scalar function, and "" for any other primitive."""
         return self.primitive.function if isinstance(self.primitive, Map) else ""
+
+
+class Stage(NamedTuple):
+    """A Stage holds the positions of the nodes that one op of the IR lowered to, and those of its results."""
+
+    nodes: range
+    results: tuple[int, ...]
+    # Times and previews go by this. The outermost graph's stages have their positions, and those in bodies follow.
+    # A stage of a body that has no number counts as a part of the stage around it.
+    number: int | None = None
+
+
+@dataclass(eq=False)
+class Graph:
+    """A Graph lists its nodes in topological order. Its other fields name nodes by their positions."""
+
+    nodes: list[Node] = field(default_factory=list)
+    inputs: list[int] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)
+    stages: list[Stage] = field(default_factory=list)
+
+
+def regions_of(primitive: Primitive) -> tuple[Graph, ...]:
+    """Returns the body of a Loop, or the branches of a Case."""
+    if isinstance(primitive, Loop):
+        return (primitive.body,)
+    return primitive.branches if isinstance(primitive, Case) else ()
 
 
 class Body(NamedTuple):

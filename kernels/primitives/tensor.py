@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 
@@ -25,6 +26,7 @@ from kernels.primitives.scalars import SCALAR_FUNCTIONS, kind_of
 # `apply` expands these scalar functions of complex operands into real ones. The module `complex` fills the table.
 COMPLEX_EXPANSIONS: dict[str, Callable[..., Tensor]] = {}
 _MAPS = {function: Map(function) for function in SCALAR_FUNCTIONS}
+next_serial = itertools.count().__next__
 
 
 class Tensor:
@@ -33,13 +35,14 @@ class Tensor:
     Arithmetic broadcasts as in NumPy, and a Python number takes the type of the tensor beside it.
     """
 
-    __slots__ = ("dtype", "is_fixed", "operands", "primitive", "shape", "value")
+    __slots__ = ("dtype", "is_fixed", "operands", "primitive", "serial", "shape", "value")
 
     def __init__(self, primitive: Primitive, operands: tuple[Tensor, ...], shape: Shape, dtype: DType) -> None:
         self.primitive = primitive
         self.operands = operands
         self.shape = shape
         self.dtype = dtype
+        self.serial = next_serial()  # This tells what was made inside a loop's body from what was made before it.
         # A tensor is fixed if it follows from constants alone.
         self.is_fixed: bool = not isinstance(primitive, Placeholder) and all(x.is_fixed for x in operands)
         self.value: Array | None = None  # It is set once the host has the elements.

@@ -1,12 +1,13 @@
 """Lets a definition say where its op is undefined. A condition is built only if someone listens for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
+from kernels.primitives.dtypes import DType
 from kernels.primitives.nodes import Poison
-from kernels.primitives.tensor import Tensor, broadcast_to
+from kernels.primitives.tensor import Tensor, broadcast_to, constant
 
 
 class Trap(NamedTuple):
@@ -47,7 +48,15 @@ def poison_where(condition: Callable[[], Tensor], x: Tensor, reason: str) -> Ten
     return Tensor(Poison(reason), (x, broadcast_to(condition(), x.shape)), x.shape, x.dtype)
 
 
-def trap_where(condition: Callable[[], Tensor], reason: str) -> None:
-    """Notes a failure that does harm even if nothing uses the op's result. The reason is a clause of its own."""
+def uninitialized(shape: Sequence[int], dtype: DType, reason: str) -> Tensor:
+    """Makes elements that have no value yet. The reason reads as for poison: "tensor.empty gives no values"."""
+    return poison_where(lambda: constant(True), broadcast_to(constant(0, dtype), shape), reason)
+
+
+def trap_where(condition: Callable[[], Tensor], reason: str, detail: Callable[[], Tensor] | None = None) -> None:
+    """Notes a failure that does harm even if nothing uses the op's result. The reason is a clause of its own.
+
+    `detail` builds the index or other integer at fault, for each element of the condition.
+    """
     if listener := _listener.get():
         listener(condition, reason)

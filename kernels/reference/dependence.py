@@ -9,8 +9,10 @@ from kernels.primitives.dtypes import Array
 from kernels.primitives.nodes import (
     Arange,
     AsIndex,
+    Case,
     Concatenate,
     Constant,
+    Loop,
     Map,
     Materialize,
     Matmul,
@@ -22,6 +24,7 @@ from kernels.primitives.nodes import (
     Reduce,
     Reshape,
     Restride,
+    Result,
     RuntimeScalar,
     Take,
 )
@@ -57,5 +60,7 @@ def propagate(node: Node, operands: list[Array], marks: list[Array], join: np.uf
             return join(join.reduce(marks[0], 2)[:, :, None], join.reduce(marks[1], 1)[:, None, :])
         case Placeholder() | Constant() | RuntimeScalar() | Arange():
             return np.full(node.shape, unmarked)
+        case Loop() | Case() | Result():
+            raise TypeError("marks follow only loops that are unrolled")
         case _:
             assert_never(primitive)

@@ -13,8 +13,10 @@ from kernels.primitives.nodes import (
     Arange,
     AsIndex,
     Body,
+    Case,
     Concatenate,
     Constant,
+    Loop,
     Map,
     Materialize,
     Matmul,
@@ -27,6 +29,7 @@ from kernels.primitives.nodes import (
     Reduce,
     Reshape,
     Restride,
+    Result,
     RuntimeScalar,
     Take,
 )
@@ -67,6 +70,12 @@ def compute(node: Node, operands: list[Array]) -> Array:
             case Matmul():
                 a, b = (np.ascontiguousarray(x, scalars.working_type(node.dtype)) for x in operands)
                 return np.matmul(a, b).astype(node.dtype, copy=False)
+            case Loop():
+                return _packed(_loop(primitive, operands))
+            case Case():
+                return _packed(_outputs(primitive.branches[int(operands[0])], operands[1:]))
+            case Result():
+                return np.asarray(operands[0][primitive.number])
             case Placeholder():
                 raise ValueError("an input has no value to compute")
             case _:
@@ -80,6 +89,26 @@ def evaluate(graph: Graph | Body, inputs: Sequence[Array]) -> list[Array]:
     for position, node in enumerate(graph.nodes):
         values.append(given[position] if position in given else compute(node, [values[k] for k in node.operands]))
     return values
+
+
+def _outputs(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
+    values = evaluate(graph, inputs)
+    return [values[k] for k in graph.outputs]
+
+
+def _loop(loop: Loop, operands: list[Array]) -> list[Array]:
+    count, go, *rest = operands
+    carried, captured = rest[: loop.carried_count], rest[loop.carried_count :]
+    for number in range(int(count)):
+        if not go:
+            break
+        go, *carried = _outputs(loop.body, [np.asarray(number, np.int64), *carried, *captured])
+    return carried
+
+
+def _packed(results: list[Array]) -> Array:
+    """Returns the value of a Loop or a Case, which is an array of its results."""
+    return np.fromiter(results, object, len(results))
 
 
 class ReferenceProgram:

@@ -1,7 +1,7 @@
 """Declares what any back end gives for loading a graph and for running it, and counts the work that nodes take."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from kernels.primitives.dtypes import Array, is_float
@@ -27,6 +27,7 @@ class Execution(NamedTuple):
     previews: dict[int, list[Preview]]  # If they were asked for, each stage has one for each result.
     values: dict[int, list[Array]]  # The stages that were to be kept have their results here.
     transfer_seconds: float = 0.0  # Bringing the outputs back took this long.
+    repeats: Mapping[int, int] = {}  # Each stage in a loop or a branch ran so many times, which its duration sums.
 
 
 class Executable(Protocol):

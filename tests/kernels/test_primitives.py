@@ -12,6 +12,7 @@ from kernels.primitives import builders, nodes, undefined
 from kernels.primitives.builders import Padding, constant, placeholder
 from kernels.primitives.dtypes import I64
 from kernels.primitives.graph import flatten
+from kernels.primitives.regions import Region, make_case, make_loop
 from kernels.primitives.tensor import Tensor
 from kernels.reference import interpreter
 from kernels.reference.dependence import propagate
@@ -25,6 +26,21 @@ def run(device, build, *arrays):
 def poisoned(x):
     with undefined.collecting([]):
         return undefined.poison_where(lambda: x > 100, x, "it is large")
+
+
+def doubled_thrice(x):
+    with Region(is_loop=True) as body:
+        carried = body.parameter_like(x)
+        doubled = carried + carried
+    return make_loop(body, constant(3), (constant(True), constant(True)), [(x, carried, doubled)])[0]
+
+
+def negated_or_squared(x):
+    branches = []
+    for function in (Tensor.__neg__, lambda x: x * x):
+        with Region(is_loop=False) as region:
+            branches.append((region, [function(x)]))
+    return make_case(builders.restride(x, [], []), branches)[0]
 
 
 X = np.arange(1, 7, dtype=np.int64).reshape(1, 2, 3)
@@ -54,7 +70,15 @@ EXAMPLES = {
     nodes.Materialize: (lambda x: builders.materialize(-x), -X),
     nodes.Poison: (poisoned, X),
 }
-each_primitive = pytest.mark.parametrize("primitive", get_args(nodes.Primitive), ids=lambda each: each.__name__)
+CONTROL = {nodes.Loop, nodes.Case, nodes.Result}
+each_primitive = pytest.mark.parametrize(
+    "primitive", [each for each in get_args(nodes.Primitive) if each not in CONTROL], ids=lambda each: each.__name__
+)
+
+
+def test_a_loop_and_a_case_run(each_device):
+    outputs = run(each_device, lambda x: [doubled_thrice(x), negated_or_squared(x), negated_or_squared(x - 1)], X)
+    np.testing.assert_array_equal(outputs, [8 * X, X * X, 1 - X])
 
 
 def test_every_primitive_is_in_the_union_that_mypy_checks_matches_against():

@@ -11,8 +11,10 @@ from kernels.primitives.dtypes import I64
 from kernels.primitives.nodes import (
     Arange,
     AsIndex,
+    Case,
     Concatenate,
     Constant,
+    Loop,
     Map,
     Materialize,
     Matmul,
@@ -25,6 +27,7 @@ from kernels.primitives.nodes import (
     Reduce,
     Reshape,
     Restride,
+    Result,
     RuntimeScalar,
     Take,
 )
@@ -112,6 +115,8 @@ def _with_rows(node: Node, operands: list[Tensor], originals: list[Node], rows: 
             return reshape(Tensor(primitive, (a, b), (a.shape[0], *node.shape[1:]), node.dtype), shape)
         case Put() | Constant() | RuntimeScalar() | Arange():  # A scatter has no rule, and the others are always fixed.
             return None
+        case Loop() | Case() | Result():
+            raise TypeError("a check unrolls its loops")
         case _:
             assert_never(primitive)
     return Tensor(primitive, tuple(operands), shape, node.dtype)

@@ -15,8 +15,10 @@ from kernels.primitives.nodes import (
     Arange,
     AsIndex,
     Body,
+    Case,
     Concatenate,
     Constant,
+    Loop,
     Map,
     Materialize,
     Matmul,
@@ -28,6 +30,7 @@ from kernels.primitives.nodes import (
     Reduce,
     Reshape,
     Restride,
+    Result,
     RuntimeScalar,
     Take,
 )
@@ -165,6 +168,9 @@ class KernelWriter:
                 | Put()
                 | Reduce()
                 | Poison()
+                | Loop()
+                | Case()
+                | Result()
             ):
                 # A view is looked through, a step number has a buffer, an anchor is held, and no run has poison.
                 raise TypeError(f"a kernel has no expression for {type(primitive).__name__}")

@@ -15,7 +15,7 @@ from kernels.opencl.codegen.target import KernelCode, Target
 from kernels.opencl.scheduling.fusion import buffered, fold_transposes_into_matmuls
 from kernels.opencl.scheduling.split_k import split_k
 from kernels.primitives.graph import Graph, Stage
-from kernels.primitives.nodes import Combining, Materialize, Matmul, Put
+from kernels.primitives.nodes import Combining, Materialize, Matmul, Put, regions_of
 
 _MOST_ELEMENTS = 2**31 - 1024  # Kernels index with `int`.
 
@@ -128,7 +128,7 @@ class Schedule:
 
 def _suits_device(graph: Graph, stage: Stage, types: Container[str], most_buffers: int) -> bool:
     nodes = [graph.nodes[k] for k in stage.nodes]
-    if any(len(node.operands) >= most_buffers for node in nodes):
+    if any(len(node.operands) >= most_buffers or regions_of(node.primitive) for node in nodes):
         return False
     touched = [*nodes, *(graph.nodes[k] for node in nodes for k in node.operands)]
     touched += [inner for node in nodes if isinstance(node.primitive, Combining) for inner in node.primitive.body.nodes]

@@ -156,7 +156,7 @@ class DeviceProgram:
             values[position] = interpreter.compute(nodes[position], [values[k] for k in nodes[position].operands])
         seconds = time.perf_counter() - start
         for position in work.writes:
-            if values[position].size:
+            if math.prod(nodes[position].shape):
                 cl.enqueue_copy(self._context.queue, self._buffers[position], shared_memory.raw(values[position]))
         return seconds
 

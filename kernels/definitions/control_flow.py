@@ -1,0 +1,211 @@
+"""Lowers loops and branches for every dialect. A run rolls them into primitives, and otherwise the host follows them.
+
+A body is rolled only if one graph serves all of its iterations. If a size in it changes at a few of them, as that of a
+loop's last tile does, the loop is split there.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import pairwise
+
+import numpy as np
+
+from kernels.algebra.affine import Index, as_tensor, folded, linear, static
+from kernels.algebra.arrays import convert, where
+from kernels.definitions import unrolling
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.unrolling import Body
+from kernels.definitions.values import Replicated, TracedValue
+from kernels.primitives.builders import apply, constant, reshape
+from kernels.primitives.dtypes import BOOL, I64, limits
+from kernels.primitives.regions import CannotRoll, Region, make_case, make_loop
+from kernels.primitives.tensor import Tensor
+
+# This lowers one iteration, given its number or its induction variable, and returns the next carried values.
+CountedBody = Callable[[Tensor, list[TracedValue]], list[TracedValue]]
+# This lowers one iteration, given its number, and returns whether to go on and the next carried values.
+_Step = Callable[[Tensor, list[TracedValue]], tuple[Tensor, list[TracedValue]]]
+
+_MOST_PIECES = 8  # A loop that would be split into more is unrolled.
+_U64 = np.dtype(np.uint64)
+
+
+class _Unrollable(Exception):
+    """The host has to follow this loop. It could be rolled if it were split before the iterations in `cuts`."""
+
+    def __init__(self, cuts: Sequence[int] = (), needs_count: bool = False) -> None:
+        self.cuts = cuts
+        self.needs_count = needs_count
+
+
+def for_loop(
+    context: LoweringContext, count: Index, initial: Sequence[TracedValue], body: CountedBody, is_parallel: bool = False
+) -> list[TracedValue]:
+    """Runs `body` on the numbers below `count`. If it `is_parallel`, the iterations may run in any order."""
+    return range_loop(context, constant(0, I64), as_tensor(count), constant(1, I64), initial, body, is_parallel)
+
+
+def range_loop(
+    context: LoweringContext,
+    start: Tensor,
+    stop: Tensor,
+    step: Tensor,
+    initial: Sequence[TracedValue],
+    body: CountedBody,
+    is_parallel: bool = False,
+) -> list[TracedValue]:
+    """Runs `body` on a range of 64-bit integers, which may be unsigned. The step is positive."""
+    if context.may_roll:
+        first, stride = folded(convert(start, I64)), folded(convert(step, I64))
+
+        def numbered(number: Tensor, carried: list[TracedValue]) -> list[TracedValue]:
+            return body(convert(as_tensor(linear([folded(number)], [stride], first)), start.dtype), carried)
+
+        return _counted(context, _trip_count(start, stop, step), list(initial), numbered, is_parallel)
+    return unrolling.range_loop(context, start, stop, step, initial, body)
+
+
+def _trip_count(start: Tensor, stop: Tensor, step: Tensor) -> Index:
+    first, stride = folded(convert(start, I64)), folded(convert(step, I64))
+    if start.dtype == I64 and isinstance(first, int) and first == 0 and isinstance(stride, int) and stride == 1:
+        count = apply("maximum", stop, 0)
+    else:  # The distance may not fit in a signed integer.
+        last = convert(stop - start - 1, _U64) / convert(step, _U64)
+        count = where((start < stop) & (step > 0), convert(apply("minimum", last, 2**62), I64) + 1, 0)
+    return folded(count)
+
+
+def _counted(
+    context: LoweringContext, count: Index, carried: list[TracedValue], body: CountedBody, is_parallel: bool
+) -> list[TracedValue]:
+    if isinstance(count, int) and count <= 1:
+        return body(constant(0, I64), carried) if count else carried
+    try:
+        go = constant(True)
+        return _rolled(context, count, go, carried, lambda number, values: (go, body(number, values)), is_parallel)
+    except _Unrollable as failure:
+        cuts, needs_count = failure.cuts, failure.needs_count
+    if needs_count and not isinstance(count, int):
+        return _counted(context, static(count), carried, body, is_parallel)
+    if not 0 < len(cuts) < _MOST_PIECES:
+        return unrolling.range_loop(context, constant(0, I64), as_tensor(count), constant(1, I64), carried, body)
+    for start, stop in pairwise([0, *cuts, static(count)]):
+        carried = _counted(context, stop - start, carried, _starting_at(start, body), is_parallel)
+    return carried
+
+
+def _starting_at(start: int, body: CountedBody) -> CountedBody:
+    return lambda number, carried: body(number + start if start else number, carried)
+
+
+def while_loop(
+    context: LoweringContext,
+    initial: Sequence[TracedValue],
+    condition: Body,
+    body: Body,
+    *,
+    always_forwards: bool = False,
+    may_diverge: bool = False,
+) -> list[TracedValue]:
+    """Runs `body` while `condition` holds, and returns the last carried values.
+
+    `condition` returns a predicate and then the body's arguments. Unless it `always_forwards`, it may leave those out
+    to pass on its own. If the replicas `may_diverge`, those that are done keep their values while the others go on.
+    """
+
+    def test(carried: Sequence[TracedValue]) -> tuple[TracedValue, list[TracedValue]]:
+        predicate, *forwarded = condition(carried)
+        return predicate, forwarded if forwarded or always_forwards else list(carried)
+
+    def step(_: Tensor, carried: list[TracedValue]) -> tuple[Tensor, list[TracedValue]]:
+        predicate, forwarded = test(body(carried))
+        return _is_true(predicate), forwarded
+
+    if not context.may_roll:
+        return unrolling.while_loop(context, initial, test, body, may_diverge)
+    predicate, carried = test(initial)
+    go = _is_true(predicate)
+    if go.is_fixed and not static(go):
+        return carried
+    with suppress(_Unrollable):
+        return _rolled(context, constant(limits(I64)[1], I64), go, carried, step)
+    return unrolling.while_loop(context, carried, test, body, first_predicate=predicate)
+
+
+def _is_true(predicate: Tensor) -> Tensor:
+    selector = reshape(unrolling.as_selector(predicate), [])
+    return selector if selector.dtype == BOOL else ~selector.equals(0)
+
+
+def _rolled(
+    context: LoweringContext,
+    count: Index,
+    go: Tensor,
+    initial: list[TracedValue],
+    step: _Step,
+    is_parallel: bool = False,
+) -> list[TracedValue]:
+    """Lowers a loop once. A carried value that is no tensor, or that a shape needs, must be the same throughout."""
+    pinned = {k for k, value in enumerate(initial) if not isinstance(value, Tensor)}
+    while True:
+        region = Region(is_loop=True, owner=context.op, trip_count=count if isinstance(count, int) else None)
+        arguments = [value if k in pinned else region.parameter_like(value) for k, value in enumerate(initial)]
+        try:
+            with context.attempt(region):
+                goes_on, results = step(region.counter, arguments)
+                if len(results) != len(initial) or any(results[k] != initial[k] for k in pinned):
+                    raise CannotRoll(region)
+            changing = [k for k in range(len(initial)) if k not in pinned]
+            if not all(isinstance(results[k], Tensor) for k in changing):
+                raise CannotRoll(region)
+            carried = [(initial[k], arguments[k], results[k]) for k in changing]
+            finals = iter(make_loop(region, as_tensor(count), (go, goes_on), carried, is_parallel))
+            return [value if k in pinned else next(finals) for k, value in enumerate(initial)]
+        except CannotRoll as failure:
+            if failure.region is not region:
+                raise
+            needed = {k for k, argument in enumerate(arguments) if k not in pinned and argument in failure.parameters}
+            if not needed:
+                raise _Unrollable(failure.cuts, needs_count=region.counter in failure.parameters) from None
+            pinned |= needed
+
+
+def branch(
+    context: LoweringContext, selector: Tensor | Replicated, arms: Sequence[Callable[[], list[TracedValue]]]
+) -> list[TracedValue]:
+    """Runs the arm whose number is `selector`. One out of range selects the last, so any true value selects 1 of 2."""
+    if context.may_roll and isinstance(selector, Tensor) and not unrolling.as_selector(selector).is_fixed:
+        regions: list[Region] = []
+        try:
+            return _rolled_branch(context, reshape(selector, []), arms, regions)
+        except CannotRoll as failure:
+            if failure.region not in regions:
+                raise
+    return arms[unrolling.uniform_branch(context, selector, len(arms))]()
+
+
+def _rolled_branch(
+    context: LoweringContext, selector: Tensor, arms: Sequence[Callable[[], list[TracedValue]]], regions: list[Region]
+) -> list[TracedValue]:
+    """Lowers every arm. A result that is no tensor must be the same in all of them."""
+    rows = []
+    for arm in arms:
+        regions.append(Region(is_loop=False, owner=context.op))
+        with context.attempt(regions[-1]):
+            rows.append(arm())
+    if len(set(map(len, rows))) > 1:
+        raise CannotRoll(regions[0])
+    differing = [k for k, first in enumerate(rows[0]) if any(row[k] != first for row in rows)]
+    if not all(isinstance(row[k], Tensor) for row in rows for k in differing):
+        raise CannotRoll(regions[0])
+    last = len(arms) - 1
+    if last == 1:
+        number = convert(_is_true(selector), I64)
+    else:
+        number = convert(selector, I64)
+        number = where((number < 0) | (number > last), last, number)
+    results = make_case(
+        number, [(region, [row[k] for k in differing]) for region, row in zip(regions, rows, strict=True)]
+    )
+    merged = dict(zip(differing, results, strict=True))
+    return [merged.get(k, first) for k, first in enumerate(rows[0])]
