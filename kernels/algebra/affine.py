@@ -9,6 +9,7 @@ from kernels.primitives.dtypes import I64, ShapeError
 from kernels.primitives.tensor import Tensor
 
 Index = int | Tensor  # A tensor holds i64s.
+_DYNAMIC = -(2**63)  # In a list of static numbers, it stands for the next operand.
 
 
 def folded(index: Index) -> Index:
@@ -25,6 +26,15 @@ def as_tensor(index: Index) -> Tensor:
 def static(index: Index) -> int:
     """Concretizes a scalar, such as a size, that the primitives must know."""
     return concrete_int(index) if isinstance(index, Tensor) else int(index)
+
+
+def mixed_indices(lists: Sequence[Sequence[int]], operands: Sequence[Tensor]) -> list[list[Index]]:
+    """Returns lists such as an op's static offsets and sizes, with the next operand for each dynamic entry."""
+    wanted = sum(number == _DYNAMIC for numbers in lists for number in numbers)
+    if wanted != len(operands):
+        raise ShapeError(f"it has {len(operands)} operands for {wanted} dynamic numbers")
+    pending = map(folded, operands)
+    return [[next(pending) if number == _DYNAMIC else number for number in numbers] for numbers in lists]
 
 
 def add(a: Index, b: Index) -> Index:

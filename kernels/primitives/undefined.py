@@ -21,6 +21,9 @@ class Trap(NamedTuple):
 Listener = Callable[[Callable[[], Tensor], str], None]
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _marks_poison = ContextVar("marks_poison", default=False)
+# This holds the arguments of one call of `trap_where`.
+DeferredTrap = tuple[Callable[[], Tensor], str, Callable[[], Tensor] | None]
+_deferred: ContextVar[list[DeferredTrap] | None] = ContextVar("deferred", default=None)
 
 
 @contextmanager
@@ -31,6 +34,17 @@ def listening(listener: Listener | None, marks_poison: bool = False) -> Iterator
     finally:
         _listener.reset(listener_token)
         _marks_poison.reset(poison_token)
+
+
+@contextmanager
+def deferring_traps() -> Iterator[list[DeferredTrap]]:
+    """Keeps traps from the listener, for a definition that traces one element and will state them for all."""
+    traps: list[DeferredTrap] = []
+    token = _deferred.set(traps)
+    try:
+        yield traps
+    finally:
+        _deferred.reset(token)
 
 
 def collecting(traps: list[Trap]) -> AbstractContextManager[None]:
@@ -58,5 +72,8 @@ def trap_where(condition: Callable[[], Tensor], reason: str, detail: Callable[[]
 
     `detail` builds the index or other integer at fault, for each element of the condition.
     """
-    if listener := _listener.get():
+    listener, deferred = _listener.get(), _deferred.get()
+    if listener and deferred is not None:
+        deferred.append((condition, reason, detail))
+    elif listener:
         listener(condition, reason)

@@ -47,9 +47,11 @@ def propagate(node: Node, operands: list[Array], marks: list[Array], join: np.uf
             return interpreter.compute(node._replace(dtype=unmarked.dtype), marks)
         case Take():
             return interpreter.compute(node._replace(dtype=unmarked.dtype), [marks[0], operands[1]])
-        case Put():
+        case Put(body):
             joined, offsets = marks[0].flatten(), operands[1]
             inside = (offsets >= 0) & (offsets < joined.size)
+            if body.outputs == body.inputs[1:]:  # It overwrites, so nothing flows from the old elements.
+                joined[offsets[inside]] = unmarked
             join.at(joined, offsets[inside], marks[2][inside])
             return joined.reshape(node.shape)
         case Reduce():
