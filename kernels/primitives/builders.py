@@ -91,16 +91,16 @@ def take(x: Tensor, offsets: Tensor) -> Tensor:
     return Tensor(Take(), (x, offsets), offsets.shape, x.dtype)
 
 
-def put(x: Tensor, offsets: Tensor, updates: Tensor, combine: Combiner) -> Tensor:
+def put(x: Tensor, offsets: Tensor, updates: Tensor, combine: Combiner, is_unordered: bool = False) -> Tensor:
     """Scatters `x.flat[offsets] = combine(x.flat[offsets], updates)`, row after row, and skips offsets outside `x`.
 
-    `offsets` and `updates` are matrices. Different columns must never hold the same offset: they run in parallel.
+    `offsets` and `updates` are matrices. Columns run in parallel, so they share no offset unless it `is_unordered`.
     """
     if updates.dtype != x.dtype or updates.shape != offsets.shape:
         raise ShapeError(f"{x} cannot take the updates {updates}")
     if x.size == 0 or updates.size == 0:
         return x
-    return Tensor(Put(_combining_body(combine, [x.dtype])), (x, offsets, updates), x.shape, x.dtype)
+    return Tensor(Put(_combining_body(combine, [x.dtype]), is_unordered), (x, offsets, updates), x.shape, x.dtype)
 
 
 def reduce(xs: Sequence[Tensor], initials: Sequence[Tensor], count: int, combine: Combiner) -> list[Tensor]:

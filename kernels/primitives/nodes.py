@@ -126,6 +126,10 @@ class Combining(PrimitiveBase):
 class Put(Combining):
     """A Put is the scatter `x.flat[offsets] = body(x.flat[offsets], updates)`. It skips offsets outside `x`."""
 
+    # Its updates may land in any order, or race, with each other and with those of other such Puts, so they keep no
+    # loop sequential. Of several updates to one element, any may stay. Runs record their faults so.
+    is_unordered: bool = False
+
 
 @dataclass(frozen=True)
 class Reduce(Combining):
