@@ -17,6 +17,7 @@ from ir.mlir import assembly_formats, custom
 from ir.mlir.asm_parser import OpAsmParser
 from ir.mlir.declarative.reader import ParsedOp
 from ir.mlir.declarative.state import UnsupportedFormat
+from ir.mlir.declarative.tosa import other_version
 from ir.mlir.names import NAME, USE
 from ir.mlir.parsers import PARSERS
 from ir.mlir.syntax import MlirSyntax
@@ -213,7 +214,7 @@ class MlirReader(OpAsmParser):
         """Parses an op by its assembly format. If that fails, it puts the cursor back."""
         spec = self._lookup(op.name).spec
         if spec is None or spec.format is None or (spec.terminator and not self._lookup(spec.terminator).signature):
-            return None
+            return self._by_other_version(op, result_count)
         name_end = self.end
         try:
             return ParsedOp(self, spec, result_count)
@@ -222,12 +223,24 @@ class MlirReader(OpAsmParser):
         except UnsupportedFormat:
             problem = None
         self.advance(name_end)
+        if parsed := self._by_other_version(op, result_count):
+            return parsed
         # A dialect's usual syntax may misread an op that is known to have its own. A user's ODS takes nothing away.
         if spec is spec_tables.find(op.name) or assembly_formats.find(op.name) is None:
             op.is_opaque = True
             if problem:
                 message = f"{op.name} does not fit its assembly format, so it is opaque: {problem.message}"
                 self.problems.append(replace(problem, message=message, severity="warning"))
+        return None
+
+    def _by_other_version(self, op: Op, result_count: int) -> ParsedOp | None:
+        """Parses an op as another version of MLIR prints it. If that fails, it puts the cursor back."""
+        name_end = self.end
+        if spec := other_version(op.name):
+            try:
+                return ParsedOp(self, spec, result_count)
+            except InputError:
+                self.advance(name_end)
         return None
 
     def _custom_name(self, block: Block, result_count: int) -> str:

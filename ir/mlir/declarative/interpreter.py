@@ -113,7 +113,7 @@ def _custom(state: OpState, name: str, parameters: Sequence[Element]) -> None:
 @cache
 def _directives() -> dict[str, CustomDirective]:
     """Fills the table of directives on first use, since most files need none."""
-    from ir.mlir.declarative import iree, mlir_directives  # noqa: F401
+    from ir.mlir.declarative import iree, mlir_directives, tosa  # noqa: F401
 
     return DIRECTIVES
 
