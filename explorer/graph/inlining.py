@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from explorer.formatting import shortened, type_text
 from explorer.graph.leaves import drawn_value, is_leaf, is_single_op_island
-from ir.analysis.constants import is_constant
+from ir.analysis.constants import is_constant, literal_of
 from ir.analysis.subgraph import is_control
 from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
@@ -75,7 +75,7 @@ class InlinedValues:
     def text(self, value: Value) -> str:
         """Returns the line that stands for an inlined value: a small literal, or else a name and a type."""
         root = self.roots[value]
-        if root.producer and (literal := small_literal(root.producer.attributes.get("value"))):
+        if root.producer and (literal := small_literal(literal_of(root.producer))):
             return literal
         type = value.type if root.type.is_resource else root.type
         return f"{shortened(self._name(root), 16)} {type_text(type)}"

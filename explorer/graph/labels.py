@@ -9,7 +9,7 @@ from explorer.graph.groups import GraphItem, Group
 from explorer.graph.inlining import small_literal
 from explorer.graph.leaves import single_body_op
 from explorer.graph.outline import Outline
-from ir.analysis.constants import is_constant
+from ir.analysis.constants import is_constant, literal_of
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 
@@ -96,7 +96,7 @@ def _detail_lines(op: Op, outline: Outline) -> list[str]:
         if name in op.attributes and (text := op.attributes[name].summary(200).strip('"')):
             return [shortened(text.removesuffix(">").rpartition(" ")[2], 28)]
     if is_constant(op) and op.results:
-        literal, type = small_literal(op.attributes.get("value")), type_text(op.results[0].type)
+        literal, type = small_literal(literal_of(op)), type_text(op.results[0].type)
         return [literal, type] if literal else [type]
     return [shortened(outline.scope_names[op], 30)] if op in outline.scope_names else []
 

@@ -31,6 +31,7 @@ _MEMORY_SPACE_NUMBER = re.compile(r"(\d{1,19})(?:\s*:\s*\w+)?")
 _BIT_WIDTH = re.compile(r"\d+")
 _VERSIONED = re.compile(r"!vhlo\.(tensor|complex|tuple|bool|index|[a-z]+\d\w*?)_v\d+")
 _RESOURCE = re.compile(r"!tf(?:_type)?\.resource(?:<(.+)>)?")
+_TOSA_SHAPE = re.compile(r"!tosa\.shape<(\d{1,9})>")
 _OPEN_CONTENT = re.compile(r"(!tf(?:_type)?\.(?:resource|variant))<.*")
 _WELL_FORMED = re.compile(r"[su]?i\d+|[bt]?f\d\w*|index|none|[!(].+|(?:complex|tuple)<.*>")
 
@@ -141,6 +142,17 @@ class Type:
         """Returns the NumPy type of an element. For a quantized type, it is that of the stored integers."""
         name = self._numpy_name
         return _numpy_dtype(name) if name else None
+
+    @property
+    def is_i48(self) -> bool:
+        return (self.quantization.storage if self.quantization else self.element) == "i48"
+
+    @property
+    def storage(self) -> Type:
+        """Returns the type in which a value is held in a run. NumPy has no i48, and a `!tosa.shape` is a vector."""
+        if length := _TOSA_SHAPE.fullmatch(self._key):
+            return Type.tensor([int(length[1])], "i64")
+        return self.with_element("i64") if self.is_i48 else self
 
     @property
     def item_size(self) -> int | None:

@@ -32,11 +32,13 @@ _CASES = {
     "fft_type": ("FFT", "IFFT", "RFFT", "IRFFT"),
     "fused_activation_function": ("NONE", "RELU", "RELU6", "RELU_N1_TO_1", "TANH"),
     "method": ("bilinear", "nearest"),
-    "mode": ("REFLECT", "SYMMETRIC", "MIN_COMBINED", "MIN_FIRST", "SCALED"),
+    "mode": ("REFLECT", "SYMMETRIC", "MIN_COMBINED", "MIN_FIRST", "SCALED", "BILINEAR", "NEAREST_NEIGHBOR"),
+    "nan_mode": ("PROPAGATE", "IGNORE"),
     "padding": ("SAME", "VALID", "EXPLICIT"),
     "rng_algorithm": ("DEFAULT", "THREE_FRY", "PHILOX"),
     "rng_distribution": ("UNIFORM", "NORMAL"),
     "round_mode": ("HALF_TO_EVEN", "HALF_UP"),
+    "rounding_mode": ("SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND"),
     "transpose_a": ("NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"),
 }
 # Where no default is on record, these values ask for nothing.

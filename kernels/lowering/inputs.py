@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from ir.analysis import subgraph
-from ir.analysis.constants import is_constant
+from ir.analysis.constants import is_constant, literal_of
 from ir.builtin.dense import ElidedError
 from ir.builtin.types import Type
 from ir.core import Op, Value
@@ -61,8 +61,8 @@ def is_input_op(op: Op) -> bool:
 def is_elided(op: Op) -> bool:
     """Says whether an op is a constant whose values the file leaves out."""
     try:
-        if is_constant(op):
-            op.get("value")
+        if is_constant(op) and (literal := literal_of(op)):
+            _ = literal.value
     except ElidedError:
         return True
     except ValueError:  # Lowering it will say why it cannot be read.

@@ -7,13 +7,15 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.dialects import semantics_of
 from kernels.definitions.registry import OpLowering
 from kernels.definitions.values import TracedValue
-from kernels.primitives.dtypes import is_float
+from kernels.primitives.dtypes import Unsupported, is_float
 from kernels.primitives.tensor import Tensor
 
 
 def apply_dequantized(lowering: OpLowering, context: LoweringContext, operands: list[TracedValue]) -> list[TracedValue]:
     """Dequantizes an op's operands, applies its lowering, and quantizes its results. Plain values pass through."""
     op = context.op
+    if any(value.type.is_i48 for value in op.operands):  # It is held in an i64, at whose width it would wrap.
+        raise Unsupported("only tosa's ops can be run on i48")
     if any(value.type.quantization for value in op.operands):
         types = [value.type for value in op.operands if not is_control(value)]
         operands = [dequantized(operand, type) for operand, type in zip(operands, types, strict=True)]

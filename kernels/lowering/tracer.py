@@ -278,4 +278,6 @@ def _misfit(op: Op, what: str) -> Exception:
 def _has_type(tensor: Tensor, type: Type) -> bool:
     if "unknown" in type.element:
         return True
+    if type.dtype is None:
+        type = type.storage
     return type.admits(tensor.shape) and type.dtype is not None and type.dtype == tensor.dtype

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from ir.analysis.constants import is_constant
+from ir.analysis.constants import is_constant, literal_of
 from ir.analysis.effects import is_pure
 from ir.analysis.equivalence import local_key
 from ir.core import Op
@@ -43,7 +43,9 @@ class ElidedConstants:
 
 
 def _name(op: Op) -> tuple[str, Hashable]:
-    return op.attributes["value"].text.partition(":")[0].strip(), op.results[0].type
+    literal = literal_of(op)
+    assert literal
+    return literal.text.partition(":")[0].strip(), op.results[0].type
 
 
 def _is_anonymous(name: tuple[str, Hashable]) -> bool:

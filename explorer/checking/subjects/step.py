@@ -11,6 +11,7 @@ from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check, crashed
 from ir.analysis import subgraph
 from ir.analysis.calls import callees
+from ir.analysis.constants import literal_of
 from ir.analysis.effects import is_erasable, is_pure
 from ir.analysis.equivalence import structure
 from ir.analysis.reachability import reached
@@ -186,9 +187,8 @@ def _role(value: Value) -> Hashable:
     op = value.producer
     if op is None or not is_input_op(op):
         return value
-    if is_elided(op):
-        text = op.attributes["value"].text
-        return value if "__elided__" in text else text
+    if is_elided(op) and (literal := literal_of(op)):
+        return value if "__elided__" in literal.text else literal.text
     return facts.shared_name(op) or op.label or value
 
 

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 
 from explorer.rules import NoMatch, Value
-from ir.analysis.constants import is_constant
+from ir.analysis.constants import is_constant, literal_of
 from ir.builtin.dense import is_splat
 
 
 def require_constant(value: Value, role: str) -> Any:
     """Returns a constant's elements, and refuses the match for any other value. `role` names it in the reason."""
     try:
-        if value.producer and is_constant(value.producer) and "value" in value.producer.attributes:
-            return np.asarray(value.producer.get("value"))
+        if value.producer and is_constant(value.producer) and (literal := literal_of(value.producer)):
+            return np.asarray(literal.value)
     except ValueError as error:
         raise NoMatch(f"{role} cannot be read: {error}", value.producer) from None
     raise NoMatch(f"{role} is not a constant", value.producer)
@@ -30,7 +30,7 @@ def constant_or_none(value: Value) -> Any:
 def is_splat_of(value: Value, number: float) -> bool:
     """Says whether a value is a constant, not quantized, whose elements all equal a number."""
     producer = value.producer
-    attribute = producer.attributes.get("value") if producer and is_constant(producer) else None
+    attribute = literal_of(producer) if producer and is_constant(producer) else None
     try:
         array = np.asarray(attribute.value) if attribute and not value.type.quantization else None
     except ValueError:  # The file elides its elements.
