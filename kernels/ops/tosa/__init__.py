@@ -3,6 +3,26 @@
 A REQUIRE of the specification is a trap where MLIR lowers the op to one that traps, and poison otherwise.
 """
 
-from kernels.ops.tosa import arrays, block_scaled, contractions, elementwise, reductions, resize, scaling, shapes
+from kernels.ops.tosa import (
+    arrays,
+    block_scaled,
+    contractions,
+    control,
+    elementwise,
+    reductions,
+    resize,
+    scaling,
+    shapes,
+)
 
-__all__ = ["arrays", "block_scaled", "contractions", "elementwise", "reductions", "resize", "scaling", "shapes"]
+__all__ = [
+    "arrays",
+    "block_scaled",
+    "contractions",
+    "control",
+    "elementwise",
+    "reductions",
+    "resize",
+    "scaling",
+    "shapes",
+]

@@ -21,7 +21,7 @@ from kernels.ops.tosa.operands import (
 from kernels.ops.tosa.overflow import does_not_fit
 from kernels.ops.tosa.scaling import scale
 from kernels.primitives.builders import apply, constant
-from kernels.primitives.dtypes import I32, I64, DType, ShapeError, bit_width, is_float, is_signed, limits
+from kernels.primitives.dtypes import I32, I64, DType, ShapeError, Unsupported, bit_width, is_float, is_signed, limits
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where
 
@@ -80,8 +80,16 @@ def _pooling_window(kernel: Sequence[int], stride: Sequence[int], pad: Sequence[
 
 @lowers_tosa("tosa.max_pool2d")
 def max_pool(
-    x: Tensor, *, kernel: Sequence[int], stride: Sequence[int], pad: Sequence[int], nan_mode: str = "PROPAGATE"
+    x: Tensor,
+    *,
+    kernel: Sequence[int],
+    stride: Sequence[int],
+    pad: Sequence[int],
+    nan_mode: str = "PROPAGATE",
+    dilation: Sequence[int] = (),
 ) -> Tensor:
+    if any(step != 1 for step in dilation):  # MLIR lets the op carry this attribute, which TOSA does not define.
+        raise Unsupported(f"we do not implement its attribute dilation = {list(dilation)}")
     window = _pooling_window(kernel, stride, pad)
     patches = windows.sliding_windows(x, _identity("maximum", x.dtype, nan_mode), window)
     return _reduce_to_extreme("maximum", patches, range(x.rank, patches.rank), nan_mode)

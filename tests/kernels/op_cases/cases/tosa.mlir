@@ -479,6 +479,38 @@ func.func @main(%arg0: tensor<9xf32>, %arg1: tensor<2x3xf32>) -> (tensor<9xf32>,
   return %4, %9, %14, %19, %24, %29, %34, %39, %43, %47, %51, %55, %61, %65 : tensor<9xf32>, tensor<5xf32>, tensor<4xf32>, tensor<3xf32>, tensor<1xf32>, tensor<7xf32>, tensor<2xf32>, tensor<6xf32>, tensor<8xf32>, tensor<4xf32>, tensor<3xf32>, tensor<3xf32>, tensor<5xf32>, tensor<3x2xf32>
 }
 // -----
+// ops: tosa.while_loop tosa.cond_if
+// input: i32 = 7
+// input: i32 = 0
+// result: i32 = 1
+// result: i32 = 287
+func.func @main(%arg0: tensor<i32>, %arg1: tensor<i32>) -> (tensor<i32>, tensor<i32>) {
+  %0:2 = tosa.while_loop (%arg2 = %arg0, %arg3 = %arg1) : (tensor<i32>, tensor<i32>) -> (tensor<i32>, tensor<i32>) {
+    %1 = "tosa.const"() <{values = dense<1> : tensor<i32>}> : () -> tensor<i32>
+    %2 = tosa.greater %arg2, %1 : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    tosa.yield %2 : tensor<i1>
+  } do {
+  ^bb0(%arg2: tensor<i32>, %arg3: tensor<i32>):
+    %1 = "tosa.const"() <{values = dense<1> : tensor<i32>}> : () -> tensor<i32>
+    %2 = tosa.bitwise_and %arg2, %1 : (tensor<i32>, tensor<i32>) -> tensor<i32>
+    %3 = tosa.cast %2 : (tensor<i32>) -> tensor<i1>
+    %4 = tosa.cond_if %3 (%arg4 = %arg2, %arg5 = %1) : tensor<i1> (tensor<i32>, tensor<i32>) -> tensor<i32> {
+    ^bb0(%arg4: tensor<i32>, %arg5: tensor<i32>):
+      %6 = tosa.add %arg4, %arg4 : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      %7 = tosa.add %arg4, %arg5 : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      %8 = tosa.add %6, %7 : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      tosa.yield %8 : tensor<i32>
+    } else {
+    ^bb0(%arg4: tensor<i32>, %arg5: tensor<i32>):
+      %6 = tosa.logical_right_shift %arg4, %arg5 : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      tosa.yield %6 : tensor<i32>
+    }
+    %5 = tosa.add %arg3, %arg2 : (tensor<i32>, tensor<i32>) -> tensor<i32>
+    tosa.yield %4, %5 : tensor<i32>, tensor<i32>
+  }
+  return %0#0, %0#1 : tensor<i32>, tensor<i32>
+}
+// -----
 // ops: tosa.int_div tosa.div tosa.reduce_prod tosa.fully_connected tosa.const tosa.apply_scale tosa.rescale tosa.mul tosa.negate tosa.clamp tosa.avg_pool2d tosa.reshape tosa.slice tosa.transpose tosa.pad
 // note: The reference model ran the same computation in the ops of TOSA 1.0.
 // input: 6xi32 = [-7, 7, -8, 0, 5, 100]

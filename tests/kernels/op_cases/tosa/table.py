@@ -207,7 +207,38 @@ SHAPES = [
     )
 ]  # fmt: skip
 
-ROWS = [*ELEMENTWISE, *SCALING, *REDUCTIONS, *CONTRACTIONS, *MOVEMENT, *SHAPES]
+# This follows Collatz's sequence down to 1, and sums its terms.
+_COLLATZ = """
+func.func @main(%start: tensor<i32>, %zero: tensor<i32>) -> (tensor<i32>, tensor<i32>) {
+  %end:2 = tosa.while_loop (%n = %start, %sum = %zero) : (tensor<i32>, tensor<i32>) -> (tensor<i32>, tensor<i32>) {
+    %one = "tosa.const"() <{values = dense<1> : tensor<i32>}> : () -> tensor<i32>
+    %goes_on = tosa.greater %n, %one : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    tosa.yield %goes_on : tensor<i1>
+  } do {
+  ^bb0(%n: tensor<i32>, %sum: tensor<i32>):
+    %one = "tosa.const"() <{values = dense<1> : tensor<i32>}> : () -> tensor<i32>
+    %bit = tosa.bitwise_and %n, %one : (tensor<i32>, tensor<i32>) -> tensor<i32>
+    %is_odd = tosa.cast %bit : (tensor<i32>) -> tensor<i1>
+    %next = tosa.cond_if %is_odd (%m = %n, %k = %one) : tensor<i1> (tensor<i32>, tensor<i32>) -> tensor<i32> {
+    ^bb0(%m: tensor<i32>, %k: tensor<i32>):
+      %twice = tosa.add %m, %m : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      %rest = tosa.add %m, %k : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      %grown = tosa.add %twice, %rest : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      tosa.yield %grown : tensor<i32>
+    } else {
+    ^bb0(%m: tensor<i32>, %k: tensor<i32>):
+      %half = tosa.logical_right_shift %m, %k : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      tosa.yield %half : tensor<i32>
+    }
+    %total = tosa.add %sum, %n : (tensor<i32>, tensor<i32>) -> tensor<i32>
+    tosa.yield %next, %total : tensor<i32>, tensor<i32>
+  }
+  return %end#0, %end#1 : tensor<i32>, tensor<i32>
+}
+"""
+CONTROL = [written("tosa.while_loop tosa.cond_if", _COLLATZ, i32(7), i32(0))]
+
+ROWS = [*ELEMENTWISE, *SCALING, *REDUCTIONS, *CONTRACTIONS, *MOVEMENT, *SHAPES, *CONTROL]
 
 _MATRIX, _WEIGHTS = quantized(mixed(2, 4)), quantized(mixed(3, 4))
 _CONV_QUANT = "#tosa.conv_quant<input_zp = -3, weight_zp = 5>"
