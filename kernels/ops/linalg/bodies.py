@@ -1,0 +1,180 @@
+"""Lowers a structured op's body once, on scalars, and then applies the result to whole tensors."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ir.analysis.ordering import topological_sort
+from ir.core import Op
+from kernels.algebra.arrays import broadcast_shapes, reduce_with
+from kernels.definitions.context import Host, LoweringContext
+from kernels.definitions.memory import Buffer
+from kernels.primitives.builders import apply, broadcast_to, reshape, take
+from kernels.primitives.dtypes import I64, Array, DType
+from kernels.primitives.nodes import PLACEHOLDER, AsIndex, Map, Poison, Reduce, Take
+from kernels.primitives.regions import CannotRoll, Region, rolling
+from kernels.primitives.tensor import Tensor
+from kernels.primitives.undefined import deferring_traps, trap_where
+
+# This lowers the body, given the index of each loop and an element of each operand, and returns what it yields.
+Body = Callable[[Sequence[Tensor], Sequence[Tensor]], list[Tensor]]
+# This gives the tensor that takes the place of one of a traced body's parameters.
+Substitute = Callable[[Tensor], Tensor]
+
+_NO_PARAMETERS = frozenset[Tensor]()
+
+
+class _Assertion(NamedTuple):
+    op: Op
+    condition: Tensor
+    failure: str
+
+
+class _Trap(NamedTuple):
+    condition: Tensor
+    reason: str
+    detail: Tensor | None
+
+
+class _StraightLineHost:
+    """A _StraightLineHost stands in for the host in a body. It notes the assertions, and refuses to decide anything."""
+
+    def __init__(self, outer: Host, region: Region) -> None:
+        self._outer, self._region = outer, region
+        self.assertions: list[_Assertion] = []
+
+    def evaluate(self, tensor: Tensor) -> Array:
+        return self._outer.evaluate(tensor)
+
+    def require(self, op: Op, condition: Tensor, failure: str) -> None:
+        self.assertions.append(_Assertion(op, condition, failure))
+
+    def select_branch(self, op: Op, selector: Tensor, count: int) -> int:
+        raise CannotRoll(self._region)
+
+    def random_seed(self, op: Op) -> int:
+        raise CannotRoll(self._region)
+
+    def end_iteration(self) -> None:
+        raise CannotRoll(self._region)
+
+
+class TracedBody:
+    """A TracedBody is a body as a function of scalar parameters: the loops' `indices`, and the `elements`."""
+
+    def __init__(self, context: LoweringContext, loop_count: int, operands: Sequence[Tensor | DType]) -> None:
+        """An operand that is given as a tensor is a scalar, which is the same in every iteration."""
+        self._context = context
+        self._region = Region(is_loop=False)
+        self.indices = [self._parameter(I64) for _ in range(loop_count)]
+        self.elements = [x if isinstance(x, Tensor) else self._parameter(x) for x in operands]
+        self.results: list[Tensor] = []
+        self._assertions: list[_Assertion] = []
+        self._traps: list[_Trap] = []
+        self._dependence = {parameter: frozenset([parameter]) for parameter in self._region.parameters}
+
+    def _parameter(self, dtype: DType) -> Tensor:
+        return self._region.parameter_like(Tensor(PLACEHOLDER, (), (), dtype))
+
+    def trace(self, body: Body) -> bool:
+        """Lowers the body. Returns false if it branches, writes memory, or is more than arithmetic and loads."""
+        try:
+            with self._straight_line(), self._region, rolling(False), deferring_traps() as traps:
+                self.results = body(self.indices, self.elements)
+                self._traps = [_Trap(condition(), reason, detail and detail()) for condition, reason, detail in traps]
+        except CannotRoll as failure:
+            if failure.region is not self._region:
+                raise
+            return False
+        self._note_dependence([*self.results, *self._checked()])
+        varying = [x for x, parameters in self._dependence.items() if parameters and x.operands]
+        return not self._region.written and all(map(self._is_elementwise, varying))
+
+    @contextmanager
+    def _straight_line(self) -> Iterator[None]:
+        tracer = self._context.tracer
+        outer = tracer.host
+        tracer.host = host = _StraightLineHost(outer, self._region)
+        try:
+            yield
+        finally:
+            tracer.host, self._assertions = outer, host.assertions
+
+    def _checked(self) -> list[Tensor]:
+        details = [trap.detail for trap in self._traps if trap.detail]
+        return [*(check.condition for check in (*self._assertions, *self._traps)), *details]
+
+    def _note_dependence(self, tensors: Sequence[Tensor]) -> None:
+        def inner_operands(x: Tensor) -> Sequence[Tensor]:
+            return () if x in self._dependence or x.is_fixed or self._region.is_captured(x) else x.operands
+
+        for x in topological_sort(tensors, inner_operands):
+            if x not in self._dependence:
+                self._dependence[x] = _NO_PARAMETERS.union(*(self._dependence[y] for y in inner_operands(x)))
+
+    def _is_elementwise(self, x: Tensor) -> bool:
+        """Says whether `_apply_to_all` can take the place of a tensor's primitive."""
+        if isinstance(x.primitive, Take):
+            return x.size == 1 and not self._dependence[x.operands[0]]
+        is_one_function = isinstance(x.primitive, Reduce) and bool(x.primitive.body.function)
+        is_known = is_one_function or isinstance(x.primitive, (Map, Poison)) or x.primitive.is_view
+        return is_known and all(y.size == 1 for y in (x, *x.operands))
+
+    def parameters_of(self, x: Tensor) -> frozenset[Tensor]:
+        """Returns the parameters that a scalar depends on."""
+        if x not in self._dependence:
+            self._note_dependence([x])
+        return self._dependence[x]
+
+    def checked_parameters(self) -> frozenset[Tensor]:
+        """Returns the parameters that the traps and the assertions depend on."""
+        return _NO_PARAMETERS.union(*map(self.parameters_of, self._checked()))
+
+    def loads_from(self, buffer: Buffer) -> bool:
+        return any(cell.read() is buffer.contents for cell in self._region.entered)
+
+    def state_checks(self, evaluate: Substitute) -> None:
+        """States the traps and the assertions of all the iterations that `evaluate` covers."""
+        for op, condition, failure in self._assertions:
+            holds = evaluate(condition)
+            LoweringContext(op, self._context.tracer).require(reduce_with("and", holds, range(holds.rank)), failure)
+        for trap in self._traps:
+            _state_trap(trap, evaluate)
+
+    def evaluator(self, substitute: Substitute) -> Substitute:
+        """Returns a function that computes any scalar of the body with tensors, which broadcast, for parameters."""
+        values: dict[Tensor, Tensor] = {}
+
+        def pending_operands(x: Tensor) -> list[Tensor]:
+            return [y for y in x.operands if self._dependence[y] and y not in values]
+
+        def evaluate(scalar: Tensor) -> Tensor:
+            if not self.parameters_of(scalar):
+                return reshape(scalar, [])
+            for x in topological_sort([scalar], pending_operands):
+                if x not in values:
+                    values[x] = _apply_to_all(x, values) if x.operands else substitute(x)
+            return values[scalar]
+
+        return evaluate
+
+
+def _state_trap(trap: _Trap, evaluate: Substitute) -> None:
+    condition, reason, detail = trap
+    trap_where(lambda: evaluate(condition), reason, (lambda: evaluate(detail)) if detail else None)
+
+
+def _apply_to_all(x: Tensor, values: Mapping[Tensor, Tensor]) -> Tensor:
+    """Applies the primitive of a scalar to the tensors that stand for its operands."""
+    if isinstance(x.primitive, Take):
+        return take(x.operands[0], values[x.operands[1]])
+    operands = [values.get(y) or reshape(y, []) for y in x.operands]
+    match x.primitive:
+        case Map(function):
+            return apply(function, *operands, dtype=x.dtype)
+        case Reduce(body):
+            return apply(body.function, *operands, dtype=x.dtype)
+        case Poison() | AsIndex():
+            shape = broadcast_shapes(*(y.shape for y in operands))
+            return Tensor(x.primitive, tuple(broadcast_to(y, shape) for y in operands), shape, x.dtype)
+    return operands[0]

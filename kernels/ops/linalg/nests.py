@@ -1,0 +1,226 @@
+"""Runs the loop nest of a structured op: at once where its body allows that, and otherwise in order."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from kernels.algebra.affine import as_tensor, evaluate, folded
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.control_flow import for_loop
+from kernels.definitions.memory import MemRef
+from kernels.definitions.values import TracedValue
+from kernels.ops.linalg.bodies import Body, TracedBody
+from kernels.ops.linalg.reductions import (
+    Accumulation,
+    contract_factors,
+    factors_of,
+    match_accumulation,
+    reduce_terms,
+    with_initial,
+)
+from kernels.ops.linalg.spaces import Indexing, IterationSpace
+from kernels.primitives.builders import reshape
+from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.primitives.tensor import Tensor
+
+Shaped = Tensor | MemRef
+
+
+def contents_of(operand: Shaped, context: LoweringContext) -> Tensor:
+    return operand.read(context.op.name) if isinstance(operand, MemRef) else operand
+
+
+def deliver(result: Tensor, output: Shaped, context: LoweringContext) -> list[Tensor]:
+    """Writes a result to an output that is a memref, or returns it in place of one that is a tensor."""
+    if (result.shape, result.dtype) != (output.shape, output.dtype):
+        raise ShapeError(f"it gives {result}, but its output is {output.dtype.name}{list(output.shape)}")
+    if isinstance(output, Tensor):
+        return [result]
+    output.write(result, context.op.name)
+    return []
+
+
+def check_shaped(operands: Sequence[TracedValue]) -> None:
+    for operand in operands:
+        if not isinstance(operand, Shaped):
+            raise Unsupported(f"we can run it on tensors and memrefs, but not on a {type(operand).__name__}")
+        if isinstance(operand, MemRef) and operand.element_shape:
+            raise Unsupported("we cannot run it on a memref of vectors")
+
+
+class LoopNest:
+    """A LoopNest applies a body to its operands' elements at each point of an iteration space.
+
+    Its results are those of loops that run in order, whichever of them the op calls parallel.
+    """
+
+    def __init__(
+        self,
+        context: LoweringContext,
+        operands: Sequence[Shaped],
+        indexings: Sequence[Indexing],
+        input_count: int,
+        body: Body,
+    ) -> None:
+        check_shaped(operands)
+        self._context = context
+        self._operands = operands
+        self._indexings = indexings
+        self._outputs = range(input_count, len(operands))
+        self._unchecked_body = body
+        self._space = IterationSpace(indexings, [operand.shape for operand in operands])
+        self._reduced = {k: self._space.repeating_loops(indexings[k]) for k in self._outputs}
+
+    def run(self) -> list[Tensor]:
+        """Updates the outputs that are memrefs, and returns the new values of those that are tensors."""
+        outputs = [self._operands[k] for k in self._outputs]
+        if self._space.is_empty:
+            return [output for output in outputs if isinstance(output, Tensor)]
+        scalars = [
+            x if isinstance(x, Tensor) and not x.rank else x.dtype for x in self._operands[: self._outputs.start]
+        ]
+        traced = TracedBody(self._context, self._space.rank, [*scalars, *(output.dtype for output in outputs)])
+        if not traced.trace(self._body) or self._has_aliases(traced):
+            return self._run_in_order(range(self._space.rank), self._body)
+        results = self._whole_results(traced)
+        if len(results) == len(outputs):
+            return [x for k in self._outputs for x in deliver(results[k], self._operands[k], self._context)]
+        ordered = sorted({loop for loops in self._reduced.values() for loop in loops})
+        stepped = self._run_in_order(ordered, lambda indices, elements: _apply(traced, indices, elements))
+        if len(stepped) < len(outputs):
+            return stepped
+        # Often only the maximum of an argmax is used, and then the loop is dead.
+        return [results.get(k, result) for k, result in zip(self._outputs, stepped, strict=True)]
+
+    def _body(self, indices: Sequence[Tensor], elements: Sequence[Tensor]) -> list[Tensor]:
+        results = self._unchecked_body(indices, elements)
+        given = [(result.shape, result.dtype) if isinstance(result, Tensor) else None for result in results]
+        if given != [((), self._operands[k].dtype) for k in self._outputs]:
+            wanted = ", ".join(self._operands[k].dtype.name for k in self._outputs)
+            raise ShapeError(
+                f"its body must yield scalars of {wanted}, not {', '.join(map(str, results)) or 'nothing'}"
+            )
+        return results
+
+    def _has_aliases(self, traced: TracedBody) -> bool:
+        """Says whether one iteration may read or write, by another name, what another writes to an output."""
+        for k in self._outputs:
+            output = self._operands[k]
+            if not isinstance(output, MemRef):
+                continue
+            if traced.loads_from(output.buffer):
+                return True
+            for other, (operand, indexing) in enumerate(zip(self._operands, self._indexings, strict=True)):
+                if other != k and isinstance(operand, MemRef) and _may_overlap(operand, output):
+                    is_in_place = operand == output and indexing.map == self._indexings[k].map
+                    if not is_in_place or self._reduced[k]:
+                        return True
+        return False
+
+    def _whole_results(self, traced: TracedBody) -> dict[int, Tensor]:
+        """Computes with no loop each output that allows it. If all of them do, it states the body's traps too."""
+        space = self._space
+        accumulators = {traced.elements[k] for k in self._outputs if self._reduced[k]}
+        if not accumulators.isdisjoint(traced.checked_parameters()):
+            return {}
+
+        def is_term(x: Tensor) -> bool:
+            return accumulators.isdisjoint(traced.parameters_of(x))
+
+        def substitute(parameter: Tensor) -> Tensor:
+            if parameter in traced.indices:
+                return space.index(traced.indices.index(parameter))
+            k = traced.elements.index(parameter)
+            return space.view(self._contents(k), self._indexings[k])
+
+        over_space = traced.evaluator(substitute)
+        results = {}
+        for k, result in zip(self._outputs, traced.results, strict=True):
+            if not self._indexings[k].covers(self._operands[k].shape):
+                continue
+            if is_term(result):
+                results[k] = space.arrange(over_space(result), self._indexings[k].loops)
+            elif self._reduced[k] and (found := match_accumulation(result, traced.elements[k], is_term, self._context)):
+                results[k] = self._accumulate(k, found, traced, over_space)
+        if len(results) == len(self._outputs):
+            traced.state_checks(over_space)
+        return results
+
+    def _contents(self, k: int) -> Tensor:
+        return contents_of(self._operands[k], self._context)
+
+    def _accumulate(
+        self, k: int, accumulation: Accumulation, traced: TracedBody, over_space: Callable[[Tensor], Tensor]
+    ) -> Tensor:
+        space, reduced = self._space, self._reduced[k]
+        kept = [loop for loop in self._indexings[k].loops if loop is not None]
+
+        def factor_over_space(factor: Tensor) -> Tensor:
+            """Converts an input, or subtracts its zero point, before a sliding window repeats its elements."""
+            parameter, *others = traced.parameters_of(factor) or [factor]
+            if others or not factor.operands or parameter not in traced.elements:
+                return over_space(factor)
+            source = traced.elements.index(parameter)
+            contents, indexing = self._contents(source), self._indexings[source]
+            if space.view(contents, indexing).size <= contents.size:
+                return over_space(factor)
+            return space.view(traced.evaluator(lambda _: contents)(factor), indexing)
+
+        total = None
+        if factors := factors_of(accumulation):
+            a, b = map(factor_over_space, factors)
+            total = contract_factors(space, a, b, kept, reduced)
+        if total is None:
+            total = reduce_terms(space, accumulation.monoid, over_space(accumulation.term), kept, reduced)
+        initial = self._contents(k)
+        return with_initial(accumulation.monoid, initial, reshape(total, initial.shape))
+
+    def _run_in_order(self, ordered: Sequence[int], body: Body) -> list[Tensor]:
+        """Makes real loops of those that are `ordered`. Each iteration covers all of the other loops at once."""
+        space, name = self._space, self._context.op.name
+        memrefs = [x if isinstance(x, MemRef) else MemRef.of(x) for x in self._operands]
+
+        def iterate(counters: dict[int, Tensor]) -> None:
+            indices = [
+                as_tensor(counters[loop]) if loop in counters else space.index(loop) for loop in range(space.rank)
+            ]
+            known = [folded(index) for index in indices]
+            places = [[evaluate(result, known) for result in indexing.map.results] for indexing in self._indexings]
+            elements = [memref.load(place, name) for memref, place in zip(memrefs, places, strict=True)]
+            for k, result in zip(self._outputs, body(indices, elements), strict=True):
+                memrefs[k].store(places[k], result, name)
+
+        def nest(counters: dict[int, Tensor], loops: Sequence[int]) -> list[TracedValue]:
+            if not loops:
+                iterate(counters)
+                return []
+            loop, *inner = loops
+            return for_loop(
+                self._context, space.sizes[loop], [], lambda index, _: nest(counters | {loop: index}, inner)
+            )
+
+        nest({}, ordered)
+        return [memrefs[k].read(name) for k in self._outputs if isinstance(self._operands[k], Tensor)]
+
+
+def _apply(traced: TracedBody, indices: Sequence[Tensor], elements: Sequence[Tensor]) -> list[Tensor]:
+    values = dict(zip((*traced.indices, *traced.elements), (*indices, *elements), strict=True))
+    compute = traced.evaluator(values.__getitem__)
+    traced.state_checks(compute)
+    return [compute(result) for result in traced.results]
+
+
+def _may_overlap(a: MemRef, b: MemRef) -> bool:
+    if a.buffer is not b.buffer:
+        return False
+    (a_first, a_last), (b_first, b_last) = _span(a), _span(b)
+    return a_first <= b_last and b_first <= a_last
+
+
+def _span(memref: MemRef) -> tuple[float, float]:
+    """Returns bounds on the offsets of a memref's elements."""
+    strides = [stride for stride in memref.strides if isinstance(stride, int) and stride >= 0]
+    if not isinstance(memref.offset, int) or len(strides) < memref.rank:
+        return -math.inf, math.inf
+    return memref.offset, memref.offset + sum(
+        (size - 1) * step for size, step in zip(memref.shape, strides, strict=True)
+    )
