@@ -1,6 +1,5 @@
 """The tracer walks ops, blocks and calls in the order that they run, and applies each op's lowering to tensors."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -8,17 +7,20 @@ from functools import partial
 import kernels.ops  # noqa: F401  (fills the table of lowerings)
 from ir.analysis import subgraph
 from ir.analysis.calls import library_function
+from ir.analysis.cfg import ControlFlowGraph
 from ir.analysis.frames import Frame, group_frames, is_back_edge
 from ir.analysis.subgraph import is_control, origin
 from ir.builtin.types import Type
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 from kernels.definitions.context import Host, LoweringContext
+from kernels.definitions.jumps import Jump
 from kernels.definitions.memory import Buffer, MemRef
 from kernels.definitions.registry import lowering_of
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import Dead, TracedValue, Variable, as_tensors
 from kernels.lowering import limits
+from kernels.lowering.blocks import follow_branches
 from kernels.lowering.errors import OP_FAILURES, LoweringError, MeaningError, attributed_to
 from kernels.lowering.frames import run_frame
 from kernels.lowering.inputs import InputSource
@@ -26,6 +28,7 @@ from kernels.lowering.listener import OpListener
 from kernels.lowering.quantization import apply_dequantized
 from kernels.lowering.replicas import copy_count, map_replicas
 from kernels.lowering.scope import Scope
+from kernels.lowering.structuring import StructuredBlocks
 from kernels.primitives.dtypes import ShapeError, Unsupported
 from kernels.primitives.regions import CannotRoll, Region, is_rolling, rolling
 from kernels.primitives.tensor import Tensor
@@ -65,6 +68,7 @@ class Tracer:
         self._checks_meanings = checks_meanings
         self._call_limits = limits.CallLimits(functions)
         self._schedules: dict[Block, list[Op]] = {}
+        self._graphs: dict[Block, ControlFlowGraph] = {}  # These go by the entry blocks of their regions.
         self._failed_to_roll: set[Op] = set()
 
     def lookup(self, value: Value) -> TracedValue:
@@ -103,23 +107,32 @@ class Tracer:
 
     def run_region(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         """Lowers a region from its entry block, and returns the operands of the terminator that leaves it."""
-        block, visits = entry, Counter[Block]()
-        for _ in range(limits.MAX_ITERATIONS):
-            if len(arguments) != len(block.arguments):
-                raise ShapeError(f"the body takes {len(block.arguments)} arguments, but is given {len(arguments)}")
-            self.scope.values.update(zip(block.arguments, arguments, strict=True))
-            terminator = block.last
-            if visits[block] and terminator:
-                with self.scope.iteration(terminator, visits[block]):
-                    self.run(self._schedule(block))
-            else:
-                self.run(self._schedule(block))
-            if terminator is None or not terminator.successors:
-                return [self.lookup(value) for value in subgraph.returned_by(block)]
-            visits[block] += 1
-            block, arguments = self._take_branch(terminator, block.region.blocks)
-            self.host.end_iteration()
-        raise Unsupported(limits.TOO_MANY_ITERATIONS)
+        if len(entry.region.blocks) > 1 and is_rolling() and self.replicas.count == 1:
+            if entry not in self._graphs:
+                self._graphs[entry] = ControlFlowGraph(entry.region)
+            if self._graphs[entry].is_reducible:
+                return StructuredBlocks(self, self._graphs[entry]).run(arguments)
+        return follow_branches(self, entry, arguments)
+
+    def run_block(self, block: Block) -> None:
+        """Lowers the ops that a block computes with, in topological order."""
+        if block not in self._schedules:
+            ops = [op for op in subgraph.unwrapped(block) if not op.successors]
+            self._schedules[block] = subgraph.topological_order(set(ops), ops)
+        self.run(self._schedules[block])
+
+    def jump_of(self, terminator: Op) -> Jump:
+        """Lowers a branch between blocks."""
+        if reason := unsupported_reason(terminator):
+            raise LoweringError(terminator, reason)
+        (jump,) = self._apply(terminator, [self.lookup(value) for value in terminator.operands])
+        assert isinstance(jump, Jump)
+        return jump
+
+    def end_stage(self, op: Op) -> None:
+        """Attributes the loop or the branch that was just lowered to a terminator."""
+        if not self.scope.is_inlined:
+            self._listener.after_op(op, self.scope, [], is_leaf=False)
 
     def inline(self, entry: Block, arguments: Sequence[Tensor]) -> list[Tensor]:
         """Lowers a region as a part of the op that holds it, so that its ops are not timed on their own."""
@@ -232,24 +245,6 @@ class Tracer:
             return True
         is_stated = op.is_original or type.shape is not None
         return self._checks_meanings and op.definition.meaning is not None and is_stated
-
-    def _schedule(self, block: Block) -> list[Op]:
-        """Returns the ops that a block computes with, in topological order."""
-        if block not in self._schedules:
-            ops = [op for op in subgraph.unwrapped(block) if not op.successors]
-            self._schedules[block] = subgraph.topological_order(set(ops), ops)
-        return self._schedules[block]
-
-    def _take_branch(self, branch: Op, blocks: list[Block]) -> tuple[Block, Sequence[TracedValue]]:
-        """Returns the next block and its arguments. A branch's lowering gives the successor's index, and then those."""
-        if reason := unsupported_reason(branch):
-            raise LoweringError(branch, reason)
-        index, *arguments = self._apply(branch, [self.lookup(value) for value in branch.operands])
-        label = branch.successors[index]
-        for block in blocks:
-            if block.label == label:
-                return block, arguments
-        raise LoweringError(branch, f"there is no block {label}", is_invalid=True)
 
 
 def unsupported_reason(op: Op) -> str:

@@ -22,7 +22,7 @@ def _is_true(context: LoweringContext, condition: Tensor | Replicated) -> bool:
     return uniform_branch(context, condition, 2) == 1
 
 
-def _matching_case(flag: Tensor, cases: Sequence[int]) -> Tensor:
+def matching_case(flag: Tensor, cases: Sequence[int]) -> Tensor:
     """Returns the branch that a switch takes. The default is branch 0, and the cases follow it."""
     number = constant(0, I32)
     for position, case in enumerate(cases, 1):
@@ -124,36 +124,7 @@ def for_region(
 
 @lowers("scf.index_switch", raw=True)
 def switch_regions(flag: Tensor, *, context: LoweringContext, cases: Sequence[int]) -> list[TracedValue]:
-    return branch(context, _matching_case(flag, cases), _regions(context))
-
-
-@lowers("cf.br", raw=True)
-def unconditional_branch(*arguments: TracedValue) -> list[TracedValue]:
-    """Returns the index of the successor and then its arguments, as the lowering of every `cf` branch does."""
-    return [0, *arguments]
-
-
-@lowers("cf.cond_br", raw=True)
-def conditional_branch(
-    condition: Tensor, *arguments: TracedValue, context: LoweringContext, operandSegmentSizes: Sequence[int]
-) -> list[TracedValue]:
-    count = operandSegmentSizes[1]
-    return [0, *arguments[:count]] if _is_true(context, condition) else [1, *arguments[count:]]
-
-
-@lowers("cf.switch", raw=True)
-def switch_branch(
-    flag: Tensor,
-    *arguments: TracedValue,
-    context: LoweringContext,
-    operandSegmentSizes: Sequence[int],
-    case_operand_segments: Sequence[int],
-    case_values: Sequence[int] = (),
-) -> list[TracedValue]:
-    taken = uniform_branch(context, _matching_case(flag, case_values), len(case_values) + 1)
-    counts = [operandSegmentSizes[1], *case_operand_segments]
-    first = sum(counts[:taken])
-    return [taken, *arguments[first : first + counts[taken]]]
+    return branch(context, matching_case(flag, cases), _regions(context))
 
 
 @lowers("chlo.scan")
