@@ -1,0 +1,1 @@
+"""The cases of the linalg and tensor dialects, which mlir-runner runs."""
