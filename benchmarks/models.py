@@ -85,4 +85,49 @@ def separable_convolutions(channels=(24, 40, 80, 144, 288)):
     return _text(model, [[(3, 3, 1, m), (1, 1, m, n)] for m, n in pairwise(channels)], (4, 60, 60, channels[0]))
 
 
-MODELS = [odd_transformer, lstm, mlp_training_step, convolutional_training_step, separable_convolutions]
+def conjugate_gradients(size=150, steps=120):
+    def model(matrix, target):
+        def step(_, state):
+            x, residual, direction = state
+            image = matrix.T @ (matrix @ direction) + direction
+            rate = (residual @ residual) / (direction @ image + 1e-20)
+            remaining = residual - rate * image
+            weight = (remaining @ remaining) / (residual @ residual + 1e-20)
+            return x + rate * direction, remaining, remaining + weight * direction
+
+        return lax.fori_loop(0, steps, step, (jnp.zeros(size), target, target))[0]
+
+    return _text(model, (size, size), (size,))
+
+
+def hidden_markov_forward(steps=700, states=45):
+    def model(transitions, emissions):
+        def step(scores, emission):
+            scores = jax.nn.log_softmax(jax.nn.logsumexp(scores[:, None] + transitions, 0) + emission)
+            return scores, scores
+
+        return lax.scan(step, jnp.zeros(states), emissions)[1]
+
+    return _text(model, (states, states), (steps, states))
+
+
+def damped_springs(masses=333):
+    """Runs until the chain has nearly stopped, so the number of steps depends on the data."""
+
+    def model(position, velocity):
+        def is_moving(state):
+            return (state[1] ** 2).sum() > 1e-6
+
+        def step(state):
+            x, v = state
+            stretch = jnp.diff(x, prepend=0.0, append=0.0)
+            v = 0.99 * v + 0.05 * (jnp.diff(stretch) - jnp.sin(x))
+            return x + 0.05 * v, v
+
+        return lax.while_loop(is_moving, step, (position, velocity))[0] + position
+
+    return _text(model, (masses,), (masses,))
+
+
+MODELS = [odd_transformer, mlp_training_step, convolutional_training_step, separable_convolutions]
+LOOPS = [lstm, conjugate_gradients, hidden_markov_forward, damped_springs]

@@ -7,32 +7,17 @@ timed from the text, with the worker already started, and without making or plac
 import argparse
 import os
 import re
-import tempfile
 import time
 from pathlib import Path
-from unittest import mock
 
 import jax
 import numpy as np
+from first_results import WARM_UP, first_results
 from jaxlib import xla_client
-from models import MODELS
+from models import LOOPS, MODELS
 from racing import steady_time
 
 import explorer
-from kernels.opencl.client import WORKER
-
-WARM_UP = """func.func @main(%x: tensor<99xf32>) -> tensor<99xf32> {
-  %y = stablehlo.tanh %x : tensor<99xf32>
-  return %y : tensor<99xf32>
-}"""
-
-
-def our_first_result(text, arrays, device):
-    WORKER.close()
-    explorer.run(explorer.parse(WARM_UP.replace("99", str(time.time_ns() % 9999))), device=device)
-    start = time.perf_counter()
-    result = explorer.run(explorer.parse(text), arrays, device=device, fuse=True)
-    return time.perf_counter() - start - result.costs.placing
 
 
 def compiled(text, peer):
@@ -70,16 +55,7 @@ def race(name, text, device, repeats):
     if device == "gpu":  # fetching the outputs can take longer than computing them
         unfetched = steady_time(lambda: jax.block_until_ready(program.execute(inputs)))
         on_device = [f"{seconds * 1e3:.3g} ms" for seconds in (unfetched, fused.measure(9).seconds)]
-    firsts = []
-    for _ in range(repeats):
-        # NVIDIA's driver has a cache of its own, which must be as empty or as full as ours.
-        with (
-            tempfile.TemporaryDirectory() as folder,
-            mock.patch.dict(os.environ, XDG_CACHE_HOME=folder, CUDA_CACHE_PATH=folder),
-        ):
-            firsts.append([our_first_result(text, given, device) for _ in ("empty cache", "cached")])
-            WORKER.close()
-    cold, warm = map(min, zip(*firsts, strict=True))
+    cold, warm = first_results(text, given, device, repeats)
     cells = [f"{theirs * 1e3:.3g} ms", *(f"{theirs / ours:.2f}" for ours in (steady, op_by_op))]
     cells += [f"{their_first:.2f} s", *(f"{their_first / ours:.2f}" for ours in (warm, cold))]
     print(f"| `{name}` | {' | '.join(cells + on_device)} |", flush=True)
@@ -89,6 +65,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cpu", "gpu"), default="cpu")
     parser.add_argument("--repeats", type=int, default=2, help="of each first result")
+    parser.add_argument("--loops", action="store_true", help="add the loops of models.py, and not its other models")
     parser.add_argument("files", nargs="*", type=Path)
     options = parser.parse_args()
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # XLA would take most of a GPU's memory
@@ -99,5 +76,5 @@ if __name__ == "__main__":
     print(f"| {' | '.join(titles)} |\n|{' --- |' * len(titles)}")
     for file in options.files:
         race(file.stem, file.read_text(), options.device, options.repeats)
-    for model in MODELS:
+    for model in LOOPS if options.loops else MODELS:
         race(model.__name__, model(), options.device, options.repeats)
