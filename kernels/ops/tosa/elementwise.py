@@ -6,12 +6,13 @@ from kernels.algebra.arrays import clamp, convert, where, widen
 from kernels.algebra.signless import unsigned
 from kernels.definitions.context import LoweringContext
 from kernels.ops.elementwise_comparisons import is_nan
-from kernels.ops.tosa.operands import less_zero_point, lowers_tosa, stored_dtype, zero_point
+from kernels.ops.tosa.operands import less_zero_point, lowers_tosa, refuse_i48, stored_dtype, zero_point
 from kernels.ops.tosa.overflow import checked_add, checked_subtract
 from kernels.primitives.builders import apply, constant
 from kernels.primitives.dtypes import BOOL, I64, ShapeError, bit_width, is_float, is_integer, is_signed, limits
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where, trap_where
+from kernels.reference.concretize import concretize
 
 # These tables map an op to the scalar function that it applies.
 _UNARY = {
@@ -34,6 +35,7 @@ def _each_of(table: dict[str, str]) -> Callable[[Callable[..., Tensor]], Callabl
 
 @_each_of(_UNARY)
 def unary(x: Tensor, *, context: LoweringContext) -> Tensor:
+    refuse_i48(context)
     return apply(_UNARY[context.mnemonic], x)
 
 
@@ -98,6 +100,7 @@ def _poison_on_overshift(result: Tensor, distance: Tensor, context: LoweringCont
 
 @_each_of(_SHIFTS)
 def logical_shift(x: Tensor, distance: Tensor, *, context: LoweringContext) -> Tensor:
+    refuse_i48(context)
     return _poison_on_overshift(apply(_SHIFTS[context.mnemonic], x, distance), distance, context)
 
 
@@ -126,6 +129,8 @@ def maximum_or_minimum(a: Tensor, b: Tensor, *, context: LoweringContext, nan_mo
 @lowers_tosa("tosa.clamp", reads="min_val max_val min_int max_int min_fp max_fp")
 def clamp_to_range(x: Tensor, *, context: LoweringContext, nan_mode: str = "PROPAGATE") -> Tensor:
     low, high = (_bound(context, side, x) for side in ("min", "max"))
+    if not concretize(low <= high):
+        raise ShapeError(f"its bounds {concretize(low)} and {concretize(high)} are not in order")
     return extreme("minimum", extreme("maximum", x, low, nan_mode), high, nan_mode)
 
 

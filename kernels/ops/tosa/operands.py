@@ -24,6 +24,12 @@ def stored_dtype(context: LoweringContext, result: int = 0) -> DType:
     return dtype
 
 
+def refuse_i48(context: LoweringContext) -> None:
+    """Refuses an op whose result depends on the width of its type, since an i48 is held in 64 bits."""
+    if any(value.type.is_i48 for value in context.op.results):
+        raise Unsupported("TOSA does not define it on i48")
+
+
 def checked_axis(axis: int, x: Tensor) -> int:
     if axis not in range(x.rank):
         raise ShapeError(f"{x} has no axis {axis}")

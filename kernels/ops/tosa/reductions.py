@@ -14,6 +14,7 @@ from kernels.ops.tosa.operands import (
     checked_axis,
     less_zero_point,
     lowers_tosa,
+    refuse_i48,
     spatial_window,
     stored_dtype,
     zero_point,
@@ -30,6 +31,7 @@ _FUNCTIONS = {"reduce_all": "and", "reduce_any": "or", "reduce_product": "multip
 
 @lowers_tosa(*(f"tosa.{mnemonic}" for mnemonic in _FUNCTIONS))
 def reduce_axis(x: Tensor, *, context: LoweringContext, axis: int) -> Tensor:
+    refuse_i48(context)
     return reduce_with(_FUNCTIONS[context.mnemonic], x, [checked_axis(axis, x)], keep_dims=True)
 
 

@@ -11,6 +11,7 @@ from kernels.ops.tosa.operands import (
     less_zero_point,
     lowers_tosa,
     operand_or_attribute,
+    refuse_i48,
     stored_dtype,
     zero_point,
 )
@@ -61,6 +62,7 @@ def _scale_in_mode(context: LoweringContext, value: Tensor, multiplier: Tensor, 
 @lowers_tosa("tosa.apply_scale", reads="rounding_mode double_round")
 def apply_scale(value: Tensor, multiplier: Tensor, shift: Tensor, *, context: LoweringContext) -> Tensor:
     """Scales with none of the limits of `rescale`, since MLIR lowers `mul` to this op too."""
+    refuse_i48(context)
     distance = unsigned(shift)
     result = convert(_scale_in_mode(context, value, multiplier, distance), stored_dtype(context))
     return poison_where(lambda: distance > 63, result, "tosa.apply_scale shifts by a distance outside 0 to 63")
@@ -68,6 +70,7 @@ def apply_scale(value: Tensor, multiplier: Tensor, shift: Tensor, *, context: Lo
 
 @lowers_tosa("tosa.mul", reads="shift")
 def multiply(a: Tensor, b: Tensor, distance: Tensor | None = None, *, context: LoweringContext) -> Tensor:
+    refuse_i48(context)
     if a.dtype != b.dtype:
         raise ShapeError(f"{a} cannot be multiplied by {b}")
     shift = constant(context.op.get("shift", 0), I64) if distance is None else reshape(distance, ())
