@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from explorer.running.saved_weights import saved_weights
 from ir.analysis.calls import library_function
+from ir.analysis.memory import has_ordered_effects, is_memref
 from ir.analysis.reachability import reached
 from ir.analysis.subgraph import Subgraph, live_outs, passed_for, uses
 from ir.core import Op, Value
+from ir.dialects.traits import Trait
 from ir.module import Module, gc_paused
 from ir.text.source import InputError, Problem
 from kernels.lowering.errors import LoweringError
@@ -21,6 +23,7 @@ from kernels.primitives.dtypes import Array, ShapeError, Unsupported
 from kernels.primitives.graph import Graph, nested_graphs
 from kernels.primitives.regions import rolling
 from kernels.primitives.tensor import Tensor
+from kernels.primitives.undefined import listening
 from kernels.reference.concretize import NeedsValues
 from kernels.runtime.inputs import InputFeeder
 
@@ -47,6 +50,7 @@ class LoweredSubgraph:
         self.skipped: list[Problem] = []
         self.graph: Graph | None = None
         self.origins: list[StageOrigin] = []
+        self.outputs = subgraph.outputs  # Once it is lowered, the watched memrefs that it writes follow these.
         self.names: list[str] = []  # These name the outputs.
         self._functions = module.functions(next(iter(subgraph.ops), None))
         self._replicas = replica_count(module, (op for op, _ in reached(subgraph.ops, self._functions)))
@@ -102,10 +106,25 @@ class LoweredSubgraph:
             self._functions, inputs, runner, recorder, replicas=self._replicas, arguments=self.subgraph.arguments
         )
         with gc_paused(), recorder.recording_traps(), rolling(not self._unrolls):
-            tracer.run(self.subgraph.ops)
-            outputs = [(value.name, tensor) for value in self.subgraph.outputs for tensor in tracer.tensors(value)]
+            written = self._run_watching(tracer)
+            self.outputs = [*self.subgraph.outputs, *(value for value in written if value not in self.subgraph.outputs)]
+            outputs = [(value.name, tensor) for value in self.outputs for tensor in _output_tensors(tracer, value)]
         self.names = [name for name, _ in outputs]
         return [tensor for _, tensor in outputs]
+
+    def _run_watching(self, tracer: Tracer) -> list[Value]:
+        """Lowers the ops, and returns the watched memrefs that they write."""
+        watched = self.subgraph.watched
+        if not watched:
+            tracer.run(self.subgraph.ops)
+            return []
+        is_written = {value: False for values in watched.values() for value in values}
+        for op in self.subgraph.ops:
+            refs = ((value, tracer.lookup(value)) for value in watched.get(op, ()))
+            before = [(value, ref.buffer.storage, ref.buffer.storage.writes) for value, ref in refs]
+            tracer.run([op])
+            is_written |= {value: True for value, buffer, writes in before if buffer.writes > writes}
+        return [value for value, was_written in is_written.items() if was_written]
 
     def _unsupported_ops(self) -> Iterator[LoweringError]:
         """Yields an error for each op that cannot run, whether or not lowering has come to it."""
@@ -123,9 +142,12 @@ class LoweredSubgraph:
         failed = {error.outermost for error in errors}
         kept: list[Op] = []
         unavailable: set[Value] = set()
+        is_memory_lost = False  # An op that is left out might have written any buffer.
         for op in self.subgraph.ops:
             used = [passed_for(value, self.subgraph.arguments) for value in uses(op)]
-            if op in failed or not unavailable.isdisjoint(used):
+            is_ordered = has_ordered_effects(op, self._functions)
+            if op in failed or not unavailable.isdisjoint(used) or (is_ordered and is_memory_lost):
+                is_memory_lost |= is_ordered and not op.has_trait(Trait.ASSERTION)
                 unavailable.update(op.results, (value for value in used if value.type.is_resource))
             else:
                 kept.append(op)
@@ -133,7 +155,10 @@ class LoweredSubgraph:
             raise errors[0]
         ends = (value for value in live_outs(dict.fromkeys(kept), ()) if not value.type.element.endswith("string"))
         outputs = [value for value in dict.fromkeys([*self.subgraph.outputs, *ends]) if value not in unavailable]
-        self.subgraph = replace(self.subgraph, ops=kept, outputs=outputs)
+        watched = {op: self.subgraph.watched[op] for op in kept if op in self.subgraph.watched}
+        if is_memory_lost:
+            outputs, watched = [value for value in outputs if not is_memref(value)], {}
+        self.subgraph = replace(self.subgraph, ops=kept, outputs=outputs, watched=watched)
         for error in errors:
             self.skipped.append(replace(self.module.error(error.op, str(error)).problem, severity="warning"))
 
@@ -159,3 +184,11 @@ class LoweredSubgraph:
         generated = [value for value in error.op.operands if value in self.feeder.inputs and value not in self.given]
         names = [value.name for value in generated if value.type.element in ("i32", "i64", "index")]
         return f". The values of {', '.join(names)} were generated; give ones that suit it" if names else ""
+
+
+def _output_tensors(tracer: Tracer, value: Value) -> list[Tensor]:
+    """Returns what a value stands for. A memref that is only looked at, and not returned, may have been freed."""
+    if not is_memref(value) or any(user.has_trait(Trait.RETURN_LIKE) for user in value.users):
+        return tracer.tensors(value)
+    with listening(None):
+        return tracer.tensors(value)

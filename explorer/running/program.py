@@ -85,7 +85,8 @@ class Program:
     def save_reproducer(self, path: str | Path) -> None:
         """Writes the ops as an `.mlir` file of their own, and their inputs as an `.inputs.npz` file beside it."""
         self.generate_inputs()
-        save_reproducer(Path(path), self._lowered.module, self._lowered.subgraph, self.inputs)
+        subgraph = replace(self._lowered.subgraph, outputs=self._lowered.outputs)
+        save_reproducer(Path(path), self._lowered.module, subgraph, self.inputs)
 
     def run(self, previews: bool = False, keep: Collection[Op] = ()) -> Result:
         """Runs once. With `previews`, every value is read back and summarized, which disturbs the timings."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from explorer.running.array_files import save_named
 from ir.analysis.calls import callees
+from ir.analysis.memory import globals_used_by, is_memref
 from ir.analysis.subgraph import Subgraph, free_values, origin, passed_for
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type, element_of
@@ -30,13 +31,13 @@ def save_reproducer(path: Path, module: Module, subgraph: Subgraph, inputs: Mapp
 
 
 def _type_of(value: Value, array: Array | None) -> Type:
-    if array is not None and value.type.dtype is None and not value.type.is_resource:
+    if array is not None and value.type.dtype is None and not value.type.is_resource and not is_memref(value):
         return Type.tensor(array.shape, element_of(array.dtype))
     return value.type
 
 
 def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[Value, Type]) -> str:
-    """Prints a subgraph as a function, followed by the functions that it calls."""
+    """Prints a subgraph as a function, followed by the functions that it calls and the globals that it uses."""
     if stray := next((op for op in subgraph.ops if op.has_trait(Trait.EXECUTOR_ONLY)), None):
         raise module.error(stray, f"{stray.name} is valid only in an executor's graph, so it cannot be exported")
     ops: dict[Op, Op] = {}
@@ -53,6 +54,7 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
             scopes.append(({}, {}))
             called[callee] = clone_tree(functions[callee], *scopes[-1])
     meshes = [clone_tree(op, ops, values) for op in module.op.children() if op.has_trait(Trait.MESH)]
+    declared = [clone_tree(op, ops, values) for op in globals_used_by(op for own, _ in scopes for op in own)]
     for value in (value for _, own in scopes for value in own.values()):
         value.name = value.location = ""  # They come from several scopes, so the printer names them anew.
     for number, (value, type) in enumerate(arguments.items()):
@@ -72,7 +74,7 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
     types = (", ".join(value.type.text for value in group) for group in (body.arguments, results))
     main.attributes = {"sym_name": Attribute.of(name), "function_type": Attribute("({}) -> ({})".format(*types))}
     printer = GenericPrinter("", set())
-    return "".join(f"{printer.op(function, '')}\n" for function in (main, *called.values(), *meshes))
+    return "".join(f"{printer.op(function, '')}\n" for function in (main, *called.values(), *meshes, *declared))
 
 
 def _standalone(attribute: Attribute) -> Attribute:

@@ -10,6 +10,7 @@ from explorer.running.array_files import read_input
 from ir.analysis import subgraph
 from ir.analysis.callers import function_of, through_callers
 from ir.analysis.graph_results import graph_results
+from ir.analysis.memory import has_ordered_effects, is_memref, memrefs_used_by, with_earlier_effects
 from ir.analysis.subgraph import Subgraph
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
@@ -50,14 +51,21 @@ class Entry:
     def subgraph(self, outputs: Sequence[str] | None, cut: Collection[Value]) -> Subgraph:
         wanted = self._named([outputs] if isinstance(outputs, str) else outputs or ())
         wanted = wanted or [v for v in subgraph.returned_by(self._block) if not subgraph.is_control(v)]
-        if not wanted:
+        functions = self._module.functions(self._block.first)
+        ordered = [op for op in self._ops if has_ordered_effects(op, functions)]
+        memrefs = [] if wanted else list(filter(is_memref, self._block.arguments))
+        if not wanted and not memrefs:
             ends = graph_results(self._ops)
             wanted = [value for value in ends if not _is_for_saving(value)] or ends
         changed = {value for value in wanted if value.type.is_resource}
         roots = [value.producer for value in wanted if value.producer and value not in cut]
         roots += [op for op in self._ops if not op.results and (not outputs or changed.intersection(subgraph.uses(op)))]
         roots = [op for op in roots if op.results or any(value.type.is_resource for value in subgraph.uses(op))]
-        return Subgraph(subgraph.topological_order(subgraph.backward_slice(roots, cut), self._ops), wanted)
+        if not outputs or any(map(is_memref, wanted)):
+            roots += [op for op in ordered if not op.results or any(value not in cut for value in op.results)]
+        needed = with_earlier_effects(roots, functions, cut) if ordered else subgraph.backward_slice(roots, cut)
+        watched = dict.fromkeys(ordered, memrefs) if memrefs else {}
+        return Subgraph(subgraph.topological_order(needed, self._ops), wanted, watched=watched)
 
     def _named(self, names: Iterable[str]) -> list[Value]:
         names = list(names)
@@ -154,7 +162,8 @@ def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> S
     if not chosen:
         raise InputError(Problem("nothing that computes is selected"))
     used = (value for op in chosen for value in subgraph.uses(op))
-    ops = subgraph.backward_slice(chosen) if with_feeders else chosen | subgraph.constant_slice(used)
+    functions = module.functions(next(iter(chosen)))
+    ops = with_earlier_effects(chosen, functions) if with_feeders else chosen | subgraph.constant_slice(used)
     homes = dict.fromkeys(subgraph.home_of(op) for op in everything if op in chosen)
     around = (op for home in homes for op in subgraph.unwrapped(home))
     returned = (value for home in homes for value in subgraph.returned_by(home))
@@ -163,4 +172,5 @@ def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> S
         dict.fromkeys(op for layer in (*layers, ops) for op in subgraph.topological_order(layer, everything))
     )
     outputs = subgraph.live_outs(dict.fromkeys(op for op in ordered if op in chosen), around, returned)
-    return Subgraph(ordered, outputs, arguments)
+    watched = {op: memrefs for op in ordered if op in chosen and (memrefs := memrefs_used_by(op))}
+    return Subgraph(ordered, outputs, arguments, watched)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from ir.analysis import subgraph
 from ir.analysis.calls import callees, library_function
+from ir.analysis.memory import is_memref, with_earlier_effects
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module, is_function_with_body
@@ -36,8 +37,11 @@ def through_callers(module: Module, ops: Collection[Op]) -> tuple[list[set[Op]],
         passed = {name: value for name, value in zip(function.body.arguments, operands, strict=True) if name in inside}
         if any(value.type.is_resource for value in passed.values()):  # What wrote to it earlier feeds it too.
             layer = subgraph.backward_slice([call]) - {call}
+        elif any(map(is_memref, passed.values())):
+            layer = with_earlier_effects([call], module.functions(call)) - {call}
         else:
-            layer = subgraph.backward_slice(value.producer for value in passed.values() if value.producer)
+            producers = [value.producer for value in passed.values() if value.producer]
+            layer = with_earlier_effects(producers, module.functions(call))
         arguments |= passed
         layers.insert(0, layer)
         wanted += [*passed.values(), *(value for op in layer for value in subgraph.uses(op))]

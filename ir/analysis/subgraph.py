@@ -1,6 +1,6 @@
 """Decides which ops run, and in what order."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ir.analysis.constants import asks_a_static_shape, is_constant
@@ -143,12 +143,14 @@ def topological_order(ops: Collection[Op], order: Iterable[Op]) -> list[Op]:
 class Subgraph:
     """A Subgraph is some ops to run. What they use but do not compute is an input.
 
-    An output that is a variable stands for its last value.
+    An output that is a variable or a memref stands for its last value. A memref in `watched` is an output too, if an op
+    that it is listed for writes it.
     """
 
     ops: list[Op]
     outputs: list[Value]
     arguments: Mapping[Value, Value] = field(default_factory=dict)  # of callees, with what their callers pass
+    watched: Mapping[Op, Sequence[Value]] = field(default_factory=dict)
 
 
 def changed_variables(ops: Iterable[Op]) -> list[Value]:

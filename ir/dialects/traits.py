@@ -17,6 +17,8 @@ class Trait(StrEnum):
     IDENTIFIED_BY_MESSAGE = "IdentifiedByMessage"  # Its `msg` tells its failure from that of any other op.
     CHECKS_NUMERICS = "ChecksNumerics"  # It fails on a NaN or an infinity.
     CHECKS_OPERANDS = "ChecksOperands"  # Its real kernel fails cleanly on operands for which it is not defined.
+    ORDERED = "Ordered"  # A run keeps it in its place among the ops that use memory, though it takes no memref.
+    ATOMIC = "Atomic"  # The iterations of a parallel loop may update one element through it.
 
     # Algebra and folding.
     CONSTANT_LIKE = "ConstantLike"
@@ -33,6 +35,7 @@ class Trait(StrEnum):
     READS_SIZES = "ReadsSizes"  # Its result follows from the sizes of its operand.
     FOLDS_STATIC_SHAPE = "FoldsStaticShape"  # Its result is a constant if its operands' shapes are static.
     PREPARES_WEIGHT = "PreparesWeight"  # On a constant or a weight, it is a part of that and not a computation.
+    IGNORES_OVERFLOW = "IgnoresOverflow"  # Compilers rewrite it as if its indices were unbounded integers.
 
     # Structure.
     TERMINATOR = "Terminator"
@@ -51,6 +54,8 @@ class Trait(StrEnum):
 
     # Variables and other state.
     GRAPH_INPUT = "GraphInput"  # It stands for a value that the graph's user supplies.
+    GLOBAL = "Global"  # It declares a value or a buffer that lasts as long as its module.
+    USES_GLOBAL = "UsesGlobal"  # Its symbol names a global.
     VARIABLE_HANDLE = "VariableHandle"
     READS_VARIABLE = "ReadsVariable"  # Its result is the whole value of its operand, a variable.
     FORWARDS_HANDLE = "ForwardsHandle"  # Given a variable's handle, it gives the same handle.

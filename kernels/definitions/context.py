@@ -8,11 +8,13 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from ir.builtin.affine import AffineMap
 from ir.builtin.types import Type
 from ir.core import Block, Op
+from kernels.definitions.address_space import AddressSpace
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import TracedValue
-from kernels.primitives.dtypes import Array, DType, Shape, Unsupported
+from kernels.primitives.dtypes import Array, DType, Shape, ShapeError, Unsupported
 from kernels.primitives.regions import Region
 from kernels.primitives.tensor import Tensor
 
@@ -41,6 +43,8 @@ class RegionTracer(Protocol):
 
     host: Host
     replicas: Replicas
+    address_space: AddressSpace
+    functions: dict[str, Op]
 
     def run_region(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         """Lowers a region from its entry block, and returns the operands of the terminator that leaves it."""
@@ -83,6 +87,10 @@ class LoweringContext:
     def replicas(self) -> Replicas:
         return self.tracer.replicas
 
+    @property
+    def address_space(self) -> AddressSpace:
+        return self.tracer.address_space
+
     def dtype(self, result: int = 0, default: DType | None = None) -> DType:
         """Returns a result's element type. For a quantized result, that is its expressed type."""
         type = self.op.results[result].type
@@ -107,6 +115,12 @@ class LoweringContext:
         elif not isinstance(fields, dict):
             return {}
         return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in fields.items()}
+
+    def affine_map(self, attribute: str) -> AffineMap:
+        map = self.op.attributes[attribute].affine_map if attribute in self.op.attributes else None
+        if map is None:
+            raise ShapeError(f"its attribute '{attribute}' must be an affine map")
+        return map
 
     def random_seed(self) -> int:
         """Returns a seed that differs between ops, and between the iterations of a loop."""

@@ -1,7 +1,4 @@
-"""Models memory with tensors: a buffer holds one, a load gathers from it, and a store replaces it by a scatter.
-
-The back ends turn those scatters back into updates in place. No access reaches outside a buffer, whatever its indices.
-"""
+"""Defines `MemRef`, a strided view of a buffer, whose accesses state the traps of indices that are out of range."""
 
 from __future__ import annotations
 
@@ -12,42 +9,12 @@ from functools import partial
 
 from kernels.algebra.affine import Index, as_tensor, folded, linear, multiply, static
 from kernels.algebra.arrays import broadcast_shapes, iota, where
-from kernels.algebra.indexing import flat_offsets, overwrite, scatter_flat
-from kernels.primitives.builders import Combiner, as_index, broadcast_to, constant, reshape, restride, take
+from kernels.algebra.indexing import flat_offsets, overwrite
+from kernels.definitions.buffers import Buffer as Buffer
+from kernels.primitives.builders import Combiner, as_index, broadcast_to, reshape, restride
 from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, is_row_major, row_major
-from kernels.primitives.regions import Cell
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
-
-
-class Buffer:
-    """A Buffer is one allocation. A global one outlives the loop or branch in which it is first used."""
-
-    def __init__(self, contents: Tensor, is_global: bool = False, is_constant: bool = False) -> None:
-        self.size, self.dtype, self.is_constant = contents.size, contents.dtype, is_constant
-        self.writes = 0
-        self._contents = Cell(reshape(contents, [contents.size]), is_global, is_steady=is_constant)
-        self._is_freed = Cell(constant(False), is_global, is_steady=True)
-
-    @property
-    def contents(self) -> Tensor:
-        """Returns all of its elements, as a vector."""
-        return self._contents.read()
-
-    def write(self, contents: Tensor, name: str) -> None:
-        if self.is_constant:
-            raise ShapeError(f"{name} writes to a constant")
-        self._contents.write(reshape(contents, [self.size]))
-        self.writes += 1
-
-    def trap_if_freed(self, name: str) -> None:
-        is_freed = self._is_freed.read()
-        if not is_freed.is_constant or static(is_freed):
-            trap_where(lambda: is_freed, f"{name} uses a buffer that has been freed")
-
-    def free(self, name: str) -> None:
-        self.trap_if_freed(name)
-        self._is_freed.write(constant(True))
 
 
 @dataclass(frozen=True)
@@ -107,7 +74,7 @@ class MemRef:
         view = self.of_scalars()
         if layout := view._static_layout():
             return restride(self.buffer.contents, *layout)
-        return take(self.buffer.contents, view._all_offsets(name))
+        return self.buffer.gather(view._all_offsets(name))
 
     def write(self, x: Tensor, name: str) -> None:
         """Replaces all the elements."""
@@ -119,13 +86,13 @@ class MemRef:
         if layout and x.size == self.buffer.size and is_row_major(*layout[:2]):
             self.buffer.write(x, name)
         elif x.size:
-            lanes = x.size if view._is_injective() else 1
-            self.buffer.write(scatter_flat(self.buffer.contents, view._all_offsets(name), x, overwrite, lanes), name)
+            lanes = x.size if view.is_injective() else 1
+            self.buffer.scatter(view._all_offsets(name), x, name, lanes)
 
     def load(self, indices: Sequence[Index], name: str, mask: Tensor | None = None) -> Tensor:
         """Gathers at indices that broadcast together. What it gives where `mask` is false means nothing."""
         self.buffer.trap_if_freed(name)
-        return take(self.buffer.contents, self._offsets(indices, name, mask))
+        return self.buffer.gather(self._offsets(indices, name, mask))
 
     def store(
         self,
@@ -143,7 +110,7 @@ class MemRef:
             offsets = where(self._for_each_scalar(mask), offsets, -1)
         offsets = broadcast_to(offsets, broadcast_shapes(offsets.shape, x.shape))
         lanes = 1 if may_collide else offsets.size
-        self.buffer.write(scatter_flat(self.buffer.contents, offsets, x, combine, lanes), name)
+        self.buffer.scatter(offsets, x, name, lanes, combine)
 
     def _offsets(self, indices: Sequence[Index], name: str, mask: Tensor | None) -> Tensor:
         """Returns where in the buffer each scalar of the indexed elements lies."""
@@ -185,7 +152,7 @@ class MemRef:
             return None
         return self.shape, tuple(numbers[:-1]), numbers[-1]
 
-    def _is_injective(self) -> bool:
+    def is_injective(self) -> bool:
         """Says whether the strides show that no two elements share a place."""
         axes = [(stride, size) for stride, size in zip(self.strides, self.shape, strict=True) if size > 1]
         steps = sorted((abs(stride), size) for stride, size in axes if isinstance(stride, int))

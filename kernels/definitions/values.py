@@ -8,6 +8,7 @@ from typing import Any
 
 from ir.builtin.types import Type, element_of
 from kernels.algebra.arrays import stack
+from kernels.definitions.memory import MemRef
 from kernels.primitives.dtypes import DType, Shape, Unsupported
 from kernels.primitives.regions import Cell, refuse_to_roll
 from kernels.primitives.tensor import Tensor
@@ -83,6 +84,8 @@ def as_tensors(traced: TracedValue) -> list[Tensor]:
         return [stack(column, 0) for column in zip(*map(as_tensors, traced.copies), strict=True)]
     if isinstance(traced, Dead):
         raise Unsupported("an output is on a branch that these inputs do not take")
+    if isinstance(traced, MemRef):
+        return [traced.read("an output")]
     if isinstance(traced, Variable):
         return [traced.read(Type.tensor(None, "f32"))]
     return [traced] if isinstance(traced, Tensor) else []

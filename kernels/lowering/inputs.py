@@ -9,8 +9,11 @@ from ir.builtin.dense import ElidedError
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
+from kernels.definitions.memory import MemRef
+from kernels.definitions.memref_types import holding
 from kernels.definitions.values import TracedValue, Variable
 from kernels.lowering.replicas import split_input
+from kernels.primitives.dtypes import Unsupported
 from kernels.primitives.tensor import Tensor
 
 # This makes the input tensor of a value. It is given the value's type or, for a variable, a guess at what it holds.
@@ -35,6 +38,7 @@ class FedInputs:
         self._replicas = replicas
         self._shares_variables = shares_variables
         self._shared: dict[str, Variable] = {}
+        self._memrefs: dict[Value, MemRef] = {}  # Several scopes may ask for one, and must see each other's writes.
 
     def supplies(self, op: Op) -> bool:
         return is_input_op(op)
@@ -44,7 +48,16 @@ class FedInputs:
             return self._variable(value)
         if subgraph.is_control(value) or value.type.element.endswith("token") or value.type.text == "none":
             return None
+        if value.type.container == "memref":
+            return self._memref(value)
         return split_input(self._feed(value, value.type), value.type, self._replicas)
+
+    def _memref(self, value: Value) -> MemRef:
+        if self._replicas > 1:
+            raise Unsupported("a memref cannot be an input of several replicas")
+        if value not in self._memrefs:
+            self._memrefs[value] = holding(value.type, self._feed(value, value.type), is_global=True)
+        return self._memrefs[value]
 
     def _variable(self, handle: Value) -> Variable:
         variable = Variable(lambda hint: self._feed(handle, hint))

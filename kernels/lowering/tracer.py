@@ -13,6 +13,7 @@ from ir.analysis.subgraph import is_control, origin
 from ir.builtin.types import Type
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
+from kernels.definitions.address_space import AddressSpace
 from kernels.definitions.context import Host, LoweringContext
 from kernels.definitions.jumps import Jump
 from kernels.definitions.memory import Buffer, MemRef
@@ -58,9 +59,10 @@ class Tracer:
     ) -> None:
         self.host = host
         self.replicas = Replicas(replicas)
+        self.address_space = AddressSpace(inputs.input)
         self.scope = Scope()
         self.op_count = 0  # This counts the ops met so far, with loops unrolled, but not those of inlined regions.
-        self._functions = functions
+        self.functions = functions
         self._inputs = inputs
         self._listener = listener
         self._arguments = arguments
@@ -160,9 +162,9 @@ class Tracer:
 
     def body_of(self, function: str) -> Block:
         """Returns the entry block of one of the module's functions."""
-        if function not in self._functions:
+        if function not in self.functions:
             raise Unsupported(f"the module has no body for @{function}")
-        return self._functions[function].body
+        return self.functions[function].body
 
     def unroll(self, loop: Op, iterate: Callable[[], bool]) -> None:
         """Calls `iterate`, which lowers one iteration of a loop, until it returns false."""
@@ -217,7 +219,7 @@ class Tracer:
     def _dispatch(self, op: Op, operands: list[TracedValue]) -> list[TracedValue]:
         """Applies an op's lowering. Unless that asks otherwise, it sees one replica at a time, and real numbers."""
         lowering = lowering_of(op)
-        if lowering is None and (function := library_function(op)) in self._functions:
+        if lowering is None and (function := library_function(op)) in self.functions:
             return self.call(op, function, operands)
         if lowering is None or op.is_opaque:
             raise Unsupported(unsupported_reason(op) or "it runs only as a part of its loop")
@@ -259,7 +261,7 @@ def unsupported_reason(op: Op) -> str:
 def _state(operand: TracedValue) -> Variable | Buffer | None:
     """Returns what an op can write through an operand."""
     if isinstance(operand, MemRef):
-        return operand.buffer
+        return operand.buffer.storage
     return operand if isinstance(operand, Variable) else None
 
 

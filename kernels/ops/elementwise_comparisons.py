@@ -5,7 +5,11 @@ from collections.abc import Sequence
 
 from kernels.algebra import bits, signless
 from kernels.algebra.arrays import align_ranks, full, where, widen
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.control_flow import branch
+from kernels.definitions.memory import MemRef
 from kernels.definitions.registry import lowers
+from kernels.definitions.values import TracedValue
 from kernels.primitives.builders import apply, broadcast_in_dim
 from kernels.primitives.dtypes import BOOL, ShapeError, is_float
 from kernels.primitives.scalars import kind_of
@@ -88,9 +92,18 @@ lowers("chlo.is_pos_inf")(lambda x: widen(x).equals(math.inf))
 lowers("chlo.is_neg_inf")(lambda x: widen(x).equals(-math.inf))
 
 
-@lowers("hlo.select chlo.broadcast_select tf.SelectV2 tfl.select_v2 arith.select")
+@lowers("hlo.select chlo.broadcast_select tf.SelectV2 tfl.select_v2")
 def select(condition: Tensor, on_true: Tensor, on_false: Tensor) -> Tensor:
     return where(condition, on_true, on_false)
+
+
+@lowers("arith.select")
+def select_any(
+    condition: Tensor, on_true: Tensor | MemRef, on_false: Tensor | MemRef, *, context: LoweringContext
+) -> Tensor | list[TracedValue]:
+    if isinstance(on_true, Tensor) and isinstance(on_false, Tensor):
+        return where(condition, on_true, on_false)
+    return branch(context, condition, [lambda: [on_false], lambda: [on_true]])
 
 
 @lowers("tf.Select tfl.select")

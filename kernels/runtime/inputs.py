@@ -62,6 +62,10 @@ def input_type(value: Value, hint: Type, replicas: int) -> tuple[OpenShape | Non
 
 def stated_type(value: Value) -> Type:
     """Returns the type of an input. A variable's comes from its handle or, failing that, from what reads it."""
+    if value.type.container == "memref" and value.type.shape is not None:  # A vector's axes follow the memref's own.
+        element = Type.of(value.type.element)
+        if element.container == "vector" and element.is_static:
+            return Type.tensor(value.type.shape + element.constant_shape(), element.element)
     if not value.type.is_resource:
         return value.type
     readers = (user.results[0].type for user in value.users if user.has_trait(Trait.READS_VARIABLE) and user.results)

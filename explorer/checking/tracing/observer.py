@@ -9,8 +9,11 @@ from explorer.checking.tracing.variables import Variables
 from ir.analysis import subgraph
 from ir.analysis.effects import is_transitively_dead
 from ir.analysis.equivalence import local_key
+from ir.analysis.memory import uses_memory
 from ir.analysis.ordering import topological_sort
+from ir.analysis.reachability import reached
 from ir.core import Block, Op, Value
+from ir.dialects.traits import Trait
 from ir.module import Module
 from kernels.definitions.registry import RoundingRule, lowering_of
 from kernels.definitions.values import TracedValue
@@ -80,6 +83,7 @@ class Observer:
         self.type_error = ""  # This describes a value that is not of the type that the IR states for it.
         self.asked_for_values = False
         self._oracle = oracle
+        self._uses_memory: dict[Op, bool] = {}
         self._plain_inputs = FedInputs(lambda value, hint: inputs.tensor(side.role(value), value, hint), replicas)
         self._tracer = Tracer(
             side.functions, inputs=self, host=self, listener=self, replicas=replicas, checks_types=side.is_whole
@@ -148,6 +152,8 @@ class Observer:
         try:
             if opaque_operands and lowering and not lowering.forwards:
                 raise Unsupported("we have no numbers for what it takes")
+            if lowering and not lowering.forwards:
+                self._refuse_unmodelled(op, operands)
             results = dispatch(op, operands)
         except Unsupported as error:
             # Only a whole op that gives values can be uninterpreted, and only if none of its body has had effects.
@@ -166,6 +172,18 @@ class Observer:
             result = scope.values.get(value)
             if isinstance(result, Tensor) and result.rank > _MAX_RANK:
                 raise LimitExceeded(f"{op.name} gives a tensor of more than {_MAX_RANK} axes, which is the limit")
+
+    def _refuse_unmodelled(self, op: Op, operands: list[TracedValue]) -> None:
+        """Raises `Unsupported` for an op that runs, but whose lowering could mislead a check."""
+        if op not in self._uses_memory:
+            members = reached([op], self.side.functions) if op.regions else [(op, op)]
+            self._uses_memory[op] = any(uses_memory(member) for member, _ in members)
+        if self._uses_memory[op]:
+            raise Unsupported("a check does not look into memory")
+        if op.has_trait(Trait.IGNORES_OVERFLOW):
+            pairs = zip(op.operands, operands, strict=True)
+            if any(value.type.text == "index" and not operand.is_fixed for value, operand in pairs):
+                raise Unsupported("it takes indices for unbounded integers, so it is known only on constants")
 
     def _note_rounding(self, rule: RoundingRule, operand: Tensor, result: Tensor) -> None:
         if rule is RoundingRule.CONTRACTIBLE:

@@ -4,6 +4,7 @@ from copy import copy
 from dataclasses import replace
 
 from ir.analysis.calls import callees
+from ir.analysis.memory import globals_used_by
 from ir.analysis.subgraph import Subgraph, is_wrapper
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
@@ -14,8 +15,8 @@ class Snapshot:
     """A Snapshot is a private module with clones of a subgraph's ops and of the functions that they call.
 
     Lowering also looks at the ops around those, at the producers of their operands, at the readers of their
-    variables and at meshes. These get shallow clones, whose blocks hold only what is cloned for another reason, in no
-    particular order. So the cost follows the subgraph, and not the module.
+    variables, at globals and at meshes. These get shallow clones, whose blocks hold only what is cloned for another
+    reason, in no particular order. So the cost follows the subgraph, and not the module.
     """
 
     def __init__(self, module: Module, subgraph: Subgraph) -> None:
@@ -37,6 +38,7 @@ class Snapshot:
                 [self._ops[op] for op in subgraph.ops],
                 [self.clone_of(value) for value in subgraph.outputs],
                 {self.clone_of(argument): self.clone_of(passed) for argument, passed in subgraph.arguments.items()},
+                {self._ops[op]: list(map(self.clone_of, memrefs)) for op, memrefs in subgraph.watched.items()},
             )
             self.original_ops = {clone: op for op, clone in self._ops.items()}
             self.original_values = {clone: value for value, clone in self._values.items()}
@@ -58,6 +60,7 @@ class Snapshot:
             ops=[self.original_ops[op] for op in subgraph.ops],
             outputs=[values[value] for value in subgraph.outputs],
             arguments={values[argument]: values[passed] for argument, passed in subgraph.arguments.items()},
+            watched={self.original_ops[op]: [values[v] for v in memrefs] for op, memrefs in subgraph.watched.items()},
         )
 
     def _clone(self, deep: dict[Op, None], shallow: dict[Op, None]) -> None:
@@ -143,6 +146,7 @@ def _needed_ops(module: Module, subgraph: Subgraph) -> tuple[dict[Op, None], dic
             for name in callees(op):
                 if name in functions:
                     need_whole(functions[name])
+    shallow.update(dict.fromkeys(globals_used_by(op for outermost in deep for op in outermost.walk())))
     holders = dict.fromkeys(holder for op in deep for holder in op.ancestors() if holder.has_trait(Trait.MODULE))
     if not module.is_graph:  # A GraphDef has no meshes, and all its nodes are at the top.
         for holder in holders:

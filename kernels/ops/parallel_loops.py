@@ -1,0 +1,128 @@
+"""Lowers the parallel loops of scf to nests of loops whose iterations may run in any order."""
+
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from functools import partial
+
+from ir.analysis.reachability import reached
+from ir.core import Value
+from ir.dialects.traits import Trait
+from kernels.algebra.affine import as_tensor, mixed_indices
+from kernels.definitions.context import LoweringContext
+from kernels.definitions.control_flow import range_loop
+from kernels.definitions.memory import MemRef
+from kernels.definitions.registry import lowers
+from kernels.definitions.values import TracedValue
+from kernels.primitives.builders import reshape
+from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.primitives.tensor import Tensor
+from kernels.primitives.undefined import trap_where
+
+# This lowers one iteration, given its induction variables and the totals of its reductions, and returns the next ones.
+NestBody = Callable[[Sequence[Tensor], list[TracedValue]], list[TracedValue]]
+
+# This maps each shared output of the innermost `scf.forall`, as a block argument, to what the iterations insert into.
+_shared_outputs: ContextVar[dict[Value, MemRef]] = ContextVar("shared_outputs")
+
+
+def parallel_nest(
+    context: LoweringContext,
+    starts: Sequence[Tensor],
+    stops: Sequence[Tensor],
+    steps: Sequence[Tensor],
+    initial: Sequence[TracedValue],
+    body: NestBody,
+) -> list[TracedValue]:
+    """Runs `body` at each point. Iterations that reduce or hold an atomic touch the same data, and run in order."""
+    if not len(starts) == len(stops) == len(steps):
+        raise ShapeError("it needs as many lower bounds, upper bounds and steps")
+    for step in steps:
+        trap_where(partial(step.__le__, 0), f"the step of {context.op.name} is not positive")
+    members = reached([context.op], context.tracer.functions)
+    is_parallel = not initial and not any(op.has_trait(Trait.ATOMIC) for op, _ in members)
+
+    def nest(point: Sequence[Tensor], totals: list[TracedValue]) -> list[TracedValue]:
+        axis = len(point)
+        if axis == len(starts):
+            return body(point, totals)
+
+        def inner(induction: Tensor, carried: list[TracedValue]) -> list[TracedValue]:
+            return nest([*point, induction], carried)
+
+        return range_loop(context, starts[axis], stops[axis], steps[axis], totals, inner, is_parallel)
+
+    return nest([], list(initial))
+
+
+@lowers("scf.parallel")
+def parallel(*operands: Tensor, context: LoweringContext, operandSegmentSizes: Sequence[int]) -> list[TracedValue]:
+    rank = operandSegmentSizes[0]
+    starts, stops, steps = (operands[k * rank : (k + 1) * rank] for k in range(3))
+    initial = operands[3 * rank :]
+    terminator = context.op.body.last
+    reductions = [region.blocks[0] for region in terminator.regions if region.blocks] if terminator else []
+
+    def body(point: Sequence[Tensor], totals: list[TracedValue]) -> list[TracedValue]:
+        terms = context.region(0, point)
+        if not len(terms) == len(totals) == len(reductions):
+            raise ShapeError(
+                f"it has {len(totals)} initial values, but reduces {len(terms)} by {len(reductions)} regions"
+            )
+        pairs = zip(totals, terms, strict=True)
+        return [context.tracer.run_region(block, pair)[0] for block, pair in zip(reductions, pairs, strict=True)]
+
+    return parallel_nest(context, starts, stops, steps, initial, body)
+
+
+@lowers("scf.forall", on_bits=True, reads="mapping")
+def forall(
+    *operands: Tensor,
+    context: LoweringContext,
+    staticLowerBound: Sequence[int],
+    staticUpperBound: Sequence[int],
+    staticStep: Sequence[int],
+) -> list[Tensor]:
+    """Has every iteration see the shared outputs as they were before the loop, and insert into copies of them."""
+    bound_count = len(operands) - len(context.op.results)
+    bounds = mixed_indices([staticLowerBound, staticUpperBound, staticStep], operands[:bound_count])
+    starts, stops, steps = (list(map(as_tensor, numbers)) for numbers in bounds)
+    outputs = operands[bound_count:]
+    copies = [MemRef.of(output) for output in outputs]
+
+    def body(point: Sequence[Tensor], _: list[TracedValue]) -> list[TracedValue]:
+        context.region(0, [*point, *outputs])
+        return []
+
+    token = _shared_outputs.set(dict(zip(context.op.body.arguments[len(starts) :], copies, strict=False)))
+    try:
+        parallel_nest(context, starts, stops, steps, [], body)
+    finally:
+        _shared_outputs.reset(token)
+    return [copy.read("scf.forall") for copy in copies]
+
+
+@lowers("scf.forall.in_parallel")
+def in_parallel(*, context: LoweringContext) -> None:
+    if context.op.regions and context.op.regions[0].blocks:
+        context.region(0)
+
+
+@lowers("tensor.parallel_insert_slice", on_bits=True)
+def parallel_insert_slice(
+    x: Tensor,
+    _destination: Tensor,
+    *operands: Tensor,
+    context: LoweringContext,
+    static_offsets: Sequence[int],
+    static_sizes: Sequence[int],
+    static_strides: Sequence[int],
+) -> None:
+    name = context.op.name
+    output = _shared_outputs.get({}).get(context.op.operands[1])
+    if output is None:
+        raise Unsupported("it runs only as a part of the scf.forall whose shared output it inserts into")
+    offsets, sizes, strides = mixed_indices([static_offsets, static_sizes, static_strides], operands)
+    view = output.subview(offsets, sizes, strides, name)
+    if [size for size in view.shape if size != 1] != [size for size in x.shape if size != 1]:
+        raise ShapeError(f"{x} does not fit in a slice of shape {list(view.shape)}")
+    view.write(reshape(x, view.shape), name)
