@@ -1,0 +1,84 @@
+"""Checks of changes to structured ops, whose bodies are lowered on one element and applied to all."""
+
+import pytest
+
+ROWS = "affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>"
+COLUMNS = "affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> (i)>"
+
+
+def function(*lines, element="f32"):
+    body = "\n".join(lines).replace("SQUARE", "tensor<3x3xT>").replace("ROW", "tensor<3xT>")
+    text = f"func.func @main(%m: tensor<3x3xT>, %v: tensor<3xT>) -> tensor<3xT> {{\n{body}\nreturn %r : tensor<3xT>\n}}"
+    return text.replace("xT", f"x{element}").replace(": T", f": {element}")
+
+
+def reduction(*body, maps=ROWS, output="%v"):
+    return "\n".join(
+        [
+            f'%r = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["parallel", "reduction"]}}',
+            f"ins(%m : SQUARE) outs({output} : ROW) {{ ^bb0(%a: T, %b: T):",
+            *body,
+            "linalg.yield %c : T } -> ROW",
+        ]
+    )
+
+
+SUM = "%c = arith.addf %a, %b : T"
+EMPTY = "%e = tensor.empty() : ROW"
+ZEROS = [EMPTY, "%zero = arith.constant 0.0 : T", "%z = linalg.fill ins(%zero : T) outs(%e : ROW) -> ROW"]
+NAMED_SUM = "%r = linalg.reduce {arith.addf} ins(%m : SQUARE) outs(%v : ROW) dimensions = [1]"
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict"),
+    [
+        ([reduction(SUM)], "same"),
+        ([*ZEROS, reduction(SUM, output="%z").replace("%r =", "%s ="), "%r = arith.addf %s, %v : ROW"], "same"),
+        ([reduction(SUM, maps=COLUMNS)], "differs"),
+        ([*ZEROS, reduction(SUM, output="%z")], "differs"),
+        ([reduction("%c = arith.subf %a, %b : T")], "differs"),
+    ],
+)
+def test_sum_of_rows(check_pass, after, verdict):
+    assert check_pass(function(NAMED_SUM), function(*after)).verdict == verdict
+
+
+def test_dropping_a_zero_fill_reads_elements_that_have_no_value(check_pass):
+    check = check_pass(function(*ZEROS, reduction(SUM, output="%z")), function(EMPTY, reduction(SUM, output="%e")))
+    assert check.verdict == "differs" and "tensor.empty" in check.reason
+
+
+HALVES = [
+    "%head = tensor.extract_slice %v[0] [2] [1] : ROW to tensor<2xT>",
+    "%tail = tensor.extract_slice %v[2] [1] [1] : ROW to tensor<1xT>",
+    "%s = tensor.insert_slice %head into %e[0] [2] [1] : tensor<2xT> into ROW",
+]
+
+
+@pytest.mark.parametrize(("offset", "verdict"), [(2, "same"), (1, "differs")])
+def test_slices_that_cover_an_empty_tensor_leave_no_poison(check_pass, offset, verdict):
+    last = f"%r = tensor.insert_slice %tail into %s[{offset}] [1] [1] : tensor<1xT> into ROW"
+    copy = "%r = linalg.copy ins(%v : ROW) outs(%e : ROW) -> ROW"
+    assert check_pass(function(EMPTY, copy), function(EMPTY, *HALVES, last)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (["%c = arith.addi %a, %b overflow<nsw> : T"], "nsw"),
+        (["%d = arith.divsi %a, %a : T", "%c = arith.addi %a, %b : T"], "divides by zero"),
+        (["%d = arith.divsi %b, %b : T", "%c = arith.addi %a, %b : T"], "divides by zero"),
+    ],
+)
+def test_poison_and_traps_of_a_body_count(check_pass, body, reason):
+    before = function(reduction("%c = arith.addi %a, %b : T"), element="i8")
+    check = check_pass(before, function(reduction(*body), element="i8"))
+    assert check.verdict == "differs" and reason in check.reason
+
+
+def test_rounding_mode_in_a_body_counts(check_pass):
+    def rounded(mode):
+        narrow = f"%h = arith.truncf %a {mode} : f32 to f16"
+        return function(reduction(narrow, "%c = arith.extf %h : f16 to f32"))
+
+    assert check_pass(rounded("upward"), rounded("downward")).verdict == "differs"
