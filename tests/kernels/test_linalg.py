@@ -43,7 +43,9 @@ def nodes_of(text):
     """Returns the nodes that a function's result is computed from."""
     body = next(op for op in explorer.parse(text).walk() if op.name == "func.func").body
     recorder = StageRecorder()
-    tracer = Tracer({}, FedInputs(lambda _, type: placeholder(type.shape, type.dtype)), SegmentRunner(recorder), recorder)
+    tracer = Tracer(
+        {}, FedInputs(lambda _, type: placeholder(type.shape, type.dtype)), SegmentRunner(recorder), recorder
+    )
     with rolling():
         tracer.run(list(body)[:-1])
     return flatten([], [tracer.lookup(body.last.operands[0])]).nodes
@@ -58,7 +60,9 @@ def work_of(text):
 def zeros(type):
     element = type.rstrip(">").split("x")[-1]
     zero = f"%zero = arith.constant {'0.0' if element == 'f32' else '0'} : {element}"
-    return f"{zero}\n%e = tensor.empty() : {type}\n%zeros = linalg.fill ins(%zero : {element}) outs(%e : {type}) -> {type}"
+    return (
+        f"{zero}\n%e = tensor.empty() : {type}\n%zeros = linalg.fill ins(%zero : {element}) outs(%e : {type}) -> {type}"
+    )
 
 
 MULTIPLY_ADD = ["%p = arith.mulf %x, %y : f32", "%w = arith.addf %p, %z : f32"]
@@ -81,7 +85,9 @@ def test_sum_of_products_from_zero_is_a_matmul_and_nothing_else(maps, shapes, bo
 def test_quantized_convolution_subtracts_its_zero_point_before_the_window_slides():
     image, kernel, result = "tensor<1x9x9x2xi8>", "tensor<3x3x2x4xi8>", "tensor<1x7x7x4xi32>"
     operands = f"ins(%a, %b, %p, %p : {image}, {kernel}, i32, i32) outs(%zeros : {result})"
-    text = function(f"%a: {image}, %b: {kernel}, %p: i32", zeros(result), f"%r = linalg.conv_2d_nhwc_hwcf_q {operands} -> {result}")
+    text = function(
+        f"%a: {image}, %b: {kernel}, %p: i32", zeros(result), f"%r = linalg.conv_2d_nhwc_hwcf_q {operands} -> {result}"
+    )
     assert work_of(text) == {"convert": 2, "subtract": 2, "Matmul": 1}
     assert max(np.prod(node.shape) for node in nodes_of(text) if node.function) == 9 * 9 * 2
 
@@ -108,7 +114,9 @@ def run(text, *inputs):
 
 def test_initial_value_of_a_long_sum_counts_once():
     line = "%r = linalg.reduce {arith.addi} ins(%a : tensor<5000xi32>) outs(%b : tensor<i32>) dimensions = [0] // tensor<i32>"
-    assert run(function("%a: tensor<5000xi32>, %b: tensor<i32>", line), np.ones(5000, "i4"), np.array(7, "i4")) == [5007]
+    assert run(function("%a: tensor<5000xi32>, %b: tensor<i32>", line), np.ones(5000, "i4"), np.array(7, "i4")) == [
+        5007
+    ]
 
 
 def test_reduction_of_nothing_gives_its_initial_value():
@@ -138,6 +146,30 @@ def test_trap_in_a_body_marks_the_elements_at_fault():
     assert trapped.tolist() == [True, False, True]
 
 
+def test_branches_in_a_body_select_their_results_and_their_traps():
+    body = """%zero = arith.constant 0 : i32
+        %three = arith.constant 3 : i32
+        %is_negative = arith.cmpi slt, %x, %zero : i32
+        %w = scf.if %is_negative -> f32 { %u = arith.sitofp %x : i32 to f32
+          scf.yield %u : f32
+        } else {
+          %is_three = arith.cmpi eq, %x, %three : i32
+          %v = scf.if %is_three -> f32 { scf.yield %y : f32 } else {
+            %i = arith.index_cast %x : i32 to index
+            %u = tensor.extract %b[%i] : tensor<3xf32>
+            scf.yield %u : f32
+          }
+          scf.yield %v : f32
+        }"""
+    line = generic("i: i; i", ["%a : tensor<4xi32>"], "%c : tensor<4xf32>", body)
+    types = ["tensor<4xi32>", "tensor<3xf32>", "tensor<4xf32>"]
+    result, _, (trapped,) = outcome(
+        line, types, np.int32([-2, 3, 1, 4]), np.float32([5, 6, 7]), np.float32([1, 2, 3, 4])
+    )
+    assert result[:3].tolist() == [-2, 2, 6]
+    assert trapped.tolist() == [False, False, False, True]
+
+
 @pytest.mark.parametrize(("coordinates", "is_trapped"), [([[2], [0]], False), ([[1], [1]], True), ([[0], [3]], True)])
 def test_scatter_needs_distinct_coordinates_in_range(coordinates, is_trapped):
     types = ["tensor<2xf32>", "tensor<3xf32>", "tensor<2x1xi32>"]
@@ -160,7 +192,10 @@ A, B, COPY = "%a : tensor<?xf32>", "%b : tensor<?xf32>", "%w = arith.negf %x : f
         (generic("i: 0; i", [A], B, "%w = linalg.index 0 : index"), "must yield scalars of float32"),
         (generic("i: 0; i", [A], B, "%i = linalg.index 1 : index", COPY), "with a loop 1"),
         (f"%r = linalg.transpose ins({A}) outs({B}) permutation = [1] // tensor<?xf32>", "not a permutation"),
-        ("%r = tensor.expand_shape %a [[0, 1]] output_shape [2, 3] : tensor<?xf32> into tensor<2x3xf32>", "cannot be expanded"),
+        (
+            "%r = tensor.expand_shape %a [[0, 1]] output_shape [2, 3] : tensor<?xf32> into tensor<2x3xf32>",
+            "cannot be expanded",
+        ),
         ("%r = tensor.insert_slice %b into %a[0] [2] [1] : tensor<?xf32> into tensor<?xf32>", "does not fit a slice"),
         ("%r = tensor.empty() : tensor<?xf32>", "1 dynamic sizes"),
         (

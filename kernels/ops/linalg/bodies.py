@@ -1,20 +1,21 @@
 """Lowers a structured op's body once, on scalars, and then applies the result to whole tensors."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from ir.analysis.ordering import topological_sort
 from ir.core import Op
-from kernels.algebra.arrays import broadcast_shapes, reduce_with
+from kernels.algebra.arrays import broadcast_shapes, reduce_with, where
 from kernels.definitions.context import Host, LoweringContext
 from kernels.definitions.memory import Buffer
 from kernels.primitives.builders import apply, broadcast_to, reshape, take
-from kernels.primitives.dtypes import I64, Array, DType
+from kernels.primitives.dtypes import BOOL, I64, Array, DType
 from kernels.primitives.nodes import PLACEHOLDER, AsIndex, Map, Poison, Reduce, Take
 from kernels.primitives.regions import CannotRoll, Region, rolling
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import deferring_traps, trap_where
+from kernels.primitives.undefined import DeferredTrap, deferring_traps, trap_where
 
 # This lowers the body, given the index of each loop and an element of each operand, and returns what it yields.
 Body = Callable[[Sequence[Tensor], Sequence[Tensor]], list[Tensor]]
@@ -22,6 +23,8 @@ Body = Callable[[Sequence[Tensor], Sequence[Tensor]], list[Tensor]]
 Substitute = Callable[[Tensor], Tensor]
 
 _NO_PARAMETERS = frozenset[Tensor]()
+# Every element pays for all the paths through a body, and for its loops unrolled. A larger body runs in loops.
+_MOST_PATHS, _MOST_ITERATIONS = 16, 32
 
 
 class _Assertion(NamedTuple):
@@ -36,27 +39,43 @@ class _Trap(NamedTuple):
     detail: Tensor | None
 
 
-class _StraightLineHost:
-    """A _StraightLineHost stands in for the host in a body. It notes the assertions, and refuses to decide anything."""
+class _PathHost:
+    """A _PathHost stands in for the host on one path through a body, and notes the assertions on it.
 
-    def __init__(self, outer: Host, region: Region) -> None:
+    It takes the branches in `choices`, and after those always the false one.
+    """
+
+    def __init__(self, outer: Host, region: Region, choices: Sequence[bool]) -> None:
         self._outer, self._region = outer, region
+        self._iteration_count = 0
+        self.choices = list(choices)
+        self.conditions: list[Tensor] = []  # An element takes this path if all of these hold.
         self.assertions: list[_Assertion] = []
 
     def evaluate(self, tensor: Tensor) -> Array:
         return self._outer.evaluate(tensor)
 
     def require(self, op: Op, condition: Tensor, failure: str) -> None:
-        self.assertions.append(_Assertion(op, condition, failure))
+        self.assertions.append(_Assertion(op, condition, f"{op.name} fails in its body, as {failure}"))
 
     def select_branch(self, op: Op, selector: Tensor, count: int) -> int:
-        raise CannotRoll(self._region)
+        if selector.is_fixed:
+            return self._outer.select_branch(op, selector, count)
+        if selector.dtype != BOOL or count != 2 or len(self.conditions) == _MOST_PATHS:
+            raise CannotRoll(self._region)
+        if len(self.conditions) == len(self.choices):
+            self.choices.append(False)
+        is_taken = self.choices[len(self.conditions)]
+        self.conditions.append(selector if is_taken else ~selector)
+        return int(is_taken)
 
     def random_seed(self, op: Op) -> int:
         raise CannotRoll(self._region)
 
     def end_iteration(self) -> None:
-        raise CannotRoll(self._region)
+        self._iteration_count += 1
+        if self._iteration_count > _MOST_ITERATIONS:
+            raise CannotRoll(self._region)
 
 
 class TracedBody:
@@ -77,11 +96,10 @@ class TracedBody:
         return self._region.parameter_like(Tensor(PLACEHOLDER, (), (), dtype))
 
     def trace(self, body: Body) -> bool:
-        """Lowers the body. Returns false if it branches, writes memory, or is more than arithmetic and loads."""
+        """Lowers the body. Returns false if it writes memory, or is more than loads, arithmetic and a few branches."""
         try:
-            with self._straight_line(), self._region, rolling(False), deferring_traps() as traps:
-                self.results = body(self.indices, self.elements)
-                self._traps = [_Trap(condition(), reason, detail and detail()) for condition, reason, detail in traps]
+            with self._region, rolling(False):
+                self._trace_paths(body)
         except CannotRoll as failure:
             if failure.region is not self._region:
                 raise
@@ -90,15 +108,41 @@ class TracedBody:
         varying = [x for x, parameters in self._dependence.items() if parameters and x.operands]
         return not self._region.written and all(map(self._is_elementwise, varying))
 
-    @contextmanager
-    def _straight_line(self) -> Iterator[None]:
-        tracer = self._context.tracer
-        outer = tracer.host
-        tracer.host = host = _StraightLineHost(outer, self._region)
-        try:
-            yield
-        finally:
-            tracer.host, self._assertions = outer, host.assertions
+    def _trace_paths(self, body: Body) -> None:
+        """Lowers each path through the body's branches, and selects among their results."""
+        tracer, outer = self._context.tracer, self._context.tracer.host
+        pending: list[list[bool]] = [[]]
+        for _ in range(_MOST_PATHS):
+            choices = pending.pop()
+            tracer.host = path = _PathHost(outer, self._region, choices)
+            try:
+                with deferring_traps() as traps:
+                    results = body(self.indices, self.elements)
+            except Exception:
+                if path.conditions:  # No element may ever take this path.
+                    raise CannotRoll(self._region) from None
+                raise
+            finally:
+                tracer.host = outer
+            self._add_path(path, results, traps)
+            pending += [[*path.choices[:depth], True] for depth in range(len(choices), len(path.choices))]
+            if not pending:
+                return
+        raise CannotRoll(self._region)
+
+    def _add_path(self, path: _PathHost, results: list[Tensor], traps: Sequence[DeferredTrap]) -> None:
+        stated = [_Trap(condition(), reason, detail() if detail else None) for condition, reason, detail in traps]
+        assertions = path.assertions
+        if path.conditions:
+            is_taken = reduce(operator.and_, path.conditions)
+            stated = [trap._replace(condition=trap.condition & is_taken) for trap in stated]
+            assertions = [each._replace(condition=each.condition | ~is_taken) for each in assertions]
+            if self.results:
+                pairs = zip(results, self.results, strict=True)
+                results = [own if own is other else where(is_taken, own, other) for own, other in pairs]
+        self.results = results
+        self._traps += stated
+        self._assertions += assertions
 
     def _checked(self) -> list[Tensor]:
         details = [trap.detail for trap in self._traps if trap.detail]

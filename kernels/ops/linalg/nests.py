@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
+from ir.analysis.effects import is_pure
+from ir.dialects.traits import Trait
 from kernels.algebra.affine import as_tensor, evaluate, folded
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.control_flow import for_loop
@@ -79,13 +82,18 @@ class LoopNest:
             x if isinstance(x, Tensor) and not x.rank else x.dtype for x in self._operands[: self._outputs.start]
         ]
         traced = TracedBody(self._context, self._space.rank, [*scalars, *(output.dtype for output in outputs)])
-        if not traced.trace(self._body) or self._has_aliases(traced):
-            return self._run_in_order(range(self._space.rank), self._body)
+        is_elementwise = traced.trace(self._body)
+        has_aliases = self._has_aliases(traced)
+        ordered = sorted({loop for loops in self._reduced.values() for loop in loops})
+        if has_aliases or not is_elementwise:
+            loops = range(self._space.rank)
+            if has_aliases or not self._keeps_to_itself():
+                return self._run_in_loops(self._body, loops)
+            return self._run_in_loops(self._body, ordered, parallel=[loop for loop in loops if loop not in ordered])
         results = self._whole_results(traced)
         if len(results) == len(outputs):
             return [x for k in self._outputs for x in deliver(results[k], self._operands[k], self._context)]
-        ordered = sorted({loop for loops in self._reduced.values() for loop in loops})
-        stepped = self._run_in_order(ordered, lambda indices, elements: _apply(traced, indices, elements))
+        stepped = self._run_in_loops(partial(_apply, traced), ordered)
         if len(stepped) < len(outputs):
             return stepped
         # Often only the maximum of an argmax is used, and then the loop is dead.
@@ -100,6 +108,11 @@ class LoopNest:
                 f"its body must yield scalars of {wanted}, not {', '.join(map(str, results)) or 'nothing'}"
             )
         return results
+
+    def _keeps_to_itself(self) -> bool:
+        """Says whether the body's ops give their results and do nothing else, but read the loops' indices."""
+        inner = (op for op in self._context.op.walk() if op is not self._context.op and not op.regions)
+        return all(is_pure(op) or op.has_trait(Trait.RETURN_LIKE) or op.name == "linalg.index" for op in inner)
 
     def _has_aliases(self, traced: TracedBody) -> bool:
         """Says whether one iteration may read or write, by another name, what another writes to an output."""
@@ -174,8 +187,8 @@ class LoopNest:
         initial = self._contents(k)
         return with_initial(accumulation.monoid, initial, reshape(total, initial.shape))
 
-    def _run_in_order(self, ordered: Sequence[int], body: Body) -> list[Tensor]:
-        """Makes real loops of those that are `ordered`. Each iteration covers all of the other loops at once."""
+    def _run_in_loops(self, body: Body, ordered: Sequence[int], parallel: Sequence[int] = ()) -> list[Tensor]:
+        """Makes real loops of those that are `parallel` or `ordered`. Each iteration covers all others at once."""
         space, name = self._space, self._context.op.name
         memrefs = [x if isinstance(x, MemRef) else MemRef.of(x) for x in self._operands]
 
@@ -194,11 +207,13 @@ class LoopNest:
                 iterate(counters)
                 return []
             loop, *inner = loops
-            return for_loop(
-                self._context, space.sizes[loop], [], lambda index, _: nest(counters | {loop: index}, inner)
-            )
 
-        nest({}, ordered)
+            def step(index: Tensor, _: list[TracedValue]) -> list[TracedValue]:
+                return nest(counters | {loop: index}, inner)
+
+            return for_loop(self._context, space.sizes[loop], [], step, is_parallel=loop in parallel)
+
+        nest({}, [*parallel, *ordered])
         return [memrefs[k].read(name) for k in self._outputs if isinstance(self._operands[k], Tensor)]
 
 
