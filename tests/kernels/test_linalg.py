@@ -178,6 +178,57 @@ def test_scatter_needs_distinct_coordinates_in_range(coordinates, is_trapped):
     assert any(trap.any() for trap in traps) == is_trapped
 
 
+def on_memrefs(*lines):
+    """Runs some lines on %m, which holds 1 to 6, and returns what it holds then."""
+    (result,) = run(
+        "func.func @main(%m: memref<6xf32>) {\n" + "\n".join(lines) + "\nreturn\n}", np.arange(1, 7, dtype="f4")
+    )
+    return result.tolist()
+
+
+def subview(name, offset, size, stride=1):
+    """Returns the line that makes a view of %m, and the view as an operand."""
+    type = f"memref<{size}xf32, strided<[{stride}], offset: {offset}>>"
+    return f"%{name} = memref.subview %m[{offset}] [{size}] [{stride}] : memref<6xf32> to {type}", f"%{name} : {type}"
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ((0, 3), (3, 3), [1, 2, 3, 5, 7, 9]),
+        ((1, 3, 2), (0, 3, 2), [3, 2, 7, 4, 11, 6]),
+        ((1, 4), (1, 4), [1, 4, 6, 8, 10, 6]),
+        ((0, 5), (1, 5), [1, 3, 6, 10, 15, 21]),
+    ],
+)
+def test_views_of_one_buffer_are_updated_as_by_loops_in_order(source, target, expected):
+    (make_a, a), (make_b, b) = subview("a", *source), subview("b", *target)
+    assert on_memrefs(make_a, make_b, generic("i: i; i", [a], b, "%w = arith.addf %x, %y : f32")) == expected
+
+
+def test_body_sees_what_earlier_iterations_wrote_to_its_output():
+    body = [
+        "%zero = arith.constant 0 : index",
+        "%v = memref.load %m[%zero] : memref<6xf32>",
+        "%w = arith.addf %x, %v : f32",
+    ]
+    assert on_memrefs(generic("i: i; i", ["%m : memref<6xf32>"], "%m : memref<6xf32>", *body)) == [2, 4, 5, 6, 7, 8]
+
+
+def test_store_in_a_body_happens_once_for_each_iteration():
+    (make_a, a), (make_b, _) = subview("a", 0, 3), subview("b", 5, 1)
+    place = "%b[%zero] : memref<1xf32, strided<[1], offset: 5>>"
+    body = [f"%v = memref.load {place}", "%w = arith.addf %x, %v : f32", f"memref.store %w, {place}"]
+    lines = ["%zero = arith.constant 0 : index", "%t = memref.alloc() : memref<3xf32>", make_a, make_b]
+    assert on_memrefs(*lines, generic("i: i; i", [a], "%t : memref<3xf32>", *body)) == [1, 2, 3, 4, 5, 12]
+
+
+def test_softmax_writes_to_a_memref():
+    (make_a, a), (make_b, b) = subview("a", 0, 2), subview("b", 4, 2)
+    result = on_memrefs(make_a, make_b, f"linalg.softmax dimension(0) ins({a}) outs({b})")
+    assert result == pytest.approx([1, 2, 3, 4, 1 / (1 + np.e), np.e / (1 + np.e)])
+
+
 A, B, COPY = "%a : tensor<?xf32>", "%b : tensor<?xf32>", "%w = arith.negf %x : f32"
 
 

@@ -98,7 +98,7 @@ class TracedBody:
     def trace(self, body: Body) -> bool:
         """Lowers the body. Returns false if it writes memory, or is more than loads, arithmetic and a few branches."""
         try:
-            with self._region, rolling(False):
+            with self._context.attempt(self._region), rolling(False):
                 self._trace_paths(body)
         except CannotRoll as failure:
             if failure.region is not self._region:
@@ -118,10 +118,6 @@ class TracedBody:
             try:
                 with deferring_traps() as traps:
                     results = body(self.indices, self.elements)
-            except Exception:
-                if path.conditions:  # No element may ever take this path.
-                    raise CannotRoll(self._region) from None
-                raise
             finally:
                 tracer.host = outer
             self._add_path(path, results, traps)

@@ -120,7 +120,10 @@ class LoopNest:
             output = self._operands[k]
             if not isinstance(output, MemRef):
                 continue
-            if traced.loads_from(output.buffer):
+            is_broadcast = any(
+                stride == 0 and size > 1 for stride, size in zip(output.strides, output.shape, strict=True)
+            )
+            if is_broadcast or traced.loads_from(output.buffer):
                 return True
             for other, (operand, indexing) in enumerate(zip(self._operands, self._indexings, strict=True)):
                 if other != k and isinstance(operand, MemRef) and _may_overlap(operand, output):
