@@ -121,10 +121,14 @@ def multiply_high(a: Tensor, b: Tensor) -> Tensor:
     return result
 
 
-def random_uniform(shape: tuple[int, ...], seed: int) -> Tensor:
+def random_uniform(shape: tuple[int, ...], seed: int | Tensor) -> Tensor:
     """Returns f32 in [0, 1) by hashing each element's offset, so that every device and run gives the same."""
     size = int(np.prod(shape, dtype=np.int64))
-    start = (seed * 0x632BE5AB + 1) % 2**62
+    start: int | Tensor
+    if isinstance(seed, Tensor):
+        start = (to_bits(seed) * 0x632BE5AB + 1) & (2**62 - 1)
+    else:
+        start = (seed * 0x632BE5AB + 1) % 2**62
     # The multipliers are SplitMix64's.
     state = (iota([size], 0, _unsigned_type(64)) + start) * 0x9E3779B97F4A7C15
     for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):

@@ -3,9 +3,10 @@
 It reaches the tracer only through the two protocols here, so that lowerings do not depend on who calls them.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from ir.builtin.affine import AffineMap
@@ -31,11 +32,19 @@ class Host(Protocol):
     def require(self, op: Op, condition: Tensor, failure: str) -> None:
         """Raises an exception that ends the program, unless the scalar `condition` is true."""
 
-    def random_seed(self, op: Op) -> int:
+    def random_seed(self, op: Op) -> int | Tensor:
         """Returns a seed that differs between ops, and between the iterations of a loop."""
 
     def end_iteration(self) -> None:
         """Is called between the iterations of a loop, so that the host can bound how much is unrolled."""
+
+
+@dataclass
+class RollingHistory:
+    """A RollingHistory is what earlier attempts to roll one op found, so that a nest does not repeat them all."""
+
+    failures: int = 0  # This counts the times in a row that the host had to follow the op.
+    changed: dict[int, Any] = field(default_factory=dict)  # These parts of its values were no tensors, yet changed.
 
 
 class RegionTracer(Protocol):
@@ -45,6 +54,7 @@ class RegionTracer(Protocol):
     replicas: Replicas
     address_space: AddressSpace
     functions: dict[str, Op]
+    histories: defaultdict[Op, RollingHistory]
 
     def run_region(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         """Lowers a region from its entry block, and returns the operands of the terminator that leaves it."""
@@ -122,7 +132,7 @@ class LoweringContext:
             raise ShapeError(f"its attribute '{attribute}' must be an affine map")
         return map
 
-    def random_seed(self) -> int:
+    def random_seed(self) -> int | Tensor:
         """Returns a seed that differs between ops, and between the iterations of a loop."""
         return self.tracer.host.random_seed(self.op)
 
@@ -142,6 +152,10 @@ class LoweringContext:
     def may_roll(self) -> bool:
         """Says whether to try to lower this loop or branch to a primitive."""
         return self.tracer.may_roll(self.op)
+
+    @property
+    def history(self) -> RollingHistory:
+        return self.tracer.histories[self.op]
 
     def attempt(self, region: Region) -> AbstractContextManager[None]:
         """Traces a `with` block into a region. A failure there becomes `CannotRoll`, as its op might never run."""

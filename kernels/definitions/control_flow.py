@@ -4,7 +4,7 @@ A body is rolled only if one graph serves all of its iterations. If a size in it
 loop's last tile does, the loop is split there.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 
@@ -13,6 +13,7 @@ import numpy as np
 from kernels.algebra.affine import Index, as_tensor, folded, linear, static
 from kernels.algebra.arrays import convert, where
 from kernels.definitions import unrolling
+from kernels.definitions.carrying import Part, as_carried, from_carried, parts_of, rebuilt, structure_of
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.unrolling import Body
 from kernels.definitions.values import Replicated, TracedValue
@@ -88,6 +89,7 @@ def _counted(
     if needs_count and not isinstance(count, int):
         return _counted(context, static(count), carried, body, is_parallel)
     if not 0 < len(cuts) < _MOST_PIECES:
+        context.history.failures += 1
         return unrolling.range_loop(context, constant(0, I64), as_tensor(count), constant(1, I64), carried, body)
     for start, stop in pairwise([0, *cuts, static(count)]):
         carried = _counted(context, stop - start, carried, _starting_at(start, body), is_parallel)
@@ -129,6 +131,7 @@ def while_loop(
         return carried
     with suppress(_Unrollable):
         return _rolled(context, constant(limits(I64)[1], I64), go, carried, step)
+    context.history.failures += 1
     return unrolling.while_loop(context, carried, test, body, first_predicate=predicate)
 
 
@@ -145,35 +148,70 @@ def _rolled(
     step: _Step,
     is_parallel: bool = False,
 ) -> list[TracedValue]:
-    """Lowers a loop once. A carried value that is no tensor, or that a shape needs, must be the same throughout."""
-    pinned = {k for k, value in enumerate(initial) if not isinstance(value, Tensor)}
+    """Lowers a loop once. The parts of its values that are tensors are carried, and so are any others that change.
+
+    A part that cannot be carried, or that a shape needs, must be the same throughout.
+    """
+    parts, history = parts_of(initial), context.history
+    firsts = {k: part for k, part in enumerate(parts) if isinstance(part, Tensor)}
+    # Starting from what the last such loop carried keeps a nest of them from doubling the attempts at each level.
+    guessed = {k: part for k, part in history.changed.items() if k < len(parts) and k not in firsts}
+    firsts |= {k: pair[0] for k, part in guessed.items() if (pair := as_carried([parts[k], part]))}
+    pinned: set[int] = set()
     while True:
         region = Region(is_loop=True, owner=context.op, trip_count=count if isinstance(count, int) else None)
-        arguments = [value if k in pinned else region.parameter_like(value) for k, value in enumerate(initial)]
+        parameters = {k: region.parameter_like(firsts[k]) for k in sorted(firsts)}
         try:
             with context.attempt(region):
-                goes_on, results = step(region.counter, arguments)
-                if len(results) != len(initial) or any(results[k] != initial[k] for k in pinned):
-                    raise CannotRoll(region)
-            changing = [k for k in range(len(initial)) if k not in pinned]
-            if not all(isinstance(results[k], Tensor) for k in changing):
+                goes_on, results = step(region.counter, _with_carried(initial, parameters))
+            if structure_of(results) != structure_of(initial):
                 raise CannotRoll(region)
-            carried = [(initial[k], arguments[k], results[k]) for k in changing]
-            finals = iter(make_loop(region, as_tensor(count), (go, goes_on), carried, is_parallel))
-            return [value if k in pinned else next(finals) for k, value in enumerate(initial)]
+            lasts = parts_of(results)
+            if changed := {k: last for k, last in enumerate(lasts) if k not in firsts and last != parts[k]}:
+                if not pinned.isdisjoint(changed):
+                    raise CannotRoll(region)
+                firsts |= {k: _as_carried([parts[k], last], region)[0] for k, last in changed.items()}
+                history.changed |= changed
+                continue
+            carried = [
+                (firsts[k], x, _as_carried([from_carried(parts[k], x), lasts[k]], region)[1])
+                for k, x in parameters.items()
+            ]
+            finals = make_loop(region, as_tensor(count), (go, goes_on), carried, is_parallel)
+            history.failures = 0
+            # A part that only passes through stays as it was, such as a list with unwritten elements.
+            return _with_carried(initial, {k: x for k, x in zip(parameters, finals, strict=True) if x is not firsts[k]})
         except CannotRoll as failure:
             if failure.region is not region:
                 raise
-            needed = {k for k, argument in enumerate(arguments) if k not in pinned and argument in failure.parameters}
-            if not needed:
+            needed = {k for k, parameter in parameters.items() if parameter in failure.parameters}
+            if not needed and (not guessed or failure.cuts or failure.parameters):
                 raise _Unrollable(failure.cuts, needs_count=region.counter in failure.parameters) from None
             pinned |= needed
+            firsts = {k: first for k, first in firsts.items() if k not in (needed or guessed)}
+            if not needed:
+                guessed, history.changed = {}, {}
+
+
+def _as_carried(parts: Sequence[Part], region: Region) -> list[Tensor]:
+    tensors = as_carried(parts)
+    if tensors is None:
+        raise CannotRoll(region)
+    return tensors
+
+
+def _with_carried(values: Sequence[TracedValue], carried: Mapping[int, Tensor]) -> list[TracedValue]:
+    """Replaces the parts of some values that have the given positions."""
+    parts = (from_carried(part, carried[k]) if k in carried else part for k, part in enumerate(parts_of(values)))
+    return rebuilt(values, parts)
 
 
 def branch(
     context: LoweringContext, selector: Tensor | Replicated, arms: Sequence[Callable[[], list[TracedValue]]]
 ) -> list[TracedValue]:
     """Runs the arm whose number is `selector`. One out of range selects the last, so any true value selects 1 of 2."""
+    if len(arms) == 1:
+        return arms[0]()
     if context.may_roll and isinstance(selector, Tensor) and not unrolling.as_selector(selector).is_fixed:
         regions: list[Region] = []
         try:
@@ -181,31 +219,29 @@ def branch(
         except CannotRoll as failure:
             if failure.region not in regions:
                 raise
+        context.history.failures += 1
     return arms[unrolling.uniform_branch(context, selector, len(arms))]()
 
 
 def _rolled_branch(
     context: LoweringContext, selector: Tensor, arms: Sequence[Callable[[], list[TracedValue]]], regions: list[Region]
 ) -> list[TracedValue]:
-    """Lowers every arm. A result that is no tensor must be the same in all of them."""
+    """Lowers every arm. A part of a result that cannot be carried must be the same in all of them."""
     rows = []
     for arm in arms:
         regions.append(Region(is_loop=False, owner=context.op))
         with context.attempt(regions[-1]):
             rows.append(arm())
-    if len(set(map(len, rows))) > 1:
+    if any(structure_of(row) != structure_of(rows[0]) for row in rows):
         raise CannotRoll(regions[0])
-    differing = [k for k, first in enumerate(rows[0]) if any(row[k] != first for row in rows)]
-    if not all(isinstance(row[k], Tensor) for row in rows for k in differing):
-        raise CannotRoll(regions[0])
+    columns = enumerate(zip(*map(parts_of, rows), strict=True))
+    differing = {k: _as_carried(parts, regions[0]) for k, parts in columns if any(part != parts[0] for part in parts)}
     last = len(arms) - 1
     if last == 1:
         number = convert(_is_true(selector), I64)
     else:
         number = convert(selector, I64)
         number = where((number < 0) | (number > last), last, number)
-    results = make_case(
-        number, [(region, [row[k] for k in differing]) for region, row in zip(regions, rows, strict=True)]
-    )
-    merged = dict(zip(differing, results, strict=True))
-    return [merged.get(k, first) for k, first in enumerate(rows[0])]
+    results = make_case(number, [(region, [x[k] for x in differing.values()]) for k, region in enumerate(regions)])
+    context.history.failures = 0
+    return _with_carried(rows[0], dict(zip(differing, results, strict=True)))

@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from ir.builtin.types import Type, element_of
 from kernels.algebra.arrays import stack
 from kernels.definitions.memory import MemRef
 from kernels.primitives.dtypes import DType, Shape, Unsupported
-from kernels.primitives.regions import Cell, refuse_to_roll
+from kernels.primitives.regions import CannotRoll, Cell, open_regions
 from kernels.primitives.tensor import Tensor
 
-# This is a Tensor, one of the classes below, a tuple of traced values, or None for a token or an absent operand.
+# This is a Tensor, a list, a memref, one of the classes below, a tuple of those, or None for a token or no operand.
 TracedValue = Any
 
 
 class Variable:
-    """A Variable is a resource variable. Its initial value is an input, made when a reader can first say its type."""
+    """A Variable is a resource variable. Its initial value is an input, made when a reader can first say its type.
 
-    def __init__(self, make_initial: Callable[[Type], Tensor]) -> None:
+    Unless it `is_local`, it outlives the loop or branch in which it is first used.
+    """
+
+    def __init__(self, make_initial: Callable[[Type], Tensor], is_local: bool = False) -> None:
+        self._home = len(open_regions()) if is_local else 0
         self._make_initial = make_initial
         self._cell: Cell | None = None
         self.writes = 0
@@ -31,7 +35,7 @@ class Variable:
 
     def read(self, hint: Type) -> Tensor:
         if self._cell is None:
-            self._cell = Cell(self._make_initial(hint), is_global=True)
+            self._cell = Cell(self._make_initial(hint), home=self._home)
         return self._cell.read()
 
     def read_like(self, shape: Shape, dtype: DType) -> Tensor:
@@ -45,19 +49,11 @@ class Variable:
 
     def write(self, value: Tensor) -> None:
         if self._cell is None:
-            refuse_to_roll()  # A loop or a branch would need its value from before, which may never be an input.
+            if regions := open_regions()[self._home :]:  # They would need its value from before, which may be no input.
+                raise CannotRoll(regions[0])
             self._cell = Cell(value)
         self._cell.write(value)
         self.writes += 1
-
-
-@dataclass(eq=False)
-class TensorList:
-    """This is a TensorList, which ops copy, or a TensorArray, which they change. An unwritten element is None."""
-
-    elements: list[Tensor | None] = field(default_factory=list)
-    shape: Shape | None = None  # This is an element's shape, if it was stated in full.
-    grows: bool = True
 
 
 @dataclass(frozen=True)

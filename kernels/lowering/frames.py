@@ -1,17 +1,24 @@
-"""Unrolls a TF1 frame, which is a loop that a graph writes as a cycle, as TensorFlow's executor would run it."""
+"""Lowers a TF1 frame, which is a loop that a graph writes as a cycle.
 
-from collections.abc import Callable, Iterable
+A run rolls one of the shape that `tf.while_loop` makes. Any other is unrolled, as TensorFlow's executor would run it.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from ir.analysis.frames import Frame
+from ir.analysis.while_frames import WhileFrame, as_while, carried_value, sent_value
 from ir.core import Op, Value
+from kernels.definitions.context import LoweringContext, RegionTracer
+from kernels.definitions.control_flow import while_loop
 from kernels.definitions.values import Dead, TracedValue
 from kernels.lowering.errors import OP_FAILURES, LoweringError, attributed_to
 from kernels.lowering.scope import Scope
+from kernels.primitives.builders import constant
 from kernels.primitives.dtypes import Unsupported
 
 
-class FrameTracer(Protocol):
+class FrameTracer(RegionTracer, Protocol):
     """A FrameTracer is the part of the tracer that a frame needs."""
 
     scope: Scope
@@ -19,49 +26,76 @@ class FrameTracer(Protocol):
     def run(self, ops: Iterable[Op]) -> None: ...
     def lower(self, op: Op) -> None: ...
     def lookup(self, value: Value) -> TracedValue: ...
-    def unroll(self, loop: Op, iterate: Callable[[], bool]) -> None: ...
+    def end_stage(self, op: Op) -> None: ...
 
 
 def run_frame(frame: Frame, tracer: FrameTracer) -> None:
-    """Lowers iterations until every back edge is dead. A `Merge` takes its entry first, and then its back edge."""
-    scope = tracer.scope
-    carried = [_carried_value(edge) for edge in frame.back_edges]
-
-    def sent_by(edge: Op) -> TracedValue:
-        sent = tracer.lookup(_sent_value(edge))
-        return Dead() if scope.deadness.has_dead_control_input(edge) else sent
-
-    def iterate() -> bool:
-        tracer.run(frame.body)
-        sent = [sent_by(edge) for edge in frame.back_edges]
-        scope.values.update(zip(carried, sent, strict=True))
-        if all(isinstance(traced, Dead) for traced in sent):
-            return False
-        for entry in frame.entries:
-            if not entry.get("is_constant"):  # Only a loop invariant enters every iteration.
-                scope.values[entry.results[0]] = Dead()
-        return True
-
     for entry in frame.entries:
         try:
             tracer.lower(entry)
         except OP_FAILURES as failure:
             raise attributed_to(entry, failure) from None
-    scope.values.update(dict.fromkeys(carried, Dead()))
+    tracer.scope.values.update(dict.fromkeys(map(carried_value, frame.back_edges), Dead()))
+    is_live = not any(isinstance(tracer.lookup(entry.results[0]), Dead) for entry in frame.entries)
     try:
-        tracer.unroll(frame.entries[0], iterate)
+        if is_live and tracer.may_roll(frame.entries[0]) and (loop := as_while(frame)):
+            _run_as_while(loop, LoweringContext(frame.entries[0], tracer), tracer)
+        else:
+            _unroll(frame, tracer)
     except Unsupported as error:
         raise LoweringError(frame.entries[0], str(error)) from None
 
 
-def _sent_value(edge: Op) -> Value:
-    """Returns what a back edge passes on. MLIR splits one into a source and a sink, which takes a token first."""
-    return edge.operands[0] if edge.results else edge.operands[1]
+def _unroll(frame: Frame, tracer: FrameTracer) -> None:
+    """Lowers iterations until every back edge is dead. A `Merge` takes its entry first, and then its back edge."""
+    values = tracer.scope.values
+
+    def iterate() -> bool:
+        tracer.run(frame.body)
+        sent = [_sent_by(edge, tracer) for edge in frame.back_edges]
+        values.update(zip(map(carried_value, frame.back_edges), sent, strict=True))
+        if all(isinstance(traced, Dead) for traced in sent):
+            return False
+        for entry in frame.entries:
+            if not entry.get("is_constant"):  # Only a loop invariant enters every iteration.
+                values[entry.results[0]] = Dead()
+        return True
+
+    tracer.unroll(frame.entries[0], iterate)
 
 
-def _carried_value(edge: Op) -> Value:
-    """Returns the value by which the next iteration reads a back edge."""
-    if edge.results:
-        return edge.results[0]
-    source = edge.operands[0].producer or edge
-    return source.results[0]
+def _run_as_while(loop: WhileFrame, context: LoweringContext, tracer: FrameTracer) -> None:
+    """Lowers the body with the condition taken as true, and then once with it false, which brings the exits to life.
+
+    After the loop's own values comes one that is dead if the condition was.
+    """
+    values = tracer.scope.values
+
+    def enter(carried: Sequence[TracedValue]) -> None:
+        values.update(zip(loop.entered, carried[:-1], strict=True))
+        tracer.run(loop.merges)
+
+    def test(carried: Sequence[TracedValue]) -> list[TracedValue]:
+        enter(carried)
+        tracer.run(loop.header)
+        predicate = tracer.lookup(loop.condition)
+        if isinstance(predicate, Dead) or all(isinstance(traced, Dead) for traced in carried[:-1]):
+            return [constant(False), *carried[:-1], Dead()]
+        return [predicate, *carried]
+
+    def body(carried: Sequence[TracedValue], goes_on: bool = True) -> list[TracedValue]:
+        enter(carried)
+        values[loop.condition] = carried[-1] or constant(goes_on)
+        tracer.run(loop.body)
+        return [*(_sent_by(edge, tracer) for edge in loop.back_edges), None]
+
+    first = {value: tracer.lookup(value) for value in loop.entered}
+    last = while_loop(context, [*first.values(), None], test, body)
+    values.update(first)
+    tracer.end_stage(context.op)
+    body(last, goes_on=False)
+
+
+def _sent_by(edge: Op, tracer: FrameTracer) -> TracedValue:
+    sent = tracer.lookup(sent_value(edge))
+    return Dead() if tracer.scope.deadness.has_dead_control_input(edge) else sent

@@ -12,6 +12,7 @@ from kernels.primitives.dtypes import Unsupported
 MAX_CALL_DEPTH = 1000
 MAX_OPS = 1_000_000
 MAX_ITERATIONS = 100_000
+MAX_FAILED_ATTEMPTS = 8  # A loop or a branch that could not be rolled so many times in a row is not tried again.
 TOO_MANY_OPS = f"with its calls inlined it has more than {MAX_OPS:,} ops, which is the limit"
 TOO_MANY_ITERATIONS = f"it is still looping after {MAX_ITERATIONS:,} iterations, which is the limit"
 _PYTHON_FRAMES_PER_CALL = 26  # This leaves room for a loop around the call.

@@ -1,13 +1,13 @@
 """Where control flow or a shape depends on the inputs, a run is split into segments, each a graph of its own."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ir.core import Op
+from kernels.algebra.affine import Index, as_tensor, folded
 from kernels.lowering.stages import StageOrigin, StageRecorder
 from kernels.primitives.dtypes import Array, Unsupported
 from kernels.primitives.graph import Graph
-from kernels.primitives.regions import refuse_to_roll
+from kernels.primitives.regions import Cell
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import NeedsValues, concretize
 
@@ -26,12 +26,12 @@ class SegmentRunner:
     def __init__(self, recorder: StageRecorder, execute: Execute | None = None) -> None:
         self._recorder = recorder
         self._execute = execute
-        self._seed_counts = Counter[int]()
+        self._seeds: dict[int, Cell] = {}  # Each random op has its last seed, which a rolled loop carries.
 
     @property
     def is_random(self) -> bool:
         """Says whether some op has drawn random numbers."""
-        return bool(self._seed_counts)
+        return bool(self._seeds)
 
     def flush(self, wanted: Sequence[Tensor] = ()) -> list[Array]:
         """Executes the pending stages and returns the values of `wanted`. All results become inputs of what follows."""
@@ -60,10 +60,11 @@ class SegmentRunner:
         if not concretize(condition):
             raise Unsupported(failure)
 
-    def random_seed(self, op: Op) -> int:
-        refuse_to_roll()
-        self._seed_counts[op.preorder] += 1
-        return op.preorder << 20 | self._seed_counts[op.preorder]
+    def random_seed(self, op: Op) -> Index:
+        last = self._seeds.setdefault(op.preorder, Cell(as_tensor(op.preorder << 20), is_global=True))
+        seed = folded(last.read() + 1)
+        last.write(as_tensor(seed))
+        return seed
 
     def end_iteration(self) -> None:
         if len(self._recorder.origins) > _MAX_UNROLLED_STAGES:

@@ -1,5 +1,6 @@
 """The tracer walks ops, blocks and calls in the order that they run, and applies each op's lowering to tensors."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +15,7 @@ from ir.builtin.types import Type
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 from kernels.definitions.address_space import AddressSpace
-from kernels.definitions.context import Host, LoweringContext
+from kernels.definitions.context import Host, LoweringContext, RollingHistory
 from kernels.definitions.jumps import Jump
 from kernels.definitions.memory import Buffer, MemRef
 from kernels.definitions.registry import lowering_of
@@ -31,7 +32,7 @@ from kernels.lowering.replicas import copy_count, map_replicas
 from kernels.lowering.scope import Scope
 from kernels.lowering.structuring import StructuredBlocks
 from kernels.primitives.dtypes import ShapeError, Unsupported
-from kernels.primitives.regions import CannotRoll, Region, is_rolling, rolling
+from kernels.primitives.regions import CannotRoll, Region, is_rolling, refuse_to_roll, rolling
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import listening
 from kernels.reference.concretize import concretizing
@@ -61,6 +62,7 @@ class Tracer:
         self.replicas = Replicas(replicas)
         self.address_space = AddressSpace(inputs.input)
         self.scope = Scope()
+        self.histories = defaultdict[Op, RollingHistory](RollingHistory)
         self.op_count = 0  # This counts the ops met so far, with loops unrolled, but not those of inlined regions.
         self.functions = functions
         self._inputs = inputs
@@ -71,7 +73,6 @@ class Tracer:
         self._call_limits = limits.CallLimits(functions)
         self._schedules: dict[Block, list[Op]] = {}
         self._graphs: dict[Block, ControlFlowGraph] = {}  # These go by the entry blocks of their regions.
-        self._failed_to_roll: set[Op] = set()
 
     def lookup(self, value: Value) -> TracedValue:
         """Returns the traced value of an SSA value. One that no lowered op has made is an input."""
@@ -153,6 +154,8 @@ class Tracer:
     def call(self, caller: Op, callee: str, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         """Lowers a function's body in a scope of its own, and returns its results."""
         outer = self.scope
+        if caller in outer.callers:  # Only the host can tell where a recursion ends.
+            refuse_to_roll()
         self.scope = outer.for_call(caller)
         try:
             with self._call_limits.calling(callee, depth=len(self.scope.callers)):
@@ -177,7 +180,7 @@ class Tracer:
 
     def may_roll(self, op: Op) -> bool:
         """Says whether to try to lower a loop or a branch to a primitive."""
-        return is_rolling() and self.replicas.count == 1 and op not in self._failed_to_roll
+        return is_rolling() and self.replicas.count == 1 and self.histories[op].failures < limits.MAX_FAILED_ATTEMPTS
 
     @contextmanager
     def attempt(self, op: Op, region: Region) -> Iterator[None]:
@@ -186,7 +189,7 @@ class Tracer:
             with region:
                 yield
         except (LoweringError, *OP_FAILURES):
-            self._failed_to_roll.add(op)
+            self.histories[op].failures = limits.MAX_FAILED_ATTEMPTS
             raise CannotRoll(region) from None
 
     def lower(self, op: Op) -> None:

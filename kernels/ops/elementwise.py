@@ -4,13 +4,13 @@ Comparisons, conversions, complex numbers, division and special functions each h
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from kernels.algebra import bits
 from kernels.algebra.arrays import align_ranks, clamp, convert, full, where
 from kernels.definitions.context import LoweringContext
+from kernels.definitions.lists import TensorList
 from kernels.definitions.registry import lowers
-from kernels.definitions.values import TensorList, TracedValue
+from kernels.definitions.values import TracedValue
 from kernels.primitives.builders import apply, join_parts, parts
 from kernels.primitives.complex import conjugate, magnitude
 from kernels.primitives.dtypes import ShapeError, is_integer, is_signed
@@ -170,12 +170,14 @@ def right_shift(x: Tensor, y: Tensor) -> Tensor:
 @lowers("tf.AddN tf.AccumulateNV2 tfl.add_n")
 def add_n(first: Tensor | TensorList, *rest: TracedValue) -> TracedValue:
     if isinstance(first, TensorList):
+        if all(tensors.is_dense for tensors in (first, *rest)):
+            return first.holding(add_n(*(tensors.contents for tensors in (first, *rest))))
         sums = []
         for terms in zip(first.elements, *(other.elements for other in rest), strict=True):
             # An element that was never written counts as zeros.
             written = [term for term in terms if term is not None]
             sums.append(add_n(*written) if written else None)
-        return replace(first, elements=sums)
+        return first.holding(sums)
     if any(x.shape != first.shape for x in rest):
         raise ShapeError(f"the operands must all be like {first}")
     return sum(rest, first)
@@ -189,7 +191,9 @@ def constant_like(x: Tensor, *, context: LoweringContext, value: float) -> Tenso
 @lowers("tf.ZerosLike tfl.zeros_like")
 def zeros_like(x: Tensor | TensorList) -> TracedValue:
     if isinstance(x, TensorList):
-        return replace(x, elements=[None if element is None else zeros_like(element) for element in x.elements])
+        if isinstance(x.contents, Tensor):
+            return x.holding(zeros_like(x.contents))
+        return x.holding([None if element is None else zeros_like(element) for element in x.elements])
     return full(x.shape, 0, x.dtype)
 
 

@@ -15,9 +15,9 @@ from kernels.primitives.dtypes import F32, ShapeError, Unsupported, bit_width, i
 from kernels.primitives.tensor import Tensor
 
 
-def _seed(context: LoweringContext) -> int:
+def _seed(context: LoweringContext) -> int | Tensor:
     first, second = int(context.op.get("seed", 0)), int(context.op.get("seed2", 0))
-    return context.random_seed() + first * 0x2545F491 + second * 0x4F6CDD1D4F6CDD1D
+    return context.random_seed() + (first * 0x2545F491 + second * 0x4F6CDD1D4F6CDD1D) % 2**62
 
 
 @lowers("tf.RandomUniform tf.RandomUniformInt tfl.random_uniform", reads="seed seed2")

@@ -21,7 +21,7 @@ def _optimizer(names: str) -> Callable[[F], F]:
     def register(update: F) -> F:
         @wraps(update)
         def on_copies(*operands: TracedValue, **attributes: Any) -> None:
-            copies = [Variable(operand.read) if isinstance(operand, Variable) else operand for operand in operands]
+            copies = [Variable(x.read, is_local=True) if isinstance(x, Variable) else x for x in operands]
             update(*copies, **attributes)
             pairs = zip(operands, copies, strict=True)
             last_copies = {operand: copy for operand, copy in pairs if isinstance(operand, Variable)}

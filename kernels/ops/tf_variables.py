@@ -20,7 +20,7 @@ def local_variable() -> Variable:
     def refuse(_: Type) -> Tensor:
         raise ShapeError("a local variable is read before it is assigned")
 
-    return Variable(refuse)
+    return Variable(refuse, is_local=True)
 
 
 @lowers("tf.ReadVariableOp tfl.read_variable")

@@ -123,15 +123,19 @@ def _is_literal(tensor: Tensor) -> bool:
 class Cell:
     """A Cell is mutable state that holds a tensor. A loop carries each cell that its body writes.
 
-    It belongs to the region that it is made in, unless it `is_global`. If it `is_steady`, a loop sees the very tensor
-    that it held before, and so cannot write it.
+    It belongs to the region that it is made in, unless it `is_global`, or `home` counts the regions around it. If it
+    `is_steady`, a loop sees the very tensor that it held before, and so cannot write it.
     """
 
-    def __init__(self, value: Tensor, is_global: bool = False, is_steady: bool = False) -> None:
+    def __init__(
+        self, value: Tensor, is_global: bool = False, is_steady: bool = False, home: int | None = None
+    ) -> None:
         self._value = value
         self._is_steady = is_steady
-        self._depth = 0 if is_global else len(open_regions())  # So many of the open regions have their own value.
-        self._home = self._depth
+        if home is None:
+            home = 0 if is_global else len(open_regions())
+        self._home = home
+        self._depth = home  # So many of the open regions have their own value.
 
     def read(self) -> Tensor:
         for region in open_regions()[self._depth :]:

@@ -8,7 +8,8 @@ from explorer.checking.tracing.opaque import is_effect_free
 from explorer.checking.tracing.uninterpreted import Binding, Effect, OpaqueValue
 from ir.dialects.traits import Trait
 from kernels.algebra.arrays import full
-from kernels.definitions.values import Dead, Replicated, TensorList, TracedValue, Variable, as_tensors
+from kernels.definitions.lists import Stack, TensorArray, TensorList
+from kernels.definitions.values import Dead, Replicated, TracedValue, Variable, as_tensors
 from kernels.lowering.quantization import dequantized
 from kernels.lowering.replicas import copy_count
 from kernels.primitives.dtypes import Unsupported
@@ -137,8 +138,10 @@ def _flatten(traced: TracedValue) -> Sequence[Tensor | None]:
         return [tensor for member in traced for tensor in _flatten(member)]
     if isinstance(traced, OpaqueValue):
         return [traced.token]
-    if isinstance(traced, TensorList):
+    if isinstance(traced, (TensorList, Stack)):
         return traced.elements
+    if isinstance(traced, TensorArray):
+        return traced.read().elements
     if isinstance(traced, Variable):
         try:
             return as_tensors(traced)
