@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from ir.builtin.affine import AffineMap
 from ir.builtin.types import Type
-from ir.core import Block, Op
+from ir.core import Block, Op, Value
 from kernels.definitions.address_space import AddressSpace
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import TracedValue
@@ -55,6 +55,9 @@ class RegionTracer(Protocol):
     address_space: AddressSpace
     functions: dict[str, Op]
     histories: defaultdict[Op, RollingHistory]
+
+    def lookup(self, value: Value) -> TracedValue:
+        """Returns the traced value of an SSA value, such as one that a region captures."""
 
     def run_region(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         """Lowers a region from its entry block, and returns the operands of the terminator that leaves it."""

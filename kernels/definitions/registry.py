@@ -45,10 +45,13 @@ class OpLowering(NamedTuple):
     is_on_bits: bool
     forwards: bool
     rounding: Callable[[Op], RoundingRule] | None
+    precondition: Callable[[Op], None] | None = None
 
     def apply(self, context: LoweringContext, operands: list[TracedValue]) -> list[TracedValue]:
         """Verifies an op's attributes and operands, calls the function, and returns one value for each result."""
         op = context.op
+        if self.precondition:
+            self.precondition(op)
         refuse_unread(op, self.attributes)
         self._verify_operands(op, operands)
         keywords: dict[str, Any] = {}
@@ -77,6 +80,12 @@ class OpLowering(NamedTuple):
 
 # Reading every function's parameters would slow each start, so a lowering is made when its op is first met.
 LOWERINGS: dict[str, Callable[[], OpLowering]] = {}
+# These ops are known, and have no lowering for the reasons given.
+REFUSALS: dict[str, str] = {}
+
+
+def refuse(names: str, reason: str) -> None:
+    REFUSALS.update(dict.fromkeys(names.split(), reason))
 
 
 def lowers(
@@ -86,6 +95,7 @@ def lowers(
     reads: str | None = "",
     forwards: bool | None = None,
     rounding: Callable[[Op], RoundingRule] | None = None,
+    precondition: Callable[[Op], None] | None = None,
 ) -> Callable[[F], F]:
     """Registers a function as the lowering of the named ops. `hlo.x` stands for StableHLO's, MHLO's and VHLO's op.
 
@@ -96,6 +106,7 @@ def lowers(
     - One that `forwards` does not look into the values that it carries, so a check may give it opaque ones such as
       strings. By default the raw lowerings do.
     - `rounding` reads the rule for its result's rounding from the op.
+    - `precondition` raises `Unsupported` for an op whose types the lowering cannot take.
     """
 
     def make(lower: F) -> OpLowering:
@@ -112,6 +123,7 @@ def lowers(
             is_on_bits=on_bits,
             forwards=raw if forwards is None else forwards,
             rounding=rounding,
+            precondition=precondition,
         )
 
     def register(lower: F) -> F:

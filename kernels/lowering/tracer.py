@@ -18,7 +18,7 @@ from kernels.definitions.address_space import AddressSpace
 from kernels.definitions.context import Host, LoweringContext, RollingHistory
 from kernels.definitions.jumps import Jump
 from kernels.definitions.memory import Buffer, MemRef
-from kernels.definitions.registry import lowering_of
+from kernels.definitions.registry import REFUSALS, lowering_of
 from kernels.definitions.replicas import Replicas
 from kernels.definitions.values import Dead, TracedValue, Variable, as_tensors
 from kernels.lowering import limits
@@ -257,7 +257,7 @@ def unsupported_reason(op: Op) -> str:
     if op.has_trait(Trait.GRAPH_INPUT) or op.has_trait(Trait.VARIABLE_HANDLE) or is_back_edge(op):
         return ""
     if lowering_of(op) is None:
-        return "we have no definition of it"
+        return REFUSALS.get(op.name, "we have no definition of it")
     return "its custom syntax is not one that we know" if op.is_opaque else ""
 
 

@@ -1,4 +1,4 @@
-"""Defines the integer ops of arith and math.
+"""Defines the integer ops of arith, index and math.
 
 Their types are signless, and some operands give poison or undefined behaviour.
 """
@@ -14,7 +14,7 @@ from kernels.definitions.flags import flags_of
 from kernels.definitions.registry import lowers
 from kernels.ops.elementwise_comparisons import compare
 from kernels.ops.elementwise_division import floor_divide
-from kernels.primitives.builders import apply
+from kernels.primitives.builders import apply, constant
 from kernels.primitives.dtypes import BOOL, I64, bit_width
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where, trap_where
@@ -31,6 +31,16 @@ _DIVISIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "ceildivsi": lambda a, b: floor_divide(a, b) + convert(_has_remainder(a, b), a.dtype),
     "ceildivui": lambda a, b: a / b + convert(_has_remainder(a, b), a.dtype),
 }
+# The index dialect has these of arith's ops under other names.
+_ARITH_MNEMONICS = {
+    **{f"{stem}{sign}": f"{stem}{sign}i" for stem in ("div", "rem", "ceildiv", "max", "min", "shr") for sign in "su"},
+    "floordivs": "floordivsi",
+    "castu": "index_castui",
+}
+
+
+def _arith_mnemonic(context: LoweringContext) -> str:
+    return _ARITH_MNEMONICS.get(context.mnemonic, context.mnemonic)
 
 
 def _has_remainder(a: Tensor, b: Tensor) -> Tensor:
@@ -39,7 +49,7 @@ def _has_remainder(a: Tensor, b: Tensor) -> Tensor:
 
 def _interpretation(context: LoweringContext) -> Callable[[Tensor], Tensor]:
     """Returns the function that reads the op's operands as unsigned or as signed, by the suffix of its name."""
-    return unsigned if context.mnemonic.endswith("ui") else signed
+    return unsigned if _arith_mnemonic(context).endswith("ui") else signed
 
 
 def _apply_signed(function: str, a: Tensor, b: Tensor) -> Tensor:
@@ -56,7 +66,7 @@ def _poison_on_overflow(result: Tensor, context: LoweringContext, nsw: Condition
     return result
 
 
-@lowers("arith.addi", reads="overflowFlags")
+@lowers("arith.addi index.add", reads="overflowFlags")
 def add(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
     total = _apply_signed("add", a, b)
     return _poison_on_overflow(
@@ -64,7 +74,7 @@ def add(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
     )
 
 
-@lowers("arith.subi", reads="overflowFlags")
+@lowers("arith.subi index.sub", reads="overflowFlags")
 def subtract(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
     result = _apply_signed("subtract", a, b)
     return _poison_on_overflow(
@@ -72,7 +82,7 @@ def subtract(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
     )
 
 
-@lowers("arith.muli", reads="overflowFlags")
+@lowers("arith.muli index.mul", reads="overflowFlags")
 def multiply(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
     product = _apply_signed("multiply", a, b)
 
@@ -98,6 +108,7 @@ def multiply_extended(a: Tensor, b: Tensor, *, context: LoweringContext) -> list
 
 
 @lowers(*(f"arith.{kind}" for kind in _DIVISIONS))
+@lowers("index.divs index.divu index.rems index.remu index.floordivs index.ceildivs index.ceildivu")
 def divide(a: Tensor, b: Tensor, *, context: LoweringContext, isExact: bool = False) -> Tensor:
     name, interpret = context.op.name, _interpretation(context)
     x, y = interpret(a), interpret(b)
@@ -105,19 +116,19 @@ def divide(a: Tensor, b: Tensor, *, context: LoweringContext, isExact: bool = Fa
     if interpret is signed:
         least = -(2 ** (bit_width(a.dtype) - 1))
         trap_where(lambda: x.equals(least) & y.equals(-1), f"{name} divides the least integer by -1")
-    result = wrap_to(_DIVISIONS[context.mnemonic](x, y), a.dtype)
+    result = wrap_to(_DIVISIONS[_arith_mnemonic(context)](x, y), a.dtype)
     if isExact:
         return poison_where(lambda: _has_remainder(x, y), result, f"{name} leaves a remainder with exact")
     return result
 
 
-@lowers("arith.maxsi arith.maxui")
+@lowers("arith.maxsi arith.maxui index.maxs index.maxu")
 def maximum(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
     interpret = _interpretation(context)
     return wrap_to(apply("maximum", interpret(a), interpret(b)), a.dtype)
 
 
-@lowers("arith.minsi arith.minui")
+@lowers("arith.minsi arith.minui index.mins index.minu")
 def minimum(a: Tensor, b: Tensor, *, context: LoweringContext) -> Tensor:
     interpret = _interpretation(context)
     return wrap_to(apply("minimum", interpret(a), interpret(b)), a.dtype)
@@ -137,7 +148,7 @@ def _poison_on_overshift(result: Tensor, distance: Tensor, context: LoweringCont
     )
 
 
-@lowers("arith.shli", reads="overflowFlags")
+@lowers("arith.shli index.shl", reads="overflowFlags")
 def shift_left(x: Tensor, distance: Tensor, *, context: LoweringContext) -> Tensor:
     moved = _shift("shift_left", x, distance)
     return _poison_on_overflow(
@@ -148,9 +159,10 @@ def shift_left(x: Tensor, distance: Tensor, *, context: LoweringContext) -> Tens
     )
 
 
-@lowers("arith.shrsi arith.shrui")
+@lowers("arith.shrsi arith.shrui index.shrs index.shru")
 def shift_right(x: Tensor, distance: Tensor, *, context: LoweringContext, isExact: bool = False) -> Tensor:
-    moved = _shift("shift_right_arithmetic" if context.mnemonic == "shrsi" else "shift_right_logical", x, distance)
+    is_arithmetic = _arith_mnemonic(context) == "shrsi"
+    moved = _shift("shift_right_arithmetic" if is_arithmetic else "shift_right_logical", x, distance)
     result = _poison_on_overshift(moved, distance, context)
     if isExact:
         reason = f"{context.op.name} drops a set bit with exact"
@@ -166,7 +178,11 @@ def compare_integers(a: Tensor, b: Tensor, *, predicate: int | str) -> Tensor:
     return compare(interpret(a), interpret(b), comparison_direction=direction)
 
 
-@lowers("arith.extsi arith.index_cast arith.extui arith.index_castui")
+lowers("index.cmp")(lambda a, b, *, pred: compare_integers(a, b, predicate=pred))
+lowers("index.sizeof")(lambda: constant(bit_width(I64), I64))
+
+
+@lowers("arith.extsi arith.index_cast arith.extui arith.index_castui index.casts index.castu")
 def extend(x: Tensor, *, context: LoweringContext) -> Tensor:
     return wrap_to(_interpretation(context)(x), context.dtype())
 

@@ -7,12 +7,19 @@ from kernels.definitions.values import TracedValue
 from kernels.ops.elementwise_comparisons import is_finite
 from kernels.primitives.builders import constant
 from kernels.primitives.tensor import Tensor
+from kernels.primitives.undefined import trap_where
 
 
 @lowers("tf.Assert", forwards=True)
 @lowers("cf.assert")
 def assert_true(condition: Tensor, *_: TracedValue, context: LoweringContext) -> None:
     context.require(reduce_with("and", condition, range(condition.rank)), "its condition is false on these inputs")
+
+
+@lowers("ub.unreachable")
+def unreachable(*, context: LoweringContext) -> None:
+    trap_where(lambda: constant(True), "ub.unreachable is reached")
+    context.require(constant(False), "it is reached on these inputs")
 
 
 @lowers("tf.CheckNumerics tf.CheckNumericsV2")

@@ -19,7 +19,7 @@ from kernels.primitives.undefined import trap_where
 
 # These tables map a scalar function of the primitives to the ops that compute exactly it.
 _UNARY = {
-    "abs": "hlo.abs tf.Abs math.absf tfl.abs tf.ComplexAbs tfl.complex_abs",
+    "abs": "hlo.abs tf.Abs math.absf tfl.abs tf.ComplexAbs tfl.complex_abs complex.abs",
     "acos": "chlo.acos tf.Acos mhlo.acos math.acos",
     "acosh": "chlo.acosh tf.Acosh mhlo.acosh math.acosh",
     "asin": "chlo.asin tf.Asin mhlo.asin math.asin",
@@ -29,44 +29,44 @@ _UNARY = {
     "cbrt": "hlo.cbrt math.cbrt",
     "ceil": "hlo.ceil tf.Ceil math.ceil tfl.ceil",
     "clz": "hlo.count_leading_zeros",
-    "cos": "hlo.cosine tf.Cos math.cos tfl.cos",
+    "cos": "hlo.cosine tf.Cos math.cos tfl.cos complex.cos",
     "cosh": "chlo.cosh tf.Cosh mhlo.cosh math.cosh",
     "erf": "chlo.erf mhlo.erf tf.Erf math.erf",
     "erfc": "chlo.erfc tf.Erfc math.erfc",
-    "exp": "hlo.exponential tf.Exp math.exp tfl.exp",
-    "expm1": "hlo.exponential_minus_one tf.Expm1 math.expm1",
+    "exp": "hlo.exponential tf.Exp math.exp tfl.exp complex.exp",
+    "expm1": "hlo.exponential_minus_one tf.Expm1 math.expm1 complex.expm1",
     "floor": "hlo.floor tf.Floor math.floor tfl.floor",
     "lgamma": "chlo.lgamma tf.Lgamma",
-    "log": "hlo.log tf.Log math.log tfl.log",
-    "log1p": "hlo.log_plus_one tf.Log1p math.log1p",
-    "negate": "hlo.negate tf.Neg arith.negf tfl.neg",
+    "log": "hlo.log tf.Log math.log tfl.log complex.log",
+    "log1p": "hlo.log_plus_one tf.Log1p math.log1p complex.log1p",
+    "negate": "hlo.negate tf.Neg arith.negf tfl.neg complex.neg",
     "not": "hlo.not tf.Invert tf.LogicalNot tfl.logical_not",
     "popcount": "hlo.popcnt",
     "round": "hlo.round_nearest_afz math.round",
-    "rsqrt": "hlo.rsqrt tf.Rsqrt math.rsqrt tfl.rsqrt",
-    "sin": "hlo.sine tf.Sin math.sin tfl.sin",
+    "rsqrt": "hlo.rsqrt tf.Rsqrt math.rsqrt tfl.rsqrt complex.rsqrt",
+    "sin": "hlo.sine tf.Sin math.sin tfl.sin complex.sin",
     "sinh": "chlo.sinh tf.Sinh mhlo.sinh math.sinh",
-    "sqrt": "hlo.sqrt tf.Sqrt math.sqrt tfl.sqrt",
-    "tan": "hlo.tan chlo.tan tf.Tan math.tan",
-    "tanh": "hlo.tanh tf.Tanh math.tanh tfl.tanh",
+    "sqrt": "hlo.sqrt tf.Sqrt math.sqrt tfl.sqrt complex.sqrt",
+    "tan": "hlo.tan chlo.tan tf.Tan math.tan complex.tan",
+    "tanh": "hlo.tanh tf.Tanh math.tanh tfl.tanh complex.tanh",
 }
 _BINARY = {
-    "add": "hlo.add tf.Add tf.AddV2 arith.addf chlo.broadcast_add",
-    "and": "hlo.and tf.BitwiseAnd tf.LogicalAnd arith.andi chlo.broadcast_and tfl.logical_and",
-    "atan2": "hlo.atan2 tf.Atan2 chlo.broadcast_atan2 tfl.atan2 math.atan2",
+    "add": "hlo.add tf.Add tf.AddV2 arith.addf chlo.broadcast_add complex.add",
+    "and": "hlo.and tf.BitwiseAnd tf.LogicalAnd arith.andi chlo.broadcast_and tfl.logical_and index.and",
+    "atan2": "hlo.atan2 tf.Atan2 chlo.broadcast_atan2 tfl.atan2 math.atan2 complex.atan2",
     "copysign": "math.copysign",
-    "divide": "hlo.divide arith.divf chlo.broadcast_divide",
+    "divide": "hlo.divide arith.divf chlo.broadcast_divide complex.div",
     "maximum": "hlo.maximum tf.Maximum arith.maximumf chlo.broadcast_maximum tfl.maximum",
     "minimum": "hlo.minimum tf.Minimum arith.minimumf chlo.broadcast_minimum tfl.minimum",
-    "multiply": "hlo.multiply tf.Mul arith.mulf chlo.broadcast_multiply",
-    "or": "hlo.or tf.BitwiseOr tf.LogicalOr arith.ori chlo.broadcast_or tfl.logical_or",
-    "power": "hlo.power math.powf chlo.broadcast_power",
+    "multiply": "hlo.multiply tf.Mul arith.mulf chlo.broadcast_multiply complex.mul",
+    "or": "hlo.or tf.BitwiseOr tf.LogicalOr arith.ori chlo.broadcast_or tfl.logical_or index.or",
+    "power": "hlo.power math.powf chlo.broadcast_power complex.pow",
     "remainder": "hlo.remainder arith.remf chlo.broadcast_remainder",
     "shift_left": "hlo.shift_left chlo.broadcast_shift_left",
     "shift_right_arithmetic": "hlo.shift_right_arithmetic chlo.broadcast_shift_right_arithmetic",
     "shift_right_logical": "hlo.shift_right_logical chlo.broadcast_shift_right_logical",
-    "subtract": "hlo.subtract tf.Sub arith.subf chlo.broadcast_subtract",
-    "xor": "hlo.xor tf.BitwiseXor arith.xori chlo.broadcast_xor tfl.bitwise_xor",
+    "subtract": "hlo.subtract tf.Sub arith.subf chlo.broadcast_subtract complex.sub",
+    "xor": "hlo.xor tf.BitwiseXor arith.xori chlo.broadcast_xor tfl.bitwise_xor index.xor",
 }
 
 
@@ -110,7 +110,7 @@ def clip_by_value(x: Tensor, low: Tensor, high: Tensor) -> Tensor:
     return apply("maximum", apply("minimum", x, high), low)
 
 
-@lowers("hlo.sign tf.Sign tfl.sign")
+@lowers("hlo.sign tf.Sign tfl.sign complex.sign")
 def sign(x: Tensor) -> Tensor:
     if x.dtype.kind == "c":
         return where(x.equals(0), 0, join_parts(*(part / magnitude(x) for part in parts(x))))

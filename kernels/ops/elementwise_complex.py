@@ -9,18 +9,18 @@ from kernels.primitives.complex import asin_acos_kernel, conjugate
 from kernels.primitives.tensor import Tensor
 
 
-@lowers("hlo.complex chlo.broadcast_complex tf.Complex")
+@lowers("hlo.complex chlo.broadcast_complex tf.Complex complex.create")
 def make_complex(real: Tensor, imaginary: Tensor, *, broadcast_dimensions: Sequence[int] | None = None) -> Tensor:
     return join_parts(*align_ranks(real, imaginary, broadcast_dimensions))
 
 
-@lowers("tf.Angle")
+@lowers("tf.Angle complex.angle")
 def angle(z: Tensor) -> Tensor:
     real, imaginary = parts(z)
     return apply("atan2", imaginary, real)
 
 
-lowers("hlo.real tf.Real tfl.real")(lambda z: parts(z)[0])
-lowers("hlo.imag tf.Imag tfl.imag")(lambda z: parts(z)[1])
-lowers("chlo.conj tf.Conj")(conjugate)
+lowers("hlo.real tf.Real tfl.real complex.re")(lambda z: parts(z)[0])
+lowers("hlo.imag tf.Imag tfl.imag complex.im")(lambda z: parts(z)[1])
+lowers("chlo.conj tf.Conj complex.conj")(conjugate)
 lowers("chlo._asin_acos_kernel")(asin_acos_kernel)

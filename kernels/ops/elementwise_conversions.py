@@ -33,7 +33,7 @@ def _truncate_mantissa(x: Tensor, mantissa_bits: int) -> Tensor:
     return where(is_nan(x), x, bits.from_bits(bits.to_bits(x) & mask, x.dtype))
 
 
-@lowers("hlo.bitcast_convert tf.Bitcast tfl.bitcast arith.bitcast quant.scast", on_bits=True)
+@lowers("hlo.bitcast_convert tf.Bitcast tfl.bitcast arith.bitcast complex.bitcast quant.scast", on_bits=True)
 def bitcast(x: Tensor, *, context: LoweringContext) -> Tensor:
     return bits.bitcast(x, context.op.results[0].type.dtype or context.dtype())
 

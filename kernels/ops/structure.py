@@ -14,6 +14,7 @@ from kernels.primitives.tensor import Tensor
 
 @lowers("hlo.constant chlo.constant arith.constant tf.Const tf.HostConst", raw=True, reads=None)
 @lowers("tfl.pseudo_const tfl.pseudo_qconst sdy.constant shape.const_shape", raw=True, reads=None)
+@lowers("index.constant index.bool.constant", raw=True, reads=None)
 def constant(*, context: LoweringContext, value: Any = None, shape: Any = None) -> Tensor:
     if value is None:
         value = shape

@@ -180,6 +180,8 @@ class Observer:
             self._uses_memory[op] = any(uses_memory(member) for member, _ in members)
         if self._uses_memory[op]:
             raise Unsupported("a check does not look into memory")
+        if op.has_trait(Trait.OBSERVABLE) and not op.definition.meaning:
+            raise Unsupported("what it shows is compared as an effect")
         if op.has_trait(Trait.IGNORES_OVERFLOW):
             pairs = zip(op.operands, operands, strict=True)
             if any(value.type.text == "index" and not operand.is_fixed for value, operand in pairs):

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from tests.kernels.op_cases import case_files
 
-FRAMEWORKS = ("tf", "xla", "litert", "mlir", "tosa", "linalg", "memory")
+FRAMEWORKS = ("tf", "xla", "litert", "mlir", "tosa", "linalg", "memory", "vector")
 
 
 def generate(framework: str) -> None:
