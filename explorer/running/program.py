@@ -30,6 +30,7 @@ from kernels.lowering.stages import StageOrigin
 from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph
 from kernels.primitives.tensor import Tensor
+from kernels.runtime.cancellation import cancellable
 from kernels.runtime.execution import Executable
 from kernels.runtime.inputs import Domain, domains, generate
 from kernels.runtime.preview import Preview
@@ -53,7 +54,7 @@ class Program:
         self._lowered, self._seed, self._input_names = lowered, seed, input_names
         self.is_fused = fuse and self.device != devices.REFERENCE
         self.warns = False  # It says whether a result's warnings are also raised as Python's.
-        self.cancelled = Event()  # Set from another thread, it ends a run before its next piece.
+        self.cancelled = Event()  # Set from another thread, it ends a run, on the reference also inside a loop.
         self._whole = self._load(lowered.graph, list(lowered.feeder.inputs.values())) if lowered.graph else None
 
     @property
@@ -96,11 +97,9 @@ class Program:
         def execute(
             executable: Executable, graph: Graph, tensors: list[Tensor], origins: list[StageOrigin]
         ) -> list[Array]:
-            if self.cancelled.is_set():
-                raise InputError(Problem("the run was cancelled"))
             began = time.perf_counter() - start
             kept = {k for k, at in enumerate(origins) if at.op in keep} if keep else ()
-            with _enough_memory():
+            with cancellable(self.cancelled), _enough_memory():
                 execution = executable.run(previews, kept)
             loading = executable.build_seconds, executable.transfer_seconds
             pieces.append(ExecutedPiece(origins, executable.facts, execution._replace(outputs=[]), began, *loading))

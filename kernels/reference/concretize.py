@@ -17,6 +17,7 @@ from kernels.reference import interpreter
 
 _realize: ContextVar[Callable[[Tensor], Array]] = ContextVar("realize")
 _MOST_ITERATIONS = 1 << 22  # A size inside loops is worked out for at most so many of their iterations.
+_MOST_STEPS = 100_000  # A loop on constants may be endless, so it is given up after so many.
 
 
 class NeedsValues(Exception):
@@ -43,7 +44,7 @@ def concretize(tensor: Tensor) -> Array:
     for each in topological_sort([tensor], lambda each: each.operands if each.value is None else ()):
         if each.value is None:
             operands = [operand.value for operand in each.operands if operand.value is not None]
-            each.value = interpreter.compute(Node(each.primitive, (), each.shape, each.dtype), operands)
+            each.value = interpreter.compute(Node(each.primitive, (), each.shape, each.dtype), operands, _MOST_STEPS)
     assert tensor.value is not None
     return tensor.value
 

@@ -1,85 +1,32 @@
-"""Computes the primitives in NumPy. This is the reference that OpenCL is held to, and it runs where no device does."""
+"""Runs graphs in NumPy. This is the reference that OpenCL is held to, and it runs where no device does."""
 
 import time
-from collections.abc import Collection, Iterable, Sequence
-from typing import assert_never
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from kernels.primitives import scalars
-from kernels.primitives.dtypes import Array, Shape
-from kernels.primitives.graph import Graph, Stage
-from kernels.primitives.nodes import (
-    Arange,
-    AsIndex,
-    Body,
-    Case,
-    Concatenate,
-    Constant,
-    Loop,
-    Map,
-    Materialize,
-    Matmul,
-    Node,
-    Pad,
-    Padding,
-    Placeholder,
-    Poison,
-    Put,
-    Reduce,
-    Reshape,
-    Restride,
-    Result,
-    RuntimeScalar,
-    Take,
-)
+from kernels.primitives.dtypes import Array
+from kernels.primitives.graph import Graph, Stage, nested_graphs
+from kernels.primitives.nodes import Body, Case, Loop, Node, Result
+from kernels.reference import operations
+from kernels.reference.evaluator import Evaluator
 from kernels.runtime.execution import Execution, StageFacts, bytes_of, flops_of
 from kernels.runtime.preview import Preview
 
 
-def compute(node: Node, operands: list[Array]) -> Array:
-    """Returns the value of a node, given those of its operands."""
+def compute(node: Node, operands: list[Array], most_steps: int | None = None) -> Array:
+    """Returns the value of a node, given those of its operands. That of a Loop or a Case is an array of its results.
+
+    It raises `Unsupported` if loops take more than `most_steps` steps.
+    """
     primitive = node.primitive
-    with np.errstate(all="ignore"):
-        match primitive:
-            case Map():
-                return scalars.evaluate(primitive.function, operands, node.dtype)
-            case Restride():
-                return _restride(primitive, node.shape, *operands)
-            case Reshape():
-                return operands[0].reshape(node.shape)
-            case Constant() | RuntimeScalar():
-                return primitive.value
-            case AsIndex() | Poison():
-                return operands[0]
-            case Materialize():
-                return np.ascontiguousarray(operands[0]).reshape(node.shape)
-            case Arange():
-                return np.arange(node.shape[0]).astype(node.dtype)
-            case Pad():
-                return _pad(primitive.paddings, node.shape, *operands)
-            case Concatenate():
-                return np.concatenate(operands, primitive.axis)
-            case Take():
-                x, offsets = operands
-                return np.asarray(x.reshape(-1).take(offsets, mode="clip"))
-            case Put():
-                return _put(primitive.body, *operands)
-            case Reduce():
-                return _reduce(primitive.body, node.shape, operands)[primitive.output]
-            case Matmul():
-                a, b = (np.ascontiguousarray(x, scalars.working_type(node.dtype)) for x in operands)
-                return np.matmul(a, b).astype(node.dtype, copy=False)
-            case Loop():
-                return _packed(_loop(primitive, operands))
-            case Case():
-                return _packed(_outputs(primitive.branches[int(operands[0])], operands[1:]))
-            case Result():
-                return np.asarray(operands[0][primitive.number])
-            case Placeholder():
-                raise ValueError("an input has no value to compute")
-            case _:
-                assert_never(primitive)
+    if isinstance(primitive, (Loop, Case)):
+        results = Evaluator(most_steps).results(primitive, operands)
+        return np.fromiter(results, object, len(results))
+    if isinstance(primitive, Result):
+        return np.asarray(operands[0][primitive.number])
+    return operations.compute(node, operands)
 
 
 def evaluate(graph: Graph | Body, inputs: Sequence[Array]) -> list[Array]:
@@ -91,26 +38,6 @@ def evaluate(graph: Graph | Body, inputs: Sequence[Array]) -> list[Array]:
     return values
 
 
-def _outputs(graph: Graph, inputs: Sequence[Array]) -> list[Array]:
-    values = evaluate(graph, inputs)
-    return [values[k] for k in graph.outputs]
-
-
-def _loop(loop: Loop, operands: list[Array]) -> list[Array]:
-    count, go, *rest = operands
-    carried, captured = rest[: loop.carried_count], rest[loop.carried_count :]
-    for number in range(int(count)):
-        if not go:
-            break
-        go, *carried = _outputs(loop.body, [np.asarray(number, np.int64), *carried, *captured])
-    return carried
-
-
-def _packed(results: list[Array]) -> Array:
-    """Returns the value of a Loop or a Case, which is an array of its results."""
-    return np.fromiter(results, object, len(results))
-
-
 class ReferenceProgram:
     """A ReferenceProgram is the `Executable` that runs a graph in NumPy."""
 
@@ -120,26 +47,61 @@ class ReferenceProgram:
         self._graph = graph
         # The caller might change a writeable array later.
         self.inputs = [np.array(x) if x.flags.writeable else np.asarray(x) for x in inputs]
-        self.facts = [_facts(graph, stage) for stage in graph.stages]
+        stages = [(each, stage) for each in (graph, *nested_graphs(graph)) for stage in each.stages]
+        facts = {stage.number: _facts(each, stage) for each, stage in stages if stage.number is not None}
+        self.facts = [facts.get(number, StageFacts("view")) for number in range(max(facts, default=-1) + 1)]
 
     def run(self, previews: bool = False, kept: Collection[int] = ()) -> Execution:
-        graph, done, first = self._graph, Execution([], {}, {}, {}), time.perf_counter()
-        values = dict(zip(graph.inputs, self.inputs, strict=True))
-        last_use = last_uses(graph)
-        for number, stage in enumerate(graph.stages):
-            nodes = [(k, graph.nodes[k]) for k in stage.nodes if k not in values]
-            start = time.perf_counter()
-            for position, node in nodes:
-                values[position] = compute(node, [values[k] for k in node.operands])
-            done.spans[number] = start - first, time.perf_counter() - start
-            if previews:
-                done.previews[number] = [Preview.of(values[k]) for k in stage.results]
-            if number in kept:
-                done.values[number] = [np.array(values[k]) for k in stage.results]
-            for position in touched(graph, stage):
-                if last_use[position] == number:
-                    values.pop(position, None)
-        return done._replace(outputs=[np.array(values[k], order="C") for k in graph.outputs])
+        graph = self._graph
+        in_regions = range(len(graph.stages), len(self.facts))
+        visits: Mapping[int, int] = {}
+        if any(previews or number in kept for number in in_regions):
+            # Buffers change in place, so a first run finds out which visit to each stage is the last.
+            rehearsal = _Recorder(is_inspecting=True)
+            rehearsal.outputs(graph, self.inputs)
+            visits = rehearsal.visits
+        recorder = _Recorder(bool(visits), previews, kept, visits)
+        outputs = [np.array(x, order="C") for x in recorder.outputs(graph, self.inputs)]
+        spans = {number: (recorder.starts[number], recorder.seconds[number]) for number in recorder.visits}
+        repeats = {number: recorder.repeats[number] for number in in_regions}
+        return Execution(outputs, spans, recorder.previews, recorder.values, repeats=repeats)
+
+
+class _Recorder(Evaluator):
+    """A _Recorder times stages, and reads their results at the last of their visits, which `totals` counts."""
+
+    def __init__(
+        self, is_inspecting: bool, previews: bool = False, kept: Collection[int] = (), totals: Mapping[int, int] = {}
+    ) -> None:
+        super().__init__(runs_last_alone=is_inspecting)
+        self._wants_previews, self._kept, self._totals = previews, kept, totals
+        self.visits, self.repeats = Counter[int](), Counter[int]()
+        self.starts: dict[int, float] = {}
+        self.seconds: dict[int, float] = {}
+        self.previews: dict[int, list[Preview]] = {}
+        self.values: dict[int, list[Array]] = {}
+        self._open: list[int] = []  # These stages have begun and not ended. Time counts toward the last.
+        self._first = self._latest = time.perf_counter()
+
+    def begin_stage(self, number: int) -> None:
+        now = time.perf_counter()
+        if self._open:
+            self.seconds[self._open[-1]] += now - self._latest
+        if number not in self.starts:
+            self.starts[number], self.seconds[number] = now - self._first, 0.0
+        self._open.append(number)
+        self._latest = now
+
+    def end_stage(self, number: int, repeats: int, results: Callable[[], list[Array]]) -> None:
+        self.seconds[self._open.pop()] += time.perf_counter() - self._latest
+        self.visits[number] += 1
+        self.repeats[number] += repeats
+        if (self._wants_previews or number in self._kept) and self.visits[number] == self._totals.get(number, 1):
+            if self._wants_previews:
+                self.previews[number] = [Preview.of(x) for x in results()]
+            if number in self._kept:
+                self.values[number] = [np.array(x) for x in results()]
+        self._latest = time.perf_counter()
 
 
 def _facts(graph: Graph, stage: Stage) -> StageFacts:
@@ -159,46 +121,3 @@ def last_uses(graph: Graph) -> dict[int, int]:
 def touched(graph: Graph, stage: Stage) -> set[int]:
     """Returns the nodes that a stage computes, reads or gives."""
     return {*stage.nodes, *stage.results, *(operand for k in stage.nodes for operand in graph.nodes[k].operands)}
-
-
-def _restride(view: Restride, shape: Shape, x: Array) -> Array:
-    flat = x.reshape(-1) if x.flags.c_contiguous else x.flatten()
-    strides = [stride * x.itemsize for stride in view.strides]
-    return np.ndarray(shape, x.dtype, flat.view(np.uint8), view.offset * x.itemsize, strides)
-
-
-def _pad(paddings: Sequence[Padding], shape: Shape, x: Array, fill: Array) -> Array:
-    result = np.full(shape, fill)
-    indices = [p.low + np.arange(size) * (p.interior + 1) for size, p in zip(x.shape, paddings, strict=True)]
-    inside = [(index >= 0) & (index < size) for index, size in zip(indices, shape, strict=True)]
-    result[np.ix_(*(index[mask] for index, mask in zip(indices, inside, strict=True)))] = x[np.ix_(*inside)]
-    return result
-
-
-def _combine(body: Body, accumulators: Sequence[Array], elements: Sequence[Array]) -> list[Array]:
-    """Applies a scalar body to whole arrays at once."""
-    values = evaluate(body, [*accumulators, *elements])
-    return [np.broadcast_to(values[k], elements[0].shape) for k in body.outputs]
-
-
-def _put(body: Body, x: Array, offsets: Array, updates: Array) -> Array:
-    result, offsets, updates = x.flatten(), offsets.reshape(-1), updates.reshape(-1)
-    inside = np.flatnonzero((offsets >= 0) & (offsets < x.size))
-    order = inside[np.argsort(offsets[inside], kind="stable")]
-    # An update waits for the earlier ones at its offset, so go in rounds in which no offset repeats.
-    rounds = np.arange(order.size) - np.searchsorted(offsets[order], offsets[order])
-    for chosen in np.split(order[np.argsort(rounds, kind="stable")], np.cumsum(np.bincount(rounds))[:-1]):
-        result[offsets[chosen]] = _combine(body, [result[offsets[chosen]]], [updates[chosen]])[0]
-    return result.reshape(x.shape)
-
-
-def _reduce(body: Body, shape: Shape, operands: list[Array]) -> list[Array]:
-    """Returns the last value of each accumulator."""
-    count = len(operands) // 2
-    rows = [x.reshape(*shape, -1) for x in operands[:count]]
-    while (length := rows[0].shape[-1]) > 1:  # Neighbours pair up, which keeps the order.
-        paired = _combine(body, [x[..., : length - 1 : 2] for x in rows], [x[..., 1::2] for x in rows])
-        if length % 2:
-            paired = [np.concatenate([p, x[..., -1:]], -1) for p, x in zip(paired, rows, strict=True)]
-        rows = paired
-    return _combine(body, operands[count:], [x[..., 0] for x in rows])

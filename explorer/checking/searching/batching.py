@@ -20,7 +20,6 @@ from kernels.primitives.nodes import (
     Matmul,
     Node,
     Pad,
-    Padding,
     Placeholder,
     Poison,
     Put,
@@ -32,6 +31,7 @@ from kernels.primitives.nodes import (
     Take,
 )
 from kernels.primitives.tensor import Tensor
+from kernels.reference.lanes import with_leading_axis
 
 _ELEMENTS = 4096  # The largest value of a batch has so many elements.
 _FEWEST_ROWS, _MOST_ROWS = 8, 2048
@@ -98,12 +98,8 @@ def _with_rows(node: Node, operands: list[Tensor], originals: list[Node], rows: 
     match primitive:
         case Placeholder() | Map() | Reshape() | Reduce() | AsIndex() | Materialize() | Poison():
             pass
-        case Restride(strides, offset):
-            primitive = Restride((math.prod(originals[0].shape), *strides), offset)
-        case Pad(paddings):
-            primitive = Pad((Padding(0, 0), *paddings))
-        case Concatenate(axis):
-            primitive = Concatenate(axis + 1)
+        case Restride() | Pad() | Concatenate():
+            primitive = with_leading_axis(primitive, originals[0].shape)
         case Take():
             x, offsets = operands
             if offsets.dtype != I64:
