@@ -13,6 +13,7 @@ from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module, gc_paused
 from ir.text.source import InputError, Problem
+from kernels.definitions.values import TracedValue, as_tensors
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.inputs import FedInputs
 from kernels.lowering.segments import Execute, SegmentRunner
@@ -106,25 +107,28 @@ class LoweredSubgraph:
             self._functions, inputs, runner, recorder, replicas=self._replicas, arguments=self.subgraph.arguments
         )
         with gc_paused(), recorder.recording_traps(), rolling(not self._unrolls):
-            written = self._run_watching(tracer)
-            self.outputs = [*self.subgraph.outputs, *(value for value in written if value not in self.subgraph.outputs)]
-            outputs = [(value.name, tensor) for value in self.outputs for tensor in _output_tensors(tracer, value)]
+            results, written = self._run(tracer)
+            written = [value for value in written if value not in self.subgraph.outputs]
+            self.outputs = [*self.subgraph.outputs, *written]
+            traced = zip(self.outputs, [*results, *map(tracer.lookup, written)], strict=True)
+            outputs = [(value.name, tensor) for value, each in traced for tensor in _output_tensors(value, each)]
         self.names = [name for name, _ in outputs]
         return [tensor for _, tensor in outputs]
 
-    def _run_watching(self, tracer: Tracer) -> list[Value]:
-        """Lowers the ops, and returns the watched memrefs that they write."""
-        watched = self.subgraph.watched
-        if not watched:
-            tracer.run(self.subgraph.ops)
-            return []
-        is_written = {value: False for values in watched.values() for value in values}
-        for op in self.subgraph.ops:
-            refs = ((value, tracer.lookup(value)) for value in watched.get(op, ()))
+    def _run(self, tracer: Tracer) -> tuple[list[TracedValue], list[Value]]:
+        """Lowers the ops. Returns what the subgraph's outputs stand for, and the watched memrefs that the ops write."""
+        subgraph, returned = self.subgraph, list[TracedValue]()
+        is_written = {value: False for values in subgraph.watched.values() for value in values}
+        for ops in ([op] for op in subgraph.ops) if subgraph.watched else [subgraph.ops]:
+            refs = ((value, tracer.lookup(value)) for op in ops for value in subgraph.watched.get(op, ()))
             before = [(value, ref.buffer.storage, ref.buffer.storage.writes) for value, ref in refs]
-            tracer.run([op])
+            if function := subgraph.function:
+                returned = tracer.run_function(function)
+            else:
+                tracer.run(ops)
             is_written |= {value: True for value, buffer, writes in before if buffer.writes > writes}
-        return [value for value, was_written in is_written.items() if was_written]
+        written = [value for value, was_written in is_written.items() if was_written]
+        return returned or list(map(tracer.lookup, subgraph.outputs)), written
 
     def _unsupported_ops(self) -> Iterator[LoweringError]:
         """Yields an error for each op that cannot run, whether or not lowering has come to it."""
@@ -186,9 +190,9 @@ class LoweredSubgraph:
         return f". The values of {', '.join(names)} were generated; give ones that suit it" if names else ""
 
 
-def _output_tensors(tracer: Tracer, value: Value) -> list[Tensor]:
+def _output_tensors(value: Value, traced: TracedValue) -> list[Tensor]:
     """Returns what a value stands for. A memref that is only looked at, and not returned, may have been freed."""
     if not is_memref(value) or any(user.has_trait(Trait.RETURN_LIKE) for user in value.users):
-        return tracer.tensors(value)
+        return as_tensors(traced)
     with listening(None):
-        return tracer.tensors(value)
+        return as_tensors(traced)

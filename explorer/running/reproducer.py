@@ -23,7 +23,7 @@ def inputs_beside(path: Path) -> Path:
 
 def save_reproducer(path: Path, module: Module, subgraph: Subgraph, inputs: Mapping[Value, Array]) -> None:
     """Writes the module and an `.npz` file, whose arrays are named as the arguments of `@main`."""
-    arguments = list(dict.fromkeys([*free_values(subgraph), *inputs]))
+    arguments = list(dict.fromkeys([*free_values(subgraph), *(() if subgraph.function else inputs)]))
     write_atomically(
         path, as_function("main", module, subgraph, {value: _type_of(value, inputs.get(value)) for value in arguments})
     )
@@ -42,11 +42,14 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
         raise module.error(stray, f"{stray.name} is valid only in an executor's graph, so it cannot be exported")
     ops: dict[Op, Op] = {}
     values: dict[Value, Value] = {}
-    main = Op("func.func")
-    body = main.add_region().add_block()
-    for op in subgraph.ops:
-        if not op.results or not arguments.keys() >= set(op.results):
-            body.append(clone_tree(op, ops, values))
+    if subgraph.function:
+        main = clone_tree(subgraph.function, ops, values)
+    else:
+        main = Op("func.func")
+        main.add_region().add_block()
+        for op in subgraph.ops:
+            if not op.results or not arguments.keys() >= set(op.results):
+                main.body.append(clone_tree(op, ops, values))
     functions, called = module.functions(next(iter(subgraph.ops), None)), dict[str, Op]()
     scopes = [(ops, values)]  # A function may be called and also be the home of the subgraph, so each has its own.
     for clones, _ in scopes:
@@ -58,8 +61,9 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
     for value in (value for _, own in scopes for value in own.values()):
         value.name = value.location = ""  # They come from several scopes, so the printer names them anew.
     for number, (value, type) in enumerate(arguments.items()):
-        values[value] = Value(type, f"%in{number}")
-        body.add_argument(values[value])
+        if not subgraph.function:
+            values[value] = main.body.add_argument(Value(type))
+        values[value].name = f"%in{number}"
     for argument in subgraph.arguments:
         if (passed := passed_for(argument, subgraph.arguments)) in values and argument not in values:
             values[argument] = values[passed]
@@ -69,12 +73,18 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
             new.set_operands(list(filter(None, operands)))
             new.attributes = {key: _standalone(given) for key, given in old.attributes.items()}
             new.location, new.end = "", new.start
-    results = [values[origin(value)] for value in subgraph.outputs]
-    body.append(Op("func.return", results))
-    types = (", ".join(value.type.text for value in group) for group in (body.arguments, results))
-    main.attributes = {"sym_name": Attribute.of(name), "function_type": Attribute("({}) -> ({})".format(*types))}
+    if not subgraph.function:
+        _add_return(main, [values[origin(value)] for value in subgraph.outputs])
+    main.attributes = {"sym_name": Attribute.of(name), "function_type": main.attributes["function_type"]}
+    called = {callee: function for callee, function in called.items() if not subgraph.function or callee != name}
     printer = GenericPrinter("", set())
     return "".join(f"{printer.op(function, '')}\n" for function in (main, *called.values(), *meshes, *declared))
+
+
+def _add_return(function: Op, results: list[Value]) -> None:
+    function.body.append(Op("func.return", results))
+    types = (", ".join(value.type.text for value in group) for group in (function.body.arguments, results))
+    function.attributes = {"function_type": Attribute("({}) -> ({})".format(*types))}
 
 
 def _standalone(attribute: Attribute) -> Attribute:

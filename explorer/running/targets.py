@@ -9,6 +9,7 @@ import numpy as np
 from explorer.running.array_files import read_input
 from ir.analysis import subgraph
 from ir.analysis.callers import function_of, through_callers
+from ir.analysis.cfg import defining_block
 from ir.analysis.graph_results import graph_results
 from ir.analysis.memory import has_ordered_effects, is_memref, memrefs_used_by, with_earlier_effects
 from ir.analysis.subgraph import Subgraph
@@ -30,9 +31,6 @@ class Entry:
     def __init__(self, module: Module, name: str) -> None:
         self._module = module
         self._block = entry_block(module, name)
-        if len(self._block.region.blocks) > 1:
-            function = self._block.region.parent
-            raise module.error(function, "a function of several blocks runs only when another function calls it")
         self._ops = list(subgraph.unwrapped(self._block))
 
     def given(self, inputs: Inputs) -> dict[Value, Array]:
@@ -50,6 +48,12 @@ class Entry:
 
     def subgraph(self, outputs: Sequence[str] | None, cut: Collection[Value]) -> Subgraph:
         wanted = self._named([outputs] if isinstance(outputs, str) else outputs or ())
+        if len(self._block.region.blocks) > 1:
+            function = self._block.region.parent
+            if not wanted:
+                return _whole_function(function)
+            if any(is_memref(value) or defining_block(value) is not self._block for value in wanted):
+                raise self._module.error(function, "only the values of its first block can be outputs, and no memrefs")
         wanted = wanted or [v for v in subgraph.returned_by(self._block) if not subgraph.is_control(v)]
         functions = self._module.functions(self._block.first)
         ordered = [op for op in self._ops if has_ordered_effects(op, functions)]
@@ -85,6 +89,12 @@ class Entry:
 
     def _error(self, message: str) -> InputError:
         return InputError(Problem(message, self._module.source.name))
+
+
+def _whole_function(function: Op) -> Subgraph:
+    results = subgraph.returned_by_any(function.regions[0].blocks)
+    memrefs = [] if results else list(filter(is_memref, function.body.arguments))
+    return Subgraph([function], results, watched={function: memrefs} if memrefs else {})
 
 
 def _is_for_saving(end: Value) -> bool:
@@ -161,6 +171,11 @@ def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> S
     chosen = {op for op in chosen if chosen.isdisjoint(op.ancestors())}
     if not chosen:
         raise InputError(Problem("nothing that computes is selected"))
+    if holder := next((op.parent for op in everything if op in chosen and op.successors), None):
+        # A branch between blocks runs only with all of them.
+        if holder.has_trait(Trait.FUNCTION):
+            return _whole_function(holder)
+        return selected(module, [*chosen, holder], with_feeders)
     used = (value for op in chosen for value in subgraph.uses(op))
     functions = module.functions(next(iter(chosen)))
     ops = with_earlier_effects(chosen, functions) if with_feeders else chosen | subgraph.constant_slice(used)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ir.analysis.calls import callees
-from ir.analysis.subgraph import unwrapped
+from ir.analysis.subgraph import is_definition, unwrapped
 from ir.core import Op
 
 
@@ -14,9 +14,10 @@ def reached(ops: Iterable[Op], functions: dict[str, Op]) -> Iterator[tuple[Op, O
         pending = [outermost]
         while pending:
             op = pending.pop()
-            yield op, outermost
+            if not is_definition(op):
+                yield op, outermost
             if op.regions:
                 pending += unwrapped(op.children())
             for name in callees(op):
                 if name in unseen:
-                    pending += unwrapped(unseen.pop(name).body)
+                    pending += unwrapped(unseen.pop(name).children())

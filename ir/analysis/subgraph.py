@@ -152,6 +152,16 @@ class Subgraph:
     arguments: Mapping[Value, Value] = field(default_factory=dict)  # of callees, with what their callers pass
     watched: Mapping[Op, Sequence[Value]] = field(default_factory=dict)
 
+    @property
+    def function(self) -> Op | None:
+        """Returns its only op if that is a function, which then runs whole. One of several blocks has no other way."""
+        return self.ops[0] if len(self.ops) == 1 and self.ops[0].has_trait(Trait.FUNCTION) else None
+
+
+def returned_by_any(blocks: Iterable[Block]) -> list[Value]:
+    """Returns what the first of some blocks that returns gives. Those values stand for what the others give too."""
+    return next(filter(None, map(returned_by, blocks)), [])
+
 
 def changed_variables(ops: Iterable[Op]) -> list[Value]:
     writers = (op for op in ops if not op.results)
@@ -184,6 +194,8 @@ def passed_for(value: Value, arguments: Mapping[Value, Value]) -> Value:
 
 def free_values(subgraph: Subgraph) -> list[Value]:
     """Returns what a subgraph uses but does not compute: arguments, placeholders, variables and others' results."""
+    if subgraph.function:
+        return list(subgraph.function.body.arguments)
     computing = (
         op for op in subgraph.ops if not op.has_trait(Trait.GRAPH_INPUT) and not op.has_trait(Trait.VARIABLE_HANDLE)
     )

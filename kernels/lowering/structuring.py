@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ir.analysis.cfg import ControlFlowGraph, NaturalLoop, defined_in, defining_block, using_blocks
-from ir.analysis.subgraph import returned_by
+from ir.analysis.subgraph import returned_by, returned_by_any
 from ir.core import Block, Op, Value
 from kernels.algebra.arrays import concrete_int, full, where
 from kernels.definitions.context import LoweringContext
@@ -37,7 +37,7 @@ class StructuredBlocks:
 
     def __init__(self, tracer: BlockTracer, graph: ControlFlowGraph) -> None:
         self._tracer, self._graph = tracer, graph
-        self._returned = next((returned_by(block) for block in graph.blocks if not graph.successors[block]), [])
+        self._returned = returned_by_any(graph.blocks)
 
     def run(self, arguments: Sequence[TracedValue]) -> list[TracedValue]:
         """Lowers the region, and returns its results."""

@@ -117,6 +117,14 @@ class Tracer:
                 return StructuredBlocks(self, self._graphs[entry]).run(arguments)
         return follow_branches(self, entry, arguments)
 
+    def run_function(self, function: Op) -> list[TracedValue]:
+        """Lowers a function whose arguments are inputs, and returns its results."""
+        with concretizing(self.host.evaluate):
+            try:
+                return self.run_region(function.body, [self.lookup(value) for value in function.body.arguments])
+            except OP_FAILURES as failure:
+                raise attributed_to(function, failure) from None
+
     def run_block(self, block: Block) -> None:
         """Lowers the ops that a block computes with, in topological order."""
         if block not in self._schedules:

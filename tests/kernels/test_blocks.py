@@ -155,3 +155,42 @@ def test_blocks_that_cannot_run_say_why(terminator, message):
     text = f"func.func private @blocks(%x: i32) -> i32 {{\ncf.br ^spin\n^spin:\n{terminator}\n}}{CALLER}"
     with pytest.raises(explorer.InputError, match=message):
         explorer.run(explorer.parse(text), [1], device="reference")
+
+
+SIGNS = """
+func.func @main(%x: i32, %count: memref<i32>) -> (i32, i32) {
+  %c0 = arith.constant 0 : i32
+  %is_negative = arith.cmpi slt, %x, %c0 : i32
+  cf.cond_br %is_negative, ^negative, ^other
+^negative:
+  return %x, %x : i32, i32
+^other:
+  %stored = memref.load %count[] : memref<i32>
+  return %c0, %stored : i32, i32
+}
+"""
+
+
+@pytest.mark.parametrize(("x", "expected"), [(-4, [-4, -4]), (4, [0, 9])])
+def test_entry_of_several_blocks_runs_whole_and_so_does_its_reproducer(tmp_path, x, expected):
+    module = explorer.parse(SIGNS)
+    program = explorer.prepare(module, [x, 9], device="reference")
+    assert program.run().outputs == expected
+    branch = next(op for op in module.walk() if op.successors)
+    assert explorer.run(module, {"%x": x, "%count": 9}, ops=[branch], device="reference").outputs == expected
+    program.save_reproducer(tmp_path / "saved.mlir")
+    inputs = dict(np.load(tmp_path / "saved.inputs.npz"))
+    assert explorer.run(explorer.load(tmp_path / "saved.mlir")[0], inputs, device="reference").outputs == expected
+
+
+def test_entry_of_several_blocks_with_no_results_gives_what_it_writes():
+    text = """
+    func.func @main(%x: memref<i32>, %y: memref<i32>) {
+      %0 = memref.load %x[] : memref<i32>
+      cf.br ^store
+    ^store:
+      memref.store %0, %y[] : memref<i32>
+      return
+    }"""
+    result = explorer.run(explorer.parse(text), [5, 0], device="reference")
+    assert (result.names, result.outputs) == (["%y"], [5])
