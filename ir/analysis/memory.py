@@ -76,5 +76,6 @@ def globals_used_by(ops: Iterable[Op]) -> list[Op]:
         if op.has_trait(Trait.USES_GLOBAL):
             if op.parent not in tables:
                 tables[op.parent] = globals_beside(op)
-            found.update(dict.fromkeys(filter(None, map(tables[op.parent].get, callees(op)))))
+            names = callees(op) or [str(op.get("name"))]  # tosa names its variables with strings.
+            found.update(dict.fromkeys(filter(None, map(tables[op.parent].get, names))))
     return list(found)

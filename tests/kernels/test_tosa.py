@@ -157,3 +157,32 @@ def test_an_invalid_op_says_what_is_wrong(call, message):
     case = program(call)
     with pytest.raises(InputError, match=message):
         run(case.text, *case.inputs)
+
+
+COUNTING = """
+tosa.variable @count {}
+func.func @main(%limit: tensor<i32>) -> tensor<i32> {{
+  tosa.while_loop : () -> () {{
+    %count = tosa.variable_read @count : tensor<i32>
+    %goes_on = tosa.greater %limit, %count : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    tosa.yield %goes_on : tensor<i1>
+  }} do {{
+    %count = tosa.variable_read @count : tensor<i32>
+    %twice = tosa.add %count, %count : (tensor<i32>, tensor<i32>) -> tensor<i32>
+    tosa.variable_write @count, %twice : tensor<i32>
+    "tosa.yield"() : () -> ()
+  }}
+  %count = tosa.variable_read @count : tensor<i32>
+  return %count : tensor<i32>
+}}"""
+
+
+def test_a_loop_carries_a_variable_and_each_run_starts_anew():
+    module = explorer.parse(COUNTING.format("= dense<3> : tensor<i32>"))
+    program = explorer.prepare(module, [i32(20)], device="reference")
+    assert [int(program.run().outputs[0]) for _ in range(2)] == [24, 24]
+
+
+def test_a_variable_is_used_at_its_own_type():
+    with pytest.raises(InputError, match="@count is tensor<2xf32>"):
+        run(COUNTING.format(": tensor<2xf32>"), i32(20))

@@ -12,6 +12,7 @@ from ir.mlir.directives import DYNAMIC
 
 _CLAUSE = re.compile(r"(\w+)(?=[(<])")
 _RETIRED = ("tosa.div", "tosa.fully_connected", "tosa.int_div", "tosa.reduce_prod")
+_RENAMED = {"tosa.variable.read": "tosa.variable_read", "tosa.variable.write": "tosa.variable_write"}
 _FORMAT: list[Element] = [
     ("operands",),
     ("custom", "Clauses"),
@@ -24,6 +25,8 @@ _FORMAT: list[Element] = [
 @cache
 def other_version(op_name: str) -> OpSpec | None:
     """Returns a spec that takes any number of operands, as older versions need, and the clauses of newer ones."""
+    if op_name in _RENAMED:
+        return spec_tables.find(_RENAMED[op_name])
     spec = spec_tables.find(op_name) if op_name.startswith("tosa.") else None
     if spec is None and op_name not in _RETIRED:
         return None

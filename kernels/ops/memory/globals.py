@@ -54,20 +54,25 @@ def _declaration(context: LoweringContext) -> Op:
 
 
 def _variable(context: LoweringContext) -> Variable:
-    """Returns an ml_program global. It has its initial value from the start, unless that has to be an input."""
-    space, declaration = context.address_space, _declaration(context)
+    declaration = _declaration(context)
+    return global_variable(context, declaration, declaration.get("type"), "value", is_read="load" in context.mnemonic)
+
+
+def global_variable(context: LoweringContext, declaration: Op, type: Any, attribute: str, is_read: bool) -> Variable:
+    """Returns a global tensor. It has the value of `attribute` from the start, unless that has to be an input."""
+    space = context.address_space
     if declaration not in space.globals:
-        name, type = declaration.get("sym_name"), declaration.get("type")
+        name = declaration.get("sym_name")
         if not isinstance(type, Type) or type.dtype is None or type.container == "memref":
             raise Unsupported(f"a global of type {type} cannot be run")
-        value = _initial_value(declaration, "value")
+        value = _initial_value(declaration, attribute)
         x: Tensor | None = None
         if isinstance(value, np.ndarray | int | float | complex):
             x = constant(value, type.dtype)
-        elif "value" in declaration.attributes:
+        elif attribute in declaration.attributes:
             if value is not None and not str(value).startswith("#ml_program.extern"):
                 raise Unsupported(f"the initial value of @{name} is not written as numbers")
-            x = space.make_input(context.op.results[0]) if "load" in context.mnemonic else None
+            x = space.make_input(context.op.results[0]) if is_read else None
         elif type.is_static:
             x = uninitialized(type.constant_shape(), type.dtype, f"@{name} is uninitialized")
 

@@ -3,26 +3,8 @@
 A REQUIRE of the specification is a trap where MLIR lowers the op to one that traps, and poison otherwise.
 """
 
-from kernels.ops.tosa import (
-    arrays,
-    block_scaled,
-    contractions,
-    control,
-    elementwise,
-    reductions,
-    resize,
-    scaling,
-    shapes,
-)
+from importlib import import_module
+from pkgutil import iter_modules
 
-__all__ = [
-    "arrays",
-    "block_scaled",
-    "contractions",
-    "control",
-    "elementwise",
-    "reductions",
-    "resize",
-    "scaling",
-    "shapes",
-]
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

@@ -511,6 +511,21 @@ func.func @main(%arg0: tensor<i32>, %arg1: tensor<i32>) -> (tensor<i32>, tensor<
   return %0#0, %0#1 : tensor<i32>, tensor<i32>
 }
 // -----
+// ops: tosa.variable_read tosa.variable_write
+// input: 2xf32 = [10, -20]
+// result: 2xf32 = [1, 2]
+// result: 2xf32 = [22, -36]
+tosa.variable @total = dense<[1.000000e+00, 2.000000e+00]> : tensor<2xf32>
+func.func @main(%arg0: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
+  %0 = tosa.variable_read @total : tensor<2xf32>
+  %1 = tosa.add %0, %arg0 : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  tosa.variable_write @total, %1 : tensor<2xf32>
+  %2 = tosa.variable_read @total : tensor<2xf32>
+  %3 = tosa.sub %2, %arg0 : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  %4 = tosa.add %2, %2 : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %3, %4 : tensor<2xf32>, tensor<2xf32>
+}
+// -----
 // ops: tosa.int_div tosa.div tosa.reduce_prod tosa.fully_connected tosa.const tosa.apply_scale tosa.rescale tosa.mul tosa.negate tosa.clamp tosa.avg_pool2d tosa.reshape tosa.slice tosa.transpose tosa.pad
 // note: The reference model ran the same computation in the ops of TOSA 1.0.
 // input: 6xi32 = [-7, 7, -8, 0, 5, 100]
@@ -558,4 +573,20 @@ func.func @main(%arg0: tensor<6xi32>, %arg1: tensor<6xi32>, %arg2: tensor<2x4xf3
   %v16_0 = "tosa.const"() {values = dense<[[1, 2]]> : tensor<1x2xi32>} : () -> (tensor<1x2xi32>)
   %v17_0 = "tosa.pad"(%arg8, %v16_0) {quantization_info = #tosa.pad_quant<input_zp = 5>} : (tensor<6xi8>, tensor<1x2xi32>) -> (tensor<9xi8>)
   return %v0_0, %v1_0, %v2_0, %v3_0, %v6_0, %v7_0, %v8_0, %v9_0, %v10_0, %v11_0, %v12_0, %v13_0, %v15_0, %v17_0 : tensor<6xi32>, tensor<6xi32>, tensor<2x1xf32>, tensor<2x3xi32>, tensor<6xi32>, tensor<6xi8>, tensor<6xi32>, tensor<6xi8>, tensor<6xi8>, tensor<1x4x3x2xi8>, tensor<3x2xf32>, tensor<1x2xf32>, tensor<3x2xf32>, tensor<9xi8>
+}
+// -----
+// ops: tosa.variable.read tosa.variable.write
+// note: The reference model ran the same computation in the ops of TOSA 1.0.
+// input: 2xf32 = [10, -20]
+// result: 2xf32 = [1, 2]
+// result: 2xf32 = [22, -36]
+tosa.variable @total = dense<[1.0, 2.0]> : tensor<2xf32>
+func.func @main(%x: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
+  %old = tosa.variable.read @total : tensor<2xf32>
+  %sum = tosa.add %old, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  tosa.variable.write @total, %sum : tensor<2xf32>
+  %new = tosa.variable.read @total : tensor<2xf32>
+  %difference = tosa.sub %new, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  %doubled = tosa.add %new, %new : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %difference, %doubled : tensor<2xf32>, tensor<2xf32>
 }

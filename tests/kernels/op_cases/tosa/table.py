@@ -236,7 +236,20 @@ func.func @main(%start: tensor<i32>, %zero: tensor<i32>) -> (tensor<i32>, tensor
   return %end#0, %end#1 : tensor<i32>, tensor<i32>
 }
 """
-CONTROL = [written("tosa.while_loop tosa.cond_if", _COLLATZ, i32(7), i32(0))]
+_ACCUMULATOR = """
+tosa.variable @total = dense<[1.0, 2.0]> : tensor<2xf32>
+func.func @main(%x: tensor<2xf32>) -> (tensor<2xf32>, tensor<2xf32>) {
+  %old = tosa.variable_read @total : tensor<2xf32>
+  %sum = tosa.add %old, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  tosa.variable_write @total, %sum : tensor<2xf32>
+  %new = tosa.variable_read @total : tensor<2xf32>
+  %difference = tosa.sub %new, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  %doubled = tosa.add %new, %new : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %difference, %doubled : tensor<2xf32>, tensor<2xf32>
+}
+"""
+_VARIABLES = written("tosa.variable_read tosa.variable_write", _ACCUMULATOR, f32([10, -20]))
+CONTROL = [written("tosa.while_loop tosa.cond_if", _COLLATZ, i32(7), i32(0)), _VARIABLES]
 
 ROWS = [*ELEMENTWISE, *SCALING, *REDUCTIONS, *CONTRACTIONS, *MOVEMENT, *SHAPES, *CONTROL]
 
@@ -263,4 +276,7 @@ _PAIRS = [
     (op("transpose", X, const([1, 0], "i32"), to="3x2xf32"), op("transpose", X, perms=[1, 0], to="3x2xf32")),
     (op("pad", BYTES, const([[1, 2]], "i32"), quantization_info="#tosa.pad_quant<input_zp = 5>", to="9xi8"), op("pad", BYTES, [1, 2], const(5, "i8"), to="9xi8")),
 ]  # fmt: skip
-BY_EQUIVALENT = [tuple(program(*calls) for calls in zip(*_PAIRS, strict=True))]
+_OLD_VARIABLES = written(
+    "tosa.variable.read tosa.variable.write", _ACCUMULATOR.replace("variable_", "variable."), *_VARIABLES.inputs
+)
+BY_EQUIVALENT = [tuple(program(*calls) for calls in zip(*_PAIRS, strict=True)), (_OLD_VARIABLES, _VARIABLES)]
