@@ -44,11 +44,11 @@ class Run(NamedTuple):
     seconds: float
 
     def executions(self) -> dict[CallPath, list[tuple[ExecutedPiece, int]]]:
-        """Returns the pieces and stages in which each op ran."""
+        """Returns the pieces and stages in which each op ran. An op in a region that was never entered has none."""
         found: dict[CallPath, list[tuple[ExecutedPiece, int]]] = {}
         for piece in self.pieces:
             for stage, (at, facts) in enumerate(zip(piece.origins, piece.facts, strict=False)):
-                if facts.where != "fused":
+                if facts.where != "fused" and piece.execution.repeats.get(stage, 1):
                     found.setdefault((at.op, at.callers), []).append((piece, stage))
         return found
 
@@ -154,6 +154,7 @@ def _timing(path: CallPath, runs: list[list[tuple[ExecutedPiece, int]]], scope: 
     samples = [sum(piece.execution.spans.get(stage, (0, 0))[1] for piece, stage in executions) for executions in runs]
     low, _, high = statistics.quantiles(samples, method="inclusive") if len(samples) > 1 else (0, 0, 0)
     facts = [piece.facts[stage] for piece, stage in runs[-1]]
+    repeats = [piece.execution.repeats.get(stage, 1) for piece, stage in runs[-1]]
     spans = ((piece.start, piece.execution.spans[stage]) for piece, stage in runs[-1] if stage in piece.execution.spans)
     fused = (
         piece.origins[k].op for piece, stage in runs[-1] for k in piece.facts[stage].fused if k < len(piece.origins)
@@ -163,8 +164,8 @@ def _timing(path: CallPath, runs: list[list[tuple[ExecutedPiece, int]]], scope: 
         statistics.median(samples),
         max((each.where for each in facts), key=_LOCATIONS.index),
         high - low,
-        sum(each.flops for each in facts),
-        sum(each.bytes for each in facts),
+        sum(each.flops * count for each, count in zip(facts, repeats, strict=True)),
+        sum(each.bytes * count for each, count in zip(facts, repeats, strict=True)),
         tuple(other for other in dict.fromkeys(fused) if other is not op),
         tuple((offset + start, seconds) for offset, (start, seconds) in spans),
         facts[-1].source,

@@ -30,6 +30,7 @@ class RemoteProgram:
         self.inputs = self._placed(inputs)
         self._results = [graph.nodes[k] for k in graph.outputs]
         self._offsets = shared_memory.offsets(self._results)
+        self._facts_may_change = False
         self._segment_count = 0
         self._spare: list[Segment] = []
         with WORKER.lock:
@@ -53,19 +54,25 @@ class RemoteProgram:
     def run(self, previews: bool = False, kept: Collection[int] = ()) -> Execution:
         with WORKER.lock:
             self._load()
-            if self._offsets[-1] < shared_memory.SMALL:
-                return WORKER.ask("run", self._key, previews, list(kept))
-            if self._spare:
-                segment = self._spare.pop()
-            else:
-                segment = Segment.create(self._offsets[-1], is_writable=True)
-                self._segment_count += 1
-            memory = segment.bytes()
-            weakref.finalize(memory, self._spare.append, segment)  # It is spare once no array views it.
-            done = WORKER.ask("run", self._key, previews, list(kept), segment.address)
-            outputs = [shared_memory.view(memory, *place) for place in zip(self._offsets, self._results, strict=False)]
-            is_lent = self._spare or self._segment_count <= _MOST_LENT
-            return done._replace(outputs=outputs if is_lent else [array.copy() for array in outputs])
+            done = self._run(previews, kept)
+            if self._facts_may_change:
+                self.facts, self._facts_may_change = WORKER.ask("facts", self._key), False
+            return done
+
+    def _run(self, previews: bool, kept: Collection[int]) -> Execution:
+        if self._offsets[-1] < shared_memory.SMALL:
+            return WORKER.ask("run", self._key, previews, list(kept))
+        if self._spare:
+            segment = self._spare.pop()
+        else:
+            segment = Segment.create(self._offsets[-1], is_writable=True)
+            self._segment_count += 1
+        memory = segment.bytes()
+        weakref.finalize(memory, self._spare.append, segment)  # It is spare once no array views it.
+        done = WORKER.ask("run", self._key, previews, list(kept), segment.address)
+        outputs = [shared_memory.view(memory, *place) for place in zip(self._offsets, self._results, strict=False)]
+        is_lent = self._spare or self._segment_count <= _MOST_LENT
+        return done._replace(outputs=outputs if is_lent else [array.copy() for array in outputs])
 
     def _load(self) -> None:
         if not WORKER.holds(self._key):
@@ -78,3 +85,5 @@ class RemoteProgram:
             )
             self.transfer_seconds += placing
             WORKER.loaded.add(self._key)
+            # The first run fuses a loop that it finds too long to go through op by op.
+            self._facts_may_change = not self._fuse and len(self.facts) > len(self._graph.stages)

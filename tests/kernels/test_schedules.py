@@ -89,7 +89,7 @@ def test_a_kernel_takes_no_more_buffers_than_the_device_allows(device):
     joined = builders.concatenate([builders.reshape(part, [1, 4]) for part in parts], 0)
     for most in (40, 128):
         schedule = Schedule(flatten(cases.inputs, [joined]), Target(False, 4, 1, most_buffers=most), fuse=True)
-        assert max(len(launch.reads) + 1 for work in schedule.work for launch in work.launches) <= most
+        assert max(len(launch.arguments) for launch in schedule.launches) <= most
     cases.check(lambda graph, arrays: device.load(graph, arrays, fuse=True), [joined])
 
 
@@ -103,7 +103,7 @@ def test_long_sums_with_few_results_are_shared_among_work_groups(device, schedul
     outputs = [arrays.transpose(first, [0, 2, 1]) + 1, second, third * third]
     graph = flatten(cases.inputs, outputs)
     schedule = Schedule(graph, Target(False, 4, 100), fuse)
-    assert [len(work.launches) for work in schedule.work] == [6 if fuse else 7]
+    assert len(schedule.launches) == (6 if fuse else 7)
     cases.check(lambda graph, arrays: device.load(graph, arrays, fuse), outputs)
 
 
@@ -121,14 +121,14 @@ def test_a_gpu_computes_a_small_value_twice_to_spare_a_launch(is_cpu, size, laun
     x = builders.placeholder([size], np.dtype("float32"))
     shared = x * x
     schedule = Schedule(flatten([x], [shared + 1, shared - 1]), Target(is_cpu, 4, 1), fuse=True)
-    assert sum(len(work.launches) for work in schedule.work) == launches
+    assert len(schedule.launches) == launches
 
 
 def test_local_memory_is_aligned_for_the_vectors_that_are_read_from_it():
     cases = Cases(0, (64,))
     product = cases.product("float64")
     schedule = Schedule(flatten(cases.inputs, [product]), Target(False, 4, 1), fuse=True)
-    source = "".join(launch.code.source for work in schedule.work for launch in work.launches)
+    source = "".join(launch.code.source for launch in schedule.launches)
     assert "local double4" in source
     assert set(re.findall(r"local double \w+\[\d+\] __attribute__\(\(aligned\((\d+)", source)) == {"32"}
 

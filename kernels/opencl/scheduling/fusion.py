@@ -2,19 +2,22 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from kernels.opencl.codegen.loops.matmul import ScheduledMatmul, scheduled
 from kernels.opencl.codegen.loops.work_items import ceil_div
 from kernels.opencl.codegen.target import Target
+from kernels.opencl.scheduling.hazards import storage_of
 from kernels.primitives.dtypes import row_major
 from kernels.primitives.graph import Graph
 from kernels.primitives.nodes import (
     RESHAPE,
     Arange,
+    Case,
     Constant,
+    Loop,
     Map,
     Materialize,
     Matmul,
@@ -69,9 +72,12 @@ def fold_transposes_into_matmuls(graph: Graph) -> tuple[Graph, set[int]]:
     return replace(graph, nodes=nodes), transposed
 
 
-def buffered(graph: Graph, kept: Collection[int], target: Target) -> set[int]:
-    """Returns the nodes that get a buffer, which include those that are `kept`. A dead node gets none."""
-    nodes, buffers = graph.nodes, set[int]()
+def buffered(graph: Graph, kept: Collection[int], target: Target, deadlines: Mapping[int, int]) -> set[int]:
+    """Returns the nodes that get a buffer, which include those that are `kept`. A dead node gets none.
+
+    A node in `deadlines` is fused only into the kernels that come before the node that it has there.
+    """
+    nodes, buffers, kept = graph.nodes, set[int](), set(kept)
     uses: list[set[_Use]] = [set() for _ in nodes]
     sizes: Counter[int] = Counter()  # This counts the nodes that each kernel computes.
     anchored: set[int] = set()  # These kernels have a matmul or a reduction already.
@@ -84,6 +90,8 @@ def buffered(graph: Graph, kept: Collection[int], target: Target) -> set[int]:
         fused: set[_Use] | None = None  # If it is fused into its users, these are its uses there.
         if position in kept:
             pass  # It gets a buffer, whatever it is.
+        elif position in deadlines and any(use.kernel >= deadlines[position] for use in own):
+            pass
         elif isinstance(primitive, (Map, Pad, Take)):
             if all(sizes[use.kernel] < _LARGEST_GROUP for use in own):
                 fused = _fused_uses(node, own, position in light)
@@ -101,6 +109,9 @@ def buffered(graph: Graph, kept: Collection[int], target: Target) -> set[int]:
         if fused is None:
             buffers.add(position)
             fused = {_Use(position)}
+            if isinstance(primitive, (Loop, Case)):  # A region reads what it captures from buffers.
+                first = 2 + primitive.carried_count if isinstance(primitive, Loop) else 1
+                kept.update(storage_of(nodes, k) for k in node.operands[first:])
         for number, operand in enumerate(node.operands):
             uses[operand].update(_operand_uses(nodes, position, number, fused, target))
     if len(buffers) > target.most_buffers:
@@ -119,7 +130,8 @@ def _limit_arguments(nodes: list[Node], used: list[int], buffers: set[int], most
     """Gives more nodes a buffer, until no kernel takes more than `most` buffers, its result's among them."""
     reads: dict[int, set[int]] = {}  # A kernel takes these buffers in order to get each node's elements.
     for position in used:
-        operands = nodes[position].operands
+        # A loop or a branch that takes too many is replayed, and each of its operands is copied on its own.
+        operands = () if isinstance(nodes[position].primitive, (Loop, Case)) else nodes[position].operands
         own = set[int]().union(*(reads[k] for k in operands))
         while len(own) >= most:
             widest = max(operands, key=lambda k: len(reads[k]))
@@ -179,6 +191,8 @@ def _operand_uses(nodes: list[Node], position: int, number: int, uses: set[_Use]
             return uses
         case Take():
             repeats = 2
+        case Loop() | Case():
+            needs_memory = True
         case Matmul():
             packed_operand = 0 if scheduled(node).is_transposed else 1
             needs_memory = not (target.is_cpu and number == packed_operand and node.shape[1] <= _PACKED_ONCE)

@@ -46,6 +46,9 @@ class RequestHandlers:
     def run(self, key: int, previews: bool, kept: Sequence[int] = (), into: Address | None = None) -> Execution:
         return self._programs[key].run(previews, set(kept), into)
 
+    def facts(self, key: int) -> list[StageFacts]:
+        return self._programs[key].facts
+
     def roofline(self, device: int) -> Roofline:
         from kernels.opencl.worker.device_context import context_of
 

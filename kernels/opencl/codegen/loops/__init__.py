@@ -14,14 +14,19 @@ from kernels.runtime.execution import bytes_of, flops_of
 
 @lru_cache(maxsize=4096)
 def write(group: FusionGroup, target: Target) -> KernelCode:
-    """Writes the kernel for a group, and counts its operations and its memory traffic."""
-    code = _schedule_for(group, target)(group, target)
+    """Writes the kernel for a group."""
+    flops, moved = counts(group)
+    return _schedule_for(group, target)(group, target)._replace(flops=flops, bytes=moved)
+
+
+def counts(group: FusionGroup) -> tuple[int, int]:
+    """Counts a group's operations, and its bytes of memory traffic."""
     reads = [k for k, node in enumerate(group) if node.is_input]
     computed = [k for k, node in enumerate(group) if not (node.is_input or node.primitive.is_alias)]
     flops = flops_of(group, computed)
     if isinstance(group[-1].primitive, ScheduledMatmul):
         flops //= group[-1].primitive.splits  # Each partial sum takes only its share of the terms.
-    return code._replace(flops=flops, bytes=bytes_of(group, reads, computed, [len(group) - 1]))
+    return flops, bytes_of(group, reads, computed, [len(group) - 1])
 
 
 def _schedule_for(group: FusionGroup, target: Target) -> Callable[[FusionGroup, Target], KernelCode]:

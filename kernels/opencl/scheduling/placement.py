@@ -1,0 +1,208 @@
+"""Chooses whether each loop or branch is one kernel or is replayed by the worker, by estimating the cycles of both."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from kernels.opencl.codegen import loops, nests
+from kernels.opencl.codegen.group import FusionGroup
+from kernels.opencl.codegen.loops.matmul import scheduled
+from kernels.opencl.codegen.nests import TINY, Nest, NestWriter
+from kernels.opencl.codegen.steps import (
+    Block,
+    Compute,
+    Launch,
+    Repeat,
+    Step,
+    Switch,
+    blocks_of,
+    computes,
+    variables_in,
+    walk,
+)
+from kernels.opencl.codegen.target import Target
+from kernels.opencl.scheduling.trip_counts import GUESSED_TRIPS
+from kernels.opencl.shared_memory import byte_count
+from kernels.primitives.dtypes import I32
+from kernels.primitives.nodes import PLACEHOLDER, Node
+
+_LAUNCH = 25_000  # A launch costs about so many cycles.
+_READ_BACK = 2 * _LAUNCH
+_CPU_PRIVATE, _GPU_PRIVATE = 256 << 10, 1 << 10  # A work item's variables may take so many bytes.
+_GPU_THREADS = 256  # Each multiprocessor runs about so many work items at full speed.
+_MOST_AXES = 3
+
+
+class _Plan(NamedTuple):
+    cycles: float
+    nest: Nest | None = None  # With none, the step is replayed.
+
+
+class Placement:
+    """A Placement replaces each Compute, and each step that is best run as one kernel, with a Launch."""
+
+    def __init__(self, block: Block, variables: list[Node], external: Iterable[int], target: Target) -> None:
+        self._variables, self._target = variables, target
+        self._units = target.units if target.is_cpu else target.units * _GPU_THREADS
+        has_regions = any(map(blocks_of, block.steps))
+        self._mentions = Counter([*variables_in(block.steps), *external] if has_regions else ())
+        self._plans: dict[Step, _Plan] = {}
+        self._place(block)
+
+    def _place(self, block: Block) -> None:
+        for number, step in enumerate(block.steps):
+            if isinstance(step, Compute):
+                code = loops.write(step.group, self._target)
+                block.steps[number] = Launch(code, [*step.reads, step.writes], step.stage, step.fused)
+            elif isinstance(step, (Repeat, Switch)):
+                if nest := self._plan(step).nest:
+                    block.steps[number] = self._launch(nest, step.stage)
+                else:
+                    for inner in blocks_of(step):
+                        self._place(inner)
+
+    def _launch(self, nest: Nest, stage: int) -> Launch:
+        if not self._target.is_cpu and self._serial(nest.steps, unknown=math.inf) > nests.FUEL:
+            repeats = (step for step in walk(nest.steps) if isinstance(step, Repeat))
+            nest = nest._replace(fuel={loop: self._fuel(loop) for loop in repeats})
+        writer = NestWriter(nest, self._variables, self._target)
+        flops, moved = _counts(nest.steps)
+        fused = [number for step in walk(nest.steps) for block in blocks_of(step) for number in block.stages]
+        launch = Launch(writer.code._replace(flops=flops, bytes=moved), writer.arguments, stage, fused)
+        if writer.state_bytes:
+            launch.state = len(self._variables)
+            launch.arguments.append(launch.state)
+            self._variables.append(Node(PLACEHOLDER, (), (writer.state_bytes // I32.itemsize,), I32))
+        return launch
+
+    def _fuel(self, loop: Repeat) -> int:
+        """Estimates the cycles of an iteration, without those of the loops in it."""
+        return int(min(self._serial(loop.body.steps, with_loops=False) + 20, nests.FUEL))
+
+    def _plan(self, step: Step) -> _Plan:
+        if isinstance(step, Compute):
+            return _Plan(_LAUNCH + _cycles(step.group, self._target) / self._units)
+        if not isinstance(step, (Repeat, Switch)):
+            return _Plan(0)
+        if step not in self._plans:
+            plans = [_Plan(self._replayed(step))]
+            if blocks_of(step)[0].is_fused:
+                plans += self._as_one_kernel(step)
+            self._plans[step] = min(plans, key=lambda plan: plan.cycles)
+        return self._plans[step]
+
+    def _replayed(self, step: Repeat | Switch) -> float:
+        each = max(sum(self._plan(inner).cycles for inner in block.steps) for block in _bodies(step))
+        if isinstance(step, Switch):
+            return _READ_BACK + each
+        each += (0 if step.go is None else _READ_BACK) + (0 if step.counter is None else _LAUNCH)
+        return (0 if step.limit is None else _READ_BACK) + _trips(step, GUESSED_TRIPS) * max(each, _LAUNCH)
+
+    def _as_one_kernel(self, step: Repeat | Switch) -> list[_Plan]:
+        if any(scheduled(node).splits > 1 for inner in computes([step]) for node in inner.group):
+            return []
+        if not self._target.is_cpu and any(_cycles(k.group, self._target) > nests.FUEL for k in computes([step])):
+            return []
+        local, cycles, used = self._local([step]), self._serial([step]), set(variables_in([step]))
+        choices = [(cycles, Nest([step], local, self._private([step], local, is_spread=False)))]
+        if spread := self._spread(step):
+            private = self._private([step], local, is_spread=True)
+            if local <= private:  # The work items could not share a buffer for their temporaries.
+                width = math.prod(_trips(loop, self._units) for loop in spread)
+                choices.append((cycles / max(1, min(width, self._units)), Nest([step], local, private, spread)))
+        return [
+            _Plan(_LAUNCH + cycles, nest)
+            for cycles, nest in choices
+            if len(used - local.intersection(nest.private)) < self._target.most_buffers
+        ]
+
+    def _serial(self, steps: Sequence[Step], unknown: float = GUESSED_TRIPS, with_loops: bool = True) -> float:
+        """Estimates the cycles that one work item takes for the steps, if loops run `unknown` times where not known."""
+        total = 0.0
+        for step in steps:
+            if isinstance(step, Compute):
+                total += _cycles(step.group, self._target)
+            elif isinstance(step, Switch):
+                total += max(self._serial(branch.steps, unknown, with_loops) for branch in step.branches)
+            elif isinstance(step, Repeat) and with_loops and (trips := _trips(step, unknown)):
+                total += trips * (1 + self._serial(step.body.steps, unknown))
+        return total
+
+    def _local(self, steps: Sequence[Step]) -> set[int]:
+        """Returns the variables that only these steps name."""
+        return {k for k, count in Counter(variables_in(steps)).items() if count == self._mentions[k]}
+
+    def _private(self, steps: Sequence[Step], local: set[int], is_spread: bool) -> set[int]:
+        """Chooses the variables for private memory: the smallest local ones, and copies of tiny ones from outside."""
+        sizes = {k: byte_count(self._variables[k]) for k in variables_in(steps)}
+        written = {step.writes for step in computes(steps)}
+        private, room = set[int](), _CPU_PRIVATE if self._target.is_cpu else _GPU_PRIVATE
+        for variable in sorted(sizes, key=sizes.__getitem__):
+            is_scalar = math.prod(self._variables[variable].shape) == 1
+            is_cached = not is_spread and sizes[variable] <= TINY if variable in written else is_scalar
+            if (variable in local or is_cached) and (is_scalar or sizes[variable] <= room):
+                private.add(variable)
+                room -= 0 if is_scalar else sizes[variable]
+        swaps = [swap for step in walk(steps) if isinstance(step, Repeat) for swap in computes(step.swaps.steps)]
+        pairs = [{swap.writes, *swap.reads} for swap in swaps if sizes[swap.writes] > TINY]
+        while mixed := [pair for pair in pairs if len(pair & private) == 1]:  # A pointer has one address space.
+            private.difference_update(*mixed)
+        return private
+
+    def _spread(self, step: Step) -> list[Repeat]:
+        """Returns the parallel loops at the top of a nest, whose iterations can be work items."""
+        spread: list[Repeat] = []
+        outermost_local = self._local([step]) if isinstance(step, Repeat) and step.is_parallel else set()
+        while isinstance(step, Repeat) and self._is_in_place(step, outermost_local) and len(spread) < _MOST_AXES:
+            if spread and (not step.count or not self._can_recompute(spread, step, outermost_local)):
+                break
+            spread.append(step)
+            if not step.body.steps:
+                break
+            step = step.body.steps[-1]
+        return spread
+
+    def _is_in_place(self, loop: Repeat, outermost_local: set[int]) -> bool:
+        """Says whether a loop is parallel, and only updates elements of variables that all work items share."""
+        if not loop.is_parallel or loop.go is not None or loop.swaps.steps:
+            return False
+        local = self._local([loop])
+        shared = (step for step in computes([loop]) if step.writes not in local)
+        return all(step.is_update and step.writes not in outermost_local for step in shared)
+
+    def _can_recompute(self, outer: list[Repeat], inner: Repeat, local: set[int]) -> bool:
+        """Says whether each work item of an inner loop can repeat the steps that lead to it."""
+        before = [step for loop in outer for step in loop.body.steps[:-1]]
+        written = {step.writes for step in computes([inner])} - local
+        is_pure = all(step.writes in local for step in computes(before)) and written.isdisjoint(variables_in(before))
+        return is_pure and self._serial(before) <= max(4 * self._serial(inner.body.steps), 100)
+
+
+def _bodies(step: Repeat | Switch) -> Sequence[Block]:
+    return [step.body] if isinstance(step, Repeat) else step.branches
+
+
+def _trips(loop: Repeat, unknown: float) -> float:
+    if loop.count is None:
+        return unknown
+    return loop.count if loop.go is None else min(loop.count, unknown)
+
+
+@lru_cache(maxsize=4096)
+def _cycles(group: FusionGroup, target: Target) -> float:
+    """Estimates the cycles that one work item takes for a whole group."""
+    flops, moved = loops.counts(group)
+    return 2 + flops / (2 * target.lanes) + moved / 32 if target.is_cpu else 20 + 4 * flops + 2 * moved
+
+
+def _counts(steps: Sequence[Step]) -> tuple[int, int]:
+    """Counts the operations and the bytes of traffic that the steps are sure to take."""
+    flops = moved = 0
+    for step in steps:
+        if isinstance(step, (Compute, Repeat)):
+            own = loops.counts(step.group) if isinstance(step, Compute) else _counts(step.body.steps)
+            trips = 1 if isinstance(step, Compute) else int(_trips(step, 0))
+            flops, moved = flops + trips * own[0], moved + trips * own[1]
+    return flops, moved
