@@ -5,7 +5,7 @@ import numpy as np
 from ir.builtin.types import Type
 from ir.core import Op
 from kernels.algebra import rounding
-from kernels.algebra.arrays import clamp, convert, full, where, widen
+from kernels.algebra.arrays import clamp, convert, where, widen
 from kernels.algebra.signless import signed
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.flags import flags_of, with_fast_math
@@ -15,7 +15,7 @@ from kernels.ops.elementwise_division import truncate_divide
 from kernels.primitives.builders import apply, constant
 from kernels.primitives.dtypes import DType, type_info
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import poison_where
+from kernels.primitives.undefined import poison_where, uninitialized
 
 _FLOAT_PREDICATES = ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"]
 _FLOAT_PREDICATES += ["ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"]
@@ -98,5 +98,4 @@ lowers("math.trunc")(lambda x: truncate_divide(x, constant(1, x.dtype)))
 
 @lowers("ub.poison")
 def poison(*, context: LoweringContext) -> Tensor:
-    """Returns zeros that are marked as poison, which may stand for any value."""
-    return poison_where(lambda: constant(True), full(context.shape(), 0, context.dtype()), "it comes from ub.poison")
+    return uninitialized(context.shape(), context.dtype(), "it comes from ub.poison")

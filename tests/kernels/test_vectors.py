@@ -34,6 +34,16 @@ def test_positions_along_outer_axes_may_be_dynamic():
     assert result.tolist() == [[3, 4], [3, 4]]
 
 
+def test_a_transfer_on_a_memref_of_vectors_moves_whole_elements():
+    pairs = "memref<2xvector<2xf32>>"
+    body = f"""%m = memref.alloc() : {pairs}
+    %c1 = arith.constant 1 : index
+    vector.transfer_write %v, %m[%c0] : vector<2x2xf32>, {pairs}
+    %r = vector.transfer_read %m[%c1], %p : {pairs}, vector<2x2xf32>"""
+    result = run("%v: vector<2x2xf32>, %p: vector<2xf32>", body, "vector<2x2xf32>", X.reshape(2, 2), [8, 9])
+    assert result.tolist() == [[3, 4], [8, 9]]
+
+
 def test_a_loop_of_masked_transfers_is_lowered_once():
     body = f"""%c4 = arith.constant 4 : index
     %p = ub.poison : f32

@@ -5,7 +5,7 @@ from dataclasses import replace
 from tests.kernels.op_cases.answering import answered
 from tests.kernels.op_cases.case_files import Case
 from tests.kernels.op_cases.mlir import oracle
-from tests.kernels.op_cases.vector import rows
+from tests.kernels.op_cases.vector import rows, scalars, wrapping
 
 LOWERING = [
     "--lower-vector-mask",
@@ -26,9 +26,9 @@ source = oracle.source
 
 
 def files() -> dict[str, list[Case]]:
-    return {"vector.mlir": answered(rows.ROWS, _case)}
+    return {"vector.mlir": answered([*rows.ROWS, *scalars.ROWS], _case)}
 
 
 def _case(row: Case) -> Case:
-    runnable = rows.RUN_AS.sub(r"\1\2", row.text)
+    runnable = wrapping.RUN_AS.sub(r"\1\2", row.text)
     return replace(row, results=oracle.results_of(runnable, row.inputs, LOWERING))
