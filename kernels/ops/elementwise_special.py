@@ -23,7 +23,7 @@ _SPECIAL_FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     "tf.Betainc": incomplete_gamma_beta.beta,
     "tf.BesselI0e": partial(special.bessel_i_scaled, 0),
     "chlo.bessel_i1e tf.BesselI1e": partial(special.bessel_i_scaled, 1),
-    "hlo.logistic tf.Sigmoid tfl.logistic": lambda x: 1 / (1 + apply("exp", -x)),
+    "hlo.logistic tf.Sigmoid tfl.logistic tosa.sigmoid": lambda x: 1 / (1 + apply("exp", -x)),
 }
 
 

@@ -9,6 +9,7 @@ from tests.kernels.op_cases.case_files import type_of
 from tests.kernels.op_cases.tosa.programs import const, op, program
 from tests.kernels.op_cases.tosa.table import BIAS, FILTERS, WINDOW, ZERO, i16, rescale
 from tests.kernels.op_cases.values import IMAGE, X, f32, i8, i32, mixed
+from tests.kernels.test_linalg import work_of
 from tests.kernels.test_undefined import outcome
 
 LEAST, GREATEST = -(2**31), 2**31 - 1
@@ -131,6 +132,10 @@ def test_elided_weights_are_inputs():
 
 def convolution(weights=FILTERS, zero=ZERO, **changes):
     return op("conv2d", IMAGE, weights, BIAS, zero, ZERO, **WINDOW | changes, acc_type="f32", to="1x3x3x3xf32")
+
+
+def test_a_convolution_is_a_matmul_and_zero_points_of_0_cost_nothing():
+    assert work_of(program(convolution()).text) == {"Pad": 1, "Matmul": 1, "add": 1}
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from kernels.algebra.arrays import clamp, convert, where, widen
 from kernels.algebra.signless import unsigned
 from kernels.definitions.context import LoweringContext
+from kernels.ops.arith import extreme_number
 from kernels.ops.elementwise_comparisons import is_nan
 from kernels.ops.tosa.operands import less_zero_point, lowers_tosa, refuse_i48, stored_dtype, zero_point
 from kernels.ops.tosa.overflow import checked_add, checked_subtract
@@ -50,11 +51,6 @@ lowers_tosa("tosa.select")(lambda condition, a, b: where(condition, a, b))
 lowers_tosa("tosa.reciprocal")(lambda x: 1 / x)
 lowers_tosa("tosa.add")(lambda a, b, *, context: checked_add(a, b, context))
 lowers_tosa("tosa.sub")(lambda a, b, *, context: checked_subtract(a, b, context))
-
-
-@lowers_tosa("tosa.sigmoid")
-def sigmoid(x: Tensor) -> Tensor:
-    return convert(1 / (1 + apply("exp", -widen(x))), x.dtype)
 
 
 def _poison_at_least_integer(result: Tensor, x: Tensor, context: LoweringContext) -> Tensor:
@@ -115,10 +111,8 @@ def arithmetic_right_shift(x: Tensor, distance: Tensor, *, context: LoweringCont
 
 def extreme(function: str, a: Tensor, b: Tensor, nan_mode: str) -> Tensor:
     """Applies `maximum` or `minimum`. If NaNs are ignored, the result is one only if both operands are."""
-    result = apply(function, a, b)
-    if nan_mode == "IGNORE" and is_float(a.dtype):
-        return where(is_nan(a), b, where(is_nan(b), a, result))
-    return result
+    ignores_nans = nan_mode == "IGNORE" and is_float(a.dtype)
+    return extreme_number(function, a, b) if ignores_nans else apply(function, a, b)
 
 
 @lowers_tosa("tosa.maximum tosa.minimum")
