@@ -14,9 +14,14 @@ from ir.text.terms import TermScanner
 
 _OP_NAME = re.compile(r"\w+\.[\w.]+")
 _ITERATOR_STRING = re.compile(r'"(parallel|reduction)"')
+# MLIR prints most generic ops with just these attributes, which then need no closer look.
+_USUAL_ATTRIBUTES = re.compile(
+    r'\{indexing_maps = (\[#\w++(?:, #\w++)*+\]), iterator_types = (\["\w++"(?:, "\w++")*+\])\}'
+)
 _NAMED = linalg.op_names(
     *linalg.CONTRACTIONS, *linalg.CONVOLUTIONS, *linalg.POOLINGS, *linalg.ELEMENTWISE, "contract", "elementwise"
 )
+_segment_sizes = lru_cache(maxsize=64)(segment_sizes)  # Ops that share the attribute decode it once.
 _WITH_DEFAULT_MAPS = ("matmul", "batch_matmul", "batch_reduce_matmul")
 
 
@@ -64,10 +69,14 @@ def _iterator_types(text: str) -> Attribute:
 
 @parses("linalg.generic")
 def _generic(parser: OpAsmParser, op: Op) -> list[Type]:
-    attributes = _aliased_dictionary(parser) | _dictionaries(parser)
+    if usual := parser.match(_USUAL_ATTRIBUTES):
+        attributes = {"indexing_maps": parser.attribute(usual[1]), "iterator_types": Attribute(usual[2])}
+    else:
+        attributes = _aliased_dictionary(parser)
+    attributes |= _dictionaries(parser)
     if "iterator_types" in attributes:
         attributes["iterator_types"] = _iterator_types(attributes["iterator_types"].text)
-    attributes |= segment_sizes(*_ins_and_outs(parser, op))
+    attributes |= _segment_sizes(*_ins_and_outs(parser, op))
     if parser.take_word("attrs"):
         parser.expect("=")
         attributes |= parser.dictionary()
@@ -91,7 +100,7 @@ def _named(parser: OpAsmParser, op: Op) -> list[Type]:
             parser.expect("=")
             attributes[name] = parser.attribute(parser.attribute_text())
     attributes |= _dictionaries(parser)
-    attributes |= segment_sizes(*_ins_and_outs(parser, op))
+    attributes |= _segment_sizes(*_ins_and_outs(parser, op))
     attributes |= parser.dictionary()
     types = arrow_types(parser)
     mnemonic = op.name.partition(".")[2]

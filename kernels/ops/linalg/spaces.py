@@ -56,6 +56,7 @@ class Indexing:
         self.linear = linear_indices if len(linear_indices) == len(indices) else None
         # This holds the loop that indexes each axis as it is, or else None.
         self.loops = [result.position if isinstance(result, AffineDimExpr) else None for result in map.results]
+        self.is_identity = self.loops == list(range(map.dim_count))
         # Two iterations that differ along one of these loops never meet at an element.
         self.separating = {
             loop for index in linear_indices if len(index.coefficients) == 1 for loop in index.coefficients
@@ -134,6 +135,8 @@ class IterationSpace:
 
     def view(self, x: Tensor, indexing: Indexing) -> Tensor:
         """Returns an operand's elements over the space."""
+        if indexing.is_identity:
+            return x
         if indexing.linear is None:
             indices = [evaluate(result, self.indices()) for result in indexing.map.results]
             offsets = as_tensor(linear(indices, row_major(x.shape)))
@@ -155,6 +158,8 @@ class IterationSpace:
 
         The axes of `x` run along `x_loops`, or else it is over the space. Along any other loop, it gives the last.
         """
+        if x_loops is None and x.shape == self.sizes and list(loops) == list(range(self.rank)):
+            return x
         axes = zip(range(x.rank) if x_loops is None else x_loops, x.shape, row_major(x.shape), strict=True)
         strides: dict[int | None, int] = {loop: stride for loop, size, stride in axes if size > 1}
         last = sum((self.sizes[loop] - 1) * strides.get(loop, 0) for loop in range(self.rank) if loop not in loops)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from contextvars import ContextVar
 
+from ir.analysis.subgraph import returned_by
+from ir.core import Block
 from ir.dialects import linalg
 from kernels.algebra.windows import per_dimension
 from kernels.definitions.context import LoweringContext
@@ -31,13 +33,24 @@ def _run(context: LoweringContext, operands: Sequence[Shaped], maps: str, output
 
     def body(indices: Sequence[Tensor], elements: Sequence[Tensor]) -> list[Tensor]:
         takes_only_inputs = len(block.arguments) == len(elements) - output_count  # So did an older `linalg.map`.
+        arguments = elements[:-output_count] if takes_only_inputs else elements
+        if len(arguments) == len(block.arguments) and (positions := _forwarded_arguments(block)):
+            return [arguments[position] for position in positions]
         token = _indices.set(indices)
         try:
-            return context.tracer.expand(block, elements[:-output_count] if takes_only_inputs else elements)
+            return context.tracer.expand(block, arguments)
         finally:
             _indices.reset(token)
 
     return LoopNest(context, operands, parse_indexings(maps), len(operands) - output_count, body).run()
+
+
+def _forwarded_arguments(block: Block) -> list[int]:
+    """Returns the arguments that a body yields, if it does nothing else. So does that of a fill or a broadcast."""
+    yielded = returned_by(block) if block.first is block.last else []
+    if not all(value in block.arguments for value in yielded):
+        return []
+    return [block.arguments.index(value) for value in yielded]
 
 
 def _stated_maps(context: LoweringContext) -> str:
