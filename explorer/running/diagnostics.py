@@ -1,4 +1,4 @@
-"""Makes the diagnostics of a run: for inputs that a real op refuses, and for weights that had to be generated."""
+"""Makes the diagnostics of a run: for the traps that go off, and for weights that had to be generated."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -6,7 +6,6 @@ from dataclasses import replace
 from explorer.formatting import counted, listed
 from explorer.running.lowering import LoweredSubgraph
 from ir.analysis.constants import is_constant
-from ir.analysis.ordering import topological_sort
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
@@ -16,6 +15,7 @@ from kernels.lowering.stages import StageOrigin
 from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph
 from kernels.primitives.tensor import Tensor
+from kernels.transforms.influence import Influence
 
 
 def generated_inputs(lowered: LoweredSubgraph, inputs: Sequence[Tensor], generated: Collection[Value]) -> list[bool]:
@@ -28,20 +28,25 @@ def generated_inputs(lowered: LoweredSubgraph, inputs: Sequence[Tensor], generat
 def refusals(
     module: Module, graph: Graph, origins: Sequence[StageOrigin], outputs: Sequence[Array], is_generated: Sequence[bool]
 ) -> Iterator[Problem]:
-    """Raises for the first op that its framework would refuse. If generated inputs may be the cause, it only warns."""
+    """Raises for the first fault of a run. If generated inputs may be the cause, it only warns."""
     by_node = dict(zip(graph.outputs, outputs, strict=True))
-    generated = {node for node, flag in zip(graph.inputs, is_generated, strict=True) if flag}
-    for origin in origins:
-        for condition, reason in origin.refusals:
-            if not by_node[condition]:
-                continue
-            when = "".join(f", in iteration {number} of {loop.name}" for loop, number in reversed(origin.iterations))
-            framework = semantics_of(origin.op.name).framework or "the op that it is lowered to"
-            message = f"{reason}{when}, which {framework} refuses"
-            if generated.isdisjoint(topological_sort([condition], lambda node: graph.nodes[node].operands)):
-                raise module.error(origin.op, message)
-            advice = "generated inputs may be the cause, and the results after it mean nothing"
-            yield replace(module.error(origin.op, f"{message}; {advice}").problem, severity="warning")
+    records = [(node, record) for origin in origins for node, record in origin.refusals if node in by_node]
+    faults = [(fault, node) for node, record in records for fault in record.faults(by_node[node])]
+    if not faults:
+        return
+    influence = Influence(graph, is_generated)
+    for fault, node in sorted(faults, key=lambda found: found[0].order):
+        site = fault.site
+        framework = "" if site.is_assertion else semantics_of(site.op.name).framework
+        message = fault.describe(f", which {framework} refuses" if framework else "")
+        if not (influence.reaches(site.region, site.condition) if site.region else influence.reaches(graph, node)):
+            raise module.error(site.op, message)
+        yield generated_warning(module, site.op, message)
+
+
+def generated_warning(module: Module, op: Op, message: str) -> Problem:
+    advice = "generated inputs may be the cause, and the results after it mean nothing"
+    return replace(module.error(op, f"{message}; {advice}").problem, severity="warning")
 
 
 def weight_warnings(module: Module, generated: Collection[Value]) -> list[Problem]:

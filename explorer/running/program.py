@@ -103,7 +103,7 @@ class Program:
                 execution = executable.run(previews, kept)
             loading = executable.build_seconds, executable.transfer_seconds
             pieces.append(ExecutedPiece(origins, executable.facts, execution._replace(outputs=[]), began, *loading))
-            if graph is lowered.graph:  # Its conditions follow its outputs, which spares a walk over its stages.
+            if graph is lowered.graph:  # Its records of faults follow its outputs, which spares a walk.
                 may_refuse = len(graph.outputs) > len(lowered.names)
             else:
                 may_refuse = any(at.refusals for at in origins)

@@ -24,7 +24,7 @@ def vector_is_outside(vectors: Tensor, shape: Sequence[int]) -> Tensor:
 
 def trap_outside(indices: Tensor, bounds: int | Sequence[int], name: str) -> None:
     """Makes the op called `name` trap if any index is out of bounds."""
-    trap_where(lambda: is_outside(indices, bounds), f"{name} is given an index out of range")
+    trap_where(lambda: is_outside(indices, bounds), f"{name} is given an index out of range", lambda: indices)
 
 
 def adjacent_pairs(x: Tensor) -> tuple[Tensor, Tensor]:

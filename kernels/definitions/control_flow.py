@@ -19,8 +19,9 @@ from kernels.definitions.unrolling import Body
 from kernels.definitions.values import Replicated, TracedValue
 from kernels.primitives.builders import apply, constant, reshape
 from kernels.primitives.dtypes import BOOL, I64, limits
-from kernels.primitives.regions import CannotRoll, Region, make_case, make_loop
+from kernels.primitives.regions import CannotRoll, Region, make_case, make_loop, open_regions
 from kernels.primitives.tensor import Tensor
+from kernels.primitives.undefined import guarding_loop
 
 # This lowers one iteration, given its number or its induction variable, and returns the next carried values.
 CountedBody = Callable[[Tensor, list[TracedValue]], list[TracedValue]]
@@ -77,22 +78,33 @@ def _trip_count(start: Tensor, stop: Tensor, step: Tensor) -> Index:
 
 
 def _counted(
-    context: LoweringContext, count: Index, carried: list[TracedValue], body: CountedBody, is_parallel: bool
+    context: LoweringContext,
+    count: Index,
+    carried: list[TracedValue],
+    body: CountedBody,
+    is_parallel: bool,
+    first_number: int = 0,
 ) -> list[TracedValue]:
     if isinstance(count, int) and count <= 1:
         return body(constant(0, I64), carried) if count else carried
+    go = constant(True)
+
+    def step(number: Tensor, values: list[TracedValue]) -> tuple[Tensor, list[TracedValue]]:
+        region = open_regions()[-1]
+        region.is_parallel, region.first_number = is_parallel, first_number
+        return go, body(number, values)
+
     try:
-        go = constant(True)
-        return _rolled(context, count, go, carried, lambda number, values: (go, body(number, values)), is_parallel)
+        return _rolled(context, count, go, carried, step, is_parallel)
     except _Unrollable as failure:
         cuts, needs_count = failure.cuts, failure.needs_count
     if needs_count and not isinstance(count, int):
-        return _counted(context, static(count), carried, body, is_parallel)
+        return _counted(context, static(count), carried, body, is_parallel, first_number)
     if not 0 < len(cuts) < _MOST_PIECES:
         context.history.failures += 1
         return unrolling.range_loop(context, constant(0, I64), as_tensor(count), constant(1, I64), carried, body)
     for start, stop in pairwise([0, *cuts, static(count)]):
-        carried = _counted(context, stop - start, carried, _starting_at(start, body), is_parallel)
+        carried = _counted(context, stop - start, carried, _starting_at(start, body), is_parallel, first_number + start)
     return carried
 
 
@@ -120,8 +132,10 @@ def while_loop(
         return predicate, forwarded if forwarded or always_forwards else list(carried)
 
     def step(_: Tensor, carried: list[TracedValue]) -> tuple[Tensor, list[TracedValue]]:
-        predicate, forwarded = test(body(carried))
-        return _is_true(predicate), forwarded
+        results = body(carried)
+        open_regions()[-1].first_number = 1  # The test is that of the next iteration.
+        predicate, forwarded = test(results)
+        return guard.goes_on(_is_true(predicate)) if guard else _is_true(predicate), forwarded
 
     if not context.may_roll:
         return unrolling.while_loop(context, initial, test, body, may_diverge)
@@ -129,8 +143,8 @@ def while_loop(
     go = _is_true(predicate)
     if go.is_fixed and not static(go):
         return carried
-    with suppress(_Unrollable):
-        return _rolled(context, constant(limits(I64)[1], I64), go, carried, step)
+    with suppress(_Unrollable), guarding_loop() as guard:
+        return _rolled(context, constant(limits(I64)[1], I64), guard.starts(go) if guard else go, carried, step)
     context.history.failures += 1
     return unrolling.while_loop(context, carried, test, body, first_predicate=predicate)
 

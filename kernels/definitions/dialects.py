@@ -9,6 +9,7 @@ class DialectSemantics(NamedTuple):
     framework: str = ""  # This names the runtime whose kernels define the ops, for messages.
     rounds_ties_away: bool = False  # A quantized result rounds ties away from zero, and not to even.
     has_op_defs: bool = False  # Its signatures are OpDefs, which type each result and list all that a kernel reads.
+    reports_traps: bool = False  # Its ops work on memory, so a run checks them, though compiled code would not.
 
 
 _SEMANTICS: dict[str, DialectSemantics] = {}

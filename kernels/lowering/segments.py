@@ -9,6 +9,7 @@ from kernels.primitives.dtypes import Array, Unsupported
 from kernels.primitives.graph import Graph
 from kernels.primitives.regions import Cell
 from kernels.primitives.tensor import Tensor
+from kernels.primitives.undefined import is_run_listening
 from kernels.reference.concretize import NeedsValues, concretize
 
 _MAX_UNROLLED_STAGES = 5000  # Past this, a loop is run in segments.
@@ -57,7 +58,9 @@ class SegmentRunner:
         return branch_index(concretize(selector), count)
 
     def require(self, op: Op, condition: Tensor, failure: str) -> None:
-        if not concretize(condition):
+        if is_run_listening():
+            self._recorder.require(op, condition, failure)
+        elif not concretize(condition):
             raise Unsupported(failure)
 
     def random_seed(self, op: Op) -> Index:

@@ -5,6 +5,8 @@ from kernels.definitions.unread_attributes import ignore_attributes
 
 declare_dialect("tf", DialectSemantics(framework="TensorFlow", has_op_defs=True))
 declare_dialect("tfl", DialectSemantics(framework="LiteRT", rounds_ties_away=True))
+for _dialect in ("affine", "bufferization", "linalg", "memref", "tensor", "vector"):
+    declare_dialect(_dialect, DialectSemantics(reports_traps=True))
 
 _LSTM_RANGES = " ".join(f"input_to_{gate}_intermediate" for gate in ("input", "forget", "cell", "output"))
 _COLLECTIVE_HINTS = "communication_hint timeout_seconds max_subdivs_per_device subdiv_offsets wait_for"

@@ -72,6 +72,8 @@ class Region(GraphBuilder):
         self.is_loop = is_loop
         self.owner = owner  # This is the op that it is lowered from, if it is a region of the IR.
         self.trip_count = trip_count  # This is None unless it is known.
+        self.is_parallel = False  # The program says that its iterations may run in any order.
+        self.first_number = 0  # Reports add this to the counter, as a part of the loop may have run before it.
         self.parameters: dict[Tensor, None] = {}
         self.entered: dict[Cell, tuple[Tensor, Tensor]] = {}  # Each cell has its value outside, and its first inside.
         self.written: dict[Cell, Tensor] = {}  # Each cell that it changes has its last value, once the region ends.

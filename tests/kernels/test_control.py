@@ -111,7 +111,7 @@ def test_tensor_list_reads_unwritten_elements_as_zeros(each_device, function):
     lines += [f"m = tf.TensorListSetItem(l, at, x) : {handle}", "r = tf.TensorListStack(m, s) : 3x2xf32"]
     module = function("at: i32, x: 2xf32", *lines)
     assert explorer.run(module, [1, [4, 5]], device=each_device).outputs[0].tolist() == [[0, 0], [4, 5], [0, 0]]
-    with pytest.raises(explorer.InputError, match="no element 3"):
+    with pytest.raises(explorer.InputError, match=r"out of range.*index 3"):
         explorer.run(module, [3, [4, 5]], device=each_device)
 
 
