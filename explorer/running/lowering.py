@@ -51,7 +51,7 @@ class LoweredSubgraph:
         self.skipped: list[Problem] = []
         self.graph: Graph | None = None
         self.origins: list[StageOrigin] = []
-        self.outputs = subgraph.outputs  # Once it is lowered, the watched memrefs that it writes follow these.
+        self._written: list[Value] = []  # These are the watched memrefs that it writes, other than outputs.
         self.names: list[str] = []  # These name the outputs.
         self._functions = module.functions(next(iter(subgraph.ops), None))
         self._replicas = replica_count(module, (op for op, _ in reached(subgraph.ops, self._functions)))
@@ -61,6 +61,11 @@ class LoweredSubgraph:
                 self._lower_supported()
             else:
                 self._lower_whole()
+
+    @property
+    def as_run(self) -> Subgraph:
+        """Returns the subgraph, with the watched memrefs that it has written among its outputs."""
+        return replace(self.subgraph, outputs=[*self.subgraph.outputs, *self._written])
 
     def unrolled(self) -> "LoweredSubgraph":
         """Returns the same ops with a stage for each iteration of their loops, and only the branches that are taken."""
@@ -108,9 +113,8 @@ class LoweredSubgraph:
         )
         with gc_paused(), recorder.recording_traps(), rolling(not self._unrolls):
             results, written = self._run(tracer)
-            written = [value for value in written if value not in self.subgraph.outputs]
-            self.outputs = [*self.subgraph.outputs, *written]
-            traced = zip(self.outputs, [*results, *map(tracer.lookup, written)], strict=True)
+            self._written = [value for value in written if value not in self.subgraph.outputs]
+            traced = zip(self.as_run.outputs, [*results, *map(tracer.lookup, self._written)], strict=True)
             outputs = [(value.name, tensor) for value, each in traced for tensor in _output_tensors(value, each)]
         self.names = [name for name, _ in outputs]
         return [tensor for _, tensor in outputs]

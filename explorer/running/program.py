@@ -21,6 +21,7 @@ from explorer.running.nan_search import NanFinding, find_nan
 from explorer.running.reproducer import save_reproducer
 from explorer.running.result import ExecutedPiece, Result, Run
 from explorer.running.targets import Entry, Inputs, input_names, selected, typed_inputs
+from ir.analysis.memory import is_memref
 from ir.core import Op, Value
 from ir.module import Module, gc_paused
 from ir.text.source import InputError, Problem
@@ -86,8 +87,7 @@ class Program:
     def save_reproducer(self, path: str | Path) -> None:
         """Writes the ops as an `.mlir` file of their own, and their inputs as an `.inputs.npz` file beside it."""
         self.generate_inputs()
-        subgraph = replace(self._lowered.subgraph, outputs=self._lowered.outputs)
-        save_reproducer(Path(path), self._lowered.module, subgraph, self.inputs)
+        save_reproducer(Path(path), self._lowered.module, self._lowered.as_run, self.inputs)
 
     def run(self, previews: bool = False, keep: Collection[Op] = ()) -> Result:
         """Runs once. With `previews`, every value is read back and summarized, which disturbs the timings."""
@@ -124,10 +124,28 @@ class Program:
         result.generated = self.generated_names
         result.warnings = [*diagnostics.weight_warnings(lowered.module, self.generated), *refused.values()]
         self._warn_once(result.warnings)
+        if keep:
+            result.last_contents = self._last_contents([op for op in lowered.subgraph.ops if op in keep])
         if previews:
             result.input_previews = {value: Preview.of(array) for value, array in self.inputs.items()}
+            contents = self._last_contents(lowered.subgraph.ops)
+            result.input_previews |= {value: Preview.of(array) for value, array in contents.items()}
             result.find_nan = partial(find_nan, lowered, self.inputs)
         return result
+
+    def _last_contents(self, ops: Sequence[Op]) -> dict[Value, Array]:
+        """Returns what the memrefs that some ops give hold in the end.
+
+        That takes a run of its own, since a timed run reuses the memory of each buffer that it is done with.
+        """
+        memrefs = [value for op in ops for value in op.results if is_memref(value)]
+        if not memrefs:
+            return {}
+        own = self._lowered
+        lowered = LoweredSubgraph(own.module, replace(own.subgraph, outputs=memrefs, watched={}), own.given)
+        program = Program(lowered, self.device, self.is_fused, self._seed, self.inputs, self._input_names)
+        program.cancelled = self.cancelled
+        return dict(zip(memrefs, program.run().outputs, strict=False))
 
     def _warn_once(self, problems: list[Problem]) -> None:
         """Raises the problems as Python warnings, since a script that looks only at the outputs must hear of them."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from explorer.running.nan_search import NanFinding
 from explorer.timing.comparison import Comparison
 from explorer.timing.profile import Costs, Timing
 from explorer.timing.text import caveats, total_text
+from ir.analysis.memory import is_memref
 from ir.core import Op, Value
 from ir.module import Module, gc_paused
 from ir.text.source import Problem
@@ -66,6 +67,7 @@ class Result:
     inspection: Run | None = None  # This run read the values back, if it is not among the timed ones.
     generated: list[str] = field(default_factory=list)  # These name the inputs that were not given.
     warnings: list[Problem] = field(default_factory=list)  # They say why the outputs may not be the real program's.
+    last_contents: dict[Value, Array] = field(default_factory=dict)  # These are of the memrefs that were to be kept.
     find_nan: Callable[[list[Array]], NanFinding] | None = None
 
     @cached_property
@@ -101,15 +103,12 @@ class Result:
 
     @cached_property
     def previews(self) -> dict[Value, Preview]:
-        shown = (
-            pair for at, previews in self._inspected("previews") for pair in zip(at.values, previews, strict=False)
-        )
-        return self.input_previews | dict(shown)
+        return self.input_previews | self._inspected("previews")
 
     @cached_property
     def values(self) -> dict[Value, Array]:
         """Returns the results of the ops that were to be kept. In a loop, they are those of the last iteration."""
-        return dict(pair for at, values in self._inspected("values") for pair in zip(at.values, values, strict=False))
+        return self._inspected("values") | self.last_contents
 
     @cached_property
     def first_nan(self) -> Op | None:
@@ -140,13 +139,14 @@ class Result:
     def __repr__(self) -> str:
         return f"<result: {'; '.join([total_text(self), *caveats(self)])}>"
 
-    def _inspected(self, what: str) -> Iterator[tuple[StageOrigin, list[Any]]]:
+    def _inspected(self, what: str) -> dict[Value, Any]:
+        """Returns what was read back from the stages. Of a memref they have the whole buffer, so that is left out."""
+        found: dict[Value, Any] = {}
         for piece in (self.inspection or self.runs[0]).pieces:
-            yield from (
-                (piece.origins[k], found)
-                for k, found in getattr(piece.execution, what).items()
-                if k < len(piece.origins)
-            )
+            for stage, items in getattr(piece.execution, what).items():
+                if stage < len(piece.origins):
+                    found.update(zip(piece.origins[stage].values, items, strict=False))
+        return {value: item for value, item in found.items() if not is_memref(value)}
 
 
 def _timing(path: CallPath, runs: list[list[tuple[ExecutedPiece, int]]], scope: str) -> Timing:

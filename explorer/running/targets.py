@@ -11,7 +11,7 @@ from ir.analysis import subgraph
 from ir.analysis.callers import function_of, through_callers
 from ir.analysis.cfg import defining_block
 from ir.analysis.graph_results import graph_results
-from ir.analysis.memory import has_ordered_effects, is_memref, memrefs_used_by, with_earlier_effects
+from ir.analysis.memory import has_ordered_effects, is_cut, is_memref, memrefs_used_by, with_earlier_effects
 from ir.analysis.subgraph import Subgraph
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
@@ -66,7 +66,7 @@ class Entry:
         roots += [op for op in self._ops if not op.results and (not outputs or changed.intersection(subgraph.uses(op)))]
         roots = [op for op in roots if op.results or any(value.type.is_resource for value in subgraph.uses(op))]
         if not outputs or any(map(is_memref, wanted)):
-            roots += [op for op in ordered if not op.results or any(value not in cut for value in op.results)]
+            roots += [op for op in ordered if not is_cut(op, cut)]
         needed = with_earlier_effects(roots, functions, cut) if ordered else subgraph.backward_slice(roots, cut)
         watched = dict.fromkeys(ordered, memrefs) if memrefs else {}
         return Subgraph(subgraph.topological_order(needed, self._ops), wanted, watched=watched)

@@ -40,8 +40,14 @@ def with_earlier_effects(ops: Collection[Op], functions: dict[str, Op], cut: Col
     for op in needed:
         if op not in visited and has_ordered_effects(op, functions):
             earlier.update(other for other in _before(op, visited) if has_ordered_effects(other, functions))
+    earlier = {op for op in earlier if not is_cut(op, cut)}
     # What feeds those comes before them, so its own effects are among them already.
     return needed if earlier <= needed else subgraph.backward_slice(needed | earlier, cut)
+
+
+def is_cut(op: Op, cut: Collection[Value]) -> bool:
+    """Says whether all that an op gives is given from outside, so that it does not run."""
+    return bool(op.results) and all(value in cut for value in op.results)
 
 
 def _before(op: Op, visited: set[Op]) -> Iterable[Op]:

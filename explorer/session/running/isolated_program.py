@@ -80,7 +80,7 @@ class IsolatedProgram:
     def save_reproducer(self, path: Path) -> None:
         """Writes the original ops with their inputs, so it must be called on the thread that owns the module."""
         inputs = {self._snapshot.original_values[value]: array for value, array in self._program.inputs.items()}
-        save_reproducer(path, self._module, self._snapshot.original_of(self._lowered.subgraph), inputs)
+        save_reproducer(path, self._module, self._snapshot.original_of(self._lowered.as_run), inputs)
 
     def _in_original_terms(self, result: Result) -> Result:
         ops, values = self._snapshot.original_ops, self._snapshot.original_values
