@@ -17,6 +17,10 @@ class Frame:
     body: list[Op] = field(default_factory=list)  # This includes the ops of the frames nested in it.
     back_edges: list[Op] = field(default_factory=list)
 
+    @property
+    def ops(self) -> list[Op]:
+        return [*self.entries, *self.body, *self.back_edges]
+
 
 def is_back_edge(op: Op | None) -> bool:
     return op is not None and op.has_trait(Trait.BACK_EDGE)
@@ -36,7 +40,7 @@ def group_frames(ops: list[Op]) -> Sequence[Op | Frame]:
     step_of = _assign_frames(ops, predecessors)
 
     def earlier_steps(step: Op | Frame) -> list[Op | Frame]:
-        members = [*step.entries, *step.body, *step.back_edges] if isinstance(step, Frame) else [step]
+        members = step.ops if isinstance(step, Frame) else [step]
         return [step_of[source] for op in members for source in predecessors[op] if step_of[source] is not step]
 
     return topological_sort(step_of.values(), earlier_steps)

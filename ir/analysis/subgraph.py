@@ -34,6 +34,11 @@ def origin(value: Value) -> Value:
     return value
 
 
+def data_operands(op: Op) -> list[Value]:
+    """Returns the origins of an op's operands, without its control tokens."""
+    return [origin(value) for value in op.operands if not is_control(value)]
+
+
 def unwrapped(ops: Iterable[Op]) -> Iterator[Op]:
     """Yields the ops that compute, with each wrapper replaced by what it holds."""
     for op in ops:

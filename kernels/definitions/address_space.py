@@ -32,6 +32,7 @@ class AddressSpace:
     def address_of(self, buffer: Buffer) -> int:
         """Returns the address of a buffer's first byte. No two buffers overlap."""
         storage = buffer.storage
+        storage.is_pinned = True
         if storage not in self._addresses:
             self._addresses[storage] = self._next_address
             self._next_address += (storage.size * storage.dtype.itemsize // _PAGE + 1) * _PAGE

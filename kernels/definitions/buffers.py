@@ -13,7 +13,7 @@ from kernels.algebra.indexing import flat_offsets, overwrite, scatter_flat
 from kernels.primitives.builders import Combiner, broadcast_to, constant, reshape, take
 from kernels.primitives.dtypes import BOOL, DType, ShapeError, Unsupported
 from kernels.primitives.regions import Cell
-from kernels.primitives.tensor import Tensor
+from kernels.primitives.tensor import Tensor, next_serial
 from kernels.primitives.undefined import trap_where
 
 
@@ -26,6 +26,8 @@ class Buffer:
         self.owner: Op | None = None  # This op keeps it on the stack or as a global, where nothing may free it.
         self.storage = self  # This is the allocation that holds its bytes, from `byte_offset` on.
         self.byte_offset: Index = 0
+        self.is_pinned = is_global or is_constant  # A buffer is pinned too once its address is known.
+        self._serial = next_serial()
         self._contents = Cell(reshape(contents, [contents.size]), is_global, is_steady=is_constant)
         self._is_freed = Cell(constant(False), is_global, is_steady=True)
 
@@ -46,6 +48,11 @@ class Buffer:
     def scatter(self, offsets: Tensor, x: Tensor, name: str, lanes: int, combine: Combiner = overwrite) -> None:
         """Updates the elements at some offsets, and skips those outside. `lanes` is as for `scatter_flat`."""
         self.write(scatter_flat(self.contents, offsets, x, combine, lanes), name)
+
+    def is_movable(self, since: int) -> bool:
+        """Says whether it is a live allocation, made after a serial number, that nothing could tell from a copy."""
+        is_plain = self.storage is self and not self.owner and not self.is_pinned
+        return is_plain and self._serial > since and not _may_hold(self._is_freed.read())
 
     def trap_if_freed(self, name: str) -> None:
         is_freed = self.storage._is_freed.read()

@@ -6,7 +6,7 @@ from typing import Any
 
 from kernels.algebra.affine import as_tensor
 from kernels.definitions.lists import TensorList
-from kernels.definitions.memory import MemRef
+from kernels.definitions.memory import Buffer, MemRef
 from kernels.definitions.values import TracedValue
 from kernels.primitives.tensor import Tensor
 
@@ -63,9 +63,13 @@ def as_carried(parts: Sequence[Part]) -> list[Tensor] | None:
         like = next(filter(None, (part.zeros() for part in parts)), None)
         rows = [part.rows(like) for part in parts]
         return rows if all(rows) else None
+    if all(isinstance(part, Buffer) for part in parts):
+        return [part.contents for part in parts]
     return None
 
 
 def from_carried(like: Part, carried: Tensor) -> Part:
     """Undoes `as_carried`."""
+    if isinstance(like, Buffer):
+        return Buffer(carried)
     return like.holding(carried) if isinstance(like, TensorList) else carried

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from kernels.algebra.arrays import full, slice_in_dim, squeeze, stack, unstack
+from kernels.algebra.arrays import full, slice_in_dim, squeeze, unstack
+from kernels.primitives.builders import broadcast_to, concatenate, constant
 from kernels.primitives.dtypes import Shape
 from kernels.primitives.regions import CannotRoll, Cell, open_regions
 from kernels.primitives.tensor import Tensor
@@ -50,12 +52,12 @@ class TensorList:
         if isinstance(self.contents, Tensor):
             is_alike = (self.contents.shape[1:], self.contents.dtype) == (like.shape, like.dtype)
             return self.contents if is_alike else None
-        if not any(self.contents):
-            return full((self.length, *like.shape), 0, like.dtype)
         if any(x and (x.shape, x.dtype) != (like.shape, like.dtype) for x in self.contents):
             return None
-        zeros = full(like.shape, 0, like.dtype)
-        return stack([x or zeros for x in self.contents], 0)
+        blocks = [full((0, *like.shape), 0, like.dtype)]
+        for x, run in groupby(self.contents):
+            blocks.append(broadcast_to(x or constant(0, like.dtype), (len(list(run)), *like.shape)))
+        return concatenate(blocks, 0)
 
     def holding(self, contents: Sequence[Tensor | None] | Tensor) -> TensorList:
         return replace(self, contents=contents)

@@ -4,18 +4,22 @@ A run rolls one of the shape that `tf.while_loop` makes. Any other is unrolled, 
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Protocol
 
+from ir.analysis.conditionals import Conditional, group_conditionals
 from ir.analysis.frames import Frame
+from ir.analysis.subgraph import data_operands, is_control
 from ir.analysis.while_frames import WhileFrame, as_while, carried_value, sent_value
 from ir.core import Op, Value
 from kernels.definitions.context import LoweringContext, RegionTracer
-from kernels.definitions.control_flow import while_loop
+from kernels.definitions.control_flow import branch, while_loop
 from kernels.definitions.values import Dead, TracedValue
 from kernels.lowering.errors import OP_FAILURES, LoweringError, attributed_to
 from kernels.lowering.scope import Scope
 from kernels.primitives.builders import constant
-from kernels.primitives.dtypes import Unsupported
+from kernels.primitives.dtypes import BOOL, Unsupported
+from kernels.primitives.tensor import Tensor
 
 
 class FrameTracer(RegionTracer, Protocol):
@@ -86,7 +90,7 @@ def _run_as_while(loop: WhileFrame, context: LoweringContext, tracer: FrameTrace
     def body(carried: Sequence[TracedValue], goes_on: bool = True) -> list[TracedValue]:
         enter(carried)
         values[loop.condition] = carried[-1] or constant(goes_on)
-        tracer.run(loop.body)
+        _run_with_conditionals(loop.body, loop.back_edges, tracer)
         return [*(_sent_by(edge, tracer) for edge in loop.back_edges), None]
 
     first = {value: tracer.lookup(value) for value in loop.entered}
@@ -94,6 +98,42 @@ def _run_as_while(loop: WhileFrame, context: LoweringContext, tracer: FrameTrace
     values.update(first)
     tracer.end_stage(context.op)
     body(last, goes_on=False)
+
+
+def _run_with_conditionals(ops: list[Op], later: list[Op], tracer: FrameTracer) -> None:
+    for step in group_conditionals(ops, later):
+        if isinstance(step, Conditional):
+            _run_conditional(step, tracer)
+        else:
+            tracer.run(step)
+
+
+def _run_conditional(conditional: Conditional, tracer: FrameTracer) -> None:
+    """Lowers a conditional as a branch. Each arm is all of its ops, with the predicate taken as a constant."""
+    values = tracer.scope.values
+    predicates = {value: tracer.lookup(value) for _, value in map(data_operands, conditional.switches)}
+    predicate = next(iter(predicates.values()))
+    is_flag = isinstance(predicate, Tensor) and predicate.dtype == BOOL and not predicate.rank
+    if not is_flag or not conditional.merges or any(other is not predicate for other in predicates.values()):
+        tracer.run(conditional.ops)
+        return
+    results = [value for merge in conditional.merges for value in merge.results if not is_control(value)]
+
+    def arm(is_true: bool) -> list[TracedValue]:
+        values.update(dict.fromkeys(predicates, constant(is_true)))
+        try:
+            tracer.run(conditional.switches)
+        finally:
+            values.update(predicates)
+        _run_with_conditionals(conditional.arms, conditional.merges, tracer)
+        tracer.run(conditional.merges)
+        return [values[value] for value in results]
+
+    merged = branch(
+        LoweringContext(conditional.switches[0], tracer), predicate, [partial(arm, False), partial(arm, True)]
+    )
+    values.update(zip(results, merged, strict=True))
+    tracer.end_stage(conditional.merges[-1])
 
 
 def _sent_by(edge: Op, tracer: FrameTracer) -> TracedValue:
