@@ -136,7 +136,7 @@ def test_assertion_in_a_body_holds_for_every_element():
     line = generic("i: i; i", ["%a : tensor<3xi32>"], "%b : tensor<3xf32>", *check, *LOOKUP)
     text, table = function("%a: tensor<3xi32>, %b: tensor<3xf32>", line), np.float32([5, 6, 7])
     assert run(text, np.int32([2, 1, 2]), table)[0].tolist() == [7, 6, 7]
-    with pytest.raises(InputError, match="cf.assert"):
+    with pytest.raises(InputError, match="assert fails in its body"):
         run(text, np.int32([2, 0, 2]), table)
 
 
