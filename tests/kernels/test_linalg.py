@@ -82,6 +82,13 @@ def test_sum_of_products_from_zero_is_a_matmul_and_nothing_else(maps, shapes, bo
     assert work_of(text) == {"Matmul": 1}
 
 
+def test_window_is_the_left_side_of_its_matmul_in_any_layout():
+    image, kernel, result = "tensor<1x2x6x6xf32>", "tensor<5x2x3x3xf32>", "tensor<1x5x4x4xf32>"
+    line = f"%r = linalg.conv_2d_nchw_fchw ins(%a, %b : {image}, {kernel}) outs(%zeros : {result}) -> {result}"
+    nodes = nodes_of(function(f"%a: {image}, %b: {kernel}", zeros(result), line))
+    assert [node.shape for node in nodes if node.primitive.is_reduction] == [(1, 4 * 4, 5)]
+
+
 def test_quantized_convolution_subtracts_its_zero_point_before_the_window_slides():
     image, kernel, result = "tensor<1x9x9x2xi8>", "tensor<3x3x2x4xi8>", "tensor<1x7x7x4xi32>"
     operands = f"ins(%a, %b, %p, %p : {image}, {kernel}, i32, i32) outs(%zeros : {result})"

@@ -1,7 +1,7 @@
 """Runs the loop nest of a structured op: at once where its body allows that, and otherwise in order."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from ir.analysis.effects import is_pure
@@ -11,9 +11,10 @@ from kernels.definitions.context import LoweringContext
 from kernels.definitions.control_flow import for_loop
 from kernels.definitions.memory import MemRef
 from kernels.definitions.values import TracedValue
-from kernels.ops.linalg.bodies import Body, TracedBody
+from kernels.ops.linalg.bodies import Body, Substitute, TracedBody
 from kernels.ops.linalg.reductions import (
     Accumulation,
+    Factor,
     contract_factors,
     factors_of,
     match_accumulation,
@@ -164,31 +165,27 @@ class LoopNest:
     def _contents(self, k: int) -> Tensor:
         return contents_of(self._operands[k], self._context)
 
-    def _accumulate(
-        self, k: int, accumulation: Accumulation, traced: TracedBody, over_space: Callable[[Tensor], Tensor]
-    ) -> Tensor:
+    def _accumulate(self, k: int, accumulation: Accumulation, traced: TracedBody, over_space: Substitute) -> Tensor:
         space, reduced = self._space, self._reduced[k]
         kept = [loop for loop in self._indexings[k].loops if loop is not None]
 
-        def factor_over_space(factor: Tensor) -> Tensor:
-            """Converts an input, or subtracts its zero point, before a sliding window repeats its elements."""
-            parameter, *others = traced.parameters_of(factor) or [factor]
-            if others or not factor.operands or parameter not in traced.elements:
-                return over_space(factor)
-            source = traced.elements.index(parameter)
-            contents, indexing = self._contents(source), self._indexings[source]
-            if space.view(contents, indexing).size <= contents.size:
-                return over_space(factor)
-            return space.view(traced.evaluator(lambda _: contents)(factor), indexing)
-
         total = None
-        if factors := factors_of(accumulation):
-            a, b = map(factor_over_space, factors)
-            total = contract_factors(space, a, b, kept, reduced)
+        if scalars := factors_of(accumulation):
+            total = contract_factors(space, [self._factor(x, traced, over_space) for x in scalars], kept, reduced)
         if total is None:
             total = reduce_terms(space, accumulation.monoid, over_space(accumulation.term), kept, reduced)
         initial = self._contents(k)
         return with_initial(accumulation.monoid, initial, reshape(total, initial.shape))
+
+    def _factor(self, scalar: Tensor, traced: TracedBody, over_space: Substitute) -> Factor:
+        """Converts an input, or subtracts its zero point, before a sliding window repeats its elements."""
+        parameter, *others = traced.parameters_of(scalar) or [None]
+        if not others and parameter in traced.elements:
+            source = traced.elements.index(parameter)
+            if self._space.slides(self._indexings[source]):
+                computed = traced.evaluator(lambda _: self._contents(source))(scalar)
+                return Factor(self._space.view(computed, self._indexings[source]), is_window=True)
+        return Factor(over_space(scalar))
 
     def _run_in_loops(self, body: Body, ordered: Sequence[int], parallel: Sequence[int] = ()) -> list[Tensor]:
         """Makes real loops of those that are `parallel` or `ordered`. Each iteration covers all others at once."""

@@ -102,6 +102,13 @@ def _unify(pattern: Tensor, x: Tensor, bound: dict[Tensor, Tensor | None]) -> bo
     return all(_unify(a, b, bound) for a, b in zip(pattern.operands, x.operands, strict=True))
 
 
+class Factor(NamedTuple):
+    """A Factor is one side of a sum of products, over the space."""
+
+    elements: Tensor
+    is_window: bool = False  # It slides over its operand, and so repeats that one's elements.
+
+
 def factors_of(accumulation: Accumulation) -> Sequence[Tensor]:
     """Returns the two factors of a sum of products, and nothing for any other accumulation."""
     is_sum_of_products = accumulation.monoid.name == "add" and _function_of(accumulation.term) == "multiply"
@@ -120,15 +127,16 @@ def reduce_terms(
 
 
 def contract_factors(
-    space: IterationSpace, a: Tensor, b: Tensor, kept: Sequence[int], reduced: Sequence[int]
+    space: IterationSpace, factors: Sequence[Factor], kept: Sequence[int], reduced: Sequence[int]
 ) -> Tensor | None:
     """Sums products as `reduce_terms` does, by a matmul. Returns None if a factor has no loop of its own to reuse."""
-    a, b = space.over_space(a), space.over_space(b)
+    a, b = (space.over_space(factor.elements) for factor in factors)
     batch = [loop for loop in kept if a.shape[loop] > 1 and b.shape[loop] > 1]
     rows, columns = ([loop for loop in kept if x.shape[loop] > 1 and loop not in batch] for x in (a, b))
     if not rows or not columns:
         return None
-    if kept.index(rows[-1]) > kept.index(columns[-1]):  # The product is best laid out as the output is.
+    # A matmul reads its right side by vectors, which a window seldom allows. Otherwise it follows the output's layout.
+    if (factors[1].is_window, -kept.index(columns[-1])) > (factors[0].is_window, -kept.index(rows[-1])):
         a, b, rows, columns = b, a, columns, rows
     lhs = space.arrange(a, [*batch, *rows, *reduced])
     rhs = space.arrange(b, [*batch, *reduced, *columns])

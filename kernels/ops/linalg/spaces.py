@@ -166,6 +166,10 @@ class IterationSpace:
         shape = [1 if loop is None else self.sizes[loop] for loop in loops]
         return restride(x, shape, [strides.get(loop, 0) for loop in loops], last)
 
+    def slides(self, indexing: Indexing) -> bool:
+        """Says whether several loops move along one axis of an operand, as those of a convolution do."""
+        return any(sum(self.sizes[loop] > 1 for loop in index.coefficients) > 1 for index in indexing.linear or ())
+
     def repeating_loops(self, indexing: Indexing) -> list[int]:
         """Returns the loops along which an operand's element may be met again. For an output, they are reduced."""
         return [loop for loop, size in enumerate(self.sizes) if size > 1 and loop not in indexing.separating]
