@@ -142,7 +142,7 @@ class TracedBody:
 
     def _checked(self) -> list[Tensor]:
         details = [trap.detail for trap in self._traps if trap.detail]
-        return [*(check.condition for check in (*self._assertions, *self._traps)), *details]
+        return [*(each.condition for each in self._assertions), *(trap.condition for trap in self._traps), *details]
 
     def _note_dependence(self, tensors: Sequence[Tensor]) -> None:
         def inner_operands(x: Tensor) -> Sequence[Tensor]:

@@ -12,12 +12,12 @@ from kernels.definitions.registry import lowers
 from kernels.definitions.unread_attributes import ignore_attributes
 from kernels.ops.linalg.nests import LoopNest, Shaped, check_shaped
 from kernels.ops.linalg.spaces import parse_indexings
-from kernels.primitives.dtypes import ShapeError
+from kernels.primitives.dtypes import ShapeError, Unsupported
 from kernels.primitives.tensor import Tensor
 
 Ints = Sequence[int]
 
-_indices: ContextVar[Sequence[Tensor]] = ContextVar("indices", default=())
+_indices: ContextVar[Sequence[Tensor] | None] = ContextVar("indices", default=None)
 _CONTRACTIONS = linalg.op_names(*linalg.CONTRACTIONS, "contract")
 _ELEMENTWISE = linalg.op_names(*linalg.ELEMENTWISE, "elementwise")
 
@@ -68,6 +68,8 @@ def _ranks(operands: Sequence[Shaped]) -> list[int]:
 @lowers("linalg.index")
 def index(*, dim: int) -> Tensor:
     indices = _indices.get()
+    if indices is None:
+        raise Unsupported("it runs only as a part of the op whose body it is in")
     if dim not in range(len(indices)):
         raise ShapeError(f"it is not in the body of an op with a loop {dim}")
     return indices[dim]

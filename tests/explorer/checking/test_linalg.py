@@ -2,6 +2,8 @@
 
 import pytest
 
+import explorer
+
 ROWS = "affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>"
 COLUMNS = "affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> (i)>"
 
@@ -82,3 +84,10 @@ def test_rounding_mode_in_a_body_counts(check_pass):
         return function(reduction(narrow, "%c = arith.extf %h : f16 to f32"))
 
     assert check_pass(rounded("upward"), rounded("downward")).verdict == "differs"
+
+
+def test_step_inside_a_body_is_checked_beside_a_loop_index():
+    casts = [f"%{name} = arith.index_cast %i : index to i8" for name in ("p", "q")]
+    text = function(reduction("%i = linalg.index 1 : index", *casts, "%c = arith.addi %p, %q : T"), element="i8")
+    trace = explorer.rewrite(explorer.parse(text), explorer.load_rules("canonicalize"), check=True)
+    assert [step.verdict for step in trace.steps] == ["same"]
