@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from kernels.algebra.affine import mixed_indices, static
-from kernels.algebra.arrays import convert, normalize_axis, reduce_with, slice_ranges, transpose, widen
+from kernels.algebra.arrays import move_axis, normalize_axis, slice_ranges, transpose
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.ops.linalg.nests import Shaped, check_shaped, contents_of, deliver
-from kernels.primitives.builders import Padding, apply, pad, reshape
+from kernels.ops.tf_activations import softmax as softmax_of_rows
+from kernels.primitives.builders import Padding, pad, reshape
 from kernels.primitives.dtypes import Shape, ShapeError
 from kernels.primitives.tensor import Tensor
 
@@ -87,7 +88,6 @@ def unpack(
 @lowers("linalg.softmax")
 def softmax(source: Shaped, output: Shaped, *, context: LoweringContext, dimension: int) -> list[Tensor]:
     check_shaped([source, output])
-    x = widen(contents_of(source, context))
-    axes = [normalize_axis(dimension, x.rank)]
-    powers = apply("exp", x - reduce_with("maximum", x, axes, keep_dims=True))
-    return deliver(convert(powers / reduce_with("add", powers, axes, keep_dims=True), source.dtype), output, context)
+    axis, last = normalize_axis(dimension, source.rank), source.rank - 1
+    rows = move_axis(contents_of(source, context), axis, last)
+    return deliver(move_axis(softmax_of_rows(rows), last, axis), output, context)
