@@ -13,7 +13,7 @@ from kernels.opencl.client import WORKER, DeviceError
 from kernels.opencl.remote import RemoteProgram
 from kernels.primitives.builders import placeholder
 from kernels.primitives.dtypes import F32, Array
-from kernels.primitives.graph import Graph, flatten
+from kernels.primitives.graph import Graph, flatten, nested_graphs
 from kernels.reference.interpreter import ReferenceProgram
 from kernels.runtime.execution import Executable, Roofline
 
@@ -35,6 +35,10 @@ class Device:
         return f"{self.name} ({self.platform})"
 
     def load(self, graph: Graph, inputs: Iterable[Array], fuse: bool = False) -> Executable:
+        if any(nested_graphs(graph)):
+            from kernels.transforms.pipeline import optimized  # Most graphs have no loops, and start-up is spared it.
+
+            graph = optimized(graph, fuse)
         return ReferenceProgram(graph, inputs) if self == REFERENCE else RemoteProgram(self.number, graph, inputs, fuse)
 
     def roofline(self) -> Roofline | None:

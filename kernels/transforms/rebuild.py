@@ -22,6 +22,9 @@ class Rebuilder:
         """Returns the new position of the old node at `position`. The operands of `node` are new positions already."""
         return self.add(node)
 
+    def finish(self, inputs: list[int], outputs: list[int]) -> None:
+        """May change the new graph's inputs and outputs in place, and add nodes for them."""
+
     def add(self, node: Node) -> int:
         self.nodes.append(node)
         return len(self.nodes) - 1
@@ -41,11 +44,21 @@ class Rebuilder:
             starts.append(len(self.nodes))
             moved.append(self.rewrite(position, Node(primitive, tuple([moved[k] for k in operands]), shape, dtype)))
         starts.append(len(self.nodes))
-        stages = [
-            Stage(range(starts[nodes.start], starts[nodes.stop]), tuple([moved[k] for k in results]), number)
-            for nodes, results, number in old.stages
-        ]
-        return Graph(self.nodes, [moved[k] for k in old.inputs], [moved[k] for k in old.outputs], stages)
+        inputs, outputs = [moved[k] for k in old.inputs], [moved[k] for k in old.outputs]
+        self.finish(inputs, outputs)
+        stages, stop = [], 0
+        for nodes, results, number in old.stages:
+            start = starts[nodes.start] if self._are_inputs(stop, starts[nodes.start]) else stop
+            stop = starts[nodes.stop]
+            stages.append(Stage(range(start, stop), tuple([moved[k] for k in results]), number))
+        if not self._are_inputs(stop, len(self.nodes)):
+            last = stages.pop() if stages else Stage(range(0), ())
+            stages.append(last._replace(nodes=range(last.nodes.start, len(self.nodes))))
+        return Graph(self.nodes, inputs, outputs, stages)
+
+    def _are_inputs(self, start: int, stop: int) -> bool:
+        """Says whether these nodes may lie outside all stages. Others join the next stage, or else the last."""
+        return start == stop or all(node.is_input for node in self.nodes[start:stop])
 
 
 def with_regions(primitive: Primitive, regions: Sequence[Graph]) -> Primitive:
