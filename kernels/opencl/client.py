@@ -3,15 +3,19 @@
 import atexit
 import os
 import pickle
+import select
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ir.text.source import InputError, Problem
 from kernels.runtime import reaper
+from kernels.runtime.cancellation import raise_if_cancelled
+
+_POLL_MILLISECONDS = 50
 
 
 class DeviceError(InputError):
@@ -40,6 +44,9 @@ class Worker:
                     timer.start()
                 pickle.dump((request, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
+                # Windows cannot poll a pipe, so there only `interrupt` ends a request.
+                while sys.platform != "win32" and not _has_replied(process.stdout):
+                    raise_if_cancelled()
                 succeeded, reply = pickle.load(process.stdout)
             except (EOFError, OSError, pickle.UnpicklingError):
                 self.close()
@@ -74,6 +81,12 @@ class Worker:
             with suppress(OSError, ValueError):
                 process.communicate()
             process.wait()
+
+
+def _has_replied(pipe: IO[bytes]) -> bool:
+    poll = select.poll()
+    poll.register(pipe, select.POLLIN)
+    return bool(poll.poll(_POLL_MILLISECONDS))
 
 
 def _start() -> subprocess.Popen[bytes]:

@@ -1,6 +1,7 @@
 """Builds random programs of loops, branches, loads and stores, whose values alias one another in every way."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,8 @@ def loop(count, initial, body, go=None, is_parallel=False):
     first = constant(True) if go is None else go
     finals = make_loop(region, count, (first, goes_on), list(zip(initial, parameters, results, strict=True)))
     if is_parallel:
-        object.__setattr__(finals[0].operands[0].primitive, "is_parallel", True)
+        whole = finals[0].operands[0]
+        whole.primitive = replace(whole.primitive, is_parallel=True)
     return finals
 
 
@@ -123,6 +125,21 @@ def parallel_nest(rows, columns, inner):
     return inputs, given, loop(rows, [c], row, is_parallel=True)
 
 
+def wild_accesses():
+    """Returns the inputs, their arrays and the outputs of loops that load and store far outside a vector."""
+    given = [np.arange(70, dtype=I32), np.array([-(2**63), 2**63 - 1, -1, 70, 2**32 + 1, 67, -3, 2])]
+    x, starts = inputs = [builders.placeholder(array.shape, array.dtype) for array in given]
+
+    def body(i, y):
+        start = builders.take(starts, i)
+        y = store(y, start, builders.take(y, start + 1) + builders.take(x, i * 30))
+        window = builders.arange(8, I64) + start
+        return [store(y, window, builders.take(y, window + 1))]
+
+    past_the_end = loop(90, [x], lambda i, y: [store(y, i - 9, builders.take(x, i * 2))], is_parallel=True)
+    return inputs, given, [*loop(40, [x], body), *past_the_end]
+
+
 def check_with_little_fuel(device_name):
     """Runs a GPU's kernels in this process, with so little fuel that they stop at nearly every iteration."""
     from kernels.opencl.worker import drivers
@@ -135,10 +152,12 @@ def check_with_little_fuel(device_name):
     context = context_of(next(k for k, device in enumerate(drivers.all_devices()) if device_name in device.name))
     target = context.target._replace(is_cpu=False, lanes=4, units=1)
     nests.FUEL = 3000
-    programs = [
-        RandomProgram(seed, 72).check(lambda *job: DeviceProgram(context, *job, True, target)) for seed in (1, 2)
-    ]
-    programs.append(check(lambda *job: DeviceProgram(context, *job, True, target), *parallel_nest(5, 7, 60)))
+
+    def load(graph, given):
+        return DeviceProgram(context, graph, given, True, target)
+
+    programs = [RandomProgram(1, 72).check(load), check(load, *parallel_nest(5, 7, 60)), check(load, *wild_accesses())]
+    check(lambda *job: DeviceProgram(context, *job, True, target._replace(is_cpu=True)), *wild_accesses())
     print(*("goto stop" in "".join(facts.source for facts in program.facts) for program in programs))
 
 

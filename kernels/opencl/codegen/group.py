@@ -2,12 +2,23 @@
 
 import math
 from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from functools import cache
 
-from kernels.primitives.nodes import RESHAPE, Node, Placeholder
+from kernels.primitives.nodes import RESHAPE, Node, Placeholder, Put, Take
 
 # Each Placeholder stands for a buffer, and its key is that argument's number. The last node is the result.
 FusionGroup = tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class TakeWithin(Take):
+    """A TakeWithin is a Take whose offsets scheduling has proven to be in bounds."""
+
+
+@dataclass(frozen=True)
+class PutWithin(Put):
+    """A PutWithin is a Put whose offsets scheduling has proven to be in bounds."""
 
 
 def extract_group(

@@ -44,7 +44,7 @@ class NestWriter:
 
     def __init__(self, nest: Nest, variables: Sequence[Node], target: Target) -> None:
         self._nest, self._variables, self._target = nest, variables, target
-        self._inner_target = target._replace(is_cpu=True, units=1, tensor_cores="")
+        self._inner_target = target._replace(is_cpu=True, units=1, tensor_cores="", is_inlined=True)
         self._lines: list[str] = []
         self._depth = 1
         self._arrays: list[tuple[str, str, int, int]] = []  # Each has its name, type, elements and bytes.

@@ -14,6 +14,7 @@ class Target(NamedTuple):
     largest_group: int = 1024  # A work group may have so many work items. It is a power of two.
     local_bytes: int = 32 << 10
     most_buffers: int = 128  # One kernel can take so many as arguments.
+    is_inlined: bool = False  # The code goes inside another kernel, so no driver will vectorize across its work items.
 
     @property
     def registers(self) -> int:

@@ -6,14 +6,15 @@ A CPU driver's own vectorizer takes three times as long to build a kernel, and c
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 
 from kernels.opencl.codegen import storage
-from kernels.opencl.codegen.group import FusionGroup, buffer_name
+from kernels.opencl.codegen.group import FusionGroup, TakeWithin, buffer_name
 from kernels.opencl.codegen.index import LANE, Index
 from kernels.opencl.codegen.scalars import TEMPLATES
 from kernels.opencl.codegen.storage import STORAGE, c_type
 from kernels.opencl.codegen.writer import KernelWriter
-from kernels.primitives.dtypes import DType, is_integer
+from kernels.primitives.dtypes import DType, Shape, is_integer
 from kernels.primitives.nodes import Arange, Body, Concatenate, Constant, Map, Node, Pad, Placeholder, Take
 
 # A true boolean is a mask of all ones, as comparisons give it.
@@ -25,6 +26,7 @@ _ELEMENTS = {
     "int32": "int",
     "bool": "int",
 }
+MOST_SPLICED = 4  # A concatenation of so many operands has vectors, whatever their sizes.
 _WRAPPING = "as_int{n}(as_uint{n}({{0}}) {sign} as_uint{n}({{1}}))"
 _SIGNS = {"add": "+", "subtract": "-", "multiply": "*"}
 _AS_FOR_SCALARS = {
@@ -129,7 +131,7 @@ class VectorWriter(KernelWriter):
         if node.is_input and self.lanes == 1:
             return f"{buffer_name(node)}[{at}]"
         if node.is_input and at.lane_step == 1:
-            return self._stored_vector(node, at.first_lane)
+            return self._stored_vector(buffer_name(node), node.dtype, at.first_lane)
         suffix = f"_{self.lanes}" if self.lanes > 1 else ""
         return f"to_{node.dtype.name}{suffix}({self.vector(position, index)})"
 
@@ -155,6 +157,36 @@ class VectorWriter(KernelWriter):
             self.line(f"*(global {STORAGE[dtype.name]}{lanes} *)(out + {at}) = {value};")
         else:
             self.line(f"vstore{lanes}({value}, 0, out + {at});")
+
+    def stored_result(self, index: Index) -> str:
+        """Loads the vector that a store at `index` would replace."""
+        dtype = self.nodes[-1].dtype
+        return self.let(self.type_of(dtype), self._loaded("out", dtype, index))
+
+    @contextmanager
+    def each_lane(self, unrolls: bool = True) -> Iterator[None]:
+        if not unrolls:
+            self.line("#pragma unroll 1")
+        with self.block(f"for (int {LANE} = 0; {LANE} < {self.lanes}; {LANE}++)"):
+            yield
+
+    def run_of(self, offsets: int, index: Index, size: int, is_within: bool) -> tuple[str, Index] | None:
+        """Returns the index of a vector whose offsets are consecutive, after a test that it lies below `size`.
+
+        The test is empty if the offsets are known to be within. It also fails where a mask replaces some of them.
+        """
+        offsets, index = self.through_views(offsets, index)
+        mask, node, last = None, self.nodes[offsets], size - self.lanes
+        if node.function == "select" and self._step_of(offsets, index) is None:
+            mask, offsets, _ = node.operands
+        if last < 0 or index.lane_step is None or self._step_of(offsets, index) != 1:
+            return None
+        first = self.element(offsets, index.first_lane)
+        tests = [] if is_within else [f"(ulong){first} <= {last}"]
+        if mask is not None:
+            is_uniform = self._step_of(mask, index) == 0
+            tests.append(self.element(mask, index.first_lane) if is_uniform else f"all({self.vector(mask, index)})")
+        return " && ".join(tests), self.number(first, last + 1).scaled(1, self.lane)
 
     def can_combine(self, body: Body) -> bool:
         maps = (node for node in body.nodes if node.function)
@@ -186,10 +218,16 @@ class VectorWriter(KernelWriter):
     def _loaded_from(self, array: str, at: Index, dtype: DType) -> str:
         return self.slot(array, at, dtype) if at.lane_step else self.splat(f"{array}[{at}]", dtype)
 
-    def _stored_vector(self, node: Node, at: Index) -> str:
-        n, buffer = self.lanes, buffer_name(node)
-        aligned = f"*(global const {STORAGE[node.dtype.name]}{n} *)({buffer} + {at})"
+    def _stored_vector(self, buffer: str, dtype: DType, at: Index) -> str:
+        n = self.lanes
+        aligned = f"*(global const {STORAGE[dtype.name]}{n} *)({buffer} + {at})"
         return aligned if at.is_multiple_of(n) else f"vload{n}(0, {buffer} + {at})"
+
+    def _loaded(self, buffer: str, dtype: DType, index: Index) -> str:
+        n, bits = self.lanes, self._stored_vector(buffer, dtype, index.first_lane)
+        if dtype.kind == "b":
+            return f"-convert_int{n}({bits})"
+        return f"from_{dtype.name}_{n}({bits})" if dtype.itemsize == 2 else bits
 
     def _rounded(self, value: str, dtype: DType) -> str:
         if dtype.itemsize == 2:
@@ -197,13 +235,16 @@ class VectorWriter(KernelWriter):
         return value
 
     def _lane_by_lane(self, position: int, index: Index) -> str:
-        node = self.nodes[position]
-        if node.is_input:
+        if self.nodes[position].is_input:
             self.scattered += 1
         else:
             self.scalarized += 1
+        return self._from_elements(position, index)
+
+    def _from_elements(self, position: int, index: Index, is_common: bool = True) -> str:
+        node = self.nodes[position]
         array = self.array(_ELEMENTS[node.dtype.name], self.lanes)
-        with self.block(f"for (int {LANE} = 0; {LANE} < {self.lanes}; {LANE}++)"):
+        with self.each_lane(unrolls=is_common):
             self.line(f"{array}[{LANE}] = {_as_mask(self.element(position, index), node.dtype)};")
         return self.slot(array, Index(), node.dtype)
 
@@ -231,23 +272,26 @@ class VectorWriter(KernelWriter):
         node = self.nodes[position]
         if index.lane_step == 0 or isinstance(node.primitive, Arange):
             return index.lane_step
-        if not node.function or not all(is_integer(self.nodes[k].dtype) for k in node.operands):
+        if not node.function:
             return None
         steps = [self._step_of(operand, index) for operand in node.operands]
         if None in steps:
             return None
         if not any(steps):
             return 0
+        if node.dtype.itemsize != 8 or not all(is_integer(self.nodes[k].dtype) for k in node.operands):
+            return None
+        first, last = steps[0] or 0, steps[-1] or 0
         factor = self.nodes[self.through_views(node.operands[-1], index)[0]]
         if node.function == "multiply" and isinstance(factor.primitive, Constant):
-            return (steps[0] or 0) * int(factor.primitive.value.flat[0])
-        return sum(filter(None, steps)) if node.function == "add" and node.dtype.itemsize == 8 else None
+            return first * int(factor.primitive.value.flat[0])
+        return {"add": first + last, "subtract": first - last}.get(node.function)
 
     def _vectorized(self, node: Node, index: Index) -> str | None:
         """Returns the C for one vector of a node, or None if it has to be computed lane by lane."""
         match node.primitive:
             case Placeholder():
-                return self._vector_load(node, index)
+                return self._loaded(buffer_name(node), node.dtype, index) if index.lane_step == 1 else None
             case Map():
                 return self._vector_map(node, index)
             case Arange():
@@ -259,14 +303,6 @@ class VectorWriter(KernelWriter):
             case Concatenate(axis):
                 return self._vector_concatenate(node, axis, index)
         return None
-
-    def _vector_load(self, node: Node, index: Index) -> str | None:
-        if index.lane_step != 1:
-            return None
-        n, bits = self.lanes, self._stored_vector(node, index.first_lane)
-        if node.dtype.kind == "b":
-            return f"-convert_int{n}({bits})"
-        return f"from_{node.dtype.name}_{n}({bits})" if node.dtype.itemsize == 2 else bits
 
     def _vector_arange(self, node: Node, index: Index) -> str | None:
         if (step := index.lane_step) is None or node.dtype.kind == "b":
@@ -280,11 +316,19 @@ class VectorWriter(KernelWriter):
 
     def _vector_take(self, node: Node, index: Index) -> str | None:
         """Loads a vector at once if the offsets are consecutive, as in a gather of rows."""
-        (x, offsets), last = node.operands, math.prod(self.nodes[node.operands[0]].shape) - self.lanes
-        if last < 0 or index.lane_step is None or self._held or self._step_of(offsets, index) != 1:
+        x, offsets = node.operands
+        run = self.run_of(offsets, index, math.prod(self.nodes[x].shape), isinstance(node.primitive, TakeWithin))
+        if run is None:
             return None
-        first = self.number(f"clamp({self.element(offsets, index.first_lane)}, 0L, {last}L)", last + 1)
-        return self.vector(x, first.scaled(1, self.lane))
+        is_whole, place = run
+        if not is_whole:
+            return self.vector(x, place)
+        result = self.let(self.type_of(node.dtype), "0", is_mutable=True)
+        with self.block(f"if ({is_whole})"):
+            self.line(f"{result} = {self.vector(x, place)};")
+        with self.block("else"):
+            self.line(f"{result} = {self._from_elements(self.nodes.index(node), index, is_common=False)};")
+        return result
 
     def _vector_pad(self, node: Node, pad: Pad, index: Index) -> str | None:
         """Reads a padded vector. Only one that lies across the edge goes lane by lane."""
@@ -299,8 +343,7 @@ class VectorWriter(KernelWriter):
             self.line(f"{result} = {self.vector(x, inner)};")
         if crossing:
             with self.block("else"):
-                self.line(f"{result} = {self._lane_by_lane(self.nodes.index(node), index)};")
-                self.scalarized -= 1
+                self.line(f"{result} = {self._from_elements(self.nodes.index(node), index)};")
         return result
 
     def _vector_concatenate(self, node: Node, axis: int, index: Index) -> str | None:
@@ -309,6 +352,45 @@ class VectorWriter(KernelWriter):
         if along.lane_step == 0:
             return self._part_at(node, axis, coordinates, self.type_of(node.dtype), self.vector)
         is_aligned = along.lane_step == 1 and along.first_lane.is_multiple_of(self.lanes)
-        if not is_aligned or any(size % self.lanes for size in sizes):
+        if not is_aligned:
             return None
-        return self._part_at(node, axis, coordinates, self.type_of(node.dtype), self.vector, self.lanes)
+        if not any(size % self.lanes for size in sizes):
+            return self._part_at(node, axis, coordinates, self.type_of(node.dtype), self.vector, self.lanes)
+        if len(sizes) > MOST_SPLICED or any(c.lane_step != 0 for k, c in enumerate(coordinates) if k != axis):
+            return None
+        return self._spliced(node, axis, coordinates)
+
+    def _spliced(self, node: Node, axis: int, coordinates: list[Index]) -> str:
+        """Reads a vector of a concatenation. One that lies across operands is shuffled together from theirs."""
+        lanes, type, shapes = self.lanes, self.type_of(node.dtype), [self.nodes[k].shape for k in node.operands]
+        ends = list(accumulate(shape[axis] for shape in shapes))
+        parts = [
+            (part, shape, end - shape[axis], end) for part, shape, end in zip(node.operands, shapes, ends, strict=True)
+        ]
+        along, result = self.let("int", str(coordinates[axis].first_lane)), self.let(type, "0", is_mutable=True)
+
+        def at(coordinate: Index, shape: Shape) -> Index:
+            return Index.at([*coordinates[:axis], coordinate, *coordinates[axis + 1 :]], shape)
+
+        for part, shape, start, end in parts:
+            if -(-start // lanes) < end // lanes:
+                with self.block(f"if ({along} >= {start} && {along} <= {end - lanes})"):
+                    within = self.number(f"{along} - {start}", end - start - lanes + 1).scaled(1, self.lane)
+                    self.line(f"{result} = {self.vector(part, at(within, shape))};")
+        for first in sorted(
+            {end - end % lanes for end in ends if end % lanes and end - end % lanes + lanes <= ends[-1]}
+        ):
+            with self.block(f"if ({along} == {first})"):
+                elements: list[str] = []
+                for part, shape, start, end in parts:
+                    taken = range(max(first, start) - start, min(first + lanes, end) - start)
+                    if taken and end - start >= lanes:
+                        low = min(taken.start, end - start - lanes)
+                        vector = self.vector(part, at(self.lane._replace(offset=low), shape))
+                        elements += [f"{vector}.s{k - low:x}" for k in taken]
+                    else:
+                        elements += [
+                            _as_mask(self.element(part, at(Index(offset=k), shape)), node.dtype) for k in taken
+                        ]
+                self.line(f"{result} = ({type})({', '.join(elements)});")
+        return result

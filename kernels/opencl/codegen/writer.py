@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import assert_never
 
 from kernels.opencl.codegen import scalars, storage
-from kernels.opencl.codegen.group import FusionGroup, buffer_name
+from kernels.opencl.codegen.group import FusionGroup, TakeWithin, buffer_name
 from kernels.opencl.codegen.index import LANE, Index
 from kernels.opencl.codegen.storage import STORAGE, c_type
 from kernels.primitives.dtypes import I32
@@ -180,7 +180,9 @@ class KernelWriter:
     def _take(self, node: Node, index: Index) -> str:
         x, offsets = node.operands
         size = math.prod(self.nodes[x].shape)
-        offset = self.let("int", f"clamp({self.element(offsets, index)}, 0L, {size - 1}L)")
+        offset = self.element(offsets, index)
+        if not isinstance(node.primitive, TakeWithin):
+            offset = self.let("int", f"clamp({offset}, 0L, {size - 1}L)")
         return self.element(x, Index.variable(offset, size))
 
     def _unpadded(self, node: Node, pad: Pad, coordinates: list[Index], is_vector: bool) -> tuple[str, Index]:

@@ -9,13 +9,15 @@ from typing import NamedTuple
 from kernels.opencl.codegen.loops.matmul import ScheduledMatmul, scheduled
 from kernels.opencl.codegen.loops.work_items import ceil_div
 from kernels.opencl.codegen.target import Target
+from kernels.opencl.codegen.vectors import MOST_SPLICED
 from kernels.opencl.scheduling.hazards import storage_of
-from kernels.primitives.dtypes import row_major
+from kernels.primitives.dtypes import I64, row_major
 from kernels.primitives.graph import Graph
 from kernels.primitives.nodes import (
     RESHAPE,
     Arange,
     Case,
+    Concatenate,
     Constant,
     Loop,
     Map,
@@ -72,7 +74,9 @@ def fold_transposes_into_matmuls(graph: Graph) -> tuple[Graph, set[int]]:
     return replace(graph, nodes=nodes), transposed
 
 
-def buffered(graph: Graph, kept: Collection[int], target: Target, deadlines: Mapping[int, int]) -> set[int]:
+def buffered(
+    graph: Graph, kept: Collection[int], target: Target, deadlines: Mapping[int, int], is_region: bool
+) -> set[int]:
     """Returns the nodes that get a buffer, which include those that are `kept`. A dead node gets none.
 
     A node in `deadlines` is fused only into the kernels that come before the node that it has there.
@@ -82,6 +86,7 @@ def buffered(graph: Graph, kept: Collection[int], target: Target, deadlines: Map
     sizes: Counter[int] = Counter()  # This counts the nodes that each kernel computes.
     anchored: set[int] = set()  # These kernels have a matmul or a reduction already.
     light = set[int]() if target.is_cpu else _lighter_than_a_launch(nodes, kept)
+    offsets = _affine_offsets(nodes) if is_region else set()
     for position in reversed(range(len(nodes))):  # Going backward, all the uses of a node are known at its visit.
         node, own = nodes[position], uses[position]
         if not own and position not in kept:
@@ -92,6 +97,11 @@ def buffered(graph: Graph, kept: Collection[int], target: Target, deadlines: Map
             pass  # It gets a buffer, whatever it is.
         elif position in deadlines and any(use.kernel >= deadlines[position] for use in own):
             pass
+        elif position in offsets and not any(use.needs_memory for use in own):
+            fused = own
+        elif is_region and isinstance(primitive, Concatenate):
+            if len(node.operands) <= MOST_SPLICED and len(own) == 1 and all(_is_elementwise(nodes, use) for use in own):
+                fused = own
         elif isinstance(primitive, (Map, Pad, Take)):
             if all(sizes[use.kernel] < _LARGEST_GROUP for use in own):
                 fused = _fused_uses(node, own, position in light)
@@ -117,6 +127,25 @@ def buffered(graph: Graph, kept: Collection[int], target: Target, deadlines: Map
     if len(buffers) > target.most_buffers:
         _limit_arguments(nodes, [k for k, own in enumerate(uses) if own or k in buffers], buffers, target.most_buffers)
     return buffers
+
+
+def _is_elementwise(nodes: list[Node], use: _Use) -> bool:
+    return use.path is None and use.repeats == 1 and isinstance(nodes[use.kernel].primitive, Map)
+
+
+def _affine_offsets(nodes: list[Node]) -> set[int]:
+    """Returns the tensors that are sums of scalars and aranges. Only inline do they show consecutive offsets."""
+    sizes: dict[int, int] = {}  # Each has the number of functions that it takes.
+    for position, node in enumerate(nodes):
+        if node.dtype != I64:
+            continue
+        if isinstance(node.primitive, Arange) or math.prod(node.shape) == 1:
+            sizes[position] = 0
+        elif node.primitive.is_view or node.function in ("add", "subtract", "multiply"):
+            size = sum(sizes.get(k, _MOST_RECOMPUTED + 1) for k in node.operands) + (1 if node.function else 0)
+            if size <= _MOST_RECOMPUTED:
+                sizes[position] = size
+    return {position for position, size in sizes.items() if size and nodes[position].function}
 
 
 def _is_free(primitive: Primitive) -> bool:

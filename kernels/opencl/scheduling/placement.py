@@ -15,6 +15,7 @@ from kernels.opencl.codegen.steps import (
     Compute,
     Launch,
     Repeat,
+    Show,
     Step,
     Switch,
     blocks_of,
@@ -46,30 +47,70 @@ class Placement:
     def __init__(self, block: Block, variables: list[Node], external: Iterable[int], target: Target) -> None:
         self._variables, self._target = variables, target
         self._units = target.units if target.is_cpu else target.units * _GPU_THREADS
-        has_regions = any(map(blocks_of, block.steps))
-        self._mentions = Counter([*variables_in(block.steps), *external] if has_regions else ())
+        self._has_regions = any(map(blocks_of, block.steps))
+        self._mentions = Counter([*variables_in(block.steps), *external] if self._has_regions else ())
         self._plans: dict[Step, _Plan] = {}
-        self._place(block)
+        self._place(block, is_outermost=True)
 
-    def _place(self, block: Block) -> None:
-        for number, step in enumerate(block.steps):
-            if isinstance(step, Compute):
+    def _place(self, block: Block, is_outermost: bool = False) -> None:
+        batches = self._batches(block, is_outermost) if self._has_regions else [[step] for step in block.steps]
+        block.steps = []
+        for batch in batches:
+            step = batch[0]
+            if len(batch) > 1:
+                block.steps += [self._launch(self._sequential(_working(batch))), *_lasting_shows(batch)]
+            elif isinstance(step, Compute):
                 code = loops.write(step.group, self._target)
-                block.steps[number] = Launch(code, [*step.reads, step.writes], step.stage, step.fused)
-            elif isinstance(step, (Repeat, Switch)):
-                if nest := self._plan(step).nest:
-                    block.steps[number] = self._launch(nest, step.stage)
-                else:
-                    for inner in blocks_of(step):
-                        self._place(inner)
+                block.steps.append(Launch(code, [*step.reads, step.writes], step.stage, step.fused))
+            elif blocks_of(step) and (nest := self._plan(step).nest):
+                block.steps.append(self._launch(nest))
+            else:
+                block.steps.append(step)
+                for inner in blocks_of(step):
+                    self._place(inner)
 
-    def _launch(self, nest: Nest, stage: int) -> Launch:
+    def _batches(self, block: Block, is_outermost: bool = False) -> list[list[Step]]:
+        """Groups neighbours that are too small for launches of their own. Outside loops, a batch must hold a nest."""
+        runs: list[list[Step]] = []
+        used: set[int] | None = None  # If the last run can grow, it names these variables.
+        for step in block.steps:
+            if used is not None and isinstance(step, Show):
+                runs[-1].append(step)
+                continue
+            own = set(variables_in([step])) if block.is_fused and self._is_sequential(step) else None
+            if used is not None and own is not None and len(used | own) < self._target.most_buffers:
+                runs[-1].append(step)
+                used |= own
+            else:
+                runs.append([step])
+                used = own
+        batches: list[list[Step]] = []
+        for run in runs:
+            is_batch = len(_working(run)) > 1 and (not is_outermost or any(map(blocks_of, run)))
+            batches += [run] if is_batch else [[step] for step in run]
+        return batches
+
+    def _is_sequential(self, step: Step) -> bool:
+        """Says whether a step is best left to one work item."""
+        if isinstance(step, Compute):
+            return _can_inline(step, self._target) and self._serial([step]) < self._plan(step).cycles - _LAUNCH / 2
+        nest = self._plan(step).nest
+        return nest is not None and not nest.spread
+
+    def _sequential(self, steps: Sequence[Step]) -> Nest:
+        local = self._local(steps)
+        return Nest(steps, local, self._private(steps, local, is_spread=False))
+
+    def _launch(self, nest: Nest) -> Launch:
         if not self._target.is_cpu and self._serial(nest.steps, unknown=math.inf) > nests.FUEL:
             repeats = (step for step in walk(nest.steps) if isinstance(step, Repeat))
             nest = nest._replace(fuel={loop: self._fuel(loop) for loop in repeats})
         writer = NestWriter(nest, self._variables, self._target)
         flops, moved = _counts(nest.steps)
         fused = [number for step in walk(nest.steps) for block in blocks_of(step) for number in block.stages]
+        working = _working(nest.steps)
+        fused += [k for step in working for k in (step.stage, *(step.fused if isinstance(step, Compute) else ()))]
+        stage = max(working, key=lambda step: (not isinstance(step, Compute), self._serial([step]))).stage
         launch = Launch(writer.code._replace(flops=flops, bytes=moved), writer.arguments, stage, fused)
         if writer.state_bytes:
             launch.state = len(self._variables)
@@ -94,19 +135,20 @@ class Placement:
         return self._plans[step]
 
     def _replayed(self, step: Repeat | Switch) -> float:
-        each = max(sum(self._plan(inner).cycles for inner in block.steps) for block in _bodies(step))
+        each = max(sum(map(self._cycles_of, self._batches(block))) for block in _bodies(step))
         if isinstance(step, Switch):
             return _READ_BACK + each
         each += (0 if step.go is None else _READ_BACK) + (0 if step.counter is None else _LAUNCH)
         return (0 if step.limit is None else _READ_BACK) + _trips(step, GUESSED_TRIPS) * max(each, _LAUNCH)
 
+    def _cycles_of(self, batch: Sequence[Step]) -> float:
+        return _LAUNCH + self._serial(batch) if len(batch) > 1 else self._plan(batch[0]).cycles
+
     def _as_one_kernel(self, step: Repeat | Switch) -> list[_Plan]:
-        if any(scheduled(node).splits > 1 for inner in computes([step]) for node in inner.group):
-            return []
-        if not self._target.is_cpu and any(_cycles(k.group, self._target) > nests.FUEL for k in computes([step])):
+        if not all(_can_inline(inner, self._target) for inner in computes([step])):
             return []
         local, cycles, used = self._local([step]), self._serial([step]), set(variables_in([step]))
-        choices = [(cycles, Nest([step], local, self._private([step], local, is_spread=False)))]
+        choices = [(cycles, self._sequential([step]))]
         if spread := self._spread(step):
             private = self._private([step], local, is_spread=True)
             if local <= private:  # The work items could not share a buffer for their temporaries.
@@ -178,6 +220,29 @@ class Placement:
         written = {step.writes for step in computes([inner])} - local
         is_pure = all(step.writes in local for step in computes(before)) and written.isdisjoint(variables_in(before))
         return is_pure and self._serial(before) <= max(4 * self._serial(inner.body.steps), 100)
+
+
+def _working(steps: Sequence[Step]) -> list[Compute | Repeat | Switch]:
+    return [step for step in steps if isinstance(step, (Compute, Repeat, Switch))]
+
+
+def _lasting_shows(batch: Sequence[Step]) -> list[Show]:
+    """Returns the Shows whose variables still hold the same values after the whole batch."""
+    shows, written = [], set[int]()
+    for step in reversed(batch):
+        if isinstance(step, Show) and written.isdisjoint(step.variables):
+            shows.append(step)
+        written.update(inner.writes for inner in computes([step]))
+        for loop in (inner for inner in walk([step]) if isinstance(inner, Repeat)):
+            written.update(variables_in(loop.swaps.steps))
+    return shows[::-1]
+
+
+def _can_inline(step: Compute, target: Target) -> bool:
+    """Says whether one work item can do a step. On a GPU it must be brief, and no part of a split sum."""
+    if target.is_cpu:
+        return True
+    return _cycles(step.group, target) <= nests.FUEL and all(scheduled(node).splits == 1 for node in step.group)
 
 
 def _bodies(step: Repeat | Switch) -> Sequence[Block]:

@@ -13,10 +13,11 @@ from kernels.opencl.codegen.steps import Block, Compute, OnHost, Repeat, Show, S
 from kernels.opencl.codegen.storage import STORAGE
 from kernels.opencl.codegen.target import Target
 from kernels.opencl.scheduling import hazards
+from kernels.opencl.scheduling.bounds import Interval, Intervals
 from kernels.opencl.scheduling.fusion import buffered, fold_transposes_into_matmuls
 from kernels.opencl.scheduling.split_k import split_k
 from kernels.opencl.scheduling.trip_counts import MOST_REPLAYED, constant_of, launches_in, trip_count
-from kernels.primitives.dtypes import I64, Array
+from kernels.primitives.dtypes import I64, Array, is_integer
 from kernels.primitives.graph import Graph, Stage
 from kernels.primitives.nodes import (
     PLACEHOLDER,
@@ -30,6 +31,7 @@ from kernels.primitives.nodes import (
     Put,
     Result,
     RuntimeScalar,
+    Take,
     regions_of,
 )
 
@@ -44,6 +46,7 @@ class Sequencer:
         self.target, self.guessed_trips = target, guessed_trips
         self.variables: list[Node] = []  # Each has the shape and the type of its node.
         self.constants: dict[int, Array] = {}
+        self.intervals: dict[int, Interval] = {}  # The integers in these variables never leave these bounds.
         self.views: set[int] = set()  # Unless they have launches, these stages move no data.
         types = STORAGE.keys() - (set() if target.has_float64 else {"float64", "complex128"})
         on_host = {k for k, stage in enumerate(graph.stages) if not _suits(graph, stage.nodes, types, target)}
@@ -86,9 +89,14 @@ class _GraphSequencer:
         self._graph, self._nodes = graph, list(graph.nodes)  # Split-K appends nodes.
         kept = set(map(self._storage_of, graph.outputs if fuse else [*graph.outputs, *_live_out(graph)]))
         deadlines = hazards.deadlines(graph.nodes, self._is_region)
-        self._buffers = buffered(graph, kept, whole.target, deadlines)
+        self._buffers = buffered(graph, kept, whole.target, deadlines, self._is_region)
         self._hoisted = {} if on_host else hazards.hoisted(graph.nodes, deadlines)
         self._variables = dict(zip(graph.inputs, inputs, strict=True))
+        known = {k: whole.intervals[variable] for k, variable in self._variables.items() if variable in whole.intervals}
+        self._intervals = Intervals(graph.nodes, known)
+        for k in [k for k, node in enumerate(graph.nodes) if type(node.primitive) in (Take, Put)]:
+            size = math.prod(graph.nodes[graph.nodes[k].operands[0]].shape)
+            self._nodes[k] = self._intervals.proven(graph.nodes[k], size)
         self._results: dict[int, list[int]] = {}  # Each Loop and each Case has the variables of its results.
         self._partial_sums: dict[int, int] = {}  # This maps each split matmul to its partial sums.
         if not whole.target.is_cpu:
@@ -200,6 +208,13 @@ class _GraphSequencer:
         self._compute(Node(_MATERIALIZE, (operand,), node.shape, node.dtype), position, variable, is_copy)
         return variable
 
+    def _captured(self, position: int) -> int:
+        """Returns the variable of a node that a region reads, and notes its bounds."""
+        variable = self.variable(position)
+        if is_integer(self._nodes[position].dtype):
+            self._whole.intervals[variable] = self._intervals.of(position)
+        return variable
+
     def _region(self, graph: Graph, inputs: Sequence[int], position: int) -> _GraphSequencer:
         fuse = self.block.is_fused or launches_in(self._nodes, position, self._whole.guessed_trips) > MOST_REPLAYED
         return _GraphSequencer(self._whole, graph, inputs, fuse, self._stage_of[position])
@@ -209,8 +224,9 @@ class _GraphSequencer:
         next_go, *outputs = loop.body.outputs
         limit = self._copied(count, position) if constant_of(self._nodes, count) is None else None
         carried = [self._copied(k, position) for k in rest[: loop.carried_count]]
-        captured = map(self.variable, rest[loop.carried_count :])
+        captured = map(self._captured, rest[loop.carried_count :])
         counter = whole.variable_like(Node(PLACEHOLDER, (), (), I64))
+        whole.intervals[counter] = 0, max(self._intervals.of(count)[1] - 1, 0)
         body = self._region(loop.body, [counter, *carried, *captured], position)
         go, states = None, list(zip(carried, outputs, strict=True))
         if not (constant_of(self._nodes, first_go) and constant_of(loop.body.nodes, next_go)):
@@ -232,7 +248,7 @@ class _GraphSequencer:
         selector, first = self._copied(number, position), case.branches[0]
         results, blocks = [whole.variable_like(first.nodes[k]) for k in first.outputs], []
         for graph in case.branches:
-            branch = self._region(graph, list(map(self.variable, operands)), position)
+            branch = self._region(graph, list(map(self._captured, operands)), position)
             for result, output in zip(results, graph.outputs, strict=True):
                 branch.block.steps += whole.copy(branch.variable(output), result, stage)
             blocks.append(branch.block)

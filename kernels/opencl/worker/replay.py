@@ -78,17 +78,17 @@ class Replay:
         for number, variable in enumerate(launch.arguments):
             kernel.set_arg(number, buffers[variable])
         if launch.state is not None:
-            self._fill(launch.state, np.int32(0), shared_memory.byte_count(self._schedule.variables[launch.state]))
+            self._fill(launch.state, np.zeros(1, I32), shared_memory.byte_count(self._schedule.variables[launch.state]))
         while True:
             event = cl.enqueue_nd_range_kernel(self._queue, kernel, code.work_items, code.work_group)
             self._events.append((launch.stage, event))
             self._launched += 1
             if launch.state is None or not self.read(launch.state, (), I32):
                 return
-            self._fill(launch.state, np.int32(0), I32.itemsize)
+            self._fill(launch.state, np.zeros(1, I32), I32.itemsize)
             self._time(len(self._events))
 
-    def _fill(self, variable: int, pattern: np.generic, size: int) -> None:
+    def _fill(self, variable: int, pattern: Array, size: int) -> None:
         cl.enqueue_fill_buffer(self._queue, self._buffers[variable], pattern, 0, size)
 
     def _repeat(self, loop: Repeat) -> None:
@@ -97,7 +97,7 @@ class Replay:
         number, last_launch = 0, self._launched + self._budget
         while number < count and (loop.go is None or self.read(loop.go, (), BOOL)):
             if loop.counter is not None:
-                self._fill(loop.counter, np.int64(number), I64.itemsize)
+                self._fill(loop.counter, np.array([number], I64), I64.itemsize)
             self.run(loop.body)
             self._swap(swaps)
             number += 1

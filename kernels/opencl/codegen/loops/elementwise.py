@@ -7,7 +7,7 @@ from kernels.opencl.codegen.index import Index
 from kernels.opencl.codegen.loops.work_items import Sweep, ceil_div, chunk_loop, group_size, kernel_code
 from kernels.opencl.codegen.storage import c_type
 from kernels.opencl.codegen.target import KernelCode, Target
-from kernels.opencl.codegen.vectors import VectorWriter, has_vectors
+from kernels.opencl.codegen.vectors import VectorWriter, has_vectors, lanes_within
 from kernels.primitives.dtypes import Shape
 from kernels.primitives.nodes import Materialize
 
@@ -26,6 +26,9 @@ def write(group: FusionGroup, target: Target) -> KernelCode:
                 return transpose(group, target, shape, axis)
             if not writer.scalarized and (target.is_cpu or not writer.scattered):
                 return sweep.code()
+    if target.is_inlined and lanes > 1 and size >= 4:  # Even a few vectors among scalars are better than none.
+        width = innermost if innermost >= 4 else size
+        return _swept(group, target, lanes_within(width, lanes), width)[1].code()
     _, sweep = _swept(group, target, 1, innermost if innermost >= 16 else size)
     return sweep.code()
 

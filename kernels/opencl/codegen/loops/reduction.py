@@ -19,6 +19,7 @@ _IDENTITIES = {"add": "-0.0f", "multiply": "1.0f", "maximum": "-INFINITY", "mini
 _RESIDENT = 2048  # So many work items keep one of a GPU's multiprocessors busy.
 _SHORTEST_RUN = 8  # So many elements are worth a work item of their own.
 _STRIP = 256  # A CPU's work item keeps so many vectors of results, so that it reads long rows.
+_SHORT_STRIP = 6  # In a loop's body the rows are in a cache, so it keeps so many, in registers.
 
 
 def write(group: FusionGroup, target: Target) -> KernelCode:
@@ -30,12 +31,14 @@ def write(group: FusionGroup, target: Target) -> KernelCode:
         index = Index.variable("b", results * math.prod(reduced[:-1])).scaled(reduced[-1], last)
         if trial.vector_cost(node.operands[0], index) == (0, 0):
             schedule = _along_rows if target.is_cpu else _in_teams
+            if target.is_inlined and _width(group) >= trial.lanes > 1 and has_vectors(group[-1].dtype):
+                schedule = _along_many_rows
             return schedule(VectorWriter(group, trial.lanes), target)
     if not target.is_cpu and (members := _members(group, target)) > 1:
         return _in_runs(group, target, members)
-    width = next((size for size in node.shape[::-1] if size > 1), 1)
+    width = _width(group)
     if width >= target.lanes and has_vectors(group[-1].dtype) and VectorWriter(group, target.lanes).can_combine(body):
-        if target.is_cpu and math.prod(reduced) > 64:
+        if target.is_cpu and math.prod(reduced) > (8 if target.is_inlined else 64):
             writer, code = _in_strips(group, target, width)
         else:
             writer, code = _across_results(group, target, target.lanes, width)
@@ -48,6 +51,11 @@ def _reduce_of(group: FusionGroup) -> Reduce:
     primitive = group[anchor_of(group)].primitive
     assert isinstance(primitive, Reduce)
     return primitive
+
+
+def _width(group: FusionGroup) -> int:
+    """Returns the size of the results' last axis that is longer than 1."""
+    return next((size for size in group[anchor_of(group)].shape[::-1] if size > 1), 1)
 
 
 def _accumulator_types(group: FusionGroup) -> list[DType]:
@@ -112,13 +120,14 @@ def _in_strips(group: FusionGroup, target: Target, width: int) -> tuple[VectorWr
     """Does what `_across_results` does, but for a strip of vectors at once."""
     writer, reduced, rows = VectorWriter(group, target.lanes), _reduced(group), math.prod(group[-1].shape) // width
     vectors = ceil_div(width, target.lanes)
-    strips = max(ceil_div(vectors, _STRIP), min(vectors, ceil_div(target.units, rows)))
+    longest = _SHORT_STRIP if target.is_inlined else _STRIP
+    strips = max(ceil_div(vectors, longest), min(vectors, ceil_div(target.units, rows)))
     row, length = writer.number("get_global_id(1)", rows), ceil_div(vectors, strips)
     arrays = _accumulators(writer, length * target.lanes)
 
     @contextmanager
-    def strip() -> Iterator[tuple[Index, Index]]:
-        with writer.loop(length, unrolls=False) as vector:
+    def strip(unrolls: bool = target.is_inlined) -> Iterator[tuple[Index, Index]]:
+        with writer.loop(length, unrolls=unrolls) as vector:
             column = writer.along(width, f"(int)get_global_id(0) * {length} + {vector}")
             yield vector.scaled(target.lanes, writer.lane), row.scaled(width, column)
 
@@ -126,7 +135,7 @@ def _in_strips(group: FusionGroup, target: Target, width: int) -> tuple[VectorWr
         _accumulate(writer, arrays, slot, None)
     with _steps(writer, reduced) as step, strip() as (slot, index):
         _accumulate(writer, arrays, slot, index.scaled(math.prod(reduced), step))
-    with strip() as (slot, index):
+    with strip(unrolls=False) as (slot, index):
         _finish(writer, arrays, slot, index)
     return writer, kernel_code(writer, target, (strips, rows), (1, 1))
 
@@ -145,8 +154,8 @@ def _vectors(writer: VectorWriter, member: str, team: int) -> Iterator[tuple[Ind
             yield row, writer.number(vector, shape[1])
 
 
-def _partial_result(writer: VectorWriter, result: Index, member: str = "0", team: int = 1) -> str:
-    """Reduces every `team`th vector of a result's elements, from the `member`th on, to one scalar."""
+def _partial_vector(writer: VectorWriter, result: Index, member: str = "0", team: int = 1) -> str:
+    """Reduces every `team`th vector of a result's elements, from the `member`th on, to one vector."""
     *outer, length = _reduced(writer.nodes)
     x, function = writer.nodes[anchor_of(writer.nodes)].operands[0], _reduce_of(writer.nodes).body.function
     lanes, template = writer.lanes, TEMPLATES["f"][function]
@@ -159,6 +168,13 @@ def _partial_result(writer: VectorWriter, result: Index, member: str = "0", team
             places = f"(int{lanes})({', '.join(map(str, range(lanes)))}) + {at.first_lane}"
             value = writer.let(f"float{lanes}", f"{places} < ({vector}) * {lanes} ? {identity} : {value}")
         writer.line(f"{wide} = {template.format(wide, value)};")
+    return wide
+
+
+def _partial_result(writer: VectorWriter, result: Index, member: str = "0", team: int = 1) -> str:
+    """Reduces a partial vector to one scalar."""
+    lanes, template = writer.lanes, TEMPLATES["f"][_reduce_of(writer.nodes).body.function]
+    wide = _partial_vector(writer, result, member, team)
     while lanes > 1:
         lanes //= 2
         wide = writer.let(f"float{lanes if lanes > 1 else ''}", template.format(f"{wide}.lo", f"{wide}.hi"))
@@ -181,6 +197,27 @@ def _along_rows(writer: VectorWriter, target: Target) -> KernelCode:
     with chunk_loop(writer, 0, results, each) as result:
         _finish_from(writer, _partial_result(writer, result), result)
     return kernel_code(writer, target, (ceil_div(results, each),), (1,))
+
+
+def _along_many_rows(writer: VectorWriter, target: Target) -> KernelCode:
+    """Reduces a vector of rows at a time, so that they share the shuffles and the epilogue has vectors."""
+    group, lanes, width = writer.nodes, writer.lanes, _width(writer.nodes)
+    node, type, template = group[anchor_of(group)], f"float{lanes}", TEMPLATES["f"][_reduce_of(group).body.function]
+    sweep = Sweep(writer, target, math.prod(node.shape) // width, width)
+    with sweep.elements() as results:
+        rows = writer.array("float", lanes * lanes)
+        with writer.loop(lanes, unrolls=False) as row:
+            partial = _partial_vector(writer, results.first_lane.scaled(1, row))
+            writer.line(f"{writer.slot(rows, row.scaled(lanes, Index()), node.dtype)} = {partial};")
+        totals = [writer.let(type, writer.slot(rows, Index(offset=k * lanes), node.dtype)) for k in range(lanes)]
+        while len(totals) > 1:  # Each round combines neighbouring lanes, and packs two vectors into one.
+            pairs = zip(totals[::2], totals[1::2], strict=True)
+            halves = [[writer.let(type, f"({type})({a}.{k}, {b}.{k})") for k in ("even", "odd")] for a, b in pairs]
+            totals = [writer.let(type, template.format(*pair)) for pair in halves]
+        total = template.format(writer.vector(node.operands[1], Index()), totals[0])
+        writer.line(f"{writer.slot(rows, Index(), node.dtype)} = {total};")
+        _finish(writer, [rows], writer.lane, results)
+    return sweep.code()
 
 
 def _in_teams(writer: VectorWriter, target: Target) -> KernelCode:

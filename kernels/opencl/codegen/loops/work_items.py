@@ -7,8 +7,10 @@ from kernels.opencl.codegen.index import Index
 from kernels.opencl.codegen.target import KernelCode, Target
 from kernels.opencl.codegen.vectors import VectorWriter
 from kernels.primitives.dtypes import Shape
+from kernels.primitives.nodes import Concatenate
 
 _GROUP = 256  # A work group has so many work items, on a GPU that allows it.
+_SHORT_ROW = 8  # A row of so many vectors may be unrolled.
 _CHUNK = 8192  # A CPU's work item goes through so many elements.
 
 
@@ -62,7 +64,11 @@ class Sweep:
                 row, vector = writer.number("get_global_id(1)", rows), writer.number("get_global_id(0)", vectors)
             else:
                 row = loops.enter_context(chunk_loop(writer, 1, rows, self._down))
-                vector = loops.enter_context(chunk_loop(writer, 0, vectors, self._across))
+                # In a short row, unrolling settles which operand each vector of a concatenation lies in.
+                unrolls = vectors <= _SHORT_ROW and any(
+                    isinstance(node.primitive, Concatenate) for node in writer.nodes
+                )
+                vector = loops.enter_context(chunk_loop(writer, 0, vectors, self._across, unrolls))
             yield row.scaled(self._width, writer.along(self._width, vector))
 
     def code(self) -> KernelCode:
@@ -78,11 +84,11 @@ class Sweep:
 
 
 @contextmanager
-def chunk_loop(writer: VectorWriter, axis: int, count: int, each: int) -> Iterator[Index]:
+def chunk_loop(writer: VectorWriter, axis: int, count: int, each: int, unrolls: bool = False) -> Iterator[Index]:
     """Loops over this work item's chunk of `count` things, of which every work item takes `each`."""
     if each == 1:
         yield writer.number(f"get_global_id({axis})", count)
         return
     start = writer.let("int", f"get_global_id({axis}) * {each}") if each < count else 0
-    with writer.loop(count, f"min({start} + {each}, {count})" if start else None, start, unrolls=False) as index:
+    with writer.loop(count, f"min({start} + {each}, {count})" if start else None, start, unrolls=unrolls) as index:
         yield index
