@@ -16,6 +16,18 @@ func.func @main(%x: tensor<f32>, %limit: tensor<f32>) -> tensor<f32> {
   return %r : tensor<f32>
 }"""
 
+GROWING = """
+func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %true = stablehlo.constant dense<true> : tensor<i1>
+  %r = stablehlo.while(%y = %x) : tensor<?xf32> cond {
+    stablehlo.return %true : tensor<i1>
+  } do {
+    %longer = stablehlo.concatenate %y, %x, dim = 0 : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+    stablehlo.return %longer : tensor<?xf32>
+  }
+  return %r : tensor<?xf32>
+}"""
+
 
 def node(name, op, *inputs, **attributes):
     listed = "".join(f'attr {{ key: "{key}" value {{ {value} }} }} ' for key, value in attributes.items())
@@ -36,10 +48,11 @@ def test_loop_whose_trip_count_depends_on_its_input(each_device, x, expected):
     assert [timing.op.name for timing in result.timings].count("stablehlo.add") == (x < 100)
 
 
-def test_endless_loop_ends_in_a_located_message(monkeypatch):
+def test_only_a_loop_that_the_host_unrolls_has_a_limit(monkeypatch, each_device):
     monkeypatch.setattr(limits, "MAX_ITERATIONS", 20)
-    with pytest.raises(explorer.InputError, match=r":3:3: .*still looping"):
-        explorer.run(explorer.parse(DOUBLING), [0, 1], device="reference")
+    assert explorer.run(explorer.parse(DOUBLING), [1, 2.0**100], device=each_device).outputs[0] == 2.0**100
+    with pytest.raises(explorer.InputError, match=r":4:3: .*still looping"):
+        explorer.run(explorer.parse(GROWING), [[1]], device="reference")
 
 
 def test_op_that_cannot_run_in_a_loop_is_named_before_anything_starts():
