@@ -168,7 +168,7 @@ def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> S
     chosen = {
         member for op in live for member in subgraph.unwrapped(op.children() if subgraph.is_definition(op) else [op])
     }
-    chosen = {op for op in chosen if chosen.isdisjoint(op.ancestors())}
+    chosen = {op for op in chosen if chosen.isdisjoint(op.ancestors()) and not op.has_trait(Trait.GLOBAL)}
     if not chosen:
         raise InputError(Problem("nothing that computes is selected"))
     if holder := next((op.parent for op in everything if op in chosen and op.successors), None):

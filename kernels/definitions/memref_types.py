@@ -13,7 +13,7 @@ from kernels.algebra.arrays import iota
 from kernels.definitions.memory import Buffer, MemRef
 from kernels.primitives.builders import broadcast_to
 from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, Unsupported, row_major
-from kernels.primitives.tensor import Tensor, checked_shape
+from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import uninitialized
 from kernels.reference.concretize import concretize
 
@@ -24,14 +24,6 @@ def element_of(type: Type) -> tuple[DType, Shape]:
     if element.dtype is None or element.container not in ("", "vector") or not element.is_static:
         raise Unsupported(f"the type {type} cannot be run")
     return element.dtype, element.constant_shape()
-
-
-def sizes_of(type: Type, dynamic_sizes: Sequence[Index]) -> Shape:
-    """Returns a type's shape, with the given sizes in the place of each `?`."""
-    if type.shape is None or type.shape.count(None) != len(dynamic_sizes):
-        raise ShapeError(f"{type} does not take {len(dynamic_sizes)} dynamic sizes")
-    given = iter(dynamic_sizes)
-    return checked_shape([static(next(given)) if size is None else size for size in type.shape])
 
 
 def allocate(type: Type, shape: Shape, reason: str, symbols: Sequence[Index] = ()) -> MemRef:

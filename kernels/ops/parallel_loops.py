@@ -13,7 +13,7 @@ from kernels.definitions.control_flow import range_loop
 from kernels.definitions.memory import MemRef
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TracedValue
-from kernels.primitives.builders import reshape
+from kernels.ops.tensor import write_slice
 from kernels.primitives.dtypes import ShapeError, Unsupported
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
@@ -107,22 +107,9 @@ def in_parallel(*, context: LoweringContext) -> None:
         context.region(0)
 
 
-@lowers("tensor.parallel_insert_slice", on_bits=True)
-def parallel_insert_slice(
-    x: Tensor,
-    _destination: Tensor,
-    *operands: Tensor,
-    context: LoweringContext,
-    static_offsets: Sequence[int],
-    static_sizes: Sequence[int],
-    static_strides: Sequence[int],
-) -> None:
-    name = context.op.name
+@lowers("tensor.parallel_insert_slice", on_bits=True, reads="static_offsets static_sizes static_strides")
+def parallel_insert_slice(part: Tensor, _destination: Tensor, *numbers: Tensor, context: LoweringContext) -> None:
     output = _shared_outputs.get({}).get(context.op.operands[1])
     if output is None:
         raise Unsupported("it runs only as a part of the scf.forall whose shared output it inserts into")
-    offsets, sizes, strides = mixed_indices([static_offsets, static_sizes, static_strides], operands)
-    view = output.subview(offsets, sizes, strides, name)
-    if [size for size in view.shape if size != 1] != [size for size in x.shape if size != 1]:
-        raise ShapeError(f"{x} does not fit in a slice of shape {list(view.shape)}")
-    view.write(reshape(x, view.shape), name)
+    write_slice(part, output, numbers, context)

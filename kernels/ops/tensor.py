@@ -1,6 +1,5 @@
 """Lowers the ops of the tensor and shape dialects."""
 
-import math
 from collections.abc import Sequence
 
 from ir.dialects.linalg import projections
@@ -10,6 +9,7 @@ from kernels.algebra.arrays import broadcast_shapes, concrete_ints, full, iota, 
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.memory import MemRef
 from kernels.definitions.registry import lowers
+from kernels.definitions.shaped_types import collapsed, expanded, kept_axes, ranked_shape, sizes_of
 from kernels.definitions.unread_attributes import ignore_attributes
 from kernels.ops.linalg.nests import LoopNest
 from kernels.ops.linalg.spaces import parse_indexings
@@ -28,20 +28,9 @@ lowers("tensor.rank")(lambda x: constant(x.rank, I64))
 ignore_attributes("tensor.pad", "nofold")
 
 
-def _stated_shape(context: LoweringContext) -> Sequence[int | None]:
-    shape = context.op.results[0].type.shape
-    if shape is None:
-        raise ShapeError("its result must be ranked")
-    return shape
-
-
 def _result_shape(context: LoweringContext, dynamic_sizes: Sequence[Tensor]) -> Shape:
     """Returns the shape of the result's type, with an operand for each size that it leaves open."""
-    stated = _stated_shape(context)
-    if stated.count(None) != len(dynamic_sizes):
-        raise ShapeError(f"its type has {stated.count(None)} dynamic sizes, but it is given {len(dynamic_sizes)}")
-    given = map(static, dynamic_sizes)
-    return checked_shape([next(given) if size is None else size for size in stated])
+    return sizes_of(context.op.results[0].type, dynamic_sizes)
 
 
 @lowers("tensor.empty")
@@ -84,39 +73,16 @@ def concat(first: Tensor, *others: Tensor, dim: int) -> Tensor:
     return concatenate([first, *others], dim)
 
 
-def _collapsed(shape: Ints, reassociation: Sequence[Ints]) -> Shape:
-    if reassociation and [axis for group in reassociation for axis in group] != list(range(len(shape))):
-        raise ShapeError(f"{reassociation} does not group the axes of {list(shape)} in order")
-    return tuple(math.prod(shape[axis] for axis in group) for group in reassociation)
-
-
 @lowers("tensor.collapse_shape")
 def collapse_shape(x: Tensor, *, reassociation: Sequence[Ints]) -> Tensor:
-    return reshape(x, _collapsed(x.shape, reassociation))
+    return reshape(x, collapsed(x.shape, reassociation))
 
 
 @lowers("tensor.expand_shape")
 def expand_shape(
     x: Tensor, *sizes: Tensor, context: LoweringContext, reassociation: Sequence[Ints], static_output_shape: Ints = ()
 ) -> Tensor:
-    if static_output_shape:
-        (mixed,) = mixed_indices([static_output_shape], sizes)
-        shape = [static(size) for size in mixed]
-    else:
-        shape = _inferred_expansion(x, _stated_shape(context), reassociation)
-    if _collapsed(shape, reassociation) != x.shape:
-        raise ShapeError(f"{x} cannot be expanded to {shape}")
-    return reshape(x, shape)
-
-
-def _inferred_expansion(x: Tensor, stated: Sequence[int | None], reassociation: Sequence[Ints]) -> list[int]:
-    """Works out the one dynamic size in each group, which an older syntax leaves out."""
-    shape = [1 if size is None else size for size in stated]
-    for group, size, known in zip(reassociation, x.shape, _collapsed(shape, reassociation), strict=False):
-        for axis in group:
-            if stated[axis] is None and known:
-                shape[axis] = size // known
-    return shape
+    return reshape(x, expanded(x.shape, reassociation, context.op.results[0].type, static_output_shape, sizes))
 
 
 def _check_position(x: Tensor, position: Sequence[Tensor]) -> None:
@@ -148,22 +114,22 @@ def _slice(whole: MemRef, numbers: Sequence[Tensor], context: LoweringContext) -
 @lowers("tensor.extract_slice", reads="static_offsets static_strides")
 def extract_slice(x: Tensor, *numbers: Tensor, context: LoweringContext, static_sizes: Ints) -> Tensor:
     part = _slice(MemRef.of(x), numbers, context).read(context.op.name)
-    stated, shape = _stated_shape(context), list[int]()
-    for size, static_size in zip(part.shape, static_sizes, strict=True):
-        is_dropped = static_size == 1 and (len(shape) == len(stated) or stated[len(shape)] != 1)
-        if not is_dropped or len(stated) == part.rank:
-            shape.append(size)
-    return reshape(part, shape)
+    return reshape(part, [part.shape[axis] for axis in kept_axes(static_sizes, context.op.results[0].type)])
 
 
 @lowers("tensor.insert_slice", reads="static_offsets static_sizes static_strides")
 def insert_slice(part: Tensor, x: Tensor, *numbers: Tensor, context: LoweringContext) -> Tensor:
     whole = MemRef.of(x)
+    write_slice(part, whole, numbers, context)
+    return whole.read(context.op.name)
+
+
+def write_slice(part: Tensor, whole: MemRef, numbers: Sequence[Tensor], context: LoweringContext) -> None:
+    """Writes the slice that the op's offsets, sizes and strides describe."""
     view = _slice(whole, numbers, context)
     if [size for size in part.shape if size != 1] != [size for size in view.shape if size != 1]:
         raise ShapeError(f"{part} does not fit a slice of {list(view.shape)}")
     view.write(reshape(part, view.shape), context.op.name)
-    return whole.read(context.op.name)
 
 
 @lowers("tensor.pad")
@@ -215,7 +181,7 @@ def gather(
 ) -> Tensor:
     name = context.op.name
     slices = MemRef.of(x).load(_window_indices(x, coordinates, gather_dims, unique, name), name)
-    is_rank_reduced = len(_stated_shape(context)) < slices.rank
+    is_rank_reduced = len(ranked_shape(context.op.results[0].type)) < slices.rank
     return reshape(slices, _without_axes(slices.shape, gather_dims, x.rank)) if is_rank_reduced else slices
 
 

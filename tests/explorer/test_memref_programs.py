@@ -138,6 +138,12 @@ def test_selection_gives_what_it_writes_after_the_writes_that_feed_it():
     assert_arrays(result.outputs, [X[1] * WEIGHTS])
 
 
+def test_selection_may_take_in_a_global():
+    module = explorer.parse(PROGRAM)
+    ops = [op for op in module.walk() if op.name in ("memref.global", "memref.get_global")]
+    assert_arrays(explorer.run(module, ops=ops, device="reference").outputs, [WEIGHTS])
+
+
 def test_selection_without_feeders_takes_its_memrefs_as_inputs():
     module = explorer.parse(PROGRAM)
     copies = ops_named(module, "memref.copy")

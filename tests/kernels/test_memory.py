@@ -1,5 +1,7 @@
 """Holds the ops on memory, and the parallel loops, to what NumPy computes for the same programs."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -289,7 +291,7 @@ def test_conversion_cast_keeps_the_bits():
         (f"%v = memref.subview %x[0, 0] [2, 3] [1, 1] : {M} to memref<3xi32>", "axes of size 1"),
         (
             f"%v = memref.expand_shape %x [[0], [1, 2]] output_shape [4, %c4, 2] : {M} into memref<4x?x2xi32>",
-            "cannot be split",
+            "cannot be expanded",
         ),
         (f"%v = memref.collapse_shape %x [[1, 0]] : {M} into memref<24xi32>", "does not group"),
         (f"%v = memref.transpose %x (i, j) -> (i, i) : {M} to {M}", "not a permutation"),
@@ -316,3 +318,43 @@ def test_invalid_or_unknowable_op_is_refused(body, message):
     module = module_of(f"{body}\nreturn", more="memref.global constant @k : memref<i32> = dense<1>")
     with pytest.raises(InputError, match=message):
         explorer.run(module, [X], outputs=["%v"], device="reference")
+
+
+FRESH = f"%m = memref.alloc() : {M}\nmemref.copy %x, %m : {M} to {M}"
+LOAD = f"%v = affine.load %m[0, 0] : {M}"
+SLICE = "memref<2x2xi32, strided<[6, 1], offset: ?>>"
+
+
+def reports(body, n):
+    """Returns all that a run says of a program with an input `%n`, be it an error or warnings."""
+    module = module_of(f"%flag = arith.cmpi ne, %n, %c0 : index\n{body}\nreturn %n : index", f"%x: {M}, %n: index")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return " ".join(problem.message for problem in explorer.run(module, [X, n], device="reference").warnings)
+    except InputError as error:
+        return error.problem.message
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (f"{FRESH}\nscf.if %flag {{ memref.dealloc %m : {M} }}\n{LOAD}", "uses a buffer that has been freed"),
+        (f"{FRESH}\nbufferization.dealloc (%m : {M}) if (%flag)\nmemref.dealloc %m : {M}", "frees a buffer that has been freed"),
+        (f"{FRESH}\naffine.for %i = -1 to %n {{ memref.dealloc %m : {M} }}", "frees a buffer that has been freed"),
+        (f"%m = memref.alloca() : {M}\nbufferization.dealloc (%m : {M}) if (%flag)", "frees the memory of a memref.alloca"),
+        (f"%m = memref.alloca_scope -> {M} {{\n%a = memref.alloca() : {M}\nmemref.alloca_scope.return %a : {M}\n}}\n"
+         f"scf.if %flag {{ memref.copy %x, %m : {M} to {M} }}", "uses a buffer that has been freed"),
+        ("%m = memref.alloc() : memref<2xi32>\n%r = memref.realloc %m : memref<2xi32> to memref<3xi32>\n"
+         "bufferization.dealloc (%m : memref<2xi32>) if (%flag)", "frees a buffer that has been freed"),
+        (f"%v = affine.load %x[symbol(%n) * 2, 0] : {M}", "out of range on axis 0"),
+        (f"%s = memref.subview %x[%n, 0] [2, 2] [1, 1] : {M} to {SLICE}\n%v = affine.load %s[0, 0] : {SLICE}", "out of range on axis 0"),
+        (f"%s = memref.subview %x[0, %n] [2, 2] [1, 1] : {M} to {SLICE}\n"
+         f"%t = memref.cast %s : {SLICE} to memref<2x2xi32, strided<[6, 1]>>\n"
+         "%v = affine.load %t[0, 0] : memref<2x2xi32, strided<[6, 1]>>", "an offset or a stride that is not that of its type"),
+        (f"%r = memref.reinterpret_cast %x to offset: [%n], sizes: [24], strides: [1] : {M} to memref<24xi32, strided<[1], offset: ?>>\n"
+         "%v = affine.load %r[23] : memref<24xi32, strided<[1], offset: ?>>", "outside its buffer"),
+    ],
+)  # fmt: skip
+def test_fault_is_reported_only_on_an_input_that_has_it(body, message):
+    assert reports(body, 0) == ""
+    assert message in reports(body, 3)

@@ -73,7 +73,7 @@ def copy(source: MemRef, target: MemRef) -> None:
 @lowers("memref.atomic_rmw")
 def atomic_rmw(x: Tensor, ref: MemRef, *indices: Tensor, context: LoweringContext, kind: int) -> Tensor:
     old = ref.load(_scalars(indices), context.op.name)
-    ref.store(indices, combine(context, kind, old, x), context.op.name)
+    ref.store(indices, combine(kind, old, x), context.op.name)
     return old
 
 

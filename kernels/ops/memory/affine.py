@@ -21,7 +21,7 @@ from kernels.definitions.registry import lowers
 from kernels.definitions.values import TracedValue
 from kernels.ops import atomic_kinds
 from kernels.ops.parallel_loops import parallel_nest
-from kernels.primitives.builders import apply, broadcast_to, constant
+from kernels.primitives.builders import apply, constant
 from kernels.primitives.dtypes import I64, Array, ShapeError
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import poison_where, trap_where
@@ -34,7 +34,7 @@ def _extreme(function: str, indices: Sequence[Index]) -> Tensor:
     known = [index for index in indices if isinstance(index, int)]
     folded_part = [min(known) if function == "minimum" else max(known)] if known else []
     unknown = [index for index in indices if isinstance(index, Tensor)]
-    return reduce(partial(apply, function), map(as_tensor, (*unknown, *folded_part)))
+    return reduce(partial(apply, function), [*unknown, *map(as_tensor, folded_part)])
 
 
 @lowers("affine.apply", reads="map")
@@ -160,14 +160,11 @@ def parallel(
     upper, _ = _bound_operands(context, "upperBoundsMap", rest)
     if len(reductions) != len(context.op.results):
         raise ShapeError(f"it has {len(context.op.results)} results, but {len(reductions)} reductions")
-    initial = [
-        broadcast_to(atomic_kinds.identity(kind, context.dtype(k)), context.shape(k))
-        for k, kind in enumerate(reductions)
-    ]
+    initial = [atomic_kinds.identity(kind, context.shape(k), context.dtype(k)) for k, kind in enumerate(reductions)]
 
     def body(point: Sequence[Tensor], totals: list[TracedValue]) -> list[TracedValue]:
         terms = context.region(0, point)
-        return [atomic_kinds.combine(context, *each) for each in zip(reductions, totals, terms, strict=True)]
+        return [atomic_kinds.combine(*each) for each in zip(reductions, totals, terms, strict=True)]
 
     starts, stops = _grouped("maximum", lower, lowerBoundsGroups), _grouped("minimum", upper, upperBoundsGroups)
     return parallel_nest(context, starts, stops, list(map(_step, steps)), initial, body)

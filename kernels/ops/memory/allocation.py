@@ -4,8 +4,9 @@ from kernels.algebra.affine import add, as_tensor
 from kernels.algebra.arrays import concrete_int
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.memory import MemRef
-from kernels.definitions.memref_types import allocate, sizes_of
+from kernels.definitions.memref_types import allocate
 from kernels.definitions.registry import lowers
+from kernels.definitions.shaped_types import sizes_of
 from kernels.definitions.unread_attributes import ignore_attributes
 from kernels.definitions.values import TracedValue
 from kernels.primitives.builders import constant

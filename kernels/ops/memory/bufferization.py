@@ -6,8 +6,9 @@ from ir.builtin.types import Type
 from kernels.algebra.bits import bitcast
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.memory import Buffer, MemRef
-from kernels.definitions.memref_types import element_of, holding, sizes_of
+from kernels.definitions.memref_types import element_of, holding
 from kernels.definitions.registry import lowers
+from kernels.definitions.shaped_types import sizes_of
 from kernels.definitions.unread_attributes import ignore_attributes
 from kernels.definitions.values import TracedValue
 from kernels.primitives.builders import constant

@@ -9,8 +9,9 @@ from ir.builtin.types import Type
 from ir.core import Op
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.memory import MemRef
-from kernels.definitions.memref_types import element_of, holding, sizes_of
+from kernels.definitions.memref_types import element_of, holding
 from kernels.definitions.registry import lowers
+from kernels.definitions.shaped_types import sizes_of
 from kernels.definitions.values import TracedValue, Variable
 from kernels.primitives.builders import constant
 from kernels.primitives.dtypes import ShapeError, Unsupported

@@ -7,13 +7,14 @@ from itertools import pairwise
 
 from ir.builtin.affine import AffineDimExpr
 from ir.builtin.types import Type
-from kernels.algebra.affine import Index, as_tensor, floor_divide, mixed_indices, multiply, static
+from kernels.algebra.affine import Index, as_tensor, floor_divide, mixed_indices, multiply
 from kernels.algebra.arrays import concrete_ints
 from kernels.definitions.buffers import ByteView
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.memory import MemRef
-from kernels.definitions.memref_types import element_of, sizes_of, stated_layout
+from kernels.definitions.memref_types import element_of, stated_layout
 from kernels.definitions.registry import lowers
+from kernels.definitions.shaped_types import Reassociation, collapsed, expanded, kept_axes, sizes_of
 from kernels.definitions.unread_attributes import ignore_attributes
 from kernels.definitions.values import TracedValue
 from kernels.primitives.dtypes import Shape, ShapeError, Unsupported, bit_width, row_major
@@ -64,22 +65,7 @@ def subview(
     offsets, sizes, strides = mixed_indices([static_offsets, static_sizes, static_strides], operands)
     view = source.subview(offsets, sizes, strides, "memref.subview")
     type = _result_type(context)
-    return _typed(_on_axes(view, _kept_axes(static_sizes, type)), type, "memref.subview")
-
-
-def _kept_axes(static_sizes: Sequence[int], type: Type) -> list[int]:
-    """Returns the axes that a slice keeps in a type of lower rank. Any axis of size 1 is as good as another."""
-    wanted = list(type.shape or ())
-    kept: list[int] = []
-    for axis, size in enumerate(static_sizes):
-        if wanted[len(kept) : len(kept) + 1] == [None if size < 0 else size]:
-            kept.append(axis)
-        elif size != 1:
-            break
-    else:
-        if len(kept) == len(wanted):
-            return kept
-    raise ShapeError(f"its sizes do not give {type} when axes of size 1 are dropped")
+    return _typed(_on_axes(view, kept_axes(static_sizes, type)), type, "memref.subview")
 
 
 @lowers("memref.cast memref.memory_space_cast memref.assume_alignment")
@@ -92,7 +78,8 @@ def cast(source: MemRef, *, context: LoweringContext) -> MemRef:
         return result
     width = math.prod(source.element_shape)
     pairs = [(result.offset, layout.offset)]
-    pairs += [pair for size, *pair in zip(result.sizes, result.strides, layout.strides, strict=True) if size != 1]
+    axes = zip(result.sizes, result.strides, layout.strides, strict=True)
+    pairs += [(actual, stated) for size, actual, stated in axes if size != 1]
     for actual, stated in pairs:
         if stated is not None:
             _trap_unless_equal(
@@ -145,59 +132,33 @@ def transpose(source: MemRef, *, context: LoweringContext) -> MemRef:
     return _typed(_on_axes(source, axes), _result_type(context), "memref.transpose")
 
 
-def _check_groups(reassociation: Sequence[Sequence[int]], narrow_rank: int, wide: Sequence[Index | None]) -> None:
-    """Checks that the groups divide the wider shape's axes in order. With no groups, all of those have size 1."""
-    axes = [axis for group in reassociation for axis in group]
-    is_whole = axes == list(range(len(wide))) if reassociation else all(size == 1 for size in wide)
-    if len(reassociation) != narrow_rank or not is_whole or not all(reassociation):
-        raise ShapeError(f"{reassociation} does not group {len(wide)} axes into {narrow_rank}")
-
-
 @lowers("memref.expand_shape")
 def expand_shape(
     source: MemRef,
     *operands: Tensor,
     context: LoweringContext,
-    reassociation: Sequence[Sequence[int]],
+    reassociation: Reassociation,
     static_output_shape: Sequence[int] = (),
 ) -> MemRef:
     type = _result_type(context)
-    sizes: Sequence[Index | None] = mixed_indices([static_output_shape], operands)[0] or type.shape or ()
-    _check_groups(reassociation, source.rank, sizes)
-    if not reassociation:
-        return replace(source, sizes=(1,) * len(sizes), strides=(math.prod(source.element_shape),) * len(sizes))
-    new_sizes: list[int] = []
-    new_strides: list[Index] = []
-    for group, size, stride in zip(reassociation, source.shape, source.strides, strict=True):
-        parts = _split(size, [sizes[axis] for axis in group])
-        new_sizes += parts
-        new_strides += [multiply(step, stride) for step in row_major(parts)]
-    return _typed(replace(source, sizes=tuple(new_sizes), strides=tuple(new_strides)), type, "memref.expand_shape")
-
-
-def _split(size: int, parts: Sequence[Index | None]) -> Shape:
-    """Returns the sizes that an axis is split into. The syntax that has no `output_shape` may leave one unsaid."""
-    known = [None if part is None else static(part) for part in parts]
-    rest = size // (math.prod(part for part in known if part is not None) or 1)
-    sizes = checked_shape([rest if part is None else part for part in known])
-    if math.prod(sizes) != size:
-        raise ShapeError(f"an axis of size {size} cannot be split into {list(sizes)}")
-    return sizes
+    shape = expanded(source.shape, reassociation, type, static_output_shape, operands)
+    strides: list[Index] = [] if reassociation else [math.prod(source.element_shape)] * len(shape)
+    for group, stride in zip(reassociation, source.strides, strict=True):
+        strides += [multiply(step, stride) for step in row_major(tuple(shape[axis] for axis in group))]
+    return _typed(replace(source, sizes=shape, strides=tuple(strides)), type, "memref.expand_shape")
 
 
 @lowers("memref.collapse_shape")
-def collapse_shape(source: MemRef, *, context: LoweringContext, reassociation: Sequence[Sequence[int]]) -> MemRef:
+def collapse_shape(source: MemRef, *, context: LoweringContext, reassociation: Reassociation) -> MemRef:
     shape = source.shape
-    _check_groups(reassociation, len(reassociation), shape)
-    sizes, strides = [], []
+    sizes, strides = collapsed(shape, reassociation), []
     for group in reassociation:
-        sizes.append(math.prod(shape[axis] for axis in group))
-        long_axes = [axis for axis in group if shape[axis] != 1] or group
+        long_axes = [axis for axis in group if shape[axis] != 1] or group[-1:]
         strides.append(source.strides[long_axes[-1]])
-        for outer, inner in pairwise(long_axes if min(shape) and sizes[-1] > 1 else ()):
+        for outer, inner in pairwise(long_axes if min(shape) else ()):
             contiguous = multiply(source.strides[inner], shape[inner])
             _trap_unless_equal(source.strides[outer], contiguous, "memref.collapse_shape joins axes with gaps between")
-    result = replace(source, sizes=tuple(sizes), strides=tuple(strides))
+    result = replace(source, sizes=sizes, strides=tuple(strides))
     return _typed(result, _result_type(context), "memref.collapse_shape")
 
 
