@@ -10,7 +10,6 @@ from kernels.opencl.codegen.loops.matmul import ScheduledMatmul, scheduled
 from kernels.opencl.codegen.loops.work_items import ceil_div
 from kernels.opencl.codegen.target import Target
 from kernels.opencl.codegen.vectors import MOST_SPLICED
-from kernels.opencl.scheduling.hazards import storage_of
 from kernels.primitives.dtypes import I64, row_major
 from kernels.primitives.graph import Graph
 from kernels.primitives.nodes import (
@@ -30,6 +29,7 @@ from kernels.primitives.nodes import (
     Restride,
     Take,
 )
+from kernels.transforms.ranges import unaliased
 
 _SLOW = {"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp"}
 _SLOW |= {"expm1", "hypot", "lgamma", "log", "log1p", "power", "sin", "sinh", "tan", "tanh"}
@@ -121,7 +121,7 @@ def buffered(
             fused = {_Use(position)}
             if isinstance(primitive, (Loop, Case)):  # A region reads what it captures from buffers.
                 first = 2 + primitive.carried_count if isinstance(primitive, Loop) else 1
-                kept.update(storage_of(nodes, k) for k in node.operands[first:])
+                kept.update(unaliased(nodes, k) for k in node.operands[first:])
         for number, operand in enumerate(node.operands):
             uses[operand].update(_operand_uses(nodes, position, number, fused, target))
     if len(buffers) > target.most_buffers:

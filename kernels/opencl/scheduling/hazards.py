@@ -7,22 +7,16 @@ import math
 from collections.abc import Sequence
 
 from kernels.primitives.nodes import Case, Loop, Node, Put, Take
+from kernels.transforms.ranges import unaliased
 
 _OVERWRITERS = {Put, Loop, Case}
-
-
-def storage_of(nodes: Sequence[Node], position: int) -> int:
-    """Returns the node whose buffer holds this one's elements."""
-    while nodes[position].primitive.is_alias:
-        position = nodes[position].operands[0]
-    return position
 
 
 def deadlines(nodes: Sequence[Node], has_writable_inputs: bool) -> dict[int, int]:
     """Maps each small read of a tensor that may be overwritten to the node that would overwrite it."""
     overwriters: dict[int, int] = {}
     for position in [k for k, node in enumerate(nodes) if type(node.primitive) in _OVERWRITERS]:
-        for old in (storage_of(nodes, k) for k in _overwritten(nodes[position])):
+        for old in (unaliased(nodes, k) for k in _overwritten(nodes[position])):
             if not nodes[old].primitive.is_data or (has_writable_inputs and nodes[old].is_input):
                 overwriters[old] = position
     viewed = {old: old for old in overwriters}  # This maps those tensors, and the views of them, to the tensors.

@@ -7,17 +7,16 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 
-from kernels.opencl.codegen.group import extract_group
+from kernels.opencl.codegen.group import PutWithin, TakeWithin, extract_group
 from kernels.opencl.codegen.loops.tiling import best_splits, matmul_shape
 from kernels.opencl.codegen.steps import Block, Compute, OnHost, Repeat, Show, Switch, variables_in
 from kernels.opencl.codegen.storage import STORAGE
 from kernels.opencl.codegen.target import Target
 from kernels.opencl.scheduling import hazards
-from kernels.opencl.scheduling.bounds import Interval, Intervals
 from kernels.opencl.scheduling.fusion import buffered, fold_transposes_into_matmuls
 from kernels.opencl.scheduling.split_k import split_k
 from kernels.opencl.scheduling.trip_counts import MOST_REPLAYED, constant_of, launches_in, trip_count
-from kernels.primitives.dtypes import I64, Array, is_integer
+from kernels.primitives.dtypes import I64, Array
 from kernels.primitives.graph import Graph, Stage
 from kernels.primitives.nodes import (
     PLACEHOLDER,
@@ -34,6 +33,7 @@ from kernels.primitives.nodes import (
     Take,
     regions_of,
 )
+from kernels.transforms.ranges import Ranges, unaliased
 
 _MOST_ELEMENTS = 2**31 - 1024  # Kernels index with `int`.
 _MATERIALIZE = Materialize()
@@ -46,12 +46,11 @@ class Sequencer:
         self.target, self.guessed_trips = target, guessed_trips
         self.variables: list[Node] = []  # Each has the shape and the type of its node.
         self.constants: dict[int, Array] = {}
-        self.intervals: dict[int, Interval] = {}  # The integers in these variables never leave these bounds.
         self.views: set[int] = set()  # Unless they have launches, these stages move no data.
         types = STORAGE.keys() - (set() if target.has_float64 else {"float64", "complex128"})
         on_host = {k for k, stage in enumerate(graph.stages) if not _suits(graph, stage.nodes, types, target)}
         self.inputs = [self.variable_like(graph.nodes[k]) for k in graph.inputs]
-        outermost = _GraphSequencer(self, graph, self.inputs, fuse and not on_host, None, on_host)
+        outermost = _GraphSequencer(self, graph, Ranges(graph.nodes), self.inputs, fuse and not on_host, None, on_host)
         self.block, self.outputs = outermost.block, list(map(outermost.variable, graph.outputs))
 
     def variable_like(self, node: Node) -> int:
@@ -76,6 +75,7 @@ class _GraphSequencer:
         self,
         whole: Sequencer,
         graph: Graph,
+        ranges: Ranges,
         inputs: Sequence[int],
         fuse: bool,
         around: int | None,
@@ -92,11 +92,8 @@ class _GraphSequencer:
         self._buffers = buffered(graph, kept, whole.target, deadlines, self._is_region)
         self._hoisted = {} if on_host else hazards.hoisted(graph.nodes, deadlines)
         self._variables = dict(zip(graph.inputs, inputs, strict=True))
-        known = {k: whole.intervals[variable] for k, variable in self._variables.items() if variable in whole.intervals}
-        self._intervals = Intervals(graph.nodes, known)
-        for k in [k for k, node in enumerate(graph.nodes) if type(node.primitive) in (Take, Put)]:
-            size = math.prod(graph.nodes[graph.nodes[k].operands[0]].shape)
-            self._nodes[k] = self._intervals.proven(graph.nodes[k], size)
+        self._ranges = ranges
+        _mark_accesses_in_bounds(self._nodes, ranges)
         self._results: dict[int, list[int]] = {}  # Each Loop and each Case has the variables of its results.
         self._partial_sums: dict[int, int] = {}  # This maps each split matmul to its partial sums.
         if not whole.target.is_cpu:
@@ -127,7 +124,7 @@ class _GraphSequencer:
         return self._variables[position]
 
     def _storage_of(self, position: int) -> int:
-        return hazards.storage_of(self._nodes, position)
+        return unaliased(self._nodes, position)
 
     def _show(self, number: int, stage: Stage, has_steps: bool) -> None:
         """Marks a stage's results, if they are in buffers just after it. If fused, only its own are sure to be."""
@@ -208,26 +205,19 @@ class _GraphSequencer:
         self._compute(Node(_MATERIALIZE, (operand,), node.shape, node.dtype), position, variable, is_copy)
         return variable
 
-    def _captured(self, position: int) -> int:
-        """Returns the variable of a node that a region reads, and notes its bounds."""
-        variable = self.variable(position)
-        if is_integer(self._nodes[position].dtype):
-            self._whole.intervals[variable] = self._intervals.of(position)
-        return variable
-
-    def _region(self, graph: Graph, inputs: Sequence[int], position: int) -> _GraphSequencer:
+    def _region(self, position: int, number: int, inputs: Sequence[int]) -> _GraphSequencer:
+        graph, ranges = regions_of(self._nodes[position].primitive)[number], self._ranges.inside(position)[number]
         fuse = self.block.is_fused or launches_in(self._nodes, position, self._whole.guessed_trips) > MOST_REPLAYED
-        return _GraphSequencer(self._whole, graph, inputs, fuse, self._stage_of[position])
+        return _GraphSequencer(self._whole, graph, ranges, inputs, fuse, self._stage_of[position])
 
     def _add_loop(self, position: int, loop: Loop) -> list[int]:
         whole, stage, (count, first_go, *rest) = self._whole, self._stage_of[position], self._nodes[position].operands
         next_go, *outputs = loop.body.outputs
         limit = self._copied(count, position) if constant_of(self._nodes, count) is None else None
         carried = [self._copied(k, position) for k in rest[: loop.carried_count]]
-        captured = map(self._captured, rest[loop.carried_count :])
+        captured = map(self.variable, rest[loop.carried_count :])
         counter = whole.variable_like(Node(PLACEHOLDER, (), (), I64))
-        whole.intervals[counter] = 0, max(self._intervals.of(count)[1] - 1, 0)
-        body = self._region(loop.body, [counter, *carried, *captured], position)
+        body = self._region(position, 0, [counter, *carried, *captured])
         go, states = None, list(zip(carried, outputs, strict=True))
         if not (constant_of(self._nodes, first_go) and constant_of(loop.body.nodes, next_go)):
             go = self._copied(first_go, position)
@@ -247,13 +237,23 @@ class _GraphSequencer:
         whole, stage, (number, *operands) = self._whole, self._stage_of[position], self._nodes[position].operands
         selector, first = self._copied(number, position), case.branches[0]
         results, blocks = [whole.variable_like(first.nodes[k]) for k in first.outputs], []
-        for graph in case.branches:
-            branch = self._region(graph, list(map(self._captured, operands)), position)
+        for k, graph in enumerate(case.branches):
+            branch = self._region(position, k, list(map(self.variable, operands)))
             for result, output in zip(results, graph.outputs, strict=True):
                 branch.block.steps += whole.copy(branch.variable(output), result, stage)
             blocks.append(branch.block)
         self.block.steps.append(Switch(selector, blocks, stage))
         return results
+
+
+def _mark_accesses_in_bounds(nodes: list[Node], ranges: Ranges) -> None:
+    """Marks each Take and each Put whose kernel need not test its offsets."""
+    for position in [k for k, node in enumerate(nodes) if type(node.primitive) in (Take, Put)]:
+        primitive, (x, offsets, *_), _, _ = node = nodes[position]
+        low, high = ranges.bounds(ranges.form(offsets))
+        if low >= 0 and high < math.prod(nodes[x].shape):
+            within = PutWithin(primitive.body) if isinstance(primitive, Put) else TakeWithin()
+            nodes[position] = node._replace(primitive=within)
 
 
 def _suits(graph: Graph, positions: Iterable[int], types: Container[str], target: Target) -> bool:
