@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kernels.algebra.arrays import expand_dims, full, reduce_with, where
+from kernels.algebra.arrays import convert, expand_dims, full, reduce_with, where
+from kernels.algebra.iteration import repeat
 from kernels.algebra.special import BERNOULLI
-from kernels.primitives.builders import apply, constant, materialize, runtime_scalar
+from kernels.primitives.builders import apply, constant, materialize
 from kernels.primitives.tensor import Tensor
 
 _LARGE = 20
@@ -44,14 +45,15 @@ def _deviance(a: Tensor, x: Tensor, gap: Tensor) -> Tensor:
 
 
 def _evaluate_nested(step: Callable[[Tensor, Tensor], Tensor], like: Tensor, count: int = _TERMS) -> Tensor:
-    """Returns step(1, step(2, ... step(count, 0))), in iterations that share one kernel."""
-    total = materialize(full(like.shape, 0, like.dtype))
-    for last in range(count, 0, -_TERMS_PER_ITERATION):
-        number = runtime_scalar(last, like.dtype)
+    """Returns step(1, step(2, ... step(count, 0)))."""
+
+    def several_steps(number: Tensor, total: Tensor) -> list[Tensor]:
+        last = convert(count - number * _TERMS_PER_ITERATION, like.dtype)
         for back in range(_TERMS_PER_ITERATION):
-            total = step(number - back, total)
-        total = materialize(total)
-    return total
+            total = step(last - back, total)
+        return [total]
+
+    return repeat(count // _TERMS_PER_ITERATION, [materialize(full(like.shape, 0, like.dtype))], several_steps)[0]
 
 
 def _tail_integral(decay: Callable[[Tensor], Tensor], slope: Tensor, curvature: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Factors batches of matrices and solves linear systems.
 
-An elimination handles one column in each iteration, with masks, so that all iterations share their kernels.
+An elimination handles one column in each iteration, with masks, so that one loop body serves them all.
 """
 
 import numpy as np
@@ -19,6 +19,7 @@ from kernels.algebra.arrays import (
     where,
 )
 from kernels.algebra.indexing import gather_along
+from kernels.algebra.iteration import repeat
 from kernels.primitives.builders import (
     apply,
     broadcast_to,
@@ -27,7 +28,6 @@ from kernels.primitives.builders import (
     materialize,
     parts,
     reshape,
-    runtime_scalar,
 )
 from kernels.primitives.complex import conjugate
 from kernels.primitives.dtypes import I64, ShapeError
@@ -84,13 +84,15 @@ def solve_triangular(a: Tensor, b: Tensor, lower: bool, unit_diagonal: bool = Fa
     size = _square_size(a)
     row, _ = rows_and_columns(b.shape)
     batch_shape = broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    x = broadcast_to(b, (*batch_shape, size, b.shape[-1]))
-    for iteration in range(size) if lower else reversed(range(size)):
-        k = runtime_scalar(iteration)
+
+    def substitute(number: Tensor, x: Tensor) -> list[Tensor]:
+        k = number if lower else size - 1 - number
         solved_row = _row(x, k) if unit_diagonal else _row(x, k) / _diagonal_element(a, k)
         is_unsolved = row > k if lower else row < k
         substituted = where(is_unsolved, x - _column(a, k) * solved_row, x)
-        x = materialize(where(row.equals(k), solved_row, substituted))
+        return [where(row.equals(k), solved_row, substituted)]
+
+    (x,) = repeat(size, [broadcast_to(b, (*batch_shape, size, b.shape[-1]))], substitute)
     if unit_diagonal:
         return x
     return poison_where(lambda: _has_zero_diagonal(a), x, "a triangular solve is given a singular matrix")
@@ -104,12 +106,14 @@ def _has_zero_diagonal(a: Tensor) -> Tensor:
 def cholesky(a: Tensor) -> Tensor:
     """Computes the lower factor from the lower triangle of `a`. It holds NaN if `a` is not positive definite."""
     row, column = rows_and_columns(a.shape)
-    for iteration in range(_square_size(a)):
-        k = runtime_scalar(iteration)
+
+    def eliminate(k: Tensor, a: Tensor) -> list[Tensor]:
         factor_column = _column(a, k) / apply("sqrt", _diagonal_element(a, k))
         updated = where(column > k, a - factor_column * adjoint(factor_column), a)
-        a = materialize(where(column.equals(k), factor_column, updated))
-    return where(row >= column, a, 0)
+        return [where(column.equals(k), factor_column, updated)]
+
+    (factor,) = repeat(_square_size(a), [a], eliminate)
+    return where(row >= column, factor, 0)
 
 
 def gauss_jordan(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
@@ -118,17 +122,19 @@ def gauss_jordan(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
     augmented = concatenate([a, b], a.rank - 1)
     row = iota((size, 1), 0, I64)
     determinant = full((*a.shape[:-2], 1, 1), 1, a.dtype)
-    for iteration in range(size):
-        k = runtime_scalar(iteration)
+
+    def eliminate(k: Tensor, augmented: Tensor, determinant: Tensor) -> list[Tensor]:
         magnitudes = where(row >= k, apply("abs", _column(augmented, k)), -1)
         pivot_index = reshape(arg_extremum(magnitudes, a.rank - 2, is_max=True), determinant.shape)
         pivot_row = _column_sums(where(row.equals(pivot_index), augmented, 0))
         pivot = _column(pivot_row, k)
         augmented = where(row.equals(pivot_index), _row(augmented, k), augmented)
         after_swap = where(pivot_index.equals(k), determinant, -determinant)
-        determinant = materialize(where(determinant.equals(0), 0, after_swap * pivot))
+        determinant = where(determinant.equals(0), 0, after_swap * pivot)
         unit_row = pivot_row / pivot
-        augmented = materialize(where(row.equals(k), unit_row, augmented - _column(augmented, k) * unit_row))
+        return [where(row.equals(k), unit_row, augmented - _column(augmented, k) * unit_row), determinant]
+
+    augmented, determinant = repeat(size, [augmented, determinant], eliminate)
     solution = gather_along(augmented, constant(np.arange(size, augmented.shape[-1])), a.rank - 1)
     return solution, reshape(determinant, a.shape[:-2])
 
@@ -137,9 +143,8 @@ def lu(a: Tensor) -> tuple[Tensor, Tensor]:
     """Returns L and U in one matrix, and the pivot row of each iteration, as LAPACK's `getrf` chooses it."""
     row, column = iota((a.shape[-2], 1), 0, I64), iota([a.shape[-1]], 0, I64)
     count, row_axis = min(a.shape[-2:]), a.rank - 2
-    pivots = full((*a.shape[:-2], 1, count), 0, I64)
-    for iteration in range(count):
-        k = runtime_scalar(iteration)
+
+    def eliminate(k: Tensor, a: Tensor, pivots: Tensor) -> list[Tensor]:
         real, imaginary = parts(_column(a, k))
         magnitudes = where(row >= k, apply("abs", real) + apply("abs", imaginary), -1)
         pivot_index = apply("maximum", arg_extremum(magnitudes, row_axis, is_max=True), k)
@@ -149,8 +154,10 @@ def lu(a: Tensor) -> tuple[Tensor, Tensor]:
         pivot = _column(pivot_row, k)
         multipliers = _column(a, k) / where(pivot.equals(0), 1, pivot)
         eliminated = where(column > k, a - multipliers * pivot_row, multipliers)
-        a = materialize(where((row > k) & (column >= k), eliminated, a))
-        pivots = materialize(where(iota([count], 0, I64).equals(k), pivot_index, pivots))
+        pivots = where(iota([count], 0, I64).equals(k), pivot_index, pivots)
+        return [where((row > k) & (column >= k), eliminated, a), pivots]
+
+    a, pivots = repeat(count, [a, full((*a.shape[:-2], 1, count), 0, I64)], eliminate)
     return a, reshape(pivots, (*a.shape[:-2], count))
 
 
@@ -158,9 +165,8 @@ def householder_qr(a: Tensor) -> list[Tensor]:
     """Returns R with the Householder vectors below its diagonal, and their `taus`, as LAPACK's `geqrf` does."""
     row, column = iota((a.shape[-2], 1), 0, I64), iota([a.shape[-1]], 0, I64)
     count = min(a.shape[-2:])
-    taus = full((*a.shape[:-2], 1, count), 0, a.dtype)
-    for iteration in range(count):
-        k = runtime_scalar(iteration)
+
+    def reflect(k: Tensor, a: Tensor, taus: Tensor) -> list[Tensor]:
         alpha, below = _diagonal_element(a, k), where(row > k, _column(a, k), 0)
         norm_below = apply("sqrt", _column_sums(below * below))
         is_reduced = norm_below.equals(0)
@@ -169,20 +175,23 @@ def householder_qr(a: Tensor) -> list[Tensor]:
         v = materialize(where(row.equals(k), 1, where(is_reduced, 0, below / (alpha - beta))))
         reflected = a - tau * v * _column_sums(v * a)
         packed = where(column.equals(k) & (row > k), v, reflected)
-        a = materialize(where(column < k, a, packed))
-        taus = materialize(where(iota([count], 0, I64).equals(k), tau, taus))
+        return [where(column < k, a, packed), where(iota([count], 0, I64).equals(k), tau, taus)]
+
+    a, taus = repeat(count, [a, full((*a.shape[:-2], 1, count), 0, a.dtype)], reflect)
     return [a, reshape(taus, (*a.shape[:-2], count))]
 
 
 def householder_product(packed: Tensor, taus: Tensor) -> Tensor:
     """Builds the leading columns of Q from the results of `householder_qr`, as LAPACK's `orgqr` does."""
-    row, q = iota((packed.shape[-2], 1), 0, I64), identity_like(packed)
-    for iteration in reversed(range(taus.shape[-1])):
-        k = runtime_scalar(iteration)
+    row, count = iota((packed.shape[-2], 1), 0, I64), taus.shape[-1]
+
+    def reflect(number: Tensor, q: Tensor) -> list[Tensor]:
+        k = count - 1 - number
         v = where(row > k, _column(packed, k), convert(row.equals(k), q.dtype))
         tau = _column(expand_dims(taus, q.rank - 2), k)
-        q = materialize(q - tau * v * _column_sums(v * q))
-    return q
+        return [q - tau * v * _column_sums(v * q)]
+
+    return repeat(count, [identity_like(packed)], reflect)[0]
 
 
 def qr(a: Tensor) -> tuple[Tensor, Tensor]:
@@ -202,11 +211,10 @@ def one_sided_jacobi(a: Tensor) -> tuple[Tensor, Tensor]:
     row_axis, column = a.rank - 2, iota([width], 0, I64)
     # `v` starts as an identity below `a`, so that one update rotates both.
     identity = identity_like(full((*a.shape[:-2], width, width), 0, a.dtype))
-    stacked = concatenate([a, identity], row_axis)
     sweeps = _JACOBI_SWEEPS + width.bit_length() if width > 1 else 0
-    for iteration in range(width * sweeps):
-        k = runtime_scalar(iteration % width + width)
-        partner = apply("remainder", k - column, width)
+
+    def rotate(number: Tensor, stacked: Tensor) -> list[Tensor]:
+        partner = apply("remainder", number + width - column, width)
         partners = materialize(gather_along(stacked, partner, a.rank - 1))
         p, q = pad_or_truncate(stacked, row_axis, height), pad_or_truncate(partners, row_axis, height)
         dot, norm_gap = _column_sums(p * q), _column_sums(q * q - p * p)
@@ -216,6 +224,8 @@ def one_sided_jacobi(a: Tensor) -> tuple[Tensor, Tensor]:
         tangent = 2 * dot / apply("copysign", denominator, direction)
         tangent = materialize(where(dot.equals(0) | partner.equals(column), 0, tangent))
         cosine = apply("rsqrt", 1 + tangent * tangent)
-        stacked = materialize((stacked - tangent * partners) * cosine)
+        return [(stacked - tangent * partners) * cosine]
+
+    (stacked,) = repeat(width * sweeps, [concatenate([a, identity], row_axis)], rotate)
     rotated, rotation = split(stacked, row_axis, [height, width])
     return rotated, rotation

@@ -15,6 +15,7 @@ from kernels.algebra.arrays import (
 )
 from kernels.algebra.bits import total_order_key
 from kernels.algebra.indexing import overwrite
+from kernels.algebra.iteration import repeat
 from kernels.algebra.scans import cumulative, shift
 from kernels.primitives.builders import (
     Combiner,
@@ -25,7 +26,6 @@ from kernels.primitives.builders import (
     on_elements,
     put,
     reshape,
-    runtime_scalars,
     take,
 )
 from kernels.primitives.dtypes import I64, ShapeError, is_float
@@ -45,19 +45,22 @@ def sort(operands: Sequence[Tensor], axis: int, comparator: Combiner) -> list[Te
     stage_count = (length - 1).bit_length()
     row_count, padded_length = operands[0].size // length, 1 << stage_count
     row, position = iota((row_count, padded_length), 0, I64), iota((row_count, padded_length), 1, I64)
-    permutation = materialize(position)
-    for stage in range(1, stage_count + 1):
-        for step in reversed(range(stage)):
-            block_size, distance = runtime_scalars(1 << stage, 1 << step)
-            partner = take(permutation, row * padded_length + apply("xor", position, distance))
-            # A pair swaps only if its later element is strictly less, which makes the sort stable.
-            earlier, later = apply("minimum", permutation, partner), apply("maximum", permutation, partner)
-            pair_offsets = [row * length + apply("minimum", index, length - 1) for index in (later, earlier)]
-            arguments = [take(x, offsets) for x in operands for offsets in pair_offsets]
-            later_is_less = on_elements(comparator, arguments) & (later < length)  # The padding stays last.
-            is_lower_half, is_ascending = (position & distance).equals(0), (position & block_size).equals(0)
-            takes_lesser = is_lower_half.equals(is_ascending)
-            permutation = materialize(where(takes_lesser.equals(later_is_less), later, earlier))
+    passes = [(1 << stage, 1 << step) for stage in range(1, stage_count + 1) for step in reversed(range(stage))]
+    block_sizes, distances = (constant(column, I64) for column in zip(*passes, strict=True))
+
+    def exchange(number: Tensor, permutation: Tensor) -> list[Tensor]:
+        block_size, distance = take(block_sizes, number), take(distances, number)
+        partner = take(permutation, row * padded_length + apply("xor", position, distance))
+        # A pair swaps only if its later element is strictly less, which makes the sort stable.
+        earlier, later = apply("minimum", permutation, partner), apply("maximum", permutation, partner)
+        pair_offsets = [row * length + apply("minimum", index, length - 1) for index in (later, earlier)]
+        arguments = [take(x, offsets) for x in operands for offsets in pair_offsets]
+        later_is_less = on_elements(comparator, arguments) & (later < length)  # The padding stays last.
+        is_lower_half, is_ascending = (position & distance).equals(0), (position & block_size).equals(0)
+        takes_lesser = is_lower_half.equals(is_ascending)
+        return [where(takes_lesser.equals(later_is_less), later, earlier)]
+
+    (permutation,) = repeat(len(passes), [materialize(position)], exchange)
     offsets = reshape(slice_in_dim(row * length + permutation, 1, range(length)), (*batch_shape, length))
     return [move_axis(take(x, offsets), x.rank - 1, axis) for x in operands]
 

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from kernels.algebra.arrays import convert, stack, unstack, where
+from kernels.algebra import iteration
+from kernels.algebra.arrays import convert, move_axis, reverse, where
 from kernels.algebra.bits import to_bits
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.control_flow import branch, range_loop, while_loop
@@ -136,17 +137,12 @@ def scan(
     operandSegmentSizes: Sequence[int] = (),
 ) -> list[TracedValue]:
     count = int(operandSegmentSizes[0])
-    slices = list(zip(*(unstack(x, dimension) for x in operands[:count]), strict=True))
-    carried = list(operands[count:])
-    direction = -1 if is_reverse else 1
-    emitted = []
-    for elements in slices[::direction]:
-        results = context.region(0, [*elements, *carried])
-        output_count = len(results) - len(carried)
-        emitted.append(results[:output_count])
-        carried = results[len(emitted[-1]) :]
-    outputs = [stack(column[::direction], dimension) for column in zip(*emitted, strict=True)]
-    return [*outputs, *carried]
+    backward = [0] if is_reverse else []
+    sequences = [reverse(move_axis(x, dimension, 0), backward) for x in operands[:count]]
+    results = iteration.scan(sequences, operands[count:], lambda *arguments: context.region(0, arguments))
+    output_count = len(results) - len(operands[count:])
+    outputs = [move_axis(reverse(rows, backward), 0, dimension) for rows in results[:output_count]]
+    return [*outputs, *results[output_count:]]
 
 
 @lowers("tf.ToBool")

@@ -10,13 +10,15 @@ from kernels.algebra.arrays import (
     full,
     pad_or_truncate,
     reduce_with,
+    slice_in_dim,
     split,
     where,
 )
 from kernels.algebra.indexing import gather_along
+from kernels.algebra.iteration import repeat
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
-from kernels.primitives.builders import apply, arange, broadcast_to, concatenate, materialize, reshape
+from kernels.primitives.builders import apply, arange, broadcast_to, concatenate, materialize
 from kernels.primitives.dtypes import I32, I64
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import trap_where
@@ -72,12 +74,10 @@ def non_max_suppression(
         has_negative_score = reduce_with("or", is_candidate & (scores < 0), [0])
         context.require(~has_negative_score, "we cannot decay negative scores as its kernel does")
 
-    # An iteration that finds no candidate selects -1.
-    selections, selected_scores = [full([0], 0, I64)], [full([0], 0, scores.dtype)]
-    for _ in range(min(max_count, scores.size)):
+    def select(_: Tensor, scores: Tensor, is_candidate: Tensor) -> list[Tensor]:
+        """Emits the best candidate, or -1 if there is none, and its score."""
         best = arg_extremum(where(is_candidate, scores, -math.inf), 0, is_max=True)
-        selections.append(reshape(where(reduce_with("or", is_candidate, [0]), best, -1), [1]))
-        selected_scores.append(reshape(gather_along(scores, best, 0), [1]))
+        emitted = [where(reduce_with("or", is_candidate, [0]), best, -1), gather_along(scores, best, 0)]
         iou = geometry.intersection_over_union(best)
         if is_litert:
             # LiteRT suppresses a box on the threshold too, and the best box only by its overlap with itself.
@@ -89,20 +89,24 @@ def non_max_suppression(
         if is_soft and soft_nms_sigma and score_threshold:
             scores = materialize(scores * apply("exp", -0.5 / soft_nms_sigma * iou * iou))
             is_suppressed = is_suppressed | (scores <= score_threshold)
-        is_candidate = materialize(is_candidate & ~is_suppressed)
+        return [*emitted, scores, is_candidate & ~is_suppressed]
+
+    selected, selected_scores = full([0], 0, I64), full([0], 0, scores.dtype)
+    if (count := min(max_count, scores.size)) > 0:
+        selected, selected_scores, _, is_candidate = repeat(count, [scores, is_candidate], select)
     if is_litert and max_count > scores.size > 0:
         # A box that is still a candidate was the last one selected, and LiteRT goes on selecting it.
-        repeats = [max_count - scores.size]
-        selections.append(broadcast_to(where(reduce_with("or", is_candidate, [0]), selections[-1], -1), repeats))
-        selected_scores.append(broadcast_to(selected_scores[-1], repeats))
+        last, last_score = (slice_in_dim(x, 0, range(count - 1, count)) for x in (selected, selected_scores))
+        again = where(reduce_with("or", is_candidate, [0]), last, -1)
+        selected = concatenate([selected, broadcast_to(again, [max_count - count])], 0)
+        selected_scores = concatenate([selected_scores, broadcast_to(last_score, [max_count - count])], 0)
 
-    selected = concatenate(selections, 0)
     is_valid = selected >= 0
     valid_count = reduce_with("add", convert(is_valid, I32), [0])
     length = max_count if context.op.get("pad_to_max_output_size", is_litert) else concrete_int(valid_count)
     indices = pad_or_truncate(convert(apply("maximum", selected, 0), I32), 0, length)
     if soft_nms_sigma:
-        return [indices, pad_or_truncate(where(is_valid, concatenate(selected_scores, 0), 0), 0, length), valid_count]
+        return [indices, pad_or_truncate(where(is_valid, selected_scores, 0), 0, length), valid_count]
     if context.mnemonic in ("NonMaxSuppressionV4", "non_max_suppression_v4"):
         return [indices, valid_count]
     return [indices]

@@ -1,6 +1,7 @@
-"""Defines LiteRT's RNN and LSTM builtins, by unrolling them over time."""
+"""Defines LiteRT's RNN and LSTM builtins, as scans over time."""
 
-from kernels.algebra.arrays import clamp, reduce_mean, stack, unstack
+from kernels.algebra.arrays import clamp, move_axis, reduce_mean
+from kernels.algebra.iteration import scan
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.registry import lowers
 from kernels.ops.tfl import FUSED_ACTIVATION, apply_activation, apply_weights
@@ -23,12 +24,14 @@ def rnn(
     time_major: bool,
 ) -> Tensor:
     time_axis = 0 if time_major else 1
-    states = []
-    for step_input in unstack(x, time_axis):
+
+    def step(step_input: Tensor, state: Tensor) -> list[Tensor]:
         total = apply_weights(step_input, weights) + apply_weights(state, recurrent_weights) + bias
         state = materialize(apply_activation(total, context))
-        states.append(state)
-    return stack(states, time_axis)
+        return [state, state]
+
+    states, _ = scan([move_axis(x, time_axis, 0)], [state], step)
+    return move_axis(states, 0, time_axis)
 
 
 @lowers("tfl.unidirectional_sequence_lstm tfl.lstm", reads=FUSED_ACTIVATION)
@@ -59,9 +62,7 @@ def lstm(
             return apply_activation(total, context)
         return 1 / (1 + apply("exp", -total))
 
-    is_sequence, time_axis = x.rank == 3, 0 if time_major else 1
-    outputs = []
-    for step_input in unstack(x, time_axis) if is_sequence else [x]:
+    def step(step_input: Tensor, hidden: Tensor, cell: Tensor) -> list[Tensor]:
         forget_gate = gate(_FORGET_GATE, step_input, hidden, cell)
         # Without weights of its own, the input gate is coupled to the forget gate.
         input_gate = gate(_INPUT_GATE, step_input, hidden, cell) if input_weights[_INPUT_GATE] else 1 - forget_gate
@@ -71,8 +72,13 @@ def lstm(
         if projection_weights:
             output = _clip(apply_weights(output, projection_weights) + (projection_bias or 0), proj_clip)
         hidden = materialize(output)
-        outputs.append(hidden)
-    return stack(outputs, time_axis) if is_sequence else hidden
+        return [hidden, hidden, cell]
+
+    if x.rank != 3:
+        return step(x, hidden, cell)[0]
+    time_axis = 0 if time_major else 1
+    outputs, *_ = scan([move_axis(x, time_axis, 0)], [hidden, cell], step)
+    return move_axis(outputs, 0, time_axis)
 
 
 def _normalize_rows(x: Tensor) -> Tensor:

@@ -178,10 +178,6 @@ def runtime_scalar(value: ArrayLike, dtype: DType = I64) -> Tensor:
     return Tensor(RuntimeScalar(np.asarray(value, dtype)), (), (), dtype)
 
 
-def runtime_scalars(*numbers: int) -> list[Tensor]:
-    return list(map(runtime_scalar, numbers))
-
-
 def parts(z: Tensor) -> list[Tensor]:
     """Returns the real and the imaginary part."""
     if z.dtype.kind != "c":

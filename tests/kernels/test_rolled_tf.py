@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import explorer
 from tests.kernels.rolling import assert_rolled, numbers, prepared
 from tests.kernels.test_old_graphs import FLOAT, INVARIANT, constant, node
 
@@ -200,3 +201,8 @@ def test_frame_whose_body_uses_a_value_of_its_condition():
     body = [node("is_early", "Cast", "f/less", FLOAT.replace("dtype", "DstT")), node("sum", "AddV2", "f/v is_early")]
     text = graph(*frame("f", {"v": ("x", "sum")}, {}, 3, body))
     assert prepared(text, 1.0, outputs=["f/v/exit"]).run().outputs[0] == 4
+
+
+def test_position_out_of_range_in_a_loop_is_reported():
+    with pytest.raises(explorer.InputError, match=r"tf\.TensorListGetItem .*out of range.* iteration 3"):
+        prepared(list_loop(3, 5), numbers(3, 2)).run()
