@@ -13,7 +13,7 @@ from ir.dialects.traits import Trait
 from kernels.primitives.builders import placeholder
 from kernels.primitives.dtypes import BOOL, Array, DType, Shape, Unsupported, is_integer
 from kernels.primitives.graph import Graph
-from kernels.primitives.nodes import AsIndex, Poison, Restride, Take
+from kernels.primitives.nodes import AsIndex, Loop, Poison, Restride, Take, regions_of
 from kernels.primitives.scalars import convert
 from kernels.primitives.tensor import Tensor
 
@@ -81,6 +81,13 @@ class Domain:
     is_positive: bool = False
     is_divisor: bool = False  # Integers are divided by it.
 
+    def narrow(self, other: "Domain") -> None:
+        """Makes it suit the uses of another tensor too."""
+        self.is_positive |= other.is_positive
+        self.is_divisor |= other.is_divisor
+        if other.bounds is not None:
+            self.bounds = _tighter(self.bounds, other.bounds)
+
 
 def domains(graph: Graph) -> list[Domain]:
     """Returns the domain of each input, found by a backward pass from its uses."""
@@ -88,6 +95,10 @@ def domains(graph: Graph) -> list[Domain]:
     for position in reversed(range(len(graph.nodes))):
         node, domain = graph.nodes[position], found[position]
         primitive, function = node.primitive, node.function
+        for region in regions_of(primitive):  # A loop or a branch passes its last operands to the region's last inputs.
+            own_count = 2 if isinstance(primitive, Loop) else 1
+            for operand, inside in zip(node.operands[own_count:][::-1], domains(region)[::-1], strict=False):
+                found[operand].narrow(inside)
         bounds = _tighter(domain.bounds, primitive.bounds) if isinstance(primitive, AsIndex) else domain.bounds
         copies = primitive.only_moves or isinstance(primitive, (Poison, Take))
         is_positive = function in _NEED_POSITIVE or (domain.is_positive and (copies or function in _KEEP_POSITIVE))

@@ -244,3 +244,22 @@ def test_recursion_that_only_the_data_ends():
       return %r : i32
     }"""
     assert explorer.run(explorer.parse(text), [6], device="reference").outputs[0] == 720
+
+
+def test_generated_inputs_suit_their_uses_in_a_loop():
+    text = f"""func.func @main(%table: tensor<2xf32>, %indices: tensor<40xi32>) -> tensor<40xf32> {{
+      {INDICES}
+      %zeros = arith.constant dense<0.0> : tensor<40xf32>
+      %r = scf.for %i = %c0 to %c3 step %c1 iter_args(%sum = %zeros) -> tensor<40xf32> {{
+        %x = "tf.Gather"(%table, %indices) : (tensor<2xf32>, tensor<40xi32>) -> tensor<40xf32>
+        %root = math.sqrt %x : tensor<40xf32>
+        %next = arith.addf %sum, %root : tensor<40xf32>
+        scf.yield %next : tensor<40xf32>
+      }}
+      return %r : tensor<40xf32>
+    }}"""
+    program = prepared(text)
+    assert not program.run().warnings
+    table, indices = sorted(program.inputs.values(), key=len)
+    assert (table >= 0.5).all()
+    assert set(indices) == {0, 1}
