@@ -90,13 +90,16 @@ def roll_loop(
             if failure.region is not region:
                 raise
             needed = {k for k, parameter in parameters.items() if parameter in failure.parameters}
-            if not needed and (not guessed or failure.cuts or failure.parameters):
+            if needed:
+                pinned |= needed
+                firsts = {k: first for k, first in firsts.items() if k not in needed}
+            elif guessed and not failure.cuts and not failure.parameters:  # The guess may be what failed.
+                history.changed.clear()
+                return roll_loop(context, count, go, initial, step, is_parallel, private_since)
+            else:
+                needs_count = region.counter in failure.parameters
                 may_free = bool(buffers) and not failure.cuts  # A body that frees what it is given fails at once.
-                raise Unrollable(failure.cuts, region.counter in failure.parameters, 0, may_free) from None
-            pinned |= needed
-            firsts = {k: first for k, first in firsts.items() if k not in (needed or guessed)}
-            if not needed:
-                guessed, history.changed = {}, {}
+                raise Unrollable(failure.cuts, needs_count, replaces_buffers=may_free) from None
 
 
 def _as_carried(parts: Sequence[Part], region: Region) -> list[Tensor]:

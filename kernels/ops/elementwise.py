@@ -170,8 +170,8 @@ def right_shift(x: Tensor, y: Tensor) -> Tensor:
 @lowers("tf.AddN tf.AccumulateNV2 tfl.add_n")
 def add_n(first: Tensor | TensorList, *rest: TracedValue) -> TracedValue:
     if isinstance(first, TensorList):
-        if all(tensors.is_dense for tensors in (first, *rest)):
-            return first.holding(add_n(*(tensors.contents for tensors in (first, *rest))))
+        if isinstance(first.contents, Tensor) and all(other.is_dense for other in rest):
+            return first.holding(add_n(first.contents, *(other.contents for other in rest)))
         sums = []
         for terms in zip(first.elements, *(other.elements for other in rest), strict=True):
             # An element that was never written counts as zeros.
