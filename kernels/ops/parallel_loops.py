@@ -3,26 +3,39 @@
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
+from typing import NamedTuple
 
 from ir.analysis.reachability import reached
 from ir.core import Value
 from ir.dialects.traits import Trait
 from kernels.algebra.affine import as_tensor, mixed_indices
+from kernels.algebra.arrays import full
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.control_flow import range_loop
 from kernels.definitions.memory import MemRef
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TracedValue
-from kernels.ops.tensor import write_slice
-from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.ops.tensor import slice_of, write_slice
+from kernels.primitives.builders import reshape
+from kernels.primitives.dtypes import BOOL, ShapeError, Unsupported
+from kernels.primitives.regions import is_rolling
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import trap_where
+from kernels.primitives.undefined import poison_where, trap_where
+from kernels.reference.concretize import concretize
 
 # This lowers one iteration, given its induction variables and the totals of its reductions, and returns the next ones.
 NestBody = Callable[[Sequence[Tensor], list[TracedValue]], list[TracedValue]]
 
-# This maps each shared output of the innermost `scf.forall`, as a block argument, to what the iterations insert into.
-_shared_outputs: ContextVar[dict[Value, MemRef]] = ContextVar("shared_outputs")
+
+class _SharedOutput(NamedTuple):
+    """A _SharedOutput is what the iterations of a `scf.forall` insert into."""
+
+    contents: MemRef
+    is_inserted: MemRef | None  # This marks the elements inserted so far. Only a check keeps it, to find races.
+
+
+# This has the shared outputs of the innermost `scf.forall`, by their block arguments.
+_shared_outputs: ContextVar[dict[Value, _SharedOutput]] = ContextVar("shared_outputs")
 
 
 def parallel_nest(
@@ -87,7 +100,10 @@ def forall(
     bounds = mixed_indices([staticLowerBound, staticUpperBound, staticStep], operands[:bound_count])
     starts, stops, steps = (list(map(as_tensor, numbers)) for numbers in bounds)
     outputs = operands[bound_count:]
-    copies = [MemRef.of(output) for output in outputs]
+    copies = [
+        _SharedOutput(MemRef.of(output), None if is_rolling() else MemRef.of(full(output.shape, False, BOOL)))
+        for output in outputs
+    ]
 
     def body(point: Sequence[Tensor], _: list[TracedValue]) -> list[TracedValue]:
         context.region(0, [*point, *outputs])
@@ -98,7 +114,7 @@ def forall(
         parallel_nest(context, starts, stops, steps, [], body)
     finally:
         _shared_outputs.reset(token)
-    return [copy.read("scf.forall") for copy in copies]
+    return [copy.contents.read("scf.forall") for copy in copies]
 
 
 @lowers("scf.forall.in_parallel")
@@ -112,4 +128,19 @@ def parallel_insert_slice(part: Tensor, _destination: Tensor, *numbers: Tensor, 
     output = _shared_outputs.get({}).get(context.op.operands[1])
     if output is None:
         raise Unsupported("it runs only as a part of the scf.forall whose shared output it inserts into")
-    write_slice(part, output, numbers, context)
+    if output.is_inserted:
+        marks = slice_of(output.is_inserted, numbers, context)
+        part = _racing(part, slice_of(output.contents, numbers, context), marks, context.op.name)
+    write_slice(part, output.contents, numbers, context)
+
+
+def _racing(part: Tensor, view: MemRef, marks: MemRef, name: str) -> Tensor:
+    """Marks a slice as inserted. Returns `part`, which is poison where another insertion gave another value."""
+    overlaps = marks.read(name)
+    marks.write(full(marks.shape, True, BOOL), name)
+    if overlaps.size != part.size or (overlaps.is_fixed and not concretize(overlaps).any()):
+        return part
+    other = reshape(view.read(name), part.shape)
+    are_both_nan = ~part.equals(part) & ~other.equals(other)
+    races = reshape(overlaps, part.shape) & ~part.equals(other) & ~are_both_nan
+    return poison_where(lambda: races, part, "two iterations of scf.forall insert different values")

@@ -104,7 +104,7 @@ def insert(element: Tensor, x: Tensor, *position: Tensor) -> Tensor:
     return whole.read("tensor.insert")
 
 
-def _slice(whole: MemRef, numbers: Sequence[Tensor], context: LoweringContext) -> MemRef:
+def slice_of(whole: MemRef, numbers: Sequence[Tensor], context: LoweringContext) -> MemRef:
     """Returns the view that the op's offsets, sizes and strides describe."""
     lists = [context.op.get(f"static_{name}", ()) for name in ("offsets", "sizes", "strides")]
     offsets, sizes, strides = mixed_indices(lists, numbers)
@@ -113,7 +113,7 @@ def _slice(whole: MemRef, numbers: Sequence[Tensor], context: LoweringContext) -
 
 @lowers("tensor.extract_slice", reads="static_offsets static_strides")
 def extract_slice(x: Tensor, *numbers: Tensor, context: LoweringContext, static_sizes: Ints) -> Tensor:
-    part = _slice(MemRef.of(x), numbers, context).read(context.op.name)
+    part = slice_of(MemRef.of(x), numbers, context).read(context.op.name)
     return reshape(part, [part.shape[axis] for axis in kept_axes(static_sizes, context.op.results[0].type)])
 
 
@@ -126,7 +126,7 @@ def insert_slice(part: Tensor, x: Tensor, *numbers: Tensor, context: LoweringCon
 
 def write_slice(part: Tensor, whole: MemRef, numbers: Sequence[Tensor], context: LoweringContext) -> None:
     """Writes the slice that the op's offsets, sizes and strides describe."""
-    view = _slice(whole, numbers, context)
+    view = slice_of(whole, numbers, context)
     if [size for size in part.shape if size != 1] != [size for size in view.shape if size != 1]:
         raise ShapeError(f"{part} does not fit a slice of {list(view.shape)}")
     view.write(reshape(part, view.shape), context.op.name)

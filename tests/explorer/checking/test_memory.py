@@ -112,6 +112,21 @@ def test_tiling_of_tensors_is_checked(check_pass, count, verdict):
     assert check_pass(whole, TILED.replace("in (3)", f"in ({count})")).verdict == verdict
 
 
+@pytest.mark.parametrize(("start", "is_same"), [("0", True), ("%i", False)])
+def test_iterations_may_overlap_only_with_equal_values(check_pass, start, is_same):
+    def function(body):
+        return f"func.func @main(%x: tensor<3xi32>, %y: tensor<1xi32>) -> tensor<1xi32> {{\n{body}\nreturn %r : tensor<1xi32>\n}}"
+
+    last = f"%r = tensor.extract_slice %x[{start.replace('%i', '2')}] [1] [1] : tensor<3xi32> to tensor<1xi32>"
+    racing = f"""%r = scf.forall (%i) in (3) shared_outs(%out = %y) -> tensor<1xi32> {{
+      %tile = tensor.extract_slice %x[{start}] [1] [1] : tensor<3xi32> to tensor<1xi32>
+      scf.forall.in_parallel {{
+        tensor.parallel_insert_slice %tile into %out[0] [1] [1] : tensor<1xi32> into tensor<1xi32>
+      }}
+    }}"""
+    assert (check_pass(function(last), function(racing)).verdict == "same") == is_same
+
+
 @pytest.mark.parametrize("loop", LOOPS)
 def test_canonicalize_keeps_every_effect(loop):
     body = """%zero = arith.constant 0 : i32
