@@ -10,7 +10,7 @@ import numpy as np
 from kernels.primitives.dtypes import I64, Array, Shape, Unsupported
 from kernels.primitives.nodes import Case, Graph, Loop, Put, Result
 from kernels.reference import lanes as batched
-from kernels.reference.lanes import Buffer, Lanes, lane_axes, select
+from kernels.reference.lanes import Buffer, Lanes, element_at, lane_axes, select
 from kernels.reference.plans import Plan, Step, lane_size
 from kernels.runtime.cancellation import raise_if_cancelled
 
@@ -76,6 +76,13 @@ class Evaluator:
         if primitive.is_alias or isinstance(primitive, Result):
             value: Value = operands[0][primitive.number] if isinstance(primitive, Result) else operands[0]
             return value
+        if step.is_one_access and not lanes.shape and Buffer not in map(type, operands[1:]):
+            x, offset = operands[0], operands[1].item()
+            if not isinstance(primitive, Put):
+                return element_at(x, offset)
+            if isinstance(x, Buffer) and 0 in step.consumed:
+                x.put_one(primitive.body, offset, operands[2])
+                return x
         arrays = _arrays(operands, step.shapes, lanes)
         if isinstance(primitive, Put):
             target = operands[0]
@@ -120,7 +127,8 @@ class Evaluator:
         self, loop: Loop, first: int, count: Array, go: Any, carried: list[Value], captured: list[Array], lanes: Lanes
     ) -> list[Value]:
         """Runs the iterations from `first` one after another. A lane that is done waits for the others."""
-        going, number = lanes, I64.type(first)
+        going = lanes
+        number: Any = I64.type(first)
         while True:
             goes = go & (number < count)
             if goes.ndim:

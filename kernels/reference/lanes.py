@@ -44,25 +44,27 @@ class Buffer:
     """A Buffer is a value whose memory nothing else refers to, so that its last user may update it in place."""
 
     def __init__(self, x: Array, shape: Shape) -> None:
-        self._rows = np.array(x, order="C").reshape(*lane_axes(x, shape), math.prod(shape))
+        self.rows = np.array(x, order="C").reshape(*lane_axes(x, shape), math.prod(shape))
         self.is_shared = False  # All the lanes of a parallel loop update this one copy.
 
     def read(self, shape: Shape, lanes: Lanes) -> Array:
         """Returns a view, which the next `put` changes."""
-        return self._rows.reshape(self._axes(lanes) + shape)
+        return self.rows.reshape(self._axes(lanes) + shape)
 
     def spread(self, lanes: Lanes) -> None:
         """Gives each lane a copy of its own, unless they are to share one."""
-        if not self.is_shared and self._rows.shape[:-1] != lanes.shape:
-            self._rows = np.array(np.broadcast_to(self._rows, lanes.shape + self._rows.shape[-1:]), order="C")
+        if not self.is_shared and self.rows.shape[:-1] != lanes.shape:
+            self.rows = np.array(np.broadcast_to(self.rows, lanes.shape + self.rows.shape[-1:]), order="C")
+
+    def put_one(self, body: Body, offset: int, update: Array) -> None:
+        """Applies a Put of one element, outside all lanes."""
+        if 0 <= offset < self.rows.size:
+            place, update = self.rows[offset : offset + 1], update.reshape(1)
+            place[:] = update if operations.overwrites(body) else operations.combine(body, [place], [update])[0]
 
     def put(self, body: Body, offsets: Array, updates: Array, shape: Shape, lanes: Lanes) -> None:
         """Applies a Put in each active lane. `shape` is that of one lane's offsets."""
-        size = self._rows.shape[-1]
-        if not lanes.shape and offsets.size == 1:
-            if 0 <= offsets.item() < size:
-                operations.scatter(body, self._rows, offsets.reshape(1), updates.reshape(1))
-            return
+        size = self.rows.shape[-1]
         self.spread(lanes)
         inside = (offsets >= 0) & (offsets < size)
         if lanes.mask is not None:
@@ -77,11 +79,18 @@ class Buffer:
         else:
             inside = np.broadcast_to(inside, offsets.shape)
             offsets, updates = offsets[inside], updates[inside]
-        operations.scatter(body, self._rows.reshape(-1), offsets, updates)
+        operations.scatter(body, self.rows.reshape(-1), offsets, updates)
 
     def _axes(self, lanes: Lanes) -> Shape:
-        own = self._rows.shape[:-1]
+        own = self.rows.shape[:-1]
         return own + (1,) * (len(lanes.shape) - len(own)) if own else ()
+
+
+def element_at(x: Array | Buffer, offset: int) -> Array:
+    """Applies a Take of a scalar, outside all lanes."""
+    array = x.rows if isinstance(x, Buffer) else x
+    element: Array = array.flat[min(max(offset, 0), array.size - 1)]
+    return element
 
 
 def lane_axes(x: Array, shape: Shape) -> Shape:

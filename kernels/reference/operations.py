@@ -89,7 +89,7 @@ def _pad(paddings: Sequence[Padding], shape: Shape, x: Array, fill: Array) -> Ar
     return result
 
 
-def _combine(body: Body, accumulators: Sequence[Array], elements: Sequence[Array]) -> list[Array]:
+def combine(body: Body, accumulators: Sequence[Array], elements: Sequence[Array]) -> list[Array]:
     """Applies a scalar body to whole arrays at once."""
     values = dict(zip(body.inputs, [*accumulators, *elements], strict=True))
     for position, node in enumerate(body.nodes):
@@ -98,16 +98,21 @@ def _combine(body: Body, accumulators: Sequence[Array], elements: Sequence[Array
     return [np.broadcast_to(values[k], elements[0].shape) for k in body.outputs]
 
 
+def overwrites(body: Body) -> bool:
+    """Says whether the body of a Put gives the update as it is."""
+    return body.outputs == body.inputs[1:]
+
+
 def scatter(body: Body, x: Array, offsets: Array, updates: Array) -> None:
     """Combines updates into `x` in place, in order. All three are vectors, and the offsets are inside `x`."""
-    if body.outputs == body.inputs[1:]:  # It overwrites, and NumPy keeps the last value that is assigned.
+    if overwrites(body):  # NumPy keeps the last value that is assigned.
         x[offsets] = updates
         return
     order = np.argsort(offsets, kind="stable")
     # An update waits for the earlier ones at its offset, so go in rounds in which no offset repeats.
     rounds = np.arange(order.size) - np.searchsorted(offsets[order], offsets[order])
     for chosen in np.split(order[np.argsort(rounds, kind="stable")], np.cumsum(np.bincount(rounds))[:-1]):
-        x[offsets[chosen]] = _combine(body, [x[offsets[chosen]]], [updates[chosen]])[0]
+        x[offsets[chosen]] = combine(body, [x[offsets[chosen]]], [updates[chosen]])[0]
 
 
 def _reduce(body: Body, shape: Shape, operands: list[Array]) -> list[Array]:
@@ -115,8 +120,8 @@ def _reduce(body: Body, shape: Shape, operands: list[Array]) -> list[Array]:
     count = len(operands) // 2
     rows = [x.reshape(*shape, -1) for x in operands[:count]]
     while (length := rows[0].shape[-1]) > 1:  # Neighbours pair up, which keeps the order.
-        paired = _combine(body, [x[..., : length - 1 : 2] for x in rows], [x[..., 1::2] for x in rows])
+        paired = combine(body, [x[..., : length - 1 : 2] for x in rows], [x[..., 1::2] for x in rows])
         if length % 2:
             paired = [np.concatenate([p, x[..., -1:]], -1) for p, x in zip(paired, rows, strict=True)]
         rows = paired
-    return _combine(body, operands[count:], [x[..., 0] for x in rows])
+    return combine(body, operands[count:], [x[..., 0] for x in rows])

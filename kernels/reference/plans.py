@@ -10,7 +10,7 @@ import numpy as np
 
 from kernels.primitives import scalars
 from kernels.primitives.dtypes import Array, DType, Shape
-from kernels.primitives.nodes import Constant, Graph, Loop, Map, Node, Put, Result, Stage, regions_of
+from kernels.primitives.nodes import Constant, Graph, Loop, Map, Node, Put, Result, Stage, Take, regions_of
 
 # On operands of these kinds, the function needs none of the care that `scalars.evaluate` takes.
 _PLAIN: dict[str, tuple[str, Callable[..., Any]]] = {
@@ -37,6 +37,7 @@ class Step(NamedTuple):
     shapes: list[Shape]  # These are the shapes of its operands.
     shortcut: Callable[..., Array] | None  # It computes the node from arrays, with or without lanes.
     consumed: list[int]  # It is the last user of the operands with these indices, and uses each only once.
+    is_one_access: bool  # It is a Take of a scalar, or a Put of one element.
 
 
 class Plan:
@@ -75,7 +76,10 @@ class Plan:
             used = [roots[k] for k in node.operands]
             consumed = [j for j, root in enumerate(used) if last_reads.get(root) == position and used.count(root) == 1]
             operands = [nodes[k] for k in node.operands]
-            return Step(position, node, [x.shape for x in operands], _shortcut(node, operands), consumed)
+            shapes = [x.shape for x in operands]
+            is_one_store = isinstance(node.primitive, Put) and math.prod(shapes[1]) == 1
+            is_one_load = isinstance(node.primitive, Take) and not node.shape
+            return Step(position, node, shapes, _shortcut(node, operands), consumed, is_one_store or is_one_load)
 
         self.stages: list[tuple[Stage, list[Step], list[int]]] = [
             (stage, [step(k) for k in span if self.constants[k] is None and not nodes[k].is_input], [])

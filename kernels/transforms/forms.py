@@ -17,10 +17,10 @@ class Symbol:
     """A Symbol is an unknown integer from `low` to `high`. It changes only in the loops that nest up to `level` deep.
 
     Each `(scale, form)` of `uppers` says that `scale * symbol <= form`, and each of `lowers` the reverse. Those forms
-    hold only older symbols, so substitution ends.
+    hold only older symbols, so substitution ends. Where a boolean is `k`, each form of `implied[k]` is at most 0.
     """
 
-    __slots__ = ("high", "level", "low", "lowers", "serial", "uppers")
+    __slots__ = ("high", "implied", "level", "low", "lowers", "serial", "uppers")
 
     def __init__(
         self,
@@ -33,6 +33,7 @@ class Symbol:
         self.low, self.high, self.level, self.serial = low, max(low, high), level, _next_serial()
         self.lowers = [bound for bound in lowers if bound[1].terms]
         self.uppers = [bound for bound in uppers if bound[1].terms]
+        self.implied: tuple[Sequence[Form], Sequence[Form]] = ((), ())
 
     @property
     def form(self) -> Form:
@@ -73,6 +74,12 @@ class Form(NamedTuple):
     @property
     def value(self) -> int | None:
         return None if self.terms else self.constant
+
+    def implied(self, is_true: bool) -> Sequence[Form]:
+        """Returns forms that are at most 0 where this one, which is 0 or 1, has the given value."""
+        if len(self.terms) != 1 or (self.constant, self.terms[0][1]) not in ((0, 1), (1, -1)):
+            return ()
+        return self.terms[0][0].implied[is_true != self.constant]
 
     @property
     def level(self) -> int:

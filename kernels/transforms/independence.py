@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kernels.primitives.nodes import Case, Graph, Loop, Put, Restride, Result, Take, regions_of
+from kernels.reference.operations import overwrites
 from kernels.transforms.collisions import Offsets, may_collide
 from kernels.transforms.forms import NO_FACTS, Form, strided
 from kernels.transforms.induction import always_goes_on
@@ -63,7 +64,7 @@ def _are_independent(accesses: list[_Access], loop: Loop, ranges: Ranges) -> boo
     writes = [access for access in accesses if access.put]
     # An atomic update may collide in a loop that is declared parallel, and a store to a fixed place is sure to.
     if loop.is_declared_parallel and all(
-        put and put.body.outputs == put.body.inputs[1:] and offsets.moves_in(ranges.depth) for offsets, put in writes
+        put and overwrites(put.body) and offsets.moves_in(ranges.depth) for offsets, put in writes
     ):
         return True
     ((counter, _),) = ranges.form(loop.body.inputs[0]).terms

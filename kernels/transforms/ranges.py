@@ -19,6 +19,7 @@ from kernels.transforms.forms import NO_FACTS, PER_ELEMENT, Facts, Form, Symbol,
 
 _FALSE, _TRUE = Form(0), Form(1)
 _MOST_SCANNED = 1 << 16  # The elements of a larger constant are not looked at.
+_MOST_IMPLIED = 16
 
 
 class Scope(NamedTuple):
@@ -77,25 +78,9 @@ class Ranges:
 
     def assuming(self, condition: int, is_true: bool = True) -> Ranges:
         """Returns the ranges at those elements where a boolean, or a number that is 0 or 1, has the given value."""
-        facts, pending = dict(self.facts), [(condition, is_true)]
-
-        def at_most(form: Form, limit: int) -> None:
-            facts[form.terms] = min(limit - form.constant, facts.get(form.terms, limit - form.constant))
-
-        while pending:
-            position, holds = pending.pop()
-            node = self.nodes[position]
-            if not node.operands or not all(bounds_of(self.nodes[k].dtype) for k in node.operands):
-                continue
-            passes_on = self._keeps_places(node) or node.function in ("convert", "not", "and" if holds else "or")
-            if passes_on and self.nodes[node.operands[0]].dtype == BOOL:
-                pending += [(k, holds != (node.function == "not")) for k in node.operands]
-            elif node.function in ("less", "less_equal") or (node.function == "equal" and holds):
-                a, b = map(self.form, node.operands)
-                is_strict = (node.function == "less") == holds
-                at_most(a.minus(b) if holds else b.minus(a), -1 if is_strict else 0)
-                if node.function == "equal":
-                    at_most(b.minus(a), 0)
+        facts, form = dict(self.facts), self.form(condition)
+        for constant, terms in (_TRUE.minus(form) if is_true else form, *form.implied(is_true)):
+            facts[terms] = min(-constant, facts.get(terms, -constant))
         return Ranges(self.nodes, self.depth, facts, self)
 
     def at_least(self, position: int, limit: int) -> tuple[Form, Ranges]:
@@ -197,7 +182,10 @@ class Ranges:
             return self._is_at_most(a.minus(b).shifted(int(function == "less")))
         if function == "equal":
             low, high = self.bounds(a.minus(b))
-            return _TRUE if low == high == 0 else None if low <= 0 <= high else _FALSE
+            if low == high or not low <= 0 <= high:
+                return _TRUE if low == high == 0 else _FALSE
+            differs = _logical("xor", a, b) if {*a.interval(), *b.interval()} <= {0, 1} else None
+            return differs and _TRUE.minus(differs)
         if function in ("minimum", "maximum"):
             low, high = self.bounds(a.minus(b) if function == "minimum" else b.minus(a))
             return a if high <= 0 else b if low >= 0 else None
@@ -237,7 +225,11 @@ class Ranges:
     def _bounded(self, node: Node, operands: list[Form], level: int) -> Form | None:
         """Returns a new symbol for a Map, if its bounds are better than those of its type."""
         function = node.function
-        if node.dtype == BOOL or function not in _BOUNDED:
+        if node.dtype == BOOL:
+            symbol = Symbol(0, 1, level)
+            symbol.implied = _implications(function, operands[0], operands[-1])
+            return symbol.form
+        if function not in _BOUNDED:
             return None
         a, b = operands[-2:]
         (a_low, a_high), (b_low, b_high) = self.bounds(a), self.bounds(b)
@@ -293,6 +285,22 @@ def _logical(function: str, a: Form, b: Form) -> Form | None:
     if deciding in (a, b):
         return deciding
     return a if not b.terms or a == b else b if not a.terms else None
+
+
+def _implications(function: str, a: Form, b: Form) -> tuple[Sequence[Form], Sequence[Form]]:
+    """Returns the forms that are at most 0 where a boolean function is false, and those where it is true."""
+    match function:
+        case "less":
+            return [b.minus(a)], [a.minus(b).shifted(1)]
+        case "less_equal":
+            return [b.minus(a).shifted(1)], [a.minus(b)]
+        case "equal":
+            return (), [a.minus(b), b.minus(a)]
+        case "and":
+            return (), [*a.implied(True), *b.implied(True)][:_MOST_IMPLIED]
+        case "or":
+            return [*a.implied(False), *b.implied(False)][:_MOST_IMPLIED], ()
+    return (), ()
 
 
 def _is_idempotent(reduction: Node, operands: list[Form]) -> bool:

@@ -8,10 +8,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
+from kernels.primitives.dtypes import BOOL, DType
 from kernels.primitives.nodes import AsIndex, Case, Constant, Graph, Loop, Map, Node, Put, Reshape, Restride, Result
 from kernels.reference import operations
+from kernels.transforms.forms import Form
 from kernels.transforms.induction import LoopDraft
 from kernels.transforms.ranges import Ranges, Scope, bounds_of, unaliased
 from kernels.transforms.rebuild import Rebuilder, needed, without_dead_nodes
@@ -31,6 +31,7 @@ class _Simplifier(Rebuilder):
         self._given = dict(zip(old.inputs, scope.inputs, strict=False))
         self._inputs: dict[int, int] = {}
         self._seen: dict[Node, int] = {}
+        self._by_form: dict[tuple[Form, DType], int] = {}  # This has the first scalar of each value.
         # Each old Loop and Case has the new numbers of the results that it still gives, and the values of the others.
         self._results: dict[int, tuple[list[int], dict[int, int]]] = {}
 
@@ -86,12 +87,12 @@ class _Simplifier(Rebuilder):
             return self.constant(operations.compute(node, known), node.dtype)
         position = super().add(node)
         form = ranges.form(position)
-        if not form.terms and (not node.shape or (is_map and node.dtype == np.bool_)):
+        if not form.terms and (not node.shape or (is_map and node.dtype == BOOL)):
             return self._splat(form.constant, node)
         for k, operand in zip(node.operands if is_map else (), operands, strict=False):
             if operand.dtype == node.dtype and ranges.form(k) == form:
                 return k
-        return position
+        return position if node.shape else self._by_form.setdefault((form, node.dtype), position)
 
     def _splat(self, value: int, like: Node) -> int:
         scalar = self.constant(value, like.dtype)

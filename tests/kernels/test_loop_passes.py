@@ -113,12 +113,13 @@ def test_bounds_check_vanishes_with_its_record_only_if_it_cannot_fail(limit, sta
 
     def body(i):
         record_if(record, (i < 0) | (i >= limit))
-        branch(i >= 1, lambda: record_if(record, i - 1 < 0))
+        is_later = i >= 1
+        loop(0, 2, 1, lambda _: branch(is_later, lambda: (record_if(record, i - 1 < 0), bump(cell, i))[1]))
         bump(cell, clamp(i, 0, 9))
 
     tiles(10, 4, body)
     after = checked(flatten([x], [cell.read(), record.read()]), [np.arange(10)])
-    outer, inner = loops_of(after)
+    outer, inner, _ = loops_of(after)
     assert outer.is_parallel and inner.is_parallel
     assert sum(isinstance(node.primitive, Put) and node.primitive.is_unordered for node in all_nodes(after)) == stays
     assert not any(node.function in ("minimum", "maximum") for node in inner.body.nodes)
@@ -142,7 +143,11 @@ def test_while_loop_that_counts_becomes_a_parallel_loop():
 @pytest.mark.parametrize("limit", [5, 10**6])
 def test_one_conjunct_bounds_the_count(limit):
     x = placeholder([], I64)
-    results = while_loop([index(0), index(1)], lambda i, y: (y < x) & (i < 7), lambda i, y: [i + 1, y * 2])
+
+    def condition(i, y):  # JAX compares each side of an `and` with false.
+        return (y < x) & ~convert(i < 7, np.dtype("u1")).equals(0)
+
+    results = while_loop([index(0), index(1)], condition, lambda i, y: [i + 1, y * 2])
     assert count_of(checked(flatten([x], results), [np.array(limit)])) == 7
 
 
