@@ -15,11 +15,10 @@ import numpy as np
 from kernels.primitives.dtypes import BOOL, DType, is_integer, limits
 from kernels.primitives.nodes import Arange, Constant, Graph, Loop, Map, Node, Reduce, Restride, regions_of
 from kernels.reference import operations
+from kernels.transforms.booleans import FALSE, TRUE, implications, logical
 from kernels.transforms.forms import NO_FACTS, PER_ELEMENT, Facts, Form, Symbol, strided
 
-_FALSE, _TRUE = Form(0), Form(1)
 _MOST_SCANNED = 1 << 16  # The elements of a larger constant are not looked at.
-_MOST_IMPLIED = 16
 
 
 class Scope(NamedTuple):
@@ -79,7 +78,7 @@ class Ranges:
     def assuming(self, condition: int, is_true: bool = True) -> Ranges:
         """Returns the ranges at those elements where a boolean, or a number that is 0 or 1, has the given value."""
         facts, form = dict(self.facts), self.form(condition)
-        for constant, terms in (_TRUE.minus(form) if is_true else form, *form.implied(is_true)):
+        for constant, terms in (TRUE.minus(form) if is_true else form, *form.implied(is_true)):
             facts[terms] = min(-constant, facts.get(terms, -constant))
         return Ranges(self.nodes, self.depth, facts, self)
 
@@ -177,26 +176,26 @@ class Ranges:
         """Returns a Map's form, if the operands' symbols are enough for it."""
         function, a, b = node.function, operands[0], operands[-1]
         if function == "select":
-            return operands[1] if a == _TRUE or operands[1] == b else b if a == _FALSE else None
+            return operands[1] if a == TRUE or operands[1] == b else b if a == FALSE else None
         if function in ("less", "less_equal"):
             return self._is_at_most(a.minus(b).shifted(int(function == "less")))
         if function == "equal":
             low, high = self.bounds(a.minus(b))
             if low == high or not low <= 0 <= high:
-                return _TRUE if low == high == 0 else _FALSE
-            differs = _logical("xor", a, b) if {*a.interval(), *b.interval()} <= {0, 1} else None
-            return differs and _TRUE.minus(differs)
+                return TRUE if low == high == 0 else FALSE
+            differs = logical("xor", a, b) if {*a.interval(), *b.interval()} <= {0, 1} else None
+            return differs and TRUE.minus(differs)
         if function in ("minimum", "maximum"):
             low, high = self.bounds(a.minus(b) if function == "minimum" else b.minus(a))
             return a if high <= 0 else b if low >= 0 else None
         if node.dtype == BOOL and function != "convert":
-            return _logical(function, a, b)
+            return logical(function, a, b)
         form = self._arithmetic(function, a, b)
         return form if form and form.is_within(*_limits(node), self.facts) else None
 
     def _is_at_most(self, form: Form) -> Form | None:
         """Decides `form <= 0`."""
-        return _TRUE if form.highest(self.facts) <= 0 else _FALSE if form.lowest(self.facts) > 0 else None
+        return TRUE if form.highest(self.facts) <= 0 else FALSE if form.lowest(self.facts) > 0 else None
 
     def _arithmetic(self, function: str, a: Form, b: Form) -> Form | None:
         match function:
@@ -227,12 +226,14 @@ class Ranges:
         function = node.function
         if node.dtype == BOOL:
             symbol = Symbol(0, 1, level)
-            symbol.implied = _implications(function, operands[0], operands[-1])
+            symbol.implied = implications(function, operands[0], operands[-1])
             return symbol.form
         if function not in _BOUNDED:
             return None
         a, b = operands[-2:]
         (a_low, a_high), (b_low, b_high) = self.bounds(a), self.bounds(b)
+        if a_low > a_high or b_low > b_high:  # The facts contradict each other, so the node never runs.
+            return None
         lowers: list[tuple[int, Form]] = []
         uppers: list[tuple[int, Form]] = []
         if function == "select":
@@ -272,35 +273,6 @@ def _limits(node: Node) -> tuple[int, int]:
     bounds = bounds_of(node.dtype)
     assert bounds, "only integers and booleans have forms"
     return bounds
-
-
-def _logical(function: str, a: Form, b: Form) -> Form | None:
-    if function == "not":
-        return _TRUE.minus(a)
-    if function == "xor":
-        return next((_TRUE.minus(x) if y.constant else x for x, y in ((a, b), (b, a)) if not y.terms), None)
-    if function not in ("and", "or"):
-        return None
-    deciding = _FALSE if function == "and" else _TRUE
-    if deciding in (a, b):
-        return deciding
-    return a if not b.terms or a == b else b if not a.terms else None
-
-
-def _implications(function: str, a: Form, b: Form) -> tuple[Sequence[Form], Sequence[Form]]:
-    """Returns the forms that are at most 0 where a boolean function is false, and those where it is true."""
-    match function:
-        case "less":
-            return [b.minus(a)], [a.minus(b).shifted(1)]
-        case "less_equal":
-            return [b.minus(a).shifted(1)], [a.minus(b)]
-        case "equal":
-            return (), [a.minus(b), b.minus(a)]
-        case "and":
-            return (), [*a.implied(True), *b.implied(True)][:_MOST_IMPLIED]
-        case "or":
-            return [*a.implied(False), *b.implied(False)][:_MOST_IMPLIED], ()
-    return (), ()
 
 
 def _is_idempotent(reduction: Node, operands: list[Form]) -> bool:

@@ -79,7 +79,7 @@ class _Simplifier(Rebuilder):
         ranges, is_map = self._ranges, isinstance(node.primitive, Map)
         if node.function == "select" and (value := ranges.form(node.operands[0]).value) is not None:
             return node.operands[1 if value else 2]
-        if not node.operands or not bounds_of(node.dtype):
+        if not node.operands or not bounds_of(node.dtype) or 0 in node.shape:
             return super().add(node)
         operands = [self.nodes[k] for k in node.operands]
         known = [x.primitive.value for x in operands if isinstance(x.primitive, Constant) and bounds_of(x.dtype)]

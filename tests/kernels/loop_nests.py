@@ -23,6 +23,7 @@ from kernels.primitives.dtypes import I64
 from kernels.primitives.graph import flatten, nested_graphs
 from kernels.primitives.nodes import Case, Loop, Result
 from kernels.primitives.regions import Cell, Region, make_case, make_loop
+from kernels.primitives.scalars import SCALAR_FUNCTIONS
 from kernels.primitives.tensor import Tensor
 from kernels.reference import operations
 
@@ -201,3 +202,43 @@ class RandomNest:
             joined = concatenate([pad(scratch.read(), x, [Padding(1, 0, 1)]), iota([2], 0, I64)], 0)
             return reduce_with("add", reshape(joined * iota([8], 0, I64), [2, 4]), [0, 1])
         return branch(self.condition(variables), lambda: [x * 2], lambda: [variables[0]])[0]
+
+
+def random_arithmetic(seed):
+    """Returns a graph that does arithmetic on narrow integers in two loops and a branch, and its inputs."""
+    pick = random.Random(seed).choice
+    dtypes = [np.dtype(name) for name in (pick(["i1", "u1", "i8"]), pick(["i1", "u1", "u8"]), "bool")]
+    functions = [name for name, each in SCALAR_FUNCTIONS.items() if "i" in each.kinds and name != "bitcast"]
+    functions += ["add", "subtract", "less", "less_equal", "minimum", "maximum", "select", "divide", "remainder"] * 2
+    unknown, cell = placeholder([], dtypes[0]), Cell(constant(np.zeros(3, I64)))
+
+    def grown(values):
+        values = list(values)
+        for _ in range(8):
+            name = pick(functions)
+            dtype = pick(dtypes if "b" in SCALAR_FUNCTIONS[name].kinds else dtypes[:2])
+            pool = [*values[-3:], pick(values), index(pick([0, 1, 2, 3, -1, 7, 64, 127, -128]))]
+            operands = [convert(pick(pool), dtype) for _ in range(SCALAR_FUNCTIONS[name].arity)]
+            if name == "select":
+                operands[0] = operands[0] < convert(pick(pool), dtype)
+            values.append(apply(name, *operands))
+            if values[-1].shape and pick([0, 1]):
+                values.append(restride(values[-1], [3], [-1], 2))
+        return values
+
+    def observe(values):
+        for x in values[-8:]:
+            cell.write(cell.read() * 31 + convert(x, I64))
+
+    def inner(values):
+        observe(values)
+        a, b = (convert(pick([x for x in values if not x.shape]), dtypes[0]) for _ in range(2))
+        branch(apply(pick(["less", "less_equal", "equal"]), a, b), *[lambda: observe(grown([*values, a, b]))] * 2)
+
+    def outer(i):
+        values = grown([unknown, iota([3], 0, I64), i])
+        stop = apply("minimum", convert(pick([x for x in values if not x.shape]), I64), pick([4, i + 3]))
+        loop(pick([0, i]), stop, pick([1, 2]), lambda j: inner(grown([*values, i, j])))
+
+    loop(pick([0, -2]), pick([3, 5]), pick([1, 2]), outer)
+    return flatten([unknown], [cell.read()]), [np.array(pick([0, 1, 5, -1, 127, -128])).astype(dtypes[0])]

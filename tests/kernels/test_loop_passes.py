@@ -24,6 +24,7 @@ from tests.kernels.loop_nests import (
     loop,
     loops_of,
     one_by_one,
+    random_arithmetic,
     store,
     while_loop,
 )
@@ -67,6 +68,12 @@ def test_random_nests_keep_their_results(first):
     nests = [nest for nest in map(RandomNest, range(first, first + 10)) if len(all_nodes(nest.graph)) < 200]
     loops = [each for nest in nests for each in loops_of(checked(nest.graph, nest.arrays, fuse=True))]
     assert {each.is_parallel for each in loops} == {False, True}
+
+
+@pytest.mark.parametrize("first", range(0, 60, 20))
+def test_folding_minds_wrap_around(first):
+    for seed in range(first, first + 20):
+        checked(*random_arithmetic(seed))
 
 
 @pytest.mark.parametrize(
@@ -123,6 +130,10 @@ def test_bounds_check_vanishes_with_its_record_only_if_it_cannot_fail(limit, sta
     assert outer.is_parallel and inner.is_parallel
     assert sum(isinstance(node.primitive, Put) and node.primitive.is_unordered for node in all_nodes(after)) == stays
     assert not any(node.function in ("minimum", "maximum") for node in inner.body.nodes)
+
+
+def test_branch_that_is_never_taken_may_divide_by_what_cannot_be():
+    on_buffer(lambda cell: loop(0, 9, 1, lambda i: branch((i > 5) & (i < 1), lambda: bump(cell, 7 / i))))
 
 
 def test_while_loop_that_counts_becomes_a_parallel_loop():
