@@ -48,7 +48,7 @@ def test_keywords_default_as_their_ops_do():
         definition = make()
         signature = signatures.find(name)
         for keyword, ours in definition.keywords.items():
-            if signature and (default := signature.default(keyword)):
+            if signature and signature.knows_default(keyword) and (default := signature.default(keyword)):
                 assert (list(ours) if isinstance(ours, tuple) else ours) == default.value, (name, keyword)
 
 
