@@ -21,6 +21,7 @@ from explorer.running.nan_search import NanFinding, find_nan
 from explorer.running.reproducer import save_reproducer
 from explorer.running.result import ExecutedPiece, Result, Run
 from explorer.running.targets import Entry, Inputs, input_names, selected, typed_inputs
+from explorer.running.undefined_data import UndefinedData
 from ir.analysis.memory import is_memref
 from ir.core import Op, Value
 from ir.module import Module, gc_paused
@@ -29,12 +30,13 @@ from kernels import devices
 from kernels.devices import Device
 from kernels.lowering.stages import StageOrigin
 from kernels.primitives.dtypes import Array
-from kernels.primitives.graph import Graph
+from kernels.primitives.graph import Graph, nested_graphs
 from kernels.primitives.tensor import Tensor
 from kernels.runtime.cancellation import cancellable
 from kernels.runtime.execution import Executable
 from kernels.runtime.inputs import Domain, domains, generate
 from kernels.runtime.preview import Preview
+from kernels.transforms.shadow import without_marks
 
 _ENOUGH = ((3, 1.0), (9, 0.15), (199, 0.0))  # `measure` stops at so many runs, once so many seconds have passed.
 
@@ -56,6 +58,8 @@ class Program:
         self.is_fused = fuse and self.device != devices.REFERENCE
         self.warns = False  # It says whether a result's warnings are also raised as Python's.
         self.cancelled = Event()  # Set from another thread, it ends a run, on the reference also inside a loop.
+        # The inputs never change, so only the first run follows undefined data. These are the problems that it found.
+        self._undefined: list[Problem] | None = None
         self._whole = self._load(lowered.graph, list(lowered.feeder.inputs.values())) if lowered.graph else None
 
     @property
@@ -92,11 +96,13 @@ class Program:
     def run(self, previews: bool = False, keep: Collection[Op] = ()) -> Result:
         """Runs once. With `previews`, every value is read back and summarized, which disturbs the timings."""
         lowered, pieces, refused = self._lowered, list[ExecutedPiece](), dict[str, Problem]()
+        undefined = UndefinedData(lowered, self._evaluate) if self._undefined is None else None
         start = time.perf_counter()
 
         def execute(
             executable: Executable, graph: Graph, tensors: list[Tensor], origins: list[StageOrigin]
         ) -> list[Array]:
+            nonlocal start
             began = time.perf_counter() - start
             kept = {k for k, at in enumerate(origins) if at.op in keep} if keep else ()
             with cancellable(self.cancelled), _enough_memory():
@@ -107,12 +113,16 @@ class Program:
                 may_refuse = len(graph.outputs) > len(lowered.names)
             else:
                 may_refuse = any(at.refusals for at in origins)
-            if may_refuse:
-                generated_inputs = diagnostics.generated_inputs(lowered, tensors, self.generated)
-                for problem in diagnostics.refusals(
-                    lowered.module, graph, origins, execution.outputs, generated_inputs
-                ):
-                    refused.setdefault(problem.place, problem)
+            if not may_refuse and not undefined:
+                return execution.outputs
+            is_generated = diagnostics.generated_inputs(lowered, tensors, self.generated)
+            for problem in diagnostics.refusals(lowered.module, graph, origins, execution.outputs, is_generated):
+                refused.setdefault(problem.place, problem)
+            if undefined:
+                paused = time.perf_counter()
+                results = execution.outputs[: len(lowered.names)] if graph is lowered.graph else execution.outputs
+                undefined.follow(graph, executable.inputs, [x.value for x in tensors], is_generated, origins, results)
+                start += time.perf_counter() - paused
             return execution.outputs
 
         if self._whole and lowered.graph:
@@ -120,9 +130,14 @@ class Program:
         else:
             outputs = lowered.run_in_segments(lambda graph, fed, at: execute(self._load(graph, fed), graph, fed, at))
         runs, outputs = [Run(pieces, time.perf_counter() - start)], outputs[: len(lowered.names)]
+        if undefined:
+            self._undefined = undefined.problems(outputs)
+        if errors := [problem for problem in self._undefined or () if problem.severity == "error"]:
+            raise InputError(errors[0])
         result = Result(lowered.module, outputs, lowered.names, self.device, runs, lowered.skipped, {}, self.is_fused)
         result.generated = self.generated_names
         result.warnings = [*diagnostics.weight_warnings(lowered.module, self.generated), *refused.values()]
+        result.warnings += self._undefined or ()
         self._warn_once(result.warnings)
         if keep:
             result.last_contents = self._last_contents([op for op in lowered.subgraph.ops if op in keep])
@@ -132,6 +147,12 @@ class Program:
             result.input_previews |= {value: Preview.of(array) for value, array in contents.items()}
             result.find_nan = partial(find_nan, lowered, self.inputs)
         return result
+
+    def _evaluate(self, graph: Graph, inputs: list[Array]) -> list[Array]:
+        """Runs a graph once, with no times taken. One with no inputs and no loops is not worth building kernels for."""
+        device = self.device if inputs or any(nested_graphs(graph)) else devices.REFERENCE
+        with cancellable(self.cancelled), _enough_memory():
+            return device.load(graph, inputs, fuse=True).run().outputs
 
     def _last_contents(self, ops: Sequence[Op]) -> dict[Value, Array]:
         """Returns what the memrefs that some ops give hold in the end.
@@ -144,7 +165,7 @@ class Program:
         own = self._lowered
         lowered = LoweredSubgraph(own.module, replace(own.subgraph, outputs=memrefs, watched={}), own.given)
         program = Program(lowered, self.device, self.is_fused, self._seed, self.inputs, self._input_names)
-        program.cancelled = self.cancelled
+        program.cancelled, program._undefined = self.cancelled, []
         return dict(zip(memrefs, program.run().outputs, strict=False))
 
     def _warn_once(self, problems: list[Problem]) -> None:
@@ -190,7 +211,7 @@ class Program:
 
         with _enough_memory():
             input_domains = [Domain()] * len(inputs) if is_complete else domains(graph)
-            executable = self.device.load(graph, map(array, inputs, input_domains), self.is_fused)
+            executable = self.device.load(without_marks(graph), map(array, inputs, input_domains), self.is_fused)
         self.inputs.update((fed[t], held) for t, held in zip(inputs, executable.inputs, strict=True) if t in fed)
         return executable
 

@@ -12,7 +12,7 @@ from kernels.algebra.affine import Index, apply_map, as_tensor, static
 from kernels.algebra.arrays import iota
 from kernels.definitions.memory import Buffer, MemRef
 from kernels.primitives.builders import broadcast_to
-from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, Unsupported, row_major
+from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, Unsupported, is_row_major, row_major
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import uninitialized
 from kernels.reference.concretize import concretize
@@ -37,7 +37,8 @@ def allocate(type: Type, shape: Shape, reason: str, symbols: Sequence[Index] = (
             raise Unsupported(f"the layout of {type} puts elements before the start of its buffer")
         count = offset + sum(max(extent, 0) for extent in extents) + 1
     width = math.prod(element_shape)
-    buffer = Buffer(uninitialized([count * width], dtype, reason))
+    is_dense = count == math.prod(shape) and is_row_major(shape, strides)  # Then reports can give its indices.
+    buffer = Buffer(uninitialized(shape + element_shape if is_dense else [count * width], dtype, reason))
     return MemRef(buffer, offset * width, shape, tuple(stride * width for stride in strides), element_shape)
 
 

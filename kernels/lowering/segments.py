@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from ir.analysis.ordering import topological_sort
 from ir.core import Op
 from kernels.algebra.affine import Index, as_tensor, folded
 from kernels.lowering.stages import StageOrigin, StageRecorder
@@ -10,7 +11,7 @@ from kernels.primitives.graph import Graph
 from kernels.primitives.regions import Cell
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import is_run_listening
-from kernels.reference.concretize import NeedsValues, concretize
+from kernels.reference.concretize import NeedsValues, compute_on_host, concretize
 
 _MAX_UNROLLED_STAGES = 5000  # Past this, a loop is run in segments.
 
@@ -52,6 +53,10 @@ class SegmentRunner:
         return [arrays[tensor] for tensor in wanted]
 
     def evaluate(self, tensor: Tensor) -> Array:
+        # A shape that is stored in a new buffer is not fixed, though it needs no input.
+        sources = topological_sort([tensor], lambda each: () if each.is_fixed else each.operands)
+        if not any(each.is_input and not each.is_fixed for each in sources):
+            return compute_on_host(tensor)
         return self.flush([tensor])[0]
 
     def select_branch(self, op: Op, selector: Tensor, count: int) -> int:

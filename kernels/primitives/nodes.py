@@ -163,7 +163,7 @@ class Materialize(PrimitiveBase):
 
 @dataclass(frozen=True)
 class Poison(PrimitiveBase):
-    """A Poison is its first operand, which is poison where its second is true. Only a check builds one."""
+    """A Poison is its first operand, which is poison where its second is true. No back end is given one."""
 
     reason: str
 

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 
 from kernels.primitives.dtypes import BOOL, I64
 from kernels.primitives.graph import Graph, GraphBuilder
-from kernels.primitives.nodes import PLACEHOLDER, Arange, Case, Constant, Loop, Primitive, Result
+from kernels.primitives.nodes import PLACEHOLDER, Arange, Case, Constant, Loop, Poison, Primitive, Result
 from kernels.primitives.tensor import Tensor, next_serial
 
 # This has the results of the Loops and Cases that are in no stage yet. It is None where loops are unrolled.
@@ -117,8 +117,8 @@ class Region(GraphBuilder):
 
 def _is_literal(tensor: Tensor) -> bool:
     """Says whether a kernel can write the tensor's elements in its source, so that each region may have a copy."""
-    while tensor.primitive.is_view:
-        (tensor,) = tensor.operands
+    while tensor.primitive.is_view or isinstance(tensor.primitive, Poison):
+        tensor = tensor.operands[0]
     return isinstance(tensor.primitive, Arange) or (isinstance(tensor.primitive, Constant) and tensor.size <= 1)
 
 

@@ -107,8 +107,17 @@ def poison_where(condition: Build, x: Tensor, reason: str) -> Tensor:
 
 
 def uninitialized(shape: Sequence[int], dtype: DType, reason: str) -> Tensor:
-    """Makes elements that have no value yet. The reason reads as for poison: "tensor.empty gives no values"."""
-    return poison_where(lambda: constant(True), broadcast_to(constant(0, dtype), shape), reason)
+    """Makes elements that have no value yet. The reason reads as for poison: "tensor.empty gives no values".
+
+    This is the only poison that a run marks, as any other would have it test every op that might overflow.
+    """
+    zeros, run = broadcast_to(constant(0, dtype), shape), _run.get()
+    if run is None or not zeros.size:
+        return poison_where(lambda: constant(True), zeros, reason)
+    everywhere = broadcast_to(constant(True), shape)
+    marked = Tensor(Poison(located(reason, run.op)), (zeros, everywhere), zeros.shape, dtype)
+    marked.is_fixed = False  # Nothing may be folded from it, or its uses would go unseen.
+    return marked
 
 
 def trap_where(condition: Build, reason: str, detail: Build | None = None, noun: str = "index") -> None:

@@ -41,6 +41,11 @@ def concretize(tensor: Tensor) -> Array:
     if tensor.value is None and not tensor.is_fixed:
         regions = open_regions()
         return _inside(regions, tensor) if regions else _realize.get()(tensor)
+    return compute_on_host(tensor)
+
+
+def compute_on_host(tensor: Tensor) -> Array:
+    """Returns the value of a tensor that needs no inputs but those that have their values."""
     for each in topological_sort([tensor], lambda each: each.operands if each.value is None else ()):
         if each.value is None:
             operands = [operand.value for operand in each.operands if operand.value is not None]

@@ -133,6 +133,8 @@ def _needed_ops(module: Module, subgraph: Subgraph) -> tuple[dict[Op, None], dic
 
     for value in (*subgraph.outputs, *subgraph.arguments, *subgraph.arguments.values()):
         need_definition(value)
+    # A fault in what a function returns is an error, and in any other output only a warning.
+    shallow |= {user: None for value in subgraph.outputs for user in value.users if user.has_trait(Trait.RETURN_LIKE)}
     while pending:
         outermost = pending.pop()
         wrapper = outermost.parent
