@@ -12,9 +12,11 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
+
 from ir.core import Op
 from kernels.algebra import arrays
-from kernels.algebra.arrays import clamp, convert, full, where
+from kernels.algebra.arrays import clamp, convert, where
 from kernels.algebra.indexing import overwrite
 from kernels.lowering.scope import Iteration
 from kernels.primitives.builders import Combiner, apply, broadcast_to, constant, put, reshape
@@ -192,7 +194,8 @@ class FaultLog:
     def _record_with_room(self) -> tuple[Record, Cell]:
         count = len(self._records)
         if not count or len(self._records[-1][0].sites) == _FIRST_CAPACITY * 4 ** (count - 1):
-            record, clean = Record(), full([2 * _FIRST_CAPACITY * 4**count], NO_FAULT, I64)
+            # As data, it takes no launch in the usual case that all its tests are proved to pass.
+            record, clean = Record(), constant(np.full(2 * _FIRST_CAPACITY * 4**count, NO_FAULT, I64))
             self._records.append((record, Cell(clean, is_global=True)))
             self._taken[record] = clean
         return self._records[-1]

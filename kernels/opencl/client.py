@@ -38,9 +38,9 @@ class Worker:
                 self._process = _start()
             process = self._process
             assert process.stdin and process.stdout
-            timer = threading.Timer(timeout or 0, process.kill)
+            timer = threading.Timer(timeout, process.kill) if timeout else None
             try:
-                if timeout:
+                if timer:
                     timer.start()
                 pickle.dump((request, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
@@ -55,7 +55,8 @@ class Worker:
                 self.close()
                 raise
             finally:
-                timer.cancel()
+                if timer:
+                    timer.cancel()
         if not succeeded:
             raise DeviceError(f"OpenCL failed: {reply}")
         return reply

@@ -1,7 +1,9 @@
 """Builds random programs of loops, branches, loads and stores, whose values alias one another in every way."""
 
+import re
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -140,16 +142,35 @@ def wild_accesses():
     return inputs, given, [*loop(40, [x], body), *past_the_end]
 
 
-def check_with_little_fuel(device_name):
-    """Runs a GPU's kernels in this process, with so little fuel that they stop at nearly every iteration."""
+def context_named(device_name):
     from kernels.opencl.worker import drivers
 
     drivers.offer_cpu_runtime()
-    from kernels.opencl.codegen import nests
     from kernels.opencl.worker.device_context import context_of
+
+    devices = enumerate(drivers.all_devices())
+    return context_of(next(k for k, device in devices if device_name in f"{device.name} {device.platform.name}"))
+
+
+def check_teams(device_name):
+    """Gives every loop and branch to a team, of two and of more members than a machine is likely to run at once."""
+    context = context_named(device_name)
+    from kernels.opencl.scheduling import placement
     from kernels.opencl.worker.executable import DeviceProgram
 
-    context = context_of(next(k for k, device in enumerate(drivers.all_devices()) if device_name in device.name))
+    placement._TEAM_GAIN, placement._FORK = 0, 0
+    for seed, units in enumerate([2, 8, 3]):
+        target = context.target._replace(is_cpu=True, units=units)
+        program = RandomProgram(seed, 20_000).check(partial(DeviceProgram, context, fuse=True, target=target))
+        print(any(re.search(rf"boxes, \d+, {units}\)", facts.source) for facts in program.facts))
+
+
+def check_with_little_fuel(device_name):
+    """Runs a GPU's kernels in this process, with so little fuel that they stop at nearly every iteration."""
+    context = context_named(device_name)
+    from kernels.opencl.codegen import nests
+    from kernels.opencl.worker.executable import DeviceProgram
+
     target = context.target._replace(is_cpu=False, lanes=4, units=1)
     nests.FUEL = 3000
 
@@ -162,4 +183,4 @@ def check_with_little_fuel(device_name):
 
 
 if __name__ == "__main__":
-    check_with_little_fuel(sys.argv[1])
+    {"fuel": check_with_little_fuel, "teams": check_teams}[sys.argv[1]](sys.argv[2])

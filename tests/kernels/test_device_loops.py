@@ -15,7 +15,7 @@ import pytest
 import explorer
 from kernels.algebra import arrays
 from kernels.opencl.client import WORKER
-from kernels.opencl.codegen.steps import Repeat
+from kernels.opencl.codegen.steps import Repeat, walk
 from kernels.opencl.codegen.target import Target
 from kernels.opencl.remote import RemoteProgram
 from kernels.opencl.scheduling.schedule import Schedule
@@ -55,8 +55,8 @@ def scheduled(inputs, outputs, target=CPU, fuse=True):
 
 
 def replayed_launches(schedule):
-    (repeat,) = (step for step in schedule.steps if isinstance(step, Repeat))
-    return [step for step in repeat.body.steps if step in schedule.launches]
+    repeat = next(step for step in schedule.steps if isinstance(step, Repeat))
+    return [step for step in walk(repeat.body.steps) if step in schedule.launches]
 
 
 @pytest.mark.slow
@@ -122,10 +122,10 @@ def test_parallel_loops_whose_counts_are_inputs(device):
 
 
 def test_a_large_body_is_replayed_with_no_copies():
-    x, history = placeholder([1 << 20], F32), placeholder([10, 1 << 20], F32)
+    x, history = placeholder([1 << 24], F32), placeholder([10, 1 << 24], F32)
 
     def body(i, y, history):
-        return y * y + 1, store(history, arange(1 << 20, I64) + i * (1 << 20), y)
+        return y * y + 1, store(history, arange(1 << 24, I64) + i * (1 << 24), y)
 
     for fuse in (True, False):
         assert len(replayed_launches(scheduled([x, history], loop(10, [x, history], body), fuse=fuse))) <= 2
@@ -133,14 +133,68 @@ def test_a_large_body_is_replayed_with_no_copies():
 
 def test_a_sequential_loop_around_large_nests_is_replayed_with_a_kernel_for_each():
     def sweep(source, target):
-        return loop(1 << 20, [target], lambda i, y: [store(y, i, take(source, i) + 1)], is_parallel=True)[0]
+        return loop(1 << 24, [target], lambda i, y: [store(y, i, take(source, i) + 1)], is_parallel=True)[0]
 
     def step(_, a, b):
         b = sweep(a, b)
         return sweep(b, a), b
 
-    inputs = [placeholder([1 << 20], F32) for _ in range(2)]
+    inputs = [placeholder([1 << 24], F32) for _ in range(2)]
     assert len(replayed_launches(scheduled(inputs, loop(10, inputs, step)))) == 2
+
+
+def sweeps(rows, columns, stride, start):
+    """Returns the inputs, their arrays and the outputs of a stencil that goes back and forth between two buffers."""
+    given = [np.arange(rows * stride + 40, dtype=F32) % 13 for _ in range(2)]
+
+    def sweep(source, target):
+        def element(i, j, y):
+            at = i * stride + j + start
+            return [store(y, at, (take(source, at + 1) + take(source, at + 7) + take(y, at)) * 0.25)]
+
+        return loop(rows, [target], lambda i, y: loop(columns, [y], partial(element, i), None, True), None, True)[0]
+
+    def step(_, a, b):
+        b = sweep(a, b)
+        return sweep(b, a), b
+
+    inputs = [placeholder(array.shape, F32) for array in given]
+    return inputs, given, loop(3, inputs, step)
+
+
+@pytest.mark.parametrize(("columns", "stride", "start"), [(9, 9, 0), (254, 256, 1), (130, 160, 15), (200, 203, 5)])
+def test_an_innermost_parallel_loop_is_vectorized(device, columns, stride, start):
+    inputs, given, outputs = sweeps(5, columns, stride, start)
+    assert any("vstore" in launch.code.text("k") for launch in scheduled(inputs, outputs).launches)
+    check(loader(device), inputs, given, outputs)
+
+
+def test_a_loop_around_nests_that_are_brief_is_one_kernel_for_a_team():
+    inputs, _, outputs = sweeps(250, 250, 256, 1)
+    assert scheduled(inputs, outputs).launches[-1].code.work_items == (CPU.units,)
+    assert not any(isinstance(step, Repeat) for step in scheduled(inputs, outputs).steps)
+
+
+@pytest.mark.slow
+def test_teams_give_the_results_of_the_reference(device):
+    command = [sys.executable, SCRIPT, "teams", device.platform]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    assert done.stdout.split() == ["True"] * 3, done.stderr
+
+
+def test_a_matmul_reads_a_slice_of_a_captured_tensor_in_place(device):
+    def recurrence(rows, size):
+        xs, w, h = inputs = [placeholder(shape, F32) for shape in ([5, rows, size], [1, size, size], [1, rows, size])]
+
+        def body(i, h):
+            x = take(xs, builders.reshape(arange(h.size, I64), h.shape) + i * h.size)
+            return [builders.matmul(x, w) + h]
+
+        return inputs, loop(5, [h], body)
+
+    assert len(replayed_launches(scheduled(*recurrence(1024, 1024)))) == 1
+    inputs, outputs = recurrence(3, 16)
+    check(loader(device), inputs, [np.arange(x.size, dtype=F32).reshape(x.shape) % 5 for x in inputs], outputs)
 
 
 def test_a_branch_updates_in_place_and_a_load_goes_before_the_store_that_would_overwrite_it():
@@ -190,7 +244,7 @@ def test_an_endless_loop_is_cancelled(device, monkeypatch, schedules):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("oclgrind") and not os.environ.get("CI"), reason="oclgrind is not installed")
 def test_kernels_that_run_out_of_fuel_resume_and_wild_indices_in_loops_stay_in_bounds(tmp_path):
-    command = ["oclgrind", "--data-races", "--log", "log", sys.executable, SCRIPT, "Oclgrind"]
+    command = ["oclgrind", "--data-races", "--log", "log", sys.executable, SCRIPT, "fuel", "Oclgrind"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300, check=False)
     assert done.stdout == "True True True\n", done.stderr
     assert (tmp_path / "log").read_text() == ""

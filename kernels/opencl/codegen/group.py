@@ -9,6 +9,7 @@ from kernels.primitives.nodes import RESHAPE, Node, Placeholder, Put, Take
 
 # Each Placeholder stands for a buffer, and its key is that argument's number. The last node is the result.
 FusionGroup = tuple[Node, ...]
+WIDEST = 16  # No vector has more lanes.
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class TakeWithin(Take):
 @dataclass(frozen=True)
 class PutWithin(Put):
     """A PutWithin is a Put whose offsets scheduling has proven to be in bounds."""
+
+    skew: int = 0  # Each run of consecutive offsets is likely to start so far past a multiple of `WIDEST` elements.
 
 
 def extract_group(

@@ -23,7 +23,7 @@ TINY = 256  # A tensor of so many bytes can stay in registers.
 FUEL = 50_000_000  # One launch takes about so many cycles at most.
 _STATE_ALIGNMENT = 16
 _BUFFER = re.compile(r"(global (?=(?:const )?\w+ \*\)\((in\d+|out)\b))|\b(in\d+|out)\b")
-_WORK_ITEM = re.compile(r"get_global_id\((\d)\)")
+WORK_ITEM = re.compile(r"get_global_id\((\d)\)")
 
 
 class Nest(NamedTuple):
@@ -161,7 +161,7 @@ class NestWriter:
             return self._names[variables[name]]
 
         text = _BUFFER.sub(renamed, code.source[code.source.index("\n") + 1 :])
-        text = _WORK_ITEM.sub(lambda match: f"g{match[1]}" if code.work_items[int(match[1])] > 1 else "0", text)
+        text = WORK_ITEM.sub(lambda match: f"g{match[1]}" if code.work_items[int(match[1])] > 1 else "0", text)
         axes = [(axis, count) for axis, count in enumerate(code.work_items) if count > 1]
         header = " ".join(f"for (int g{axis} = 0; g{axis} < {count}; g{axis}++)" for axis, count in axes[::-1])
         for line in [f"{header} {{".lstrip(), *text.splitlines()]:

@@ -37,8 +37,8 @@ class Launch:
     arguments: list[int]
     stage: int
     fused: Sequence[int] = ()
-    # A kernel that stops when its fuel is spent keeps its state in this variable, and sets the first int of it.
-    state: int | None = None
+    state: int | None = None  # The kernel keeps its own state in this variable, which must start as zeros.
+    may_pause: bool = False  # It may stop when its fuel is spent, and then sets the first int of its state.
 
 
 @dataclass(eq=False, slots=True)

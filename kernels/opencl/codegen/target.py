@@ -14,7 +14,7 @@ class Target(NamedTuple):
     largest_group: int = 1024  # A work group may have so many work items. It is a power of two.
     local_bytes: int = 32 << 10
     most_buffers: int = 128  # One kernel can take so many as arguments.
-    is_inlined: bool = False  # The code goes inside another kernel, so no driver will vectorize across its work items.
+    is_inlined: bool = False  # The code goes into a nest or a team, so no driver will vectorize across its work items.
 
     @property
     def registers(self) -> int:
@@ -29,6 +29,7 @@ class KernelCode(NamedTuple):
     work_group: Shape | None
     flops: int = 0
     bytes: int = 0
+    functions: str = ""  # The kernel calls these. An `@` in their names stands for the kernel's, to keep them apart.
 
     def text(self, name: str) -> str:
-        return f"{self.attributes}kernel void {name}{self.source}"
+        return f"{self.functions}{self.attributes}kernel void @{self.source}".replace("@", name)

@@ -90,11 +90,12 @@ class VectorWriter(KernelWriter):
     def lane_type(self, dtype: DType) -> str:
         return _ELEMENTS[dtype.name] if self.lanes > 1 else c_type(dtype)
 
-    def along(self, size: int, vector: object) -> Index:
-        """Indexes one vector of an axis. Past the end it is the last, which may overlap the one before."""
+    def along(self, size: int, vector: object, skew: int = 0) -> Index:
+        """Indexes one vector of an axis, less `skew` elements. Past an end it overlaps its neighbour."""
         lanes, count = self.lanes, size // self.lanes
-        if size % lanes:
-            return self.number(f"min(({vector}) * {lanes}, {size - lanes})", size - lanes + 1).scaled(1, self.lane)
+        if size % lanes or skew:
+            start = f"max(({vector}) * {lanes} - {skew}, 0)" if skew else f"({vector}) * {lanes}"
+            return self.number(f"min({start}, {size - lanes})", size - lanes + 1).scaled(1, self.lane)
         if isinstance(vector, Index) and len(vector.terms) < 2:
             if all(term.factor == 1 and term.limit <= count for term in vector.terms):  # It cannot pass the end.
                 return vector.scaled(lanes, self.lane)

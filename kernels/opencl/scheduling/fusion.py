@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from kernels.opencl.codegen.group import TakeWithin
 from kernels.opencl.codegen.loops.matmul import ScheduledMatmul, scheduled
 from kernels.opencl.codegen.loops.work_items import ceil_div
 from kernels.opencl.codegen.target import Target
@@ -31,8 +32,8 @@ from kernels.primitives.nodes import (
 )
 from kernels.transforms.ranges import unaliased
 
-_SLOW = {"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp"}
-_SLOW |= {"expm1", "hypot", "lgamma", "log", "log1p", "power", "sin", "sinh", "tan", "tanh"}
+SLOW = {"acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cos", "cosh", "erf", "erfc", "exp"}
+SLOW |= {"expm1", "hypot", "lgamma", "log", "log1p", "power", "sin", "sinh", "tan", "tanh"}
 _LARGEST_GROUP = 64  # A kernel computes about this many nodes at most.
 _MOST_RECOMPUTED = 16  # This many cheap nodes in a row may be recomputed, if that spares a kernel.
 _LIGHT = 1 << 19  # A GPU computes this many elements several times over in less time than it takes to launch a kernel.
@@ -75,18 +76,18 @@ def fold_transposes_into_matmuls(graph: Graph) -> tuple[Graph, set[int]]:
 
 
 def buffered(
-    graph: Graph, kept: Collection[int], target: Target, deadlines: Mapping[int, int], is_region: bool
+    nodes: list[Node], kept: Collection[int], target: Target, deadlines: Mapping[int, int], is_region: bool
 ) -> set[int]:
     """Returns the nodes that get a buffer, which include those that are `kept`. A dead node gets none.
 
     A node in `deadlines` is fused only into the kernels that come before the node that it has there.
     """
-    nodes, buffers, kept = graph.nodes, set[int](), set(kept)
+    buffers, kept = set[int](), set(kept)
     uses: list[set[_Use]] = [set() for _ in nodes]
     sizes: Counter[int] = Counter()  # This counts the nodes that each kernel computes.
     anchored: set[int] = set()  # These kernels have a matmul or a reduction already.
     light = set[int]() if target.is_cpu else _lighter_than_a_launch(nodes, kept)
-    offsets = _affine_offsets(nodes) if is_region else set()
+    offsets = affine_offsets(nodes) if is_region else set()
     for position in reversed(range(len(nodes))):  # Going backward, all the uses of a node are known at its visit.
         node, own = nodes[position], uses[position]
         if not own and position not in kept:
@@ -99,6 +100,8 @@ def buffered(
             pass
         elif position in offsets and not any(use.needs_memory for use in own):
             fused = own
+        elif target.is_cpu and _is_slice(nodes, node, offsets) and all(_is_left_factor(nodes, use) for use in own):
+            fused = {use._replace(needs_memory=False) for use in own}
         elif is_region and isinstance(primitive, Concatenate):
             if len(node.operands) <= MOST_SPLICED and len(own) == 1 and all(_is_elementwise(nodes, use) for use in own):
                 fused = own
@@ -133,7 +136,23 @@ def _is_elementwise(nodes: list[Node], use: _Use) -> bool:
     return use.path is None and use.repeats == 1 and isinstance(nodes[use.kernel].primitive, Map)
 
 
-def _affine_offsets(nodes: list[Node]) -> set[int]:
+def _is_slice(nodes: list[Node], node: Node, offsets: set[int]) -> bool:
+    """Says whether a node reads a buffer at affine offsets that need no clamping, which is as cheap as a view."""
+    if not isinstance(node.primitive, TakeWithin):
+        return False
+    source, places = (unaliased(nodes, k) for k in node.operands)
+    return nodes[source].is_input and places in offsets
+
+
+def _is_left_factor(nodes: list[Node], use: _Use) -> bool:
+    """Says whether a matmul reads the node an element at a time, through no view."""
+    if not isinstance(use.path, tuple):
+        return False
+    user, number, _ = use.path
+    return isinstance(nodes[user].primitive, Matmul) and number == 0 and not scheduled(nodes[user]).is_transposed
+
+
+def affine_offsets(nodes: Sequence[Node]) -> set[int]:
     """Returns the tensors that are sums of scalars and aranges. Only inline do they show consecutive offsets."""
     sizes: dict[int, int] = {}  # Each has the number of functions that it takes.
     for position, node in enumerate(nodes):
@@ -199,7 +218,7 @@ def _fused_uses(node: Node, uses: set[_Use], is_light: bool) -> set[_Use] | None
         return uses
     if any(use.recomputed >= _MOST_RECOMPUTED for use in uses):
         return None
-    is_cheap = isinstance(node.primitive, Map) and node.primitive.function not in _SLOW
+    is_cheap = isinstance(node.primitive, Map) and node.primitive.function not in SLOW
     is_cheap_broadcast = is_cheap and len(uses) < 8 and all(use.repeats >= 8 for use in uses)
     spares_launch = is_light and len(uses) <= 4 and all(use.repeats == 1 for use in uses)
     if is_cheap_broadcast or spares_launch:

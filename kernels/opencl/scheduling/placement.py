@@ -1,13 +1,11 @@
-"""Chooses whether each loop or branch is one kernel or is replayed by the worker, by estimating the cycles of both."""
+"""Chooses whether each loop or branch is a nest, or is replayed by the worker or a team, by estimating their cycles."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from kernels.opencl.codegen import loops, nests
-from kernels.opencl.codegen.group import FusionGroup
 from kernels.opencl.codegen.loops.matmul import scheduled
 from kernels.opencl.codegen.nests import TINY, Nest, NestWriter
 from kernels.opencl.codegen.steps import (
@@ -24,13 +22,19 @@ from kernels.opencl.codegen.steps import (
     walk,
 )
 from kernels.opencl.codegen.target import Target
+from kernels.opencl.codegen.teams import TeamWriter
+from kernels.opencl.scheduling.costs import group_cycles, serial_cycles, trips_of, work_of
 from kernels.opencl.scheduling.trip_counts import GUESSED_TRIPS
 from kernels.opencl.shared_memory import byte_count
 from kernels.primitives.dtypes import I32
 from kernels.primitives.nodes import PLACEHOLDER, Node
 
 _LAUNCH = 25_000  # A launch costs about so many cycles.
-_READ_BACK = 2 * _LAUNCH
+_FORK = int(
+    __import__("os").environ.get("FORK", 4000)
+)  # A team's fork and join cost about so many, with the cache misses that follow them.
+_LARGEST_TEAM = 8
+_TEAM_GAIN = 1.2  # A team must be so many times faster than the worker, which can time each group on its own.
 _CPU_PRIVATE, _GPU_PRIVATE = 256 << 10, 1 << 10  # A work item's variables may take so many bytes.
 _GPU_THREADS = 256  # Each multiprocessor runs about so many work items at full speed.
 _MOST_AXES = 3
@@ -39,35 +43,52 @@ _MOST_AXES = 3
 class _Plan(NamedTuple):
     cycles: float
     nest: Nest | None = None  # With none, the step is replayed.
+    is_for_team: bool = False
 
 
-class Placement:
-    """A Placement replaces each Compute, and each step that is best run as one kernel, with a Launch."""
+def place(block: Block, variables: list[Node], external: Iterable[int], target: Target) -> None:
+    """Replaces each Compute, and each step that is best run as one kernel, with a Launch."""
+    has_regions = any(map(blocks_of, block.steps))
+    mentions = Counter([*variables_in(block.steps), *external] if has_regions else ())
+    _Placement(variables, mentions, target).place(block, is_outermost=True)
 
-    def __init__(self, block: Block, variables: list[Node], external: Iterable[int], target: Target) -> None:
-        self._variables, self._target = variables, target
+
+class _Placement:
+    """A _Placement places the steps that the worker replays, or, if its target is inlined, those that a team does."""
+
+    def __init__(self, variables: list[Node], mentions: Counter[int], target: Target) -> None:
+        self._variables, self._mentions, self._target = variables, mentions, target
         self._units = target.units if target.is_cpu else target.units * _GPU_THREADS
-        self._has_regions = any(map(blocks_of, block.steps))
-        self._mentions = Counter([*variables_in(block.steps), *external] if self._has_regions else ())
         self._plans: dict[Step, _Plan] = {}
-        self._place(block, is_outermost=True)
+        # These are the cycles of a launch, of setting a loop's counter, and of reading a scalar back.
+        self._starting, self._setting, self._reading = (
+            (_FORK, 0, 0) if target.is_inlined else (_LAUNCH, _LAUNCH, 2 * _LAUNCH)
+        )
+        self._team: _Placement | None = None
+        if target.is_cpu and target.units > 1 and not target.is_inlined:
+            members = target._replace(units=min(target.units, _LARGEST_TEAM), is_inlined=True)
+            self._team = _Placement(variables, mentions, members)
 
-    def _place(self, block: Block, is_outermost: bool = False) -> None:
-        batches = self._batches(block, is_outermost) if self._has_regions else [[step] for step in block.steps]
+    def place(self, block: Block, is_outermost: bool = False) -> None:
+        batches = self._batches(block, is_outermost) if self._mentions else [[step] for step in block.steps]
         block.steps = []
         for batch in batches:
             step = batch[0]
             if len(batch) > 1:
-                block.steps += [self._launch(self._sequential(_working(batch))), *_lasting_shows(batch)]
+                block.steps += [self._nest_launch(self._sequential(_working(batch))), *_lasting_shows(batch)]
             elif isinstance(step, Compute):
                 code = loops.write(step.group, self._target)
                 block.steps.append(Launch(code, [*step.reads, step.writes], step.stage, step.fused))
-            elif blocks_of(step) and (nest := self._plan(step).nest):
-                block.steps.append(self._launch(nest))
+            elif not isinstance(step, (Repeat, Switch)):
+                block.steps.append(step)
+            elif nest := self._plan(step).nest:
+                block.steps.append(self._nest_launch(nest))
+            elif self._team and self._plan(step).is_for_team:
+                block.steps.append(self._team._team_launch(step))
             else:
                 block.steps.append(step)
                 for inner in blocks_of(step):
-                    self._place(inner)
+                    self.place(inner)
 
     def _batches(self, block: Block, is_outermost: bool = False) -> list[list[Step]]:
         """Groups neighbours that are too small for launches of their own. Outside loops, a batch must hold a nest."""
@@ -93,7 +114,9 @@ class Placement:
     def _is_sequential(self, step: Step) -> bool:
         """Says whether a step is best left to one work item."""
         if isinstance(step, Compute):
-            return _can_inline(step, self._target) and self._serial([step]) < self._plan(step).cycles - _LAUNCH / 2
+            return (
+                _can_inline(step, self._target) and self._serial([step]) < self._plan(step).cycles - self._starting / 2
+            )
         nest = self._plan(step).nest
         return nest is not None and not nest.spread
 
@@ -101,16 +124,24 @@ class Placement:
         local = self._local(steps)
         return Nest(steps, local, self._private(steps, local, is_spread=False))
 
-    def _launch(self, nest: Nest) -> Launch:
-        if not self._target.is_cpu and self._serial(nest.steps, unknown=math.inf) > nests.FUEL:
+    def _nest_launch(self, nest: Nest) -> Launch:
+        if not self._target.is_cpu and serial_cycles(nest.steps, self._target, unknown=math.inf) > nests.FUEL:
             repeats = (step for step in walk(nest.steps) if isinstance(step, Repeat))
             nest = nest._replace(fuel={loop: self._fuel(loop) for loop in repeats})
+        stage = max(_working(nest.steps), key=lambda step: (not isinstance(step, Compute), self._serial([step]))).stage
         writer = NestWriter(nest, self._variables, self._target)
-        flops, moved = _counts(nest.steps)
-        fused = [number for step in walk(nest.steps) for block in blocks_of(step) for number in block.stages]
-        working = _working(nest.steps)
-        fused += [k for step in working for k in (step.stage, *(step.fused if isinstance(step, Compute) else ()))]
-        stage = max(working, key=lambda step: (not isinstance(step, Compute), self._serial([step]))).stage
+        launch = self._launch(writer, stage, _stages(nest.steps), work_of(nest.steps))
+        launch.may_pause = bool(nest.fuel)
+        return launch
+
+    def _team_launch(self, step: Repeat | Switch) -> Launch:
+        fused, counts = _stages([step]), work_of([step])
+        for inner in blocks_of(step):
+            self.place(inner)
+        return self._launch(TeamWriter(step, self._target), step.stage, fused, counts)
+
+    def _launch(self, writer: NestWriter | TeamWriter, stage: int, fused: list[int], counts: tuple[int, int]) -> Launch:
+        flops, moved = counts
         launch = Launch(writer.code._replace(flops=flops, bytes=moved), writer.arguments, stage, fused)
         if writer.state_bytes:
             launch.state = len(self._variables)
@@ -120,31 +151,38 @@ class Placement:
 
     def _fuel(self, loop: Repeat) -> int:
         """Estimates the cycles of an iteration, without those of the loops in it."""
-        return int(min(self._serial(loop.body.steps, with_loops=False) + 20, nests.FUEL))
+        return int(min(serial_cycles(loop.body.steps, self._target, with_loops=False) + 20, nests.FUEL))
 
     def _plan(self, step: Step) -> _Plan:
         if isinstance(step, Compute):
-            return _Plan(_LAUNCH + _cycles(step.group, self._target) / self._units)
+            return _Plan(self._starting + group_cycles(step.group, self._target) / self._units)
         if not isinstance(step, (Repeat, Switch)):
             return _Plan(0)
         if step not in self._plans:
             plans = [_Plan(self._replayed(step))]
             if blocks_of(step)[0].is_fused:
-                plans += self._as_one_kernel(step)
+                plans += [*self._as_nest(step), *self._for_team(step)]
             self._plans[step] = min(plans, key=lambda plan: plan.cycles)
         return self._plans[step]
 
     def _replayed(self, step: Repeat | Switch) -> float:
         each = max(sum(map(self._cycles_of, self._batches(block))) for block in _bodies(step))
         if isinstance(step, Switch):
-            return _READ_BACK + each
-        each += (0 if step.go is None else _READ_BACK) + (0 if step.counter is None else _LAUNCH)
-        return (0 if step.limit is None else _READ_BACK) + _trips(step, GUESSED_TRIPS) * max(each, _LAUNCH)
+            return self._reading + each
+        each += (0 if step.go is None else self._reading) + (0 if step.counter is None else self._setting)
+        return (0 if step.limit is None else self._reading) + trips_of(step, GUESSED_TRIPS) * max(each, self._starting)
 
     def _cycles_of(self, batch: Sequence[Step]) -> float:
-        return _LAUNCH + self._serial(batch) if len(batch) > 1 else self._plan(batch[0]).cycles
+        """Estimates a batch's cycles. A team's leader needs no fork for the work that it does alone."""
+        is_alone = len(batch) > 1 or (self._target.is_inlined and self._is_sequential(batch[0]))
+        return self._setting + self._serial(batch) if is_alone else self._plan(batch[0]).cycles
 
-    def _as_one_kernel(self, step: Repeat | Switch) -> list[_Plan]:
+    def _for_team(self, step: Repeat | Switch) -> list[_Plan]:
+        if not self._team or len(set(variables_in([step]))) >= self._target.most_buffers:
+            return []
+        return [_Plan(_TEAM_GAIN * (2 * _LAUNCH + self._team._replayed(step)), is_for_team=True)]
+
+    def _as_nest(self, step: Repeat | Switch) -> list[_Plan]:
         if not all(_can_inline(inner, self._target) for inner in computes([step])):
             return []
         local, cycles, used = self._local([step]), self._serial([step]), set(variables_in([step]))
@@ -152,25 +190,16 @@ class Placement:
         if spread := self._spread(step):
             private = self._private([step], local, is_spread=True)
             if local <= private:  # The work items could not share a buffer for their temporaries.
-                width = math.prod(_trips(loop, self._units) for loop in spread)
+                width = math.prod(trips_of(loop, self._units) for loop in spread)
                 choices.append((cycles / max(1, min(width, self._units)), Nest([step], local, private, spread)))
         return [
-            _Plan(_LAUNCH + cycles, nest)
+            _Plan(self._starting + cycles, nest)
             for cycles, nest in choices
             if len(used - local.intersection(nest.private)) < self._target.most_buffers
         ]
 
-    def _serial(self, steps: Sequence[Step], unknown: float = GUESSED_TRIPS, with_loops: bool = True) -> float:
-        """Estimates the cycles that one work item takes for the steps, if loops run `unknown` times where not known."""
-        total = 0.0
-        for step in steps:
-            if isinstance(step, Compute):
-                total += _cycles(step.group, self._target)
-            elif isinstance(step, Switch):
-                total += max(self._serial(branch.steps, unknown, with_loops) for branch in step.branches)
-            elif isinstance(step, Repeat) and with_loops and (trips := _trips(step, unknown)):
-                total += trips * (1 + self._serial(step.body.steps, unknown))
-        return total
+    def _serial(self, steps: Sequence[Step]) -> float:
+        return serial_cycles(steps, self._target)
 
     def _local(self, steps: Sequence[Step]) -> set[int]:
         """Returns the variables that only these steps name."""
@@ -226,6 +255,13 @@ def _working(steps: Sequence[Step]) -> list[Compute | Repeat | Switch]:
     return [step for step in steps if isinstance(step, (Compute, Repeat, Switch))]
 
 
+def _stages(steps: Sequence[Step]) -> list[int]:
+    """Returns the numbers of the stages whose work the steps do."""
+    inner = [number for step in walk(steps) for block in blocks_of(step) for number in block.stages]
+    own = [(step.stage, *(step.fused if isinstance(step, Compute) else ())) for step in _working(steps)]
+    return [*inner, *(number for numbers in own for number in numbers)]
+
+
 def _lasting_shows(batch: Sequence[Step]) -> list[Show]:
     """Returns the Shows whose variables still hold the same values after the whole batch."""
     shows, written = [], set[int]()
@@ -242,32 +278,8 @@ def _can_inline(step: Compute, target: Target) -> bool:
     """Says whether one work item can do a step. On a GPU it must be brief, and no part of a split sum."""
     if target.is_cpu:
         return True
-    return _cycles(step.group, target) <= nests.FUEL and all(scheduled(node).splits == 1 for node in step.group)
+    return group_cycles(step.group, target) <= nests.FUEL and all(scheduled(node).splits == 1 for node in step.group)
 
 
 def _bodies(step: Repeat | Switch) -> Sequence[Block]:
     return [step.body] if isinstance(step, Repeat) else step.branches
-
-
-def _trips(loop: Repeat, unknown: float) -> float:
-    if loop.count is None:
-        return unknown
-    return loop.count if loop.go is None else min(loop.count, unknown)
-
-
-@lru_cache(maxsize=4096)
-def _cycles(group: FusionGroup, target: Target) -> float:
-    """Estimates the cycles that one work item takes for a whole group."""
-    flops, moved = loops.counts(group)
-    return 2 + flops / (2 * target.lanes) + moved / 32 if target.is_cpu else 20 + 4 * flops + 2 * moved
-
-
-def _counts(steps: Sequence[Step]) -> tuple[int, int]:
-    """Counts the operations and the bytes of traffic that the steps are sure to take."""
-    flops = moved = 0
-    for step in steps:
-        if isinstance(step, (Compute, Repeat)):
-            own = loops.counts(step.group) if isinstance(step, Compute) else _counts(step.body.steps)
-            trips = 1 if isinstance(step, Compute) else int(_trips(step, 0))
-            flops, moved = flops + trips * own[0], moved + trips * own[1]
-    return flops, moved

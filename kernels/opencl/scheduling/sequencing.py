@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 from operator import attrgetter
 
-from kernels.opencl.codegen.group import PutWithin, TakeWithin, extract_group
+from kernels.opencl.codegen.group import WIDEST, PutWithin, TakeWithin, extract_group
 from kernels.opencl.codegen.loops.tiling import best_splits, matmul_shape
 from kernels.opencl.codegen.steps import Block, Compute, OnHost, Repeat, Show, Switch, variables_in
 from kernels.opencl.codegen.storage import STORAGE
@@ -89,11 +89,11 @@ class _GraphSequencer:
         self._graph, self._nodes = graph, list(graph.nodes)  # Split-K appends nodes.
         kept = set(map(self._storage_of, graph.outputs if fuse else [*graph.outputs, *_live_out(graph)]))
         deadlines = hazards.deadlines(graph.nodes, self._is_region)
-        self._buffers = buffered(graph, kept, whole.target, deadlines, self._is_region)
+        _mark_accesses_in_bounds(self._nodes, ranges)
+        self._buffers = buffered(self._nodes, kept, whole.target, deadlines, self._is_region)
         self._hoisted = {} if on_host else hazards.hoisted(graph.nodes, deadlines)
         self._variables = dict(zip(graph.inputs, inputs, strict=True))
         self._ranges = ranges
-        _mark_accesses_in_bounds(self._nodes, ranges)
         self._results: dict[int, list[int]] = {}  # Each Loop and each Case has the variables of its results.
         self._partial_sums: dict[int, int] = {}  # This maps each split matmul to its partial sums.
         if not whole.target.is_cpu:
@@ -250,9 +250,12 @@ def _mark_accesses_in_bounds(nodes: list[Node], ranges: Ranges) -> None:
     """Marks each Take and each Put whose kernel need not test its offsets."""
     for position in [k for k, node in enumerate(nodes) if type(node.primitive) in (Take, Put)]:
         primitive, (x, offsets, *_), _, _ = node = nodes[position]
-        low, high = ranges.bounds(ranges.form(offsets))
+        form = ranges.form(offsets)
+        low, high = ranges.bounds(form)
         if low >= 0 and high < math.prod(nodes[x].shape):
-            within = PutWithin(primitive.body) if isinstance(primitive, Put) else TakeWithin()
+            has_aligned_rows = [factor for _, factor in form.terms if factor % WIDEST] == [1]
+            skew = form.constant % WIDEST if has_aligned_rows else 0
+            within = PutWithin(primitive.body, skew=skew) if isinstance(primitive, Put) else TakeWithin()
             nodes[position] = node._replace(primitive=within)
 
 

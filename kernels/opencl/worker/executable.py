@@ -54,7 +54,7 @@ class DeviceProgram:
         self._buffers = {variable: allocations[slot] for variable, slot in slots.items()}
         self._regions = [block for step in schedule.steps for block in blocks_of(step)]
         self._may_wait = all(isinstance(step, (Launch, Show)) for step in schedule.steps)
-        self._may_wait &= all(launch.state is None for launch in schedule.launches)
+        self._may_wait &= not any(launch.may_pause for launch in schedule.launches)
         # A loop that turns out to be too long to replay op by op has the graph loaded again.
         may_reload = guessed_trips == GUESSED_TRIPS and any(isinstance(step, Repeat) for step in schedule.steps)
         self._inputs = inputs if may_reload else None

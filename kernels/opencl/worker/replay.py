@@ -83,7 +83,7 @@ class Replay:
             event = cl.enqueue_nd_range_kernel(self._queue, kernel, code.work_items, code.work_group)
             self._events.append((launch.stage, event))
             self._launched += 1
-            if launch.state is None or not self.read(launch.state, (), I32):
+            if launch.state is None or not launch.may_pause or not self.read(launch.state, (), I32):
                 return
             self._fill(launch.state, np.zeros(1, I32), I32.itemsize)
             self._time(len(self._events))

@@ -63,11 +63,14 @@ class _CpuMatmulWriter(MatmulWriter):
 
     def _tilings(self) -> Iterator[_Tiling]:
         registers, across = self._target.registers if self.is_float else 16, ceil_div(self.n, self._lanes)
+        # The members of a team keep to their own rows if they can, so that no results move between their caches.
+        keeps_rows = self._target.is_inlined and self.m >= 4 * self._target.units and self.k * self.n <= _NEAR
+        bands = self._target.units if keeps_rows and self.batch == 1 else 1
         for vectors in range(1, min(across, 8 if self.m < 4 else 4) + 1):
-            most = min(self.m, registers * 3 // 4 // vectors, 12)
+            most = min(ceil_div(self.m, bands), registers * 3 // 4 // vectors, 12)
             for rows in range(max(1, most - 2), most + 1):
-                tiles, least = ceil_div(self.m, rows), ceil_div(self.m, _MOST_ROWS)
-                for shares in range(least, least + 2 * self._target.units):
+                tiles, least = ceil_div(self.m, rows), ceil_div(self.m, _MOST_ROWS * bands) * bands
+                for shares in range(least, least + 2 * self._target.units, bands):
                     yield _Tiling(rows, vectors, ceil_div(tiles, shares))
 
     def _cost(self, tiling: _Tiling) -> float:

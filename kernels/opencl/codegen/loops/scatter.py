@@ -21,7 +21,8 @@ def write(group: FusionGroup, target: Target) -> KernelCode:
         lanes = lanes_within(width, target.lanes) if may_overlap else math.gcd(width, target.lanes)
         writer = VectorWriter(group, lanes)
         if 1 < lanes <= math.prod(node.shape) and writer.can_combine(body):
-            sweep = Sweep(writer, target, columns // width, width, rows)
+            skew = node.primitive.skew % lanes if may_overlap and isinstance(node.primitive, PutWithin) else 0
+            sweep = Sweep(writer, target, columns // width, width, rows, skew)
             with sweep.elements() as column, writer.loop(rows) as row:
                 is_consecutive = _update_vector(writer, Index.at([row, column], (rows, columns)))
             if is_consecutive:

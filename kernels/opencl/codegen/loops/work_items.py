@@ -12,6 +12,7 @@ from kernels.primitives.nodes import Concatenate
 _GROUP = 256  # A work group has so many work items, on a GPU that allows it.
 _SHORT_ROW = 8  # A row of so many vectors may be unrolled.
 _CHUNK = 8192  # A CPU's work item goes through so many elements.
+_LEAST_SHARE = 1024  # A member of a team takes at least so many.
 
 
 def ceil_div(count: int, unit: int) -> int:
@@ -44,13 +45,21 @@ class Sweep:
     With one lane, a CPU's driver is left to vectorize across work items.
     """
 
-    def __init__(self, writer: VectorWriter, target: Target, rows: int, width: int, cost: int = 1) -> None:
-        """Plans the chunks. `cost` is how many elements are read for each one of the matrix."""
+    def __init__(
+        self, writer: VectorWriter, target: Target, rows: int, width: int, cost: int = 1, skew: int = 0
+    ) -> None:
+        """Plans the chunks. `cost` is how many elements are read for each one of the matrix.
+
+        If a row starts `skew` elements past an aligned vector, its first two vectors overlap, to align the rest.
+        """
         self._writer, self._target, self._rows, self._width = writer, target, rows, width
-        self._vectors = ceil_div(width, writer.lanes)
+        self._skew = skew if target.is_cpu and width > _SHORT_ROW * writer.lanes else 0
+        self._vectors = ceil_div(width + self._skew, writer.lanes)
         chunk = max(1, _CHUNK // writer.lanes // cost)
         self._across = even_chunk(self._vectors, chunk)
         self._down = max(1, min(rows, chunk // self._across))
+        if target.is_inlined and rows * width * cost >= _LEAST_SHARE * target.units:  # A team forks cheaply.
+            self._down = min(self._down, ceil_div(rows, target.units))
 
     @contextmanager
     def elements(self) -> Iterator[Index]:
@@ -69,7 +78,7 @@ class Sweep:
                     isinstance(node.primitive, Concatenate) for node in writer.nodes
                 )
                 vector = loops.enter_context(chunk_loop(writer, 0, vectors, self._across, unrolls))
-            yield row.scaled(self._width, writer.along(self._width, vector))
+            yield row.scaled(self._width, writer.along(self._width, vector, self._skew))
 
     def code(self) -> KernelCode:
         writer, target, rows, vectors = self._writer, self._target, self._rows, self._vectors
