@@ -59,6 +59,23 @@ def test_only_the_kernels_that_changed_are_built_again(device, function):
     assert new_kernels("c = tf.Sin(b) : 37x5xf32", "r = tf.Exp(c) : 37x5xf32") == 1
 
 
+def test_other_processes_build_a_share_of_many_kernels(device):
+    if device.kind != "cpu" or os.cpu_count() == 1:
+        pytest.skip("only a CPU with several cores shares the work")
+    types = [f"tensor<{size}xi32>" for size in range(1001, 1091)]
+    arguments = ", ".join(f"%x{k}: {type}" for k, type in enumerate(types))
+    body = "".join(f"%y{k} = arith.muli %x{k}, %x{k} : {type}\n" for k, type in enumerate(types))
+    returned = ", ".join(f"%y{k}" for k in range(len(types)))
+    module = explorer.parse(
+        f"func.func @main({arguments}) -> ({', '.join(types)}) {{\n{body}return {returned} : {', '.join(types)}\n}}"
+    )
+    folder = platformdirs.user_cache_path("ir-explorer") / "kernels"
+    known = set(folder.glob("k*"))
+    outputs = explorer.run(module, [3] * len(types), device=device).outputs
+    assert all((output == 9).all() for output in outputs)
+    assert len({entry.read_bytes() for entry in set(folder.glob("k*")) - known}) > 1
+
+
 def test_cache_drops_what_was_used_longest_ago(tmp_path):
     from kernels.opencl.worker.kernel_cache import trim
 

@@ -6,7 +6,7 @@ import gc
 import os
 import pickle
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from kernels.opencl.shared_memory import Address
@@ -42,6 +42,14 @@ class RequestHandlers:
 
         program = self._programs[key] = DeviceProgram(context_of(device), graph, inputs, fuse)
         return program.facts, program.build_seconds, program.transfer_seconds
+
+    def compile(self, device: int, texts: Mapping[str, str], prelude: str) -> bytes:
+        """Returns the binary of some kernels, on behalf of another worker."""
+        import pyopencl as cl
+
+        from kernels.opencl.worker.compiling import from_source
+
+        return bytes(from_source(cl.Context([drivers.all_devices()[device]]), texts, prelude).binaries[0])
 
     def run(self, key: int, previews: bool, kept: Sequence[int] = (), into: Address | None = None) -> Execution:
         return self._programs[key].run(previews, set(kept), into)

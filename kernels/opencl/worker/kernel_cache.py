@@ -1,4 +1,4 @@
-"""Caches built kernels in the worker and on disk, and has the driver build the rest in one program.
+"""Caches built kernels in the worker and on disk, and has the rest compiled.
 
 On disk, each kernel has a small file that names the binary that holds it. Every file is put in place whole, and a
 binary is named by its digest, so any fault in the cache, or another app's work in it, is at worst a miss.
@@ -18,6 +18,7 @@ import pyopencl as cl
 from kernels.opencl.codegen.storage import PREAMBLE
 from kernels.opencl.codegen.target import KernelCode
 from kernels.opencl.codegen.vectors import HELPERS
+from kernels.opencl.worker import compiling
 
 CACHE_BYTES = 256 << 20
 _MOST_KEPT = 4096  # The worker keeps so many kernels.
@@ -27,8 +28,7 @@ _LEAST_FILE = 4096  # Any file takes so many bytes on disk.
 class KernelCache:
     def __init__(self, context: cl.Context) -> None:
         self._context, (self._device,) = context, context.devices
-        is_exact = self._device.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-        self._options = "-cl-fp32-correctly-rounded-divide-sqrt" if is_exact else ""
+        self._options = compiling.options_for(self._device)
         self._folder = platformdirs.user_cache_path("ir-explorer") / "kernels"
         self._kept: dict[str, cl.Kernel] = {}
         self._stores = count()
@@ -47,7 +47,8 @@ class KernelCache:
             warnings.simplefilter("ignore")  # pyopencl warns of any compiler output.
             self._load(set(names.values()) - self._kept.keys())
             if texts := {name: code.text(name) for code, name in names.items() if name not in self._kept}:
-                self._build(texts, prelude)
+                for program, held in compiling.programs(self._context, texts, prelude):
+                    self._store(program, held)
         return {code: self._kept[name] for code, name in names.items()}
 
     def _load(self, names: set[str]) -> None:
@@ -59,22 +60,18 @@ class KernelCache:
             with suppress(OSError, cl.Error):
                 binary = (self._folder / digest).read_bytes()
                 if sha256(binary).hexdigest() == digest:
-                    program = cl.Program(self._context, [self._device], [binary]).build(self._options)
+                    program = compiling.from_binary(self._context, binary)
                     self._kept.update({name: cl.Kernel(program, name) for name in held})
                     for used in (digest, *held):
                         (self._folder / used).touch()
 
-    def _build(self, texts: dict[str, str], prelude: str) -> None:
-        """Builds all the kernels as one program, since a driver's compiler costs far more to start than to run."""
-        body = "".join(texts.values())
-        source = PREAMBLE + (HELPERS if "float16_" in body else "") + prelude + body
-        program = cl.Program(self._context, source).build(self._options, cache_dir=False)  # type: ignore[arg-type]
-        self._kept.update({name: cl.Kernel(program, name) for name in texts})
+    def _store(self, program: cl.Program, names: list[str]) -> None:
+        self._kept.update({name: cl.Kernel(program, name) for name in names})
         with suppress(OSError):
             binary = bytes(program.binaries[0])
             digest = sha256(binary)
             self._folder.mkdir(parents=True, exist_ok=True)
-            for name, content in ({digest.hexdigest(): binary} | dict.fromkeys(texts, digest.digest())).items():
+            for name, content in ({digest.hexdigest(): binary} | dict.fromkeys(names, digest.digest())).items():
                 with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
                     file.write(content)
                 Path(file.name).replace(self._folder / name)
