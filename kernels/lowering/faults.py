@@ -16,10 +16,10 @@ import numpy as np
 
 from ir.core import Op
 from kernels.algebra import arrays
-from kernels.algebra.arrays import clamp, convert, where
-from kernels.algebra.indexing import overwrite
+from kernels.algebra.arrays import broadcast_shapes, clamp, convert, where
+from kernels.algebra.indexing import flat_offsets, overwrite
 from kernels.lowering.scope import Iteration
-from kernels.primitives.builders import Combiner, apply, broadcast_to, constant, put, reshape
+from kernels.primitives.builders import Combiner, apply, broadcast_to, constant, put, reshape, take
 from kernels.primitives.dtypes import BOOL, I64, Array
 from kernels.primitives.graph import Graph
 from kernels.primitives.regions import Cell, Region, open_regions
@@ -105,11 +105,18 @@ def first_detail(condition: Tensor, detail: Tensor | None) -> Tensor:
     """Returns the detail where the condition first holds, or `NO_FAULT`."""
     if detail is None:
         return where(_any_of(condition), constant(0, I64), NO_FAULT)
-    wide = convert(detail, I64)
-    words = where(condition, where(wide.equals(NO_FAULT), NO_FAULT + 1, wide), NO_FAULT)
-    if words.size == 1:
-        return reshape(words, [])
-    return arrays.reduce([words], [constant(NO_FAULT, I64)], range(words.rank), _keep_first)[0]
+    shape, wide = broadcast_shapes(condition.shape, detail.shape), convert(detail, I64)
+    if math.prod(shape) == 1:
+        return reshape(_word(condition, wide), [])
+    # Intel's compiler can turn a nest that keeps the first word it meets into an endless loop, so take a minimum.
+    none = constant(math.prod(shape), I64)
+    positions = where(condition, flat_offsets(shape), none)
+    (first,) = arrays.reduce([positions], [none], range(len(shape)), _keep_least)
+    return _word(first < none, take(broadcast_to(wide, shape), first))
+
+
+def _word(is_fault: Tensor, detail: Tensor) -> Tensor:
+    return where(is_fault, where(detail.equals(NO_FAULT), NO_FAULT + 1, detail), NO_FAULT)
 
 
 def _any_of(condition: Tensor) -> Tensor:
