@@ -63,14 +63,16 @@ def _are_independent(accesses: list[_Access], loop: Loop, ranges: Ranges) -> boo
         return True
     writes = [access for access in accesses if access.put]
     # An atomic update may collide in a loop that is declared parallel, and a store to a fixed place is sure to.
-    if loop.is_declared_parallel and all(
+    is_credible = loop.is_declared_parallel and all(
         put and overwrites(put.body) and offsets.moves_in(ranges.depth) for offsets, put in writes
-    ):
-        return True
+    )
     ((counter, _),) = ranges.form(loop.body.inputs[0]).terms
     written, touched = ({access.offsets.key: access.offsets for access in each}.values() for each in (writes, accesses))
     if len(written) * len(touched) > _MOST_PAIRS:
-        return False
+        return is_credible
+    # A pass that overlooks an alias is wrong to declare it, so that counts only where the stores cannot be analysed.
+    if any(may_collide(a, a, counter) for a in written):
+        return is_credible
     return not any(may_collide(a, b, counter) for a in written for b in touched)
 
 

@@ -98,6 +98,7 @@ def test_folding_minds_wrap_around(first):
         (lambda c: loop(0, 9, 1, lambda i: store(c, (i * 7) & 15, i), is_parallel=True), [True]),
         (lambda c: loop(0, 9, 1, lambda i: store(c, i & 1, i, Tensor.__add__), is_parallel=True), [False]),
         (lambda c: loop(0, 9, 1, lambda i: bump(c, 3), is_parallel=True), [False]),
+        (lambda c: loop(0, 9, 1, lambda i: store(c, i + 1, load(c, i)), is_parallel=True), [False]),
     ],
 )
 def test_loop_is_parallel_only_if_its_iterations_are_independent(build, expected):
