@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from kernels.primitives.dtypes import DType
 from kernels.primitives.nodes import Poison
-from kernels.primitives.tensor import Tensor, broadcast_to, constant
+from kernels.primitives.tensor import Tensor, apply, broadcast_to, constant
 
 
 class Trap(NamedTuple):
@@ -109,7 +109,7 @@ def poison_where(condition: Build, x: Tensor, reason: str) -> Tensor:
 def uninitialized(shape: Sequence[int], dtype: DType, reason: str) -> Tensor:
     """Makes elements that have no value yet. The reason reads as for poison: "tensor.empty gives no values".
 
-    This is the only poison that a run marks, as any other would have it test every op that might overflow.
+    A run marks only such poison, as any other would have it test every op that might overflow.
     """
     zeros, run = broadcast_to(constant(0, dtype), shape), _run.get()
     if run is None or not zeros.size:
@@ -118,6 +118,13 @@ def uninitialized(shape: Sequence[int], dtype: DType, reason: str) -> Tensor:
     marked = Tensor(Poison(located(reason, run.op)), (zeros, everywhere), zeros.shape, dtype)
     marked.is_fixed = False  # Nothing may be folded from it, or its uses would go unseen.
     return marked
+
+
+def undefined_where(condition: Build, x: Tensor, reason: str) -> Tensor:
+    """Is like `poison_where`, but a run marks it too, as `x` has no value of its own where the condition holds."""
+    if _run.get() is None:
+        return poison_where(condition, x, reason)
+    return apply("select", broadcast_to(condition(), x.shape), uninitialized(x.shape, x.dtype, reason), x)
 
 
 def trap_where(condition: Build, reason: str, detail: Build | None = None, noun: str = "index") -> None:

@@ -195,3 +195,31 @@ def test_tags_pass_between_segments():
     assert LoweredSubgraph(module, Entry(module, "main").subgraph(None, {})).graph is None
     assert not report(module, 4)
     assert "element [3] of memref.alloc" in report(module, 3)
+
+
+@pytest.mark.parametrize(
+    ("line", "maker", "harmless", "harmful"),
+    [
+        ("%r = vector.extract %v[%k] : f32 from vector<4xf32>", "the value of vector.extract", 3, 4),
+        (
+            """%w = vector.insert %zero, %v[%k] : f32 into vector<4xf32>
+            %r = vector.reduction <add>, %w : vector<4xf32> into f32""",
+            "element [0] of vector.insert",
+            0,
+            4,
+        ),
+        (
+            """%w = vector.shuffle %v, %v [0, -1] : vector<4xf32>, vector<4xf32>
+            %r = vector.extract %w[%k] : f32 from vector<2xf32>""",
+            "element [1] of vector.shuffle",
+            0,
+            1,
+        ),
+    ],
+)
+def test_lane_that_a_vector_lacks_is_poison(each_device, line, maker, harmless, harmful):
+    module = program(
+        f"%v = vector.transfer_read %x[%c0], %zero : tensor<4xf32>, vector<4xf32>\n{line}", arguments=", %k: index"
+    )
+    assert not report(module, harmless, device=each_device)
+    assert maker in report(module, harmful, device=each_device)

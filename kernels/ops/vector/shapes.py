@@ -27,7 +27,7 @@ from kernels.primitives import builders
 from kernels.primitives.builders import Padding, broadcast_in_dim, broadcast_to, constant, reshape, restride
 from kernels.primitives.dtypes import BOOL, I64, ShapeError, Unsupported, bit_width, row_major
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import poison_where
+from kernels.primitives.undefined import undefined_where
 
 _POISON_INDEX = -1
 
@@ -94,7 +94,7 @@ def _is_plain(static: Sequence[int]) -> bool:
 
 
 def _poison_outside(result: Tensor, position: Sequence[Tensor], x: Tensor, context: LoweringContext) -> Tensor:
-    return poison_where(
+    return undefined_where(
         lambda: reduce(operator.or_, map(is_outside, position, x.shape)),
         result,
         f"{context.op.name} is given a position outside its vector",
@@ -170,7 +170,7 @@ def shuffle(first: Tensor, second: Tensor, *, mask: Sequence[int]) -> Tensor:
     if _POISON_INDEX not in mask:
         return result
     is_poison = broadcast_in_dim(constant([index == _POISON_INDEX for index in mask]), result.shape, [0])
-    return poison_where(lambda: is_poison, result, "vector.shuffle has -1 in its mask")
+    return undefined_where(lambda: is_poison, result, "vector.shuffle has -1 in its mask")
 
 
 @lowers_fixed_length("vector.interleave")
