@@ -206,3 +206,47 @@ def test_nan_is_traced_through_memory():
     module = explorer.parse(PROGRAM.replace("3.0, 4.0", "0.0, 4.0"))
     finding = explorer.prepare(module, [X * np.inf], device="reference").find_nan()
     assert finding.op.name == "arith.mulf"
+
+
+@pytest.mark.parametrize(
+    ("to_memref", "to_tensor"),
+    [
+        ("memref<?x3xf32>", "memref<?x3xf32>"),
+        ("tensor<?x3xf32> to memref<?x3xf32>", "memref<?x3xf32> to tensor<?x3xf32>"),
+    ],
+)
+def test_older_spellings_of_bufferization_run(to_memref, to_tensor):
+    module = explorer.parse(f"""func.func @main(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {{
+      %m = bufferization.to_memref %x read_only : {to_memref}
+      %t = bufferization.to_tensor %m restrict writable : {to_tensor}
+      %r = arith.negf %t : tensor<?x3xf32>
+      return %r : tensor<?x3xf32>
+    }}""")
+    for each in (module, explorer.parse(module.to_text())):
+        assert_arrays(explorer.run(each, [X], device="reference").outputs, [-X])
+
+
+MASKED_TILES = """func.func @main(%x: memref<10x9xf32>, %y: memref<16x12xf32>) {
+  %c0 = arith.constant 0 : index
+  %c10 = arith.constant 10 : index
+  %zero = arith.constant 0.0 : f32
+  affine.for %j = 0 to 9 step 4 {
+    %n = affine.min affine_map<(j) -> (9 - j, 4)>(%j)
+    %tile = memref.subview %x[0, %j] [10, %n] [1, 1] : memref<10x9xf32> to memref<10x?xf32, strided<[9, 1], offset: ?>>
+    %copy = memref.alloc(%n) : memref<10x?xf32>
+    memref.copy %tile, %copy : memref<10x?xf32, strided<[9, 1], offset: ?>> to memref<10x?xf32>
+    %mask = vector.create_mask %c10, %n : vector<16x4xi1>
+    %v = vector.transfer_read %copy[%c0, %c0], %zero, %mask {in_bounds = [true, true]}
+      : memref<10x?xf32>, vector<16x4xf32>
+    vector.store %v, %y[%c0, %j] : memref<16x12xf32>, vector<16x4xf32>
+  }
+  return
+}"""
+
+
+@pytest.mark.parametrize("fuse", [False, True])
+def test_masked_read_that_is_larger_than_its_tile_is_padded(each_device, fuse):
+    x = np.arange(90, dtype=np.float32).reshape(10, 9)
+    inputs = [x, np.ones((16, 12), np.float32)]
+    result = explorer.run(explorer.parse(MASKED_TILES), inputs, device=each_device, fuse=fuse)
+    assert_arrays(result.outputs, [np.pad(x, [(0, 6), (0, 3)])])

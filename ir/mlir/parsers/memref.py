@@ -17,6 +17,7 @@ from ir.mlir.parsers.common import (
 )
 
 _ACCESS = re.compile(r"(?:read|write)\b")
+_CONVERSION_FLAG = re.compile(r"(?:read_only|restrict|writable)\b")
 _CACHE = re.compile(r"(?:data|instr)\b")
 
 
@@ -115,3 +116,21 @@ def _alloc_tensor(parser: OpAsmParser, op: Op) -> list[Type]:
     op.set_operands(sizes + copied + hints)
     op.attributes = segment_sizes(len(sizes), len(copied), len(hints)) | parser.dictionary()
     return [_colon_type(parser)]
+
+
+@parses("bufferization.to_tensor", "bufferization.to_memref")
+def _conversion(parser: OpAsmParser, op: Op) -> list[Type]:
+    """Before version 20, these state only the memref's type. `to_memref` became `to_buffer` in version 21."""
+    op.set_operands([parser.operand()])
+    flags = {}
+    while flag := parser.match(_CONVERSION_FLAG):
+        flags[flag[0]] = Attribute("unit")
+    op.attributes = flags | parser.dictionary()
+    stated = _colon_type(parser)
+    if parser.take_word("to"):
+        source, result = stated, parser.type()
+    else:
+        tensor = Type.tensor(stated.shape, stated.element)
+        source, result = (stated, tensor) if op.name == "bufferization.to_tensor" else (tensor, stated)
+    parser.check_operand_types(op, [source])
+    return [result]

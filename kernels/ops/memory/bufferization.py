@@ -18,7 +18,7 @@ from kernels.primitives.undefined import uninitialized
 
 # These guide bufferization, and do not change what the ops give.
 ignore_attributes("bufferization.alloc_tensor", "memory_space")
-ignore_attributes("bufferization.to_buffer", "read_only")
+ignore_attributes("bufferization.to_buffer bufferization.to_memref", "read_only")
 ignore_attributes("bufferization.to_tensor bufferization.materialize_in_destination", "restrict writable")
 
 lowers("bufferization.dealloc_tensor")(lambda _: None)
@@ -36,7 +36,7 @@ def alloc_tensor(*operands: Tensor, context: LoweringContext, operandSegmentSize
     return uninitialized(shape, context.dtype(), "bufferization.alloc_tensor gives no values")
 
 
-@lowers("bufferization.to_buffer", on_bits=True)
+@lowers("bufferization.to_buffer bufferization.to_memref", on_bits=True)
 def to_buffer(x: Tensor, *, context: LoweringContext) -> MemRef:
     return holding(context.op.results[0].type, x)
 
