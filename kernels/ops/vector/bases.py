@@ -1,5 +1,9 @@
 """Lets a vector op treat its base alike whether that is a memref or a tensor."""
 
+from collections.abc import Sequence
+
+from ir.builtin.types import Type
+from kernels.algebra.affine import Index, add, multiply
 from kernels.definitions.memory import MemRef
 from kernels.definitions.values import TracedValue
 from kernels.primitives.builders import reshape
@@ -26,3 +30,14 @@ def is_contiguous(ref: MemRef) -> bool:
     sizes = tuple(size for size in ref.sizes if isinstance(size, int))
     strides = tuple(stride for stride in ref.strides if isinstance(stride, int))
     return len(sizes) == len(strides) == ref.rank and is_row_major(sizes, strides)
+
+
+def seen_flat(ref: MemRef, indices: Sequence[Index], type: Type) -> tuple[MemRef, list[Index]]:
+    """Returns a view of scalars and indices in it, such that the rows of a contiguous base run on into each other."""
+    if ref.rank == 1 or not (type.layout is None or is_contiguous(ref)):
+        return ref, list(indices)
+    position: Index = 0
+    count: Index = 1
+    for index, size in zip(indices, ref.sizes, strict=True):
+        position, count = add(multiply(position, size), index), multiply(count, size)
+    return MemRef(ref.buffer, ref.offset, (count,), (1,)), [position]

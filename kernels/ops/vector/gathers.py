@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from kernels.algebra.affine import Index, add, folded, multiply
+from kernels.algebra.affine import Index, folded
 from kernels.algebra.arrays import convert, where
 from kernels.algebra.scans import cumulative
 from kernels.algebra.signless import signed
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.memory import MemRef
 from kernels.definitions.values import TracedValue
-from kernels.ops.vector.bases import as_memref, is_contiguous, updated
+from kernels.ops.vector.bases import as_memref, seen_flat, updated
 from kernels.ops.vector.common import lowers_fixed_length
 from kernels.ops.vector.masks import enclosing_mask
 from kernels.ops.vector.transfers import split_masked_operands
@@ -37,14 +37,7 @@ def _addressed(
     if not operands:
         raise ShapeError("it needs a vector of indices")
     indices = _displaced(ref, [folded(start) for start in operands[:-1]], operands[-1], mask)
-    base_type = context.op.operands[0].type
-    if ref.rank == 1 or not (base_type.layout is None or is_contiguous(ref)):
-        return ref, indices
-    position: Index = 0
-    count: Index = 1
-    for index, size in zip(indices, ref.sizes, strict=True):
-        position, count = add(multiply(position, size), index), multiply(count, size)
-    return MemRef(ref.buffer, ref.offset, (count,), (1,)), [position]
+    return seen_flat(ref, indices, context.op.operands[0].type)
 
 
 @lowers_fixed_length("vector.gather")

@@ -9,7 +9,7 @@ from kernels.algebra.arrays import iota, transpose, where
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.memory import MemRef
 from kernels.definitions.values import TracedValue
-from kernels.ops.vector.bases import as_memref, is_contiguous, updated
+from kernels.ops.vector.bases import as_memref, is_contiguous, seen_flat, updated
 from kernels.ops.vector.common import lowers_fixed_length
 from kernels.ops.vector.masks import checked_mask, enclosing_mask, intersection, with_passthru
 from kernels.primitives.builders import broadcast_in_dim, broadcast_to, reshape
@@ -156,7 +156,12 @@ def _trailing_box(ref: MemRef, starts: Sequence[Tensor], shape: Shape) -> _Box:
 
 @lowers_fixed_length("vector.load")
 def load(ref: MemRef, *starts: Tensor, context: LoweringContext) -> Tensor:
-    return _trailing_box(ref, starts, context.shape()).read(context.op.name)
+    box, name = _trailing_box(ref, starts, context.shape()), context.op.name
+    if context.shape() == (1,) and not ref.element_shape:
+        # MLIR lowers each lane of a gather to such a load, whose last index may run on into the next rows.
+        flat, indices = seen_flat(ref, box.starts, context.op.operands[0].type)
+        return reshape(flat.load(indices, name), [1])
+    return box.read(name)
 
 
 @lowers_fixed_length("vector.store")
