@@ -96,12 +96,17 @@ def _counted(
     if failure.replaces_buffers and private_since is None and failure.period <= _LONGEST_PERIOD:
         return _with_changing_buffers(context, static(count), carried, body, first_number, failure.period)
     cuts = failure.cuts
-    if not 0 < len(cuts) < _MOST_PIECES:
+    if not can_split(cuts):
         context.history.failures += 1
         return unrolling.range_loop(context, constant(0, I64), as_tensor(count), constant(1, I64), carried, body)
     for start, stop in pairwise([0, *cuts, static(count)]):
         carried = _counted(context, stop - start, carried, _starting_at(start, body), is_parallel, first_number + start)
     return carried
+
+
+def can_split(cuts: Sequence[int]) -> bool:
+    """Says whether a counted loop is rolled in pieces if a size in it changes before these iterations."""
+    return 0 < len(cuts) < _MOST_PIECES
 
 
 def _with_changing_buffers(

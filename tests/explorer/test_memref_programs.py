@@ -7,6 +7,7 @@ import pytest
 
 import explorer
 from explorer.running import targets
+from explorer.running.lowering import LoweredSubgraph
 from explorer.session.running.isolated_program import IsolatedProgram
 from ir.text.source import InputError
 from kernels import devices
@@ -250,3 +251,43 @@ def test_masked_read_that_is_larger_than_its_tile_is_padded(each_device, fuse):
     inputs = [x, np.ones((16, 12), np.float32)]
     result = explorer.run(explorer.parse(MASKED_TILES), inputs, device=each_device, fuse=fuse)
     assert_arrays(result.outputs, [np.pad(x, [(0, 6), (0, 3)])])
+
+
+def test_load_of_one_lane_runs_on_into_the_next_row_as_a_gather_does():
+    module = explorer.parse("""func.func @main(%x: memref<2x3xf32>, %i: index) -> vector<1xf32> {
+      %c0 = arith.constant 0 : index
+      %r = vector.load %x[%c0, %i] : memref<2x3xf32>, vector<1xf32>
+      return %r : vector<1xf32>
+    }""")
+    assert_arrays(explorer.run(module, [X, 4], device="reference").outputs, [X[1, 1:2]])
+    with pytest.raises(InputError, match="index 6"):
+        explorer.run(module, [X, 6], device="reference")
+
+
+TRIANGLE = """func.func @main(%x: memref<20x20xf32>, %y: memref<20x20xf32>, %extra: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c20 = arith.constant 20 : index
+  cf.br ^test(%c0 : index)
+^test(%i: index):
+  %goes_on = arith.cmpi slt, %i, %c20 : index
+  cf.cond_br %goes_on, ^body, ^end
+^body:
+  %n = arith.addi %i, %extra : index
+  %from = memref.subview %x[%i, 0] [1, %i] [1, 1] : memref<20x20xf32> to memref<?xf32, strided<[1], offset: ?>>
+  %to = memref.subview %y[0, %i] [%n, 1] [1, 1] : memref<20x20xf32> to memref<?xf32, strided<[20], offset: ?>>
+  memref.copy %from, %to : memref<?xf32, strided<[1], offset: ?>> to memref<?xf32, strided<[20], offset: ?>>
+  %next = arith.addi %i, %c1 : index
+  cf.br ^test(%next : index)
+^end:
+  return
+}"""
+
+
+def test_copy_whose_size_keeps_changing_leaves_its_loop_rolled(each_device):
+    x = np.arange(400, dtype=np.float32).reshape(20, 20)
+    result = explorer.run(explorer.parse(TRIANGLE), [x, np.zeros_like(x), 0], device=each_device)
+    assert_arrays(result.outputs, [np.tril(x, -1).T])
+    assert LoweredSubgraph(result.module, targets.Entry(result.module, "main").subgraph(None, {})).graph is not None
+    with pytest.raises(InputError, match="different shapes"):
+        explorer.run(explorer.parse(TRIANGLE), [x, np.zeros_like(x), 1], device=each_device)

@@ -3,18 +3,22 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from ir.builtin.types import Type
-from kernels.algebra.affine import Index, add, apply_map, linear, static
+from kernels.algebra.affine import Index, add, apply_map, as_tensor, linear, static
 from kernels.algebra.arrays import iota
 from kernels.definitions.context import LoweringContext
+from kernels.definitions.control_flow import can_split, for_loop
 from kernels.definitions.memory import MemRef
 from kernels.definitions.registry import lowers
 from kernels.definitions.unread_attributes import ignore_attributes
 from kernels.definitions.values import TracedValue
 from kernels.ops.atomic_kinds import combine
 from kernels.primitives.dtypes import I64, Shape, ShapeError, Unsupported
+from kernels.primitives.regions import CannotRoll
 from kernels.primitives.tensor import Tensor
+from kernels.primitives.undefined import trap_where
 
 ignore_attributes("memref.load memref.store", "nontemporal alignment")
 
@@ -66,8 +70,28 @@ def vector_store(x: Tensor, ref: MemRef, *operands: Tensor, context: LoweringCon
 
 
 @lowers("memref.copy")
-def copy(source: MemRef, target: MemRef) -> None:
-    target.write(source.read("memref.copy"), "memref.copy")
+def copy(source: MemRef, target: MemRef, *, context: LoweringContext) -> None:
+    """Copies at once or, if the sizes keep changing in a loop around it, in loops of its own."""
+    try:
+        target.write(source.read("memref.copy"), "memref.copy")
+    except CannotRoll as failure:
+        if can_split(failure.cuts) or source.rank != target.rank:
+            raise
+        for sizes in zip(source.sizes, target.sizes, strict=True):
+            trap_where(partial(_differ, *sizes), "memref.copy is given memrefs of different shapes")
+        _copy_in_loops(source, target, context, [])
+
+
+def _differ(a: Index, b: Index) -> Tensor:
+    return ~as_tensor(a).equals(b)
+
+
+def _copy_in_loops(source: MemRef, target: MemRef, context: LoweringContext, point: list[Tensor]) -> list[TracedValue]:
+    if len(point) == source.rank:
+        target.store(point, source.load(point, "memref.copy"), "memref.copy")
+        return []
+    size = source.sizes[len(point)]
+    return for_loop(context, size, [], lambda index, _: _copy_in_loops(source, target, context, [*point, index]))
 
 
 @lowers("memref.atomic_rmw")
