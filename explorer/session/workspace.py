@@ -22,7 +22,7 @@ class Workspace:
     def __init__(self, post: Post) -> None:
         self.events = Events()
         self.log = ActionLog(self.events)
-        self.runner = Runner(post, self.events, self.log.report)
+        self.runner = Runner(post, self.events, self.log.report, self.log.withdraw)
         self.tabs = Tabs(post, self.events, self.log, self.runner)
         self.notebooks = Notebooks(post, self.tabs)
         self._asked: set[str] = set()

@@ -61,6 +61,26 @@ def test_typed_input_that_does_not_fit_is_named(window, do):
     assert "%x is tensor<2x2x3xf32>" in window.workspace.problems[0].message
 
 
+def test_a_run_withdraws_the_problems_of_the_one_before(window, do):
+    runs = window.workspace.document.runs
+    runs.set_inputs({"%x": "[1, 2]"})
+    do("run.selection")
+    assert window.workspace.problems
+    runs.set_inputs({"%x": "-4"})
+    do("run.selection")
+    assert not window.workspace.problems
+
+
+def test_value_in_full_follows_a_change_of_inputs(window, do):
+    document = window.workspace.document
+    document.runs.set_inputs({"%x": "-4"})
+    do("run.selection")
+    document.selection.select([op for op in document.model.module.walk() if op.name == "stablehlo.sqrt"])
+    document.runs.set_inputs({"%x": "-9"})
+    assert (do("run.value").runs.values["%r"] == 3).all()
+    assert (document.runs.result.outputs[0] == 3).all()
+
+
 def test_endless_loop_is_cancelled_and_the_next_run_works(qtbot, window, do, settle):
     first = window.workspace.document
     window.workspace.open_text(ENDLESS)

@@ -5,6 +5,7 @@ NumPy and OpenCL are imported only when first needed.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
@@ -23,7 +24,7 @@ _MEASURING = "Measuring the device"
 
 
 class Runner:
-    def __init__(self, post: Post, events: Events, report: Report) -> None:
+    def __init__(self, post: Post, events: Events, report: Report, withdraw: Callable[[list[Problem]], None]) -> None:
         self.devices: list[Device] = []
         self.device: Device | None = None  # None picks the best.
         self.runs_feeders = True  # Without this, a selection's inputs are generated.
@@ -32,7 +33,7 @@ class Runner:
         self.rooflines: dict[Device, Roofline | None] = {}
         self.executor = SerialExecutor(post, events.status, report)
         self.cancelled = Event()  # It is set to end the jobs that were submitted since the last cancel.
-        self.report = report
+        self.report, self.withdraw = report, withdraw
         self._events = events
         self._prober = SerialExecutor(post, events.devices, report)
 

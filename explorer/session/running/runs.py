@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -52,6 +53,7 @@ class Runs:
         self.added = Event[()]()
         self.history = RunHistory(model.executor, events)
         self.typed_inputs: dict[str, str] = {}  # These are as the user wrote them, by name.
+        self._problems: list[Problem] = []  # These were reported since the last run began.
         # The rest belong to the last run.
         self.result: Result | None = None
         self.program: IsolatedProgram | None = None
@@ -92,15 +94,20 @@ class Runs:
         self._model.executor.submit("Listing inputs", find, show)
 
     def run(self, finds_nan: bool = False) -> None:
-        request = self._request()
+        self._run(self._request(), finds_nan)
+
+    def _run(self, request: RunRequest, finds_nan: bool = False, then: Callable[[], object] = lambda: None) -> None:
+        self._runner.withdraw(self._problems)
+        self._problems = []
 
         def show(program: IsolatedProgram, outcome: tuple[Result, NanFinding | None]) -> None:
             result, finding = outcome
             self.add(result, self._model.progress.position, program, request)
             for problem in (*result.skipped, *result.warnings):
-                self._runner.report(problem)
+                self._report(problem)
             if finding:
                 self._point_at(finding.op, finding.notes)
+            then()
 
         fuse = self._runner.fuses and not finds_nan
         self._submit("Running", request, lambda program: program.measure(finds_nan), show, fuse)
@@ -119,11 +126,15 @@ class Runs:
         self._submit("Comparing devices", self._request(), lambda program: program.first_divergence(other), show)
 
     def fetch_values(self) -> None:
-        """Reads the values of the focused op or argument in full, from the last run's program."""
+        """Reads the values of the focused op or argument in full. If the inputs have changed, it first runs again."""
         item, program, cancelled = self._selection.focus, self.program, self._runner.cancelled
         if program is None:
             return
+        if self.request and self.request.typed_inputs != self.typed_inputs:
+            self._run(self.request._replace(typed_inputs=dict(self.typed_inputs)), then=self.fetch_values)
+            return
 
+        @self._noting_failure()
         def fetch() -> dict[str, Array]:
             values = {} if item is None or isinstance(item, Group) else program.values_of(item, cancelled)
             if not values:
@@ -171,12 +182,14 @@ class Runs:
         model, runner = self._model, self._runner
         version, device, cancelled = model.version, runner.device, runner.cancelled
 
+        @self._noting_failure()
         def lower() -> IsolatedProgram:
             from explorer.session.running.isolated_program import IsolatedProgram
 
             return IsolatedProgram(model.module, request.subgraph_in(model.module), request.typed_inputs)
 
         def start(program: IsolatedProgram) -> None:
+            @self._noting_failure()
             def load_and_work() -> T:
                 program.load(device, fuse, cancelled)
                 return work(program)
@@ -193,4 +206,17 @@ class Runs:
         if op:
             self._selection.select([op], reveal=True)
         for note in reversed(notes):  # The latest report is listed first.
-            self._runner.report(note)
+            self._report(note)
+
+    def _report(self, problem: Problem) -> None:
+        self._problems.append(problem)
+        self._runner.report(problem)
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        """Remembers the problem that ends a job, which its executor reports, for the next run to withdraw."""
+        try:
+            yield
+        except InputError as error:
+            self._problems.append(error.problem)
+            raise

@@ -1,5 +1,6 @@
 """Remembers how actions ended: the problems that they reported, and the files that they opened or saved."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from explorer.session.model.events import Events
@@ -17,6 +18,12 @@ class ActionLog:
     def report(self, problem: Problem) -> None:
         self.errors = [problem, *(earlier for earlier in self.errors if earlier != problem)]
         self._events.problems.emit()
+
+    def withdraw(self, problems: Collection[Problem]) -> None:
+        """Forgets problems that may no longer hold."""
+        if problems:
+            self.errors = [problem for problem in self.errors if problem not in problems]
+            self._events.problems.emit()
 
     def note_file(self, file: str) -> None:
         """Lists a file that was just opened or saved as recent, and forgets its earlier failures."""
