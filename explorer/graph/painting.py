@@ -151,6 +151,7 @@ class _Painter:
             backdrop = (left + 6, top + 5, right, top + TITLE_HEIGHT - 4)  # Edges pass behind it.
             self.canvas.box(backdrop, 3, self.theme.groups[node.depth % 2], None)
             self._paint_group_title(node)
+            self._paint_time(node)  # A loop has a time of its own, and all of its body's if that is fused into it.
 
     def _paint_overview_title(self, node: SceneNode) -> None:
         """Titles a group that is large on the screen at a size that can be read from afar."""
@@ -205,12 +206,17 @@ class _Painter:
     def _paint_badges(self, node: SceneNode, mark: str) -> None:
         """Paints the sign of a node's change, its breakpoint and its time on its corners."""
         canvas, theme = self.canvas, self.theme
-        left, top, right, bottom = node.rect
+        left, top, _, bottom = node.rect
         if mark in SIGNS:
             canvas.box((left - 8, top - 8, left + 8, top + 8), 8, theme.accents[mark], None)
             canvas.text(SIGNS[mark], left - 8, left + 8, top, TITLE_SIZE, theme.background, "bold centred")
         if node.item in self.decor.breakpoints:
             canvas.box((left - 6, bottom - 8, left + 6, bottom + 4), 6, theme.accents["differs"], theme.background)
+        self._paint_time(node)
+
+    def _paint_time(self, node: SceneNode) -> None:
+        canvas, theme = self.canvas, self.theme
+        left, top, right, _ = node.rect
         if seconds := self.decor.seconds.get(node.item):
             start = max(right - 34, (left + right) / 2 + 18)  # It stays clear of the arrows.
             text = duration_text(seconds)

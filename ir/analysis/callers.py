@@ -14,6 +14,10 @@ def function_of(op: Op) -> Op | None:
     return next(filter(is_function_with_body, (op, *op.ancestors())), None)
 
 
+def is_in_loop(op: Op) -> bool:
+    return any(holder.has_trait(Trait.LOOP_LIKE) for holder in op.ancestors())
+
+
 def through_callers(module: Module, ops: Collection[Op]) -> tuple[list[set[Op]], dict[Value, Value]]:
     """Returns the ops that compute what is passed to the function of `ops`, by caller, and each argument's value.
 

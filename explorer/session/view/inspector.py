@@ -14,6 +14,7 @@ from explorer.session.model.model import Model
 from explorer.session.view.drawing import DocumentDrawing
 from explorer.session.view.selection import Selection
 from explorer.timing.text import description
+from ir.analysis.callers import is_in_loop
 from ir.analysis.explanations import explain, explain_type
 from ir.core import Op, Value
 from ir.module import Module
@@ -49,6 +50,7 @@ class _Details(NamedTuple):
     attributes: Sequence[Row] = ()
     users: Sequence[Row] = ()
     variables: Sequence[Value] = ()  # These are the operands that are resources.
+    is_in_loop: bool = False
 
 
 class Inspector:
@@ -131,7 +133,7 @@ class Inspector:
         rows = [Row(value.name, _type_text(value)) for value in op.results]
         rows += [Row(name, text) for name, text in facts.items() if text]
         yield Section(op.name, rows or [Row("results", "none")])
-        yield from _previews(op.results or details.variables, result)
+        yield from _previews(op.results or details.variables, result, "Last value" if details.is_in_loop else "Value")
         yield self._test_lines(op)
         yield Section("Operands", details.operands)
         yield Section("Waits for", details.controls)
@@ -164,6 +166,7 @@ def _read_details(module: Module, subject: Op | Value) -> _Details:
         attributes=[Row(key, explain(op, key) or value.summary(_LONGEST_TEXT)) for key, value in op.attributes.items()],
         users=_user_rows(op.results),
         variables=[value for value in op.operands if value.type.is_resource],
+        is_in_loop=is_in_loop(op),
     )
 
 
@@ -181,9 +184,9 @@ def _describe_argument(value: Value, details: _Details, result: Result | None) -
     yield Section("Users", details.users)
 
 
-def _previews(values: Sequence[Value], result: Result | None) -> Iterator[Section]:
+def _previews(values: Sequence[Value], result: Result | None, title: str = "Value") -> Iterator[Section]:
     previews = result.previews if result else {}
-    return (Section(f"Value of {value.name}", preview=previews[value]) for value in values if value in previews)
+    return (Section(f"{title} of {value.name}", preview=previews[value]) for value in values if value in previews)
 
 
 def _type_text(value: Value) -> str:
