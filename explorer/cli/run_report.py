@@ -30,7 +30,8 @@ def measure(program: Program, repeats: int | None, explains_fallback: bool = Fal
 
 def report(program: Program, result: Result, compare: bool, roofline: bool, as_json: bool) -> int:
     """Prints a run's timings and outputs, and returns the exit status."""
-    mismatches = _count_mismatches(program, result) if compare and program.device != REFERENCE else None
+    can_compare = program.device != REFERENCE and bool(result.outputs)
+    mismatches = _count_mismatches(program, result) if compare and can_compare else None
     limit = program.device.roofline() if roofline else None
     if as_json:
         _print_json(result, mismatches, limit)
@@ -150,7 +151,9 @@ def _print_text(result: Result, mismatches: int | None, limit: Roofline | None) 
         print(text.generated_text(result))
     for name, array in zip(result.names, result.outputs, strict=True):
         print(f"{name}: {Preview.of(array)}\n  {array_text(array)}")
-    if mismatches:
+    if not result.outputs:
+        print("it returns nothing and writes no argument, so nothing is compared")
+    elif mismatches:
         print(f"differs from the reference in {counted(mismatches, 'element')}")
     elif mismatches is not None:
         print("agrees with the reference")

@@ -1,14 +1,18 @@
 """Finds the first op at which the results of two devices diverge."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from explorer.formatting import counted, element_text
 from explorer.running.program import Program
-from ir.core import Op
+from ir.analysis.callers import is_in_loop
+from ir.analysis.memory import is_memref
+from ir.analysis.subgraph import uses
+from ir.core import Op, Value
+from ir.text.source import InputError, Problem
 from kernels.devices import Device
 from kernels.primitives.dtypes import Array, DType, first_true_index, is_float, type_info
 
@@ -25,15 +29,33 @@ class Divergence(NamedTuple):
 
 def first_divergence(program: Program, device: Device | str) -> Divergence | None:
     """Runs a program on a second device too. In a loop, or a function called twice, it compares the last results."""
-    batches = list(_batches(program))
     other = program.on(device)
-    for ops in batches:
-        ours = program.run(keep=ops).values
-        theirs = other.run(keep=ops).values
-        for value, array in ours.items():
-            if value.producer in ops and (difference := _difference(array, theirs.get(value))):
-                return Divergence(value.producer, f"{value.name} {difference} on {other.device}")
+    if other.device == program.device and not program.is_fused:
+        raise InputError(Problem(f"it already runs on {other.device}, so there is nothing to compare; choose another"))
+    for ops in list(_batches(program)):
+        ours, theirs = program.run(keep=ops), other.run(keep=ops)
+        for value, array in ours.values.items():
+            if value.producer in ops and (difference := _difference(array, theirs.values.get(value))):
+                return Divergence(value.producer, f"{value.name} {difference} on {other.device}{_caveat(value)}")
+    # An op that only writes memory has no result, so what it does shows in the outputs alone.
+    for name, array, their_array in zip(ours.names, ours.outputs, theirs.outputs, strict=True):
+        if difference := _difference(array, their_array):
+            reason = f"{name} {difference} on {other.device}; this is the last op to give or use it"
+            return Divergence(_last_to_touch(name, program.ops), reason)
     return None
+
+
+def _caveat(value: Value) -> str:
+    """Returns a clause that says why the op that gives a value may not be the one at fault, or an empty one."""
+    if is_memref(value):
+        return "; that is what it holds in the end, so the cause is an op that writes it"
+    if value.producer and is_in_loop(value.producer):
+        return "; that is in the last iteration, so the cause may be another op in an earlier one"
+    return ""
+
+
+def _last_to_touch(name: str, ops: Sequence[Op]) -> Op:
+    return next((op for op in reversed(ops) if name in (value.name for value in (*op.results, *uses(op)))), ops[-1])
 
 
 def disagreement(want: Array, got: Array, dtype: DType, slack: float = 1.0) -> Array:
@@ -63,7 +85,7 @@ def _batches(program: Program) -> Iterator[set[Op]]:
 
 
 def _difference(ours: Array, theirs: Array | None) -> str:
-    """Describes difference the second result differs from the first, or returns an empty string if they agree."""
+    """Describes how the second result differs from the first, or returns an empty string if they agree."""
     if theirs is None:
         return "is not computed"
     if theirs.shape != ours.shape:

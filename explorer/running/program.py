@@ -63,6 +63,11 @@ class Program:
         self._whole = self._load(lowered.graph, list(lowered.feeder.inputs.values())) if lowered.graph else None
 
     @property
+    def ops(self) -> list[Op]:
+        """Returns the outermost of the ops that run, in order."""
+        return self._lowered.subgraph.ops
+
+    @property
     def generated(self) -> list[Value]:
         """Returns the inputs that were not given. One that only some paths use is known once a run takes one."""
         return [value for value in self.inputs if value not in self._lowered.given]

@@ -1,11 +1,13 @@
 """Saves a subgraph as a module of its own, with its inputs beside it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 from explorer.running.array_files import save_named
 from ir.analysis.calls import callees
 from ir.analysis.memory import globals_used_by, is_memref
+from ir.analysis.reachability import reached
 from ir.analysis.subgraph import Subgraph, free_values, origin, passed_for
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type, element_of
@@ -23,11 +25,28 @@ def inputs_beside(path: Path) -> Path:
 
 def save_reproducer(path: Path, module: Module, subgraph: Subgraph, inputs: Mapping[Value, Array]) -> None:
     """Writes the module and an `.npz` file, whose arrays are named as the arguments of `@main`."""
-    arguments = list(dict.fromkeys([*free_values(subgraph), *(() if subgraph.function else inputs)]))
-    write_atomically(
-        path, as_function("main", module, subgraph, {value: _type_of(value, inputs.get(value)) for value in arguments})
-    )
+    free = free_values(subgraph)
+    shared = _shared_globals(module, subgraph, [value for value in inputs if value not in free])
+    arguments = list(dict.fromkeys([*free, *(() if subgraph.function else (v for v in inputs if v not in shared))]))
+    types = {value: _type_of(value, inputs.get(value)) for value in arguments}
+    initial_values = {declaration: inputs[value] for value, declaration in shared.items()}
+    write_atomically(path, as_function("main", module, subgraph, types, initial_values))
     save_named(inputs_beside(path), ((f"in{k}", inputs[v]) for k, v in enumerate(arguments) if v in inputs))
+
+
+def _shared_globals(module: Module, subgraph: Subgraph, generated: list[Value]) -> dict[Value, Op]:
+    """Returns the declaration of each global that a generated value stands in for, if no argument can replace it.
+
+    An argument replaces one op of `@main`, which would leave the global's other users without its value.
+    """
+    functions = module.functions(next(iter(subgraph.ops), None))
+    users = Counter(found for op, _ in reached(subgraph.ops, functions) for found in globals_used_by([op]))
+    return {
+        value: declaration
+        for value in generated
+        for declaration in globals_used_by(filter(None, [value.producer]))
+        if users[declaration] > 1 or value.producer not in subgraph.ops
+    }
 
 
 def _type_of(value: Value, array: Array | None) -> Type:
@@ -36,7 +55,9 @@ def _type_of(value: Value, array: Array | None) -> Type:
     return value.type
 
 
-def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[Value, Type]) -> str:
+def as_function(
+    name: str, module: Module, subgraph: Subgraph, arguments: dict[Value, Type], initial_values: Mapping[Op, Array] = {}
+) -> str:
     """Prints a subgraph as a function, followed by the functions that it calls and the globals that it uses."""
     if stray := next((op for op in subgraph.ops if op.has_trait(Trait.EXECUTOR_ONLY)), None):
         raise module.error(stray, f"{stray.name} is valid only in an executor's graph, so it cannot be exported")
@@ -73,6 +94,9 @@ def as_function(name: str, module: Module, subgraph: Subgraph, arguments: dict[V
             new.set_operands(list(filter(None, operands)))
             new.attributes = {key: _standalone(given) for key, given in old.attributes.items()}
             new.location, new.end = "", new.start
+    for declaration, array in initial_values.items():
+        key = "value" if "value" in declaration.attributes else "initial_value"
+        ops[declaration].attributes = {**ops[declaration].attributes, key: Attribute(Attribute.of(array).text, True)}
     if not subgraph.function:
         _add_return(main, [values[origin(value)] for value in subgraph.outputs])
     main.attributes = {"sym_name": Attribute.of(name), "function_type": main.attributes["function_type"]}

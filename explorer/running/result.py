@@ -143,9 +143,15 @@ class Result:
         """Returns what was read back from the stages. Of a memref they have the whole buffer, so that is left out."""
         found: dict[Value, Any] = {}
         for piece in (self.inspection or self.runs[0]).pieces:
-            for stage, items in getattr(piece.execution, what).items():
+            read = getattr(piece.execution, what)
+            for stage, items in read.items():
                 if stage < len(piece.origins):
                     found.update(zip(piece.origins[stage].values, items, strict=False))
+            # An op that also ran inside a fused group, as a loop's condition does, may have given another value there.
+            for stage, at in enumerate(piece.origins if read else ()):
+                if stage not in read and piece.execution.repeats.get(stage, 1):
+                    for value in at.values:
+                        found.pop(value, None)
         return {value: item for value, item in found.items() if not is_memref(value)}
 
 

@@ -12,6 +12,7 @@ from ir.analysis.callers import function_of, through_callers
 from ir.analysis.cfg import defining_block
 from ir.analysis.graph_results import graph_results
 from ir.analysis.memory import has_ordered_effects, is_cut, is_memref, memrefs_used_by, with_earlier_effects
+from ir.analysis.reachability import reached
 from ir.analysis.subgraph import Subgraph
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
@@ -85,6 +86,11 @@ class Entry:
                 known.setdefault(alias, subgraph.origin(value))
         if unknown := [name for name in names if name not in known]:
             raise self._error(f"no value or node is named {unknown[0]!r}")
+        for name in names:
+            if (producer := known[name].producer) and (home := subgraph.home_of(producer)) is not self._block:
+                holder = home.region.parent
+                message = f"{name!r} is inside {holder.name}, so it cannot be an input or an output"
+                raise self._module.error(producer, f"{message}; the window shows its last value, as `keep` does")
         return [known[name] for name in names]
 
     def _error(self, message: str) -> InputError:
@@ -183,9 +189,33 @@ def selected(module: Module, selection: Collection[Op], with_feeders: bool) -> S
     around = (op for home in homes for op in subgraph.unwrapped(home))
     returned = (value for home in homes for value in subgraph.returned_by(home))
     layers, arguments = through_callers(module, ops) if with_feeders else ([], {})
+    fed = [*arguments.values(), *(value for op in ops.union(*layers) for value in subgraph.uses(op))]
+    loops = _loops_giving(fed) if with_feeders else []
+    if loops and not any(op in loops for op, _ in reached(chosen, functions)):  # A recursion has no outermost loop.
+        # What a loop carries is known only by running it, and that runs the chosen ops in it and in its callees too.
+        inside = {op for op, _ in reached(loops, functions)}
+        return selected(module, [*loops, *(chosen - inside)], with_feeders)
     ordered = list(
         dict.fromkeys(op for layer in (*layers, ops) for op in subgraph.topological_order(layer, everything))
     )
     outputs = subgraph.live_outs(dict.fromkeys(op for op in ordered if op in chosen), around, returned)
     watched = {op: memrefs for op in ordered if op in chosen and (memrefs := memrefs_used_by(op))}
     return Subgraph(ordered, outputs, arguments, watched)
+
+
+def _loops_giving(values: Iterable[Value]) -> list[Op]:
+    """Returns the loops whose carried values or induction variables are among some values.
+
+    For an argument that one block passes to another, it returns a branch between those blocks.
+    """
+    loops: dict[Op, None] = {}
+    for value in values:
+        if value.producer or not value.block:
+            continue
+        holder, first = value.block.region.parent, value.block.region.blocks[0]
+        if value.block is not first:
+            if first.last and first.last.successors:
+                loops[first.last] = None
+        elif holder.has_trait(Trait.LOOP_LIKE) or (value.type.text == "index" and not holder.has_trait(Trait.FUNCTION)):
+            loops[holder] = None
+    return list(loops)
