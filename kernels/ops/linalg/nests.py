@@ -1,7 +1,7 @@
 """Runs the loop nest of a structured op: at once where its body allows that, and otherwise in order."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from ir.analysis.effects import is_pure
@@ -21,12 +21,16 @@ from kernels.ops.linalg.reductions import (
     reduce_terms,
     with_initial,
 )
+from kernels.ops.linalg.selections import Selection
 from kernels.ops.linalg.spaces import Indexing, IterationSpace
 from kernels.primitives.builders import reshape
 from kernels.primitives.dtypes import ShapeError, Unsupported
 from kernels.primitives.tensor import Tensor
 
 Shaped = Tensor | MemRef
+
+# A shorter argmax stays a loop, which is one kernel, where folding it in pairs takes several for each halving.
+_LONG_SELECTION = 1024
 
 
 def contents_of(operand: Shaped, context: LoweringContext) -> Tensor:
@@ -158,9 +162,32 @@ class LoopNest:
                 results[k] = space.arrange(over_space(result), self._indexings[k].loops)
             elif self._reduced[k] and (found := match_accumulation(result, traced.elements[k], is_term, self._context)):
                 results[k] = self._accumulate(k, found, traced, over_space)
+        if len(results) < len(self._outputs):
+            results = self._select(traced, is_term, over_space) | results
         if len(results) == len(self._outputs):
             traced.state_checks(over_space)
         return results
+
+    def _select(
+        self, traced: TracedBody, is_term: Callable[[Tensor], bool], over_space: Substitute
+    ) -> dict[int, Tensor]:
+        """Computes all the outputs of a long argmax or the like, and nothing for any other op."""
+        space, first = self._space, self._outputs.start
+        indexing, reduced = self._indexings[first], self._reduced[first]
+        shape, length = self._operands[first].shape, math.prod(space.sizes[loop] for loop in reduced)
+        are_alike = all(
+            (self._indexings[k].map, self._operands[k].shape) == (indexing.map, shape) for k in self._outputs
+        )
+        if length < _LONG_SELECTION or not are_alike or not indexing.covers(shape):
+            return {}
+        selection = Selection.match(traced.elements[first:], traced.results, is_term)
+        if selection is None:
+            return {}
+        count = math.prod(shape)
+        terms = [space.arrange(over_space(term), [*indexing.loops, *reduced]) for term in selection.terms]
+        initial = [reshape(self._contents(k), [count, 1]) for k in self._outputs]
+        totals = selection.reduce(initial, [reshape(term, [count, length]) for term in terms])
+        return {k: reshape(total, shape) for k, total in zip(self._outputs, totals, strict=True)}
 
     def _contents(self, k: int) -> Tensor:
         return contents_of(self._operands[k], self._context)
