@@ -41,6 +41,8 @@ FILES = {
     **{dialect: [f"mlir/Dialect/{stem}.td" for stem in stems.split()] for dialect, stems in _MLIR_FILES.items()},
     "sdy": ["shardy/dialect/sdy/ir/ops.td"],
 }
+# MLIR has renamed these ops and changed nothing else. Compilers that are built on an older one print the first name.
+_RENAMED = {"tensor.pack": "linalg.pack", "tensor.unpack": "linalg.unpack"}
 
 
 @cache
@@ -55,7 +57,7 @@ def rows(dialect: str) -> dict[str, tuple[str, str]]:
 
 @cache
 def find(name: str) -> OpSpec | None:
-    dialect, _, mnemonic = name.partition(".")
+    dialect, _, mnemonic = _RENAMED.get(name, name).partition(".")
     if mnemonic not in rows(dialect):
         return None
     record_name, text = rows(dialect)[mnemonic]

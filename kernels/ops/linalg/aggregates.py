@@ -45,7 +45,7 @@ def _check_tiles(packed: Shape, static_tiles: Ints, dynamic_tiles: Sequence[Tens
         raise ShapeError(f"the shape {list(packed)} does not end in the tiles {tiles}")
 
 
-@lowers("linalg.pack")
+@lowers("linalg.pack", "tensor.pack")
 def pack(
     source: Shaped,
     output: Shaped,
@@ -68,7 +68,7 @@ def pack(
     return deliver(transpose(reshape(x, tiling.split), order), output, context)
 
 
-@lowers("linalg.unpack")
+@lowers("linalg.unpack", "tensor.unpack")
 def unpack(
     source: Shaped,
     output: Shaped,

@@ -48,3 +48,18 @@ func.func @main(%a: tensor<2x2xi8>, %b: tensor<2x2xi32>, %c: tensor<2x2xf32>) ->
   %6 = linalg.elemwise_binary {fun = #linalg.binary_fn<sub>} ins(%a, %ten : tensor<2x2xi8>, i32) outs(%b : tensor<2x2xi32>) -> tensor<2x2xi32>
   return %0, %1, %2, %3, %4, %5, %6 : tensor<2x2xi32>, tensor<2x2xi32>, tensor<1x2x2xi32>, tensor<1x2x2xi32>, tensor<2x2xi32>, tensor<2x2xf32>, tensor<2x2xi32>
 }
+// -----
+// ops: tensor.pack tensor.unpack
+// note: The tiles are the columns 0 and 1, and column 2 with the padding. Unpacking drops the padding again.
+// input: 2x3xi32 = [[1, 2, 3], [4, 5, 6]]
+// result: 1x2x2x2xi32 = [[[[1, 2], [4, 5]], [[3, -1], [6, -1]]]]
+// result: 2x3xi32 = [[1, 2, 3], [4, 5, 6]]
+func.func @main(%a: tensor<2x3xi32>) -> (tensor<1x2x2x2xi32>, tensor<2x3xi32>) {
+  %fill = arith.constant -1 : i32
+  %tiles = tensor.empty() : tensor<1x2x2x2xi32>
+  %plain = tensor.empty() : tensor<2x3xi32>
+  %0 = tensor.pack %a padding_value(%fill : i32) inner_dims_pos = [0, 1] inner_tiles = [2, 2] into %tiles
+      : tensor<2x3xi32> -> tensor<1x2x2x2xi32>
+  %1 = tensor.unpack %0 inner_dims_pos = [0, 1] inner_tiles = [2, 2] into %plain : tensor<1x2x2x2xi32> -> tensor<2x3xi32>
+  return %0, %1 : tensor<1x2x2x2xi32>, tensor<2x3xi32>
+}
