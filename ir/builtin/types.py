@@ -32,6 +32,7 @@ _BIT_WIDTH = re.compile(r"\d+")
 _VERSIONED = re.compile(r"!vhlo\.(tensor|complex|tuple|bool|index|[a-z]+\d\w*?)_v\d+")
 _RESOURCE = re.compile(r"!tf(?:_type)?\.resource(?:<(.+)>)?")
 _TOSA_SHAPE = re.compile(r"!tosa\.shape<(\d{1,9})>")
+_SHAPE_DIALECT_STORAGE = {"!shape.shape": "tensor<?xi64>", "!shape.size": "i64", "!shape.witness": "i1"}
 _OPEN_CONTENT = re.compile(r"(!tf(?:_type)?\.(?:resource|variant))<.*")
 _WELL_FORMED = re.compile(r"[su]?i\d+|[bt]?f\d\w*|index|none|[!(].+|(?:complex|tuple)<.*>")
 
@@ -149,9 +150,11 @@ class Type:
 
     @property
     def storage(self) -> Type:
-        """Returns the type in which a value is held in a run. NumPy has no i48, and a `!tosa.shape` is a vector."""
+        """Returns the type in which a value is held in a run. NumPy has no i48, and a shape is a vector."""
         if length := _TOSA_SHAPE.fullmatch(self._key):
             return Type.tensor([int(length[1])], "i64")
+        if held := _SHAPE_DIALECT_STORAGE.get(self._key):
+            return Type.of(held)
         return self.with_element("i64") if self.is_i48 else self
 
     @property

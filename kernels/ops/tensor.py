@@ -1,11 +1,11 @@
-"""Lowers the ops of the tensor and shape dialects."""
+"""Lowers the ops of the tensor dialect."""
 
 from collections.abc import Sequence
 
 from ir.dialects.linalg import projections
 from kernels.algebra import bits
 from kernels.algebra.affine import mixed_indices, static
-from kernels.algebra.arrays import broadcast_shapes, concrete_ints, full, iota, normalize_axis, stack, unstack
+from kernels.algebra.arrays import broadcast_shapes, full, iota, normalize_axis, stack, unstack
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.memory import MemRef
 from kernels.definitions.registry import lowers
@@ -21,8 +21,6 @@ from kernels.primitives.undefined import listening, trap_where, uninitialized
 
 Ints = Sequence[int]
 
-lowers("shape.shape_of")(lambda x: constant(x.shape, I64))
-lowers("shape.broadcast")(lambda *shapes: constant(broadcast_shapes(*map(concrete_ints, shapes)), I64))
 lowers("tensor.dim")(lambda x, axis: constant(x.shape[normalize_axis(axis, x.rank)], I64))
 lowers("tensor.rank")(lambda x: constant(x.rank, I64))
 ignore_attributes("tensor.pad", "nofold")

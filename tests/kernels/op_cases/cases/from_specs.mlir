@@ -352,3 +352,55 @@ func.func @main(%a: tensor<2xf32>, %b: tensor<2xf32>) -> tensor<2xf32> {
   %1 = sdy.reshard %0 <@mesh, [{"x"}]> : tensor<2xf32>
   return %1 : tensor<2xf32>
 }
+// -----
+// ops: shape.assuming shape.assuming_all shape.const_witness shape.cstr_broadcastable shape.cstr_eq shape.cstr_require shape.is_broadcastable shape.shape_eq shape.num_elements shape.rank shape.get_extent
+// note: The shapes [2, 1] and [3] differ, and broadcast to [2, 3]. That does not broadcast with [2].
+// input: 2x1xf32 = [[1], [2]]
+// input: 3xf32 = [3, 4, 5]
+// result: 3xi64 = [6, 2, 3]
+// result: 4xi1 = [true, false, false, true]
+func.func @main(%a: tensor<?x?xf32>, %b: tensor<?xf32>) -> (tensor<3xindex>, tensor<4xi1>) {
+  %one = arith.constant 1 : index
+  %s = shape.shape_of %a : tensor<?x?xf32> -> tensor<2xindex>
+  %t = shape.shape_of %b : tensor<?xf32> -> tensor<1xindex>
+  %two = shape.const_shape [2] : tensor<1xindex>
+  %fits = shape.is_broadcastable %s, %t : tensor<2xindex>, tensor<1xindex>
+  %w0 = shape.cstr_broadcastable %s, %t : tensor<2xindex>, tensor<1xindex>
+  %w1 = shape.cstr_eq %s, %s : tensor<2xindex>, tensor<2xindex>
+  %w2 = shape.cstr_require %fits, "they must broadcast"
+  %w3 = shape.const_witness true
+  %w = shape.assuming_all %w0, %w1, %w2, %w3
+  %both = shape.assuming %w -> (tensor<2xindex>) {
+    %u = shape.broadcast %s, %t : tensor<2xindex>, tensor<1xindex> -> tensor<2xindex>
+    shape.assuming_yield %u : tensor<2xindex>
+  }
+  %count = shape.num_elements %both : tensor<2xindex> -> index
+  %rank = shape.rank %both : tensor<2xindex> -> index
+  %last = shape.get_extent %both, %one : tensor<2xindex>, index -> index
+  %misfits = shape.is_broadcastable %both, %two : tensor<2xindex>, tensor<1xindex>
+  %unequal = shape.shape_eq %s, %both : tensor<2xindex>, tensor<2xindex>
+  %equal = shape.shape_eq %s, %s : tensor<2xindex>, tensor<2xindex>
+  %0 = tensor.from_elements %count, %rank, %last : tensor<3xindex>
+  %1 = tensor.from_elements %fits, %misfits, %unequal, %equal : tensor<4xi1>
+  return %0, %1 : tensor<3xindex>, tensor<4xi1>
+}
+// -----
+// ops: shape.split_at shape.concat shape.const_size shape.from_extents shape.from_extent_tensor shape.index_to_size shape.size_to_index
+// note: The last axis of [1, 2, 3] moves to the front, and 7 and 5 follow.
+// input: 1x2x3xf32 = [[[1, 2, 3], [4, 5, 6]]]
+// result: 5xi64 = [3, 1, 2, 7, 5]
+func.func @main(%a: tensor<?x?x?xf32>) -> tensor<5xindex> {
+  %back = arith.constant -1 : index
+  %five = arith.constant 5 : index
+  %extents = shape.shape_of %a : tensor<?x?x?xf32> -> tensor<3xindex>
+  %s = shape.from_extent_tensor %extents : tensor<3xindex>
+  %head, %tail = "shape.split_at"(%s, %back) : (!shape.shape, index) -> (!shape.shape, !shape.shape)
+  %turned = shape.concat %tail, %head : !shape.shape, !shape.shape -> !shape.shape
+  %size = shape.const_size 7
+  %seven = shape.size_to_index %size : !shape.size
+  %last = shape.index_to_size %five
+  %more = shape.from_extents %seven, %last : index, !shape.size
+  %all = shape.concat %turned, %more : !shape.shape, !shape.shape -> !shape.shape
+  %0 = shape.to_extent_tensor %all : !shape.shape -> tensor<5xindex>
+  return %0 : tensor<5xindex>
+}
