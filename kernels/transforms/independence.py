@@ -70,9 +70,12 @@ def _are_independent(accesses: list[_Access], loop: Loop, ranges: Ranges) -> boo
     written, touched = ({access.offsets.key: access.offsets for access in each}.values() for each in (writes, accesses))
     if len(written) * len(touched) > _MOST_PAIRS:
         return is_credible
-    # A pass that overlooks an alias is wrong to declare it, so that counts only where the stores cannot be analysed.
-    if any(may_collide(a, a, counter) for a in written):
-        return is_credible
+    if is_credible:
+        # A pass that overlooks an alias declares it wrongly, so only reads of what is stored are taken on trust.
+        stored = {offsets.form for offsets in written}
+        return not any(
+            may_collide(a, b, counter) for b in touched if b.form.terms and b.form not in stored for a in written
+        )
     return not any(may_collide(a, b, counter) for a in written for b in touched)
 
 

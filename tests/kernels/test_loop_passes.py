@@ -98,6 +98,8 @@ def test_folding_minds_wrap_around(first):
         (lambda c: loop(0, 9, 1, lambda i: store(c, (i * 7) & 15, i), is_parallel=True), [True]),
         (lambda c: loop(0, 9, 1, lambda i: store(c, i & 1, i, Tensor.__add__), is_parallel=True), [False]),
         (lambda c: loop(0, 9, 1, lambda i: bump(c, 3), is_parallel=True), [False]),
+        (lambda c: loop(0, 9, 1, lambda i: store(c, (i * 7) & 15, load(c, i)), is_parallel=True), [False]),
+        (lambda c: loop(0, 9, 1, lambda i: bump(c, (i * 7) & 15), is_parallel=True), [True]),
         (lambda c: loop(0, 9, 1, lambda i: store(c, i + 1, load(c, i)), is_parallel=True), [False]),
     ],
 )
