@@ -291,3 +291,21 @@ def test_copy_whose_size_keeps_changing_leaves_its_loop_rolled(each_device):
     assert LoweredSubgraph(result.module, targets.Entry(result.module, "main").subgraph(None, {})).graph is not None
     with pytest.raises(InputError, match="different shapes"):
         explorer.run(explorer.parse(TRIANGLE), [x, np.zeros_like(x), 1], device=each_device)
+
+
+def test_linalg_runs_on_memrefs_of_vectors(each_device):
+    rows = "memref<2xvector<3xf32>>"
+    module = explorer.parse(f"""#each = affine_map<(i) -> (i)>
+    func.func @main(%x: {rows}, %w: vector<3xf32>, %y: {rows}) {{
+      %t = memref.alloc() : {rows}
+      linalg.fill ins(%w : vector<3xf32>) outs(%t : {rows})
+      linalg.generic {{indexing_maps = [#each, #each], iterator_types = ["parallel"]}}
+          ins(%x : {rows}) outs(%t : {rows}) {{
+      ^bb0(%a: vector<3xf32>, %b: vector<3xf32>):
+        %product = arith.mulf %a, %b : vector<3xf32>
+        linalg.yield %product : vector<3xf32>
+      }}
+      linalg.copy ins(%t : {rows}) outs(%y : {rows})
+      return
+    }}""")
+    assert_arrays(explorer.run(module, [X, WEIGHTS / 8, Y], device=each_device).outputs, [X * WEIGHTS / 8])

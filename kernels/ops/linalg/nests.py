@@ -24,7 +24,7 @@ from kernels.ops.linalg.reductions import (
 from kernels.ops.linalg.selections import Selection
 from kernels.ops.linalg.spaces import Indexing, IterationSpace
 from kernels.primitives.builders import reshape
-from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.primitives.dtypes import Shape, ShapeError, Unsupported
 from kernels.primitives.tensor import Tensor
 
 Shaped = Tensor | MemRef
@@ -47,12 +47,16 @@ def deliver(result: Tensor, output: Shaped, context: LoweringContext) -> list[Te
     return []
 
 
-def check_shaped(operands: Sequence[TracedValue]) -> None:
+def check_shaped(operands: Sequence[TracedValue], takes_vectors: bool = False) -> None:
     for operand in operands:
         if not isinstance(operand, Shaped):
             raise Unsupported(f"we can run it on tensors and memrefs, but not on a {type(operand).__name__}")
-        if isinstance(operand, MemRef) and operand.element_shape:
+        if _element_shape(operand) and not takes_vectors:
             raise Unsupported("we cannot run it on a memref of vectors")
+
+
+def _element_shape(operand: Shaped) -> Shape:
+    return operand.element_shape if isinstance(operand, MemRef) else ()
 
 
 class LoopNest:
@@ -69,7 +73,7 @@ class LoopNest:
         input_count: int,
         body: Body,
     ) -> None:
-        check_shaped(operands)
+        check_shaped(operands, takes_vectors=True)
         self._context = context
         self._operands = operands
         self._indexings = indexings
@@ -83,6 +87,8 @@ class LoopNest:
         outputs = [self._operands[k] for k in self._outputs]
         if self._space.is_empty:
             return [output for output in outputs if isinstance(output, Tensor)]
+        if any(map(_element_shape, self._operands)):
+            return self._run_in_loops(self._body, range(self._space.rank))
         scalars = [
             x if isinstance(x, Tensor) and not x.rank else x.dtype for x in self._operands[: self._outputs.start]
         ]
@@ -107,7 +113,7 @@ class LoopNest:
     def _body(self, indices: Sequence[Tensor], elements: Sequence[Tensor]) -> list[Tensor]:
         results = self._unchecked_body(indices, elements)
         given = [(result.shape, result.dtype) if isinstance(result, Tensor) else None for result in results]
-        if given != [((), self._operands[k].dtype) for k in self._outputs]:
+        if given != [(_element_shape(self._operands[k]), self._operands[k].dtype) for k in self._outputs]:
             wanted = ", ".join(self._operands[k].dtype.name for k in self._outputs)
             raise ShapeError(
                 f"its body must yield scalars of {wanted}, not {', '.join(map(str, results)) or 'nothing'}"

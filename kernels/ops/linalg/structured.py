@@ -8,6 +8,7 @@ from ir.core import Block
 from ir.dialects import linalg
 from kernels.algebra.windows import per_dimension
 from kernels.definitions.context import LoweringContext
+from kernels.definitions.memory import MemRef
 from kernels.definitions.registry import lowers
 from kernels.definitions.unread_attributes import ignore_attributes
 from kernels.ops.linalg.nests import LoopNest, Shaped, check_shaped
@@ -61,7 +62,7 @@ def _stated_maps(context: LoweringContext) -> str:
 
 
 def _ranks(operands: Sequence[Shaped]) -> list[int]:
-    check_shaped(operands)
+    check_shaped(operands, takes_vectors=True)
     return [operand.rank for operand in operands]
 
 
@@ -97,6 +98,8 @@ def sliding_window(
 
 @lowers(*_ELEMENTWISE, "linalg.map", reads="indexing_maps")
 def elementwise(first: Shaped, *others: Shaped, context: LoweringContext) -> list[Tensor]:
+    if isinstance(first, Tensor) and context.op.operands[0].type.container == "vector":
+        first = MemRef.of(first, element_rank=first.rank)  # The vector that a fill is given is one element.
     operands = [first, *others]
     if "indexing_maps" in context.op.attributes:
         return _run(context, operands, _stated_maps(context))
