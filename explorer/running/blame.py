@@ -13,6 +13,7 @@ from kernels.primitives.nodes import Node, Take
 from kernels.primitives.scalars import kind_of
 from kernels.reference import interpreter
 from kernels.reference.dependence import propagate
+from kernels.runtime.cancellation import raise_if_cancelled
 
 # An element's blame is the number of a culprit. Within an op, `_MADE + n` says that the op itself made the element,
 # from an infinity of culprit n or, with 0, from finite numbers. Where several meet, the least is the earliest.
@@ -55,6 +56,7 @@ class Blamer:
         last_use = interpreter.last_uses(graph)
         fixed: set[int] = set()
         for number, stage in enumerate(graph.stages):
+            raise_if_cancelled()
             for k in (k for k in stage.nodes if k not in values):
                 operands = [values[operand] for operand in nodes[k].operands]
                 values[k] = interpreter.compute(nodes[k], operands)

@@ -12,11 +12,12 @@ from explorer.running.lowering import LoweredSubgraph
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
-from ir.text.source import Problem
+from ir.text.source import InputError, Problem
 from kernels.lowering.stages import StageOrigin
 from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph
 from kernels.primitives.tensor import Tensor
+from kernels.runtime.cancellation import raise_if_cancelled
 
 _MAX_CALLERS = 8  # Only so many of the innermost calls are named.
 
@@ -34,7 +35,17 @@ def find_nan(lowered: LoweredSubgraph, inputs: Mapping[Value, Array], outputs: l
     module = lowered.module
     if not any(is_nan(output).any() for output in outputs):
         return NanFinding(None, [_note(module, None, "no output holds a NaN")], has_nan=False)
-    blamer, lowered = Blamer(), lowered.unrolled()
+    try:
+        return _traced(lowered.unrolled(), inputs)
+    except InputError as error:
+        raise_if_cancelled()
+        message = "an output holds a NaN, but it cannot be traced, as the search has to unroll each loop"
+        return NanFinding(None, [_note(module, None, f"{message}: {error.problem.message}")])
+
+
+def _traced(lowered: LoweredSubgraph, inputs: Mapping[Value, Array]) -> NanFinding:
+    """Runs unrolled ops on the reference, and returns the earliest op behind a NaN in their outputs."""
+    module, blamer = lowered.module, Blamer()
 
     def execute(graph: Graph, tensors: list[Tensor], origins: list[StageOrigin]) -> list[Array]:
         fed = {tensor: value for value, tensor in lowered.feeder.inputs.items()}

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -150,7 +149,7 @@ class Program:
             result.input_previews = {value: Preview.of(array) for value, array in self.inputs.items()}
             contents = self._last_contents(lowered.subgraph.ops)
             result.input_previews |= {value: Preview.of(array) for value, array in contents.items()}
-            result.find_nan = partial(find_nan, lowered, self.inputs)
+            result.find_nan = self._find_nan_in
         return result
 
     def _evaluate(self, graph: Graph, inputs: list[Array]) -> list[Array]:
@@ -182,8 +181,10 @@ class Program:
 
     def find_nan(self) -> NanFinding:
         """Runs once, and works back from a NaN in the outputs."""
-        outputs = self.run().outputs
-        with _enough_memory():
+        return self._find_nan_in(self.run().outputs)
+
+    def _find_nan_in(self, outputs: list[Array]) -> NanFinding:
+        with cancellable(self.cancelled), _enough_memory():
             return find_nan(self._lowered, self.inputs, outputs)
 
     def measure(self, repeats: int | None = None, warm_up: int = 1) -> Result:

@@ -42,7 +42,10 @@ def total_text(result: Profile) -> str:
     groups = [timing for timing in result.timings if timing.where != "view"]
     what = counted(len(groups), "fused group") if result.is_fused else counted(len(result.timings), "op")
     runs = f", the median of {result.repeats} runs" if result.repeats > 1 else ""
-    return f"{what} in {duration_text(result.seconds)} on {result.device.description}{runs}"
+    total = f"{what} in {duration_text(result.seconds)} on {result.device.description}{runs}"
+    if not result.is_fused and any(timing.fused and timing.where == "device" for timing in groups):
+        return f"{total}; a loop too long to time op by op is fused"
+    return total
 
 
 def generated_text(result: Profile) -> str:

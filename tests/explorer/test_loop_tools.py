@@ -106,6 +106,22 @@ def test_first_test_of_a_long_loop_is_not_shown_as_its_last(device, fuse):
     result = explorer.prepare(module, [0], device=device, fuse=fuse).run(keep=[compare])
     assert result.outputs == [100000]
     assert not result.values.get(compare.results[0], False)
+    assert ("too long to time op by op" in repr(result)) != fuse
+
+
+def test_nan_search_is_cancelled():
+    program = explorer.prepare(explorer.parse(POWERS), [np.nan], device="reference")
+    result = program.run(previews=True)
+    program.cancelled.set()
+    with pytest.raises(explorer.InputError, match="cancelled"):
+        result.find_nan(result.outputs)
+
+
+def test_nan_search_says_that_a_loop_is_too_long_for_it(monkeypatch):
+    monkeypatch.setattr("kernels.lowering.limits.MAX_ITERATIONS", 2)
+    finding = explorer.prepare(explorer.parse(POWERS), [np.nan], device="reference").find_nan()
+    assert (finding.op, finding.has_nan) == (None, True)
+    assert "cannot be traced" in finding.notes[0].message
 
 
 def test_device_is_not_compared_with_itself():
