@@ -102,6 +102,8 @@ class UndefinedData:
         maker, reader = reason.op, user if stage is None else self._op_of(stage)
         element = f"element {_subscript(number - first, shape)}" if shape else "the value"
         message = f"{element} of {maker.name}{self._line_of(maker)} is uninitialized or poison"
+        if not reason.startswith(maker.name):  # Otherwise the op's name says why.
+            message += f", as {reason}"
         message += f"; {reader.name} reads it, and it reaches {reached}" if reader else f", and it reaches {reached}"
         module = self._lowered.module
         if is_fault and is_excused:

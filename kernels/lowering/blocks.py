@@ -14,6 +14,7 @@ from kernels.lowering import limits
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.scope import Scope
 from kernels.primitives.dtypes import ShapeError, Unsupported
+from kernels.runtime.cancellation import raise_if_cancelled
 
 
 class BlockTracer(RegionTracer, Protocol):
@@ -31,6 +32,7 @@ def follow_branches(tracer: BlockTracer, entry: Block, arguments: Sequence[Trace
     """Lowers the blocks on the path that the host takes, and returns the operands of the terminator that ends it."""
     block, visits = entry, Counter[Block]()
     for _ in range(limits.MAX_ITERATIONS):
+        raise_if_cancelled()
         bind(tracer, block.arguments, arguments)
         terminator = block.last
         if visits[block] and terminator:

@@ -36,6 +36,7 @@ from kernels.primitives.regions import CannotRoll, Region, is_rolling, refuse_to
 from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import listening
 from kernels.reference.concretize import concretizing
+from kernels.runtime.cancellation import raise_if_cancelled
 
 
 class Tracer:
@@ -180,6 +181,7 @@ class Tracer:
     def unroll(self, loop: Op, iterate: Callable[[], bool]) -> None:
         """Calls `iterate`, which lowers one iteration of a loop, until it returns false."""
         for number in range(limits.MAX_ITERATIONS):
+            raise_if_cancelled()
             with self.scope.iteration(loop, number):
                 if not iterate():
                     return

@@ -5,8 +5,10 @@ from contextvars import ContextVar
 from functools import partial
 from typing import NamedTuple
 
+from ir.analysis.ordering import topological_sort
 from ir.analysis.reachability import reached
-from ir.core import Value
+from ir.analysis.subgraph import uses
+from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from kernels.algebra.affine import as_tensor, mixed_indices
 from kernels.algebra.arrays import full
@@ -20,7 +22,7 @@ from kernels.primitives.builders import reshape
 from kernels.primitives.dtypes import BOOL, ShapeError, Unsupported
 from kernels.primitives.regions import is_rolling
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import poison_where, trap_where
+from kernels.primitives.undefined import trap_where, undefined_where
 from kernels.reference.concretize import concretize
 
 # This lowers one iteration, given its induction variables and the totals of its reductions, and returns the next ones.
@@ -31,7 +33,7 @@ class _SharedOutput(NamedTuple):
     """A _SharedOutput is what the iterations of a `scf.forall` insert into."""
 
     contents: MemRef
-    is_inserted: MemRef | None  # This marks the elements inserted so far. Only a check keeps it, to find races.
+    is_inserted: MemRef | None  # This marks the elements inserted so far, to find races.
 
 
 # This has the shared outputs of the innermost `scf.forall`, by their block arguments.
@@ -100,8 +102,9 @@ def forall(
     bounds = mixed_indices([staticLowerBound, staticUpperBound, staticStep], operands[:bound_count])
     starts, stops, steps = (list(map(as_tensor, numbers)) for numbers in bounds)
     outputs = operands[bound_count:]
+    finds_races = not is_rolling() or _may_race(context.op, len(starts))  # The marks keep a rolled loop sequential.
     copies = [
-        _SharedOutput(MemRef.of(output), None if is_rolling() else MemRef.of(full(output.shape, False, BOOL)))
+        _SharedOutput(MemRef.of(output), MemRef.of(full(output.shape, False, BOOL)) if finds_races else None)
         for output in outputs
     ]
 
@@ -115,6 +118,16 @@ def forall(
     finally:
         _shared_outputs.reset(token)
     return [copy.contents.read("scf.forall") for copy in copies]
+
+
+def _may_race(loop: Op, rank: int) -> bool:
+    """Says whether the place of some insertion ignores an induction variable, as it does if a reduction was tiled."""
+    inductions, terminator = loop.body.arguments[:rank], loop.body.last
+    for insertion in terminator.children() if terminator else ():
+        placing = topological_sort(insertion.operands[2:], lambda value: uses(value.producer) if value.producer else ())
+        if not set(placing).issuperset(inductions):
+            return True
+    return False
 
 
 @lowers("scf.forall.in_parallel")
@@ -143,4 +156,4 @@ def _racing(part: Tensor, view: MemRef, marks: MemRef, name: str) -> Tensor:
     other = reshape(view.read(name), part.shape)
     are_both_nan = ~part.equals(part) & ~other.equals(other)
     races = reshape(overlaps, part.shape) & ~part.equals(other) & ~are_both_nan
-    return poison_where(lambda: races, part, "two iterations of scf.forall insert different values")
+    return undefined_where(lambda: races, part, "two iterations of scf.forall insert different values")

@@ -189,6 +189,16 @@ def test_buffer_that_a_loop_allocates_is_new_in_each_iteration():
     assert "element [0] of memref.alloca" in report(module, 2)
 
 
+@pytest.mark.parametrize(("value", "is_race"), [("%v", True), ("%zero", False)])
+def test_iterations_of_a_forall_that_insert_different_values_at_one_place_race(each_device, value, is_race):
+    body = f"""%r = scf.forall (%i) in (4) shared_outs(%o = %x) -> tensor<4xf32> {{
+      %v = tensor.extract %x[%i] : tensor<4xf32>
+      %t = tensor.from_elements {value} : tensor<1xf32>
+      scf.forall.in_parallel {{ tensor.parallel_insert_slice %t into %o[2] [1] [1] : tensor<1xf32> into tensor<4xf32> }}
+    }}"""
+    assert ("two iterations of scf.forall" in report(program(body, "tensor<4xf32>"), device=each_device)) == is_race
+
+
 def test_tags_pass_between_segments():
     sized = "%d = tensor.empty(%n) : tensor<?xf32>\n%size = tensor.dim %d, %c0 : tensor<?xf32>\n"
     module = program(COPY + sized + SUM.replace("%c0 to %c4", "%size to %c4"), arguments=", %n: index")

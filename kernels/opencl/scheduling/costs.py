@@ -12,6 +12,7 @@ from kernels.opencl.codegen.steps import (
     Repeat,
     Step,
     Switch,
+    walk,
 )
 from kernels.opencl.codegen.target import Target
 from kernels.opencl.codegen.vectors import has_vectors
@@ -65,11 +66,13 @@ def group_cycles(group: FusionGroup, target: Target) -> float:
 
 
 def work_of(steps: Sequence[Step]) -> tuple[int, int]:
-    """Counts the operations and the bytes of traffic that the steps are sure to take."""
+    """Counts the operations and the bytes of traffic of the steps. Both are 0 if the data decides a trip count."""
+    if any(isinstance(step, Repeat) and (step.count is None or step.go is not None) for step in walk(steps)):
+        return 0, 0
     flops = moved = 0
     for step in steps:
         if isinstance(step, (Compute, Repeat)):
             own = loops.counts(step.group) if isinstance(step, Compute) else work_of(step.body.steps)
-            trips = 1 if isinstance(step, Compute) else int(trips_of(step, 0))
+            trips = 1 if isinstance(step, Compute) else step.count or 0
             flops, moved = flops + trips * own[0], moved + trips * own[1]
     return flops, moved
