@@ -11,29 +11,35 @@ from explorer.checking.searching.coverage import Coverage
 from explorer.checking.searching.search import Search, Witness
 from explorer.checking.searching.shrinking import on_smaller_shapes, simplified
 from explorer.checking.tracing.paths import Subject, TracedPath
-from explorer.checking.verdict import Check, Example, worst
+from explorer.checking.verdict import EDGE, Check, Example, worst
 from explorer.formatting import counted
 from ir.core import Value
 from kernels.primitives.dtypes import Array, describe
 from kernels.primitives.nodes import Put
 
-_EDGE = "differs only on NaN, infinity, signed zero, overflow or where the original is undefined"
 _MOST_FORCED = 48  # So many branches that no input took are forced.
 _LARGE_INPUT = 1 << 20  # Open sizes are not raised past so many elements.
 
 
-def check(subject: Subject) -> Check:
+class TooSlow(Exception):
+    """A search of the subject would take longer than the caller allows."""
+
+
+def check(subject: Subject, slowest_trial: float = math.inf) -> Check:
+    """Raises `TooSlow` if there is no proof, and a trial would take more than so many seconds."""
     try:
-        return _checked(subject)
+        return _checked(subject, slowest_trial)
     except MemoryError:
         return Check("unchecked", "there is not enough memory")
 
 
-def _checked(subject: Subject) -> Check:
+def _checked(subject: Subject, slowest_trial: float) -> Check:
     coverage = Coverage()
     first, path = _first_valid(subject, coverage)
     if path.invalid:
         return Check("unchecked", path.invalid, is_crash=path.is_crash)
+    if not (path.is_identical or path.mismatch) and first.judge_of(path).change.seconds > slowest_trial:
+        raise TooSlow
     first.run(subject.effort)
     first.run_long_loops()
     if path.type_error and first.has_fault:  # A rule that trusted a wrong type is not to blame.
@@ -160,7 +166,7 @@ def _verdict_of(witness: Witness) -> Check:
         inputs = {value.name: x for value, x in values.items()}
         before, after = finding.values or (None, None)
         example = Example(inputs, finding.output, finding.element, before, after, values)
-    return Check(finding.verdict, f"{_EDGE}: {headline}" if finding.verdict == "edge" else headline, example)
+    return Check(finding.verdict, f"{EDGE}: {headline}" if finding.verdict == "edge" else headline, example)
 
 
 def _repeats(search: Search, number: int, indices: Array) -> bool:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from kernels.primitives.dtypes import Array
 
 SEVERITY = ("differs", "unchecked", "edge", "same")
+EDGE = "differs only on NaN, infinity, signed zero, overflow or where the original is undefined"
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import Problem
 from kernels.definitions.dialects import semantics_of
+from kernels.lowering.faults import Fault
 from kernels.lowering.stages import StageOrigin
 from kernels.primitives.dtypes import Array
 from kernels.primitives.graph import Graph
@@ -25,17 +26,23 @@ def generated_inputs(lowered: LoweredSubgraph, inputs: Sequence[Tensor], generat
     return [x in tensors or (x.value is not None and bool(generated)) for x in inputs]
 
 
+def faults_of(graph: Graph, origins: Sequence[StageOrigin], outputs: Sequence[Array]) -> list[tuple[Fault, int]]:
+    """Returns the traps that went off in a run, in order, each with the node that records it."""
+    by_node = dict(zip(graph.outputs, outputs, strict=True))
+    records = [(node, record) for origin in origins for node, record in origin.refusals if node in by_node]
+    faults = [(fault, node) for node, record in records for fault in record.faults(by_node[node])]
+    return sorted(faults, key=lambda found: found[0].order)
+
+
 def refusals(
     module: Module, graph: Graph, origins: Sequence[StageOrigin], outputs: Sequence[Array], is_generated: Sequence[bool]
 ) -> Iterator[Problem]:
     """Raises for the first fault of a run. If generated inputs may be the cause, it only warns."""
-    by_node = dict(zip(graph.outputs, outputs, strict=True))
-    records = [(node, record) for origin in origins for node, record in origin.refusals if node in by_node]
-    faults = [(fault, node) for node, record in records for fault in record.faults(by_node[node])]
+    faults = faults_of(graph, origins, outputs)
     if not faults:
         return
     influence = Influence(graph, is_generated)
-    for fault, node in sorted(faults, key=lambda found: found[0].order):
+    for fault, node in faults:
         site = fault.site
         framework = "" if site.is_assertion else semantics_of(site.op.name).framework
         message = fault.describe(f", which {framework} refuses" if framework else "")

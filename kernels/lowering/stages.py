@@ -36,7 +36,9 @@ class StageOrigin(NamedTuple):
 class StageRecorder:
     """A StageRecorder is the listener of a run. `origins[k]` describes the stage whose number is `k`."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_strict: bool = False) -> None:
+        """If it `is_strict`, every trap is recorded and all poison is marked, as a check needs."""
+        self._is_strict = is_strict
         self.builder = GraphBuilder()
         self.origins: list[StageOrigin] = []
         self._in_regions: dict[Graph, list[StageOrigin]] = {}
@@ -60,7 +62,7 @@ class StageRecorder:
 
     def recording_traps(self) -> AbstractContextManager[None]:
         """Makes accesses, and the ops that their framework refuses on some inputs, also compute whether they fail."""
-        return listening(self._on_trap, run=self)
+        return listening(self._on_trap, marks_poison=self._is_strict, run=self)
 
     def guarding(self) -> AbstractContextManager[LoopGuard]:
         return self._log.guarding()
@@ -153,7 +155,10 @@ class StageRecorder:
         assert isinstance(reason, LocatedReason)
         op = reason.op
         if op is None or not (
-            build_detail or op.has_trait(Trait.CHECKS_OPERANDS) or semantics_of(op.name).reports_traps
+            self._is_strict
+            or build_detail
+            or op.has_trait(Trait.CHECKS_OPERANDS)
+            or semantics_of(op.name).reports_traps
         ):
             return
         is_prunable = op.has_trait(Trait.CHECKS_OPERANDS) and self._present()[1].callers

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from kernels.primitives.builders import apply, constant, placeholder, put, reshape
 from kernels.primitives.dtypes import I64, Shape
 from kernels.primitives.graph import GraphBuilder, nested_graphs
-from kernels.primitives.nodes import Case, Graph, Loop, Node, Poison, Put, Result, regions_of
+from kernels.primitives.nodes import RESHAPE, Case, Graph, Loop, Node, Poison, Put, Result, regions_of
 from kernels.primitives.regions import Cell, Region, make_case, make_loop
 from kernels.primitives.tensor import Tensor
 from kernels.reference.concretize import concretize
@@ -64,7 +64,7 @@ def without_marks(graph: Graph) -> Graph:
     nodes = list(graph.nodes)
     for position, node in enumerate(nodes):
         if isinstance(node.primitive, Poison):
-            nodes[position] = nodes[node.operands[0]]
+            nodes[position] = node._replace(primitive=RESHAPE, operands=node.operands[:1])
         elif regions := regions_of(node.primitive):
             nodes[position] = node._replace(primitive=with_regions(node.primitive, list(map(without_marks, regions))))
     return replace(graph, nodes=nodes)
@@ -133,10 +133,21 @@ class ShadowBuilder:
                 results[position] = self._case(primitive, operands)
             elif isinstance(primitive, Poison):
                 first = self._number(graph, position, primitive.reason)
-                made[position] = _Shadowed(operands[0].value, source_tags(first, node.shape, math.prod(node.shape)))
+                made[position] = self._marked(
+                    operands[0], operands[1], source_tags(first, node.shape, math.prod(node.shape))
+                )
             else:
                 made[position] = self._node(node, operands)
         return [made[k] for k in graph.outputs]
+
+    @staticmethod
+    def _marked(x: _Shadowed, where: _Shadowed, own: Tensor) -> _Shadowed:
+        source = where.value
+        while source.primitive.is_view:
+            (source,) = source.operands
+        if source.is_fixed and (known := concretize(source)).all() == known.any():
+            return _Shadowed(x.value, own if known.any() else x.tags)
+        return _Shadowed(x.value, apply("select", where.value, own, or_zeros(x.tags, own.shape)))
 
     def _number(self, graph: Graph, position: int, reason: str) -> int:
         if (graph, position) not in self._firsts:

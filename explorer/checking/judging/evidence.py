@@ -38,7 +38,11 @@ class Evidence:
         self.rounding, self.trial, self.unknown, self.patience = rounding, trial, unknown, patience
         self.change, self.path = rounding.change, rounding.change.path
         self.fault = "edge" if trial.kind == "special" else "differs"  # A difference with no excuse gets this verdict.
+        self.kind, self.can_explain = trial.kind, rounding.can_explain
         self.is_shaky = False
+
+    def flags(self, number: int) -> Array:
+        return self.taint[number]
 
     @cached_property
     def taint(self) -> taint.Taint:

@@ -1,13 +1,16 @@
 """Judges the trials that take one path."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cached_property, partial
 
 import numpy as np
 
 from explorer.checking.judging import control, values
 from explorer.checking.judging.change import GraphChange
 from explorer.checking.judging.evidence import Evidence, Finding
-from explorer.checking.judging.rounding import Rounding, unit_roundoff, widened
+from explorer.checking.judging.recurrence import Compared
+from explorer.checking.judging.rounding import Rounding
+from explorer.checking.judging.suspects import are_alike
 from explorer.checking.tracing.paths import NEW, OLD, Observation, Paths, TracedPath
 from explorer.checking.tracing.trial import Trial
 from explorer.checking.verdict import SEVERITY
@@ -54,10 +57,12 @@ class Judge:
 
     def is_alike(self, each: Observation, trial: Trial) -> bool:
         """Says whether some element is defined and about equal. Sides that are never so have not been compared."""
-        before, after = widened(trial[each.before]), widened(trial[each.after])
-        if not before.size or each.before in self.change.numbering.fixed:
-            return True
-        if not unit_roundoff(before.dtype):
-            return bool((before == after).any())
-        with np.errstate(all="ignore"):
-            return bool((np.isfinite(before) & (np.abs(after - before) <= 0.2 * np.abs(before) + 1e-5)).any())
+        before, after = trial[each.before], trial[each.after]
+        return not before.size or each.before in self.change.numbering.fixed or bool(are_alike(before, after).any())
+
+    def compared(self, trial: Trial) -> Iterator[Compared]:
+        """Yields the observations whose loss of accuracy would count, with their values."""
+        for each in self.path.observations:
+            is_sure = each.before != each.after and not each.doubt and not self.unknown
+            before, after = (trial[each.before], trial[each.after]) if is_sure else (np.zeros(0),) * 2
+            yield Compared(each, before, after, partial(self.rounding.run, trial))

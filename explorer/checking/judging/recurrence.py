@@ -1,15 +1,15 @@
 """Finds a systematic loss of accuracy. Rounding may explain it on one input, but not on most ordinary inputs."""
 
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from explorer.checking.judging.evidence import Finding
-from explorer.checking.judging.judge import Judge
 from explorer.checking.judging.rounding import unit_roundoff, widened
-from explorer.checking.judging.values import finding_at
+from explorer.checking.judging.suspects import finding_at
 from explorer.checking.tracing.paths import Observation
-from explorer.checking.tracing.trial import Trial
 from kernels.primitives.dtypes import Array, Shape, first_true_index
 
 _LOST = 0.1  # A value has lost its accuracy if it is off by this share.
@@ -20,8 +20,20 @@ _DOUBTFUL_SHARE = 0.15  # Past this share of losses, more trials are run, up to 
 _MOST_TRIALS = 16
 
 
+Trial = TypeVar("Trial")  # This is whatever the caller knows a trial by.
+
+
+class Compared(NamedTuple):
+    """Compared has an observation's two values on one trial, and what computes values by their numbers in f64."""
+
+    observation: Observation
+    before: Array
+    after: Array
+    in_f64: Callable[[Collection[int]], dict[int, Array]]
+
+
 @dataclass
-class _Losses:
+class _Losses(Generic[Trial]):
     """_Losses count how often each element of a value has lost its accuracy, and keep the trial on which most did."""
 
     counts: Array
@@ -30,7 +42,7 @@ class _Losses:
     values: tuple[Array, Array]
 
 
-class Recurrence:
+class Recurrence(Generic[Trial]):
     """A Recurrence counts suspicious results over trials.
 
     One fault that it finds is a replacement that is right over the reals, but loses nearly all accuracy.
@@ -39,23 +51,24 @@ class Recurrence:
 
     def __init__(self) -> None:
         self._trials = 0
-        self._losses: dict[tuple[int, str, Shape], _Losses] = {}
+        self._losses: dict[tuple[int, str, Shape], _Losses[Trial]] = {}
         self._tentative: list[tuple[Trial, Finding]] = []
 
-    def add(self, judge: Judge, trial: Trial, finding: Finding | None) -> None:
+    def add(self, trial: Trial, values: Iterable[Compared], finding: Finding | None = None) -> None:
         self._trials += 1
         if finding and finding.is_tentative:
-            self._tentative.append((trial.with_inputs({}), finding))
-        for position, each in enumerate(judge.path.observations):
-            if each.before != each.after and (lost := _lost(judge, each, trial)).any():
-                latest = _Losses(
-                    lost.astype(np.int32), lost, trial.with_inputs({}), (trial[each.before], trial[each.after])
+            self._tentative.append((trial, finding))
+        for position, each in enumerate(values):
+            if (lost := _lost(each)).any():
+                latest, name = (
+                    _Losses(lost.astype(np.int32), lost, trial, (each.before, each.after)),
+                    each.observation.name,
                 )
-                if earlier := self._losses.get((position, each.name, lost.shape)):
+                if earlier := self._losses.get((position, name, lost.shape)):
                     counts = earlier.counts + latest.counts
                     latest = max(earlier, latest, key=lambda losses: int(losses.lost.sum()))
                     latest.counts = counts
-                self._losses[position, each.name, lost.shape] = latest
+                self._losses[position, name, lost.shape] = latest
 
     @property
     def is_in_doubt(self) -> bool:
@@ -82,15 +95,15 @@ class Recurrence:
         return None
 
 
-def _lost(judge: Judge, each: Observation, trial: Trial) -> Array:
-    before, after = widened(trial[each.before]), widened(trial[each.after])
-    if not unit_roundoff(before.dtype) or each.doubt or judge.unknown:
+def _lost(compared: Compared) -> Array:
+    each, before, after = compared.observation, widened(compared.before), widened(compared.after)
+    if not unit_roundoff(before.dtype):
         return np.zeros((), bool)
     with np.errstate(all="ignore"):
         lost = np.asarray((np.abs(after - before) > _LOST * np.abs(before)) & (before != 0) & np.isfinite(after))
         if not lost.any():
             return lost
-        exact = judge.rounding.run(trial, [each.before, each.after])
+        exact = compared.in_f64([each.before, each.after])
         # The original must be accurate there, and the replacement far from its own exact value.
         was_accurate = np.abs(exact[each.before] - before) < _LOST / 10 * np.abs(before)
         return np.asarray(lost & was_accurate & (np.abs(exact[each.after] - after) > _LOST / 2 * np.abs(before)))

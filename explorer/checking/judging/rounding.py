@@ -95,23 +95,18 @@ class Rounding:
             self._as_written.add(k)
             self._nudge_operands(k, is_changed, besides=change.path.exact | change.numbering.fixed.keys())
             return own
-        self.changes_rounding |= is_changed and not is_coarser and _rounds(node) and not is_deliberate
-        if node.operands and (is_deliberate or function == "bitcast" or is_coarser or _bitcasts_in_body(node)):
+        self.changes_rounding |= is_changed and not is_coarser and rounds(node) and not is_deliberate
+        if node.operands and (is_deliberate or is_coarser or bitcasts(node)):
             self._as_written.add(k)
             if not follows:
-                self._nudge_operands(k, is_changed and _rounds(node), besides=self._coarser)
+                self._nudge_operands(k, is_changed and rounds(node), besides=self._coarser)
             if is_coarser:
                 self._coarser.add(k)
             return own
-        self._wide[k] = _widened_node(node)
-        if _rounds(node) and is_changed and not is_coarser:
-            if is_narrow(node.dtype):
-                self._nudges[k] = _NARROW, node.dtype
-            elif function and function not in _CORRECTLY_ROUNDED:
-                self._nudges[k] = _LIBRARY, node.dtype
-            else:
-                self._nudges[k] = _WIDE, node.dtype
-        elif _rounds(node) and node.operands:
+        self._wide[k] = widened_node(node)
+        if rounds(node) and is_changed and not is_coarser:
+            self._nudges[k] = nudge_of(node), node.dtype
+        elif rounds(node) and node.operands:
             self._nudges[k] = _UNCHANGED, F32 if is_narrow(node.dtype) else node.dtype
         return max(own, self._finest.get(k, own)) if change.is_shared(k) or not node.operands else grain
 
@@ -195,7 +190,7 @@ class _Noise:
 
     def terms(self, node: Node, operands: list[Array]) -> list[Array]:
         """Nudges the terms of a sum, since one that is near zero still carries their rounding."""
-        if node.primitive.accumulates and _rounds(node):
+        if node.primitive.accumulates and rounds(node):
             size = _UNCHANGED * min(unit_roundoff(node.dtype), unit_roundoff(F32))
             return [x * (1 + size * self._draw(x)) if unit_roundoff(x.dtype) else x for x in operands]
         return operands
@@ -210,7 +205,7 @@ class _Noise:
         if value.dtype.kind != "c":
             moved = np.copysign(moved, value)  # Underflow keeps a sign.
             if (function in CAN_OVERFLOW or node.primitive.is_reduction) and np.isinf(value).any():
-                has_overflowed = np.isinf(value) & (_are_plain(operands) if function else _rounds(node))
+                has_overflowed = np.isinf(value) & (_are_plain(operands) if function else rounds(node))
                 moved = np.where(has_overflowed, np.copysign(1e308 * self._draw(value), value), moved)
         return np.asarray(moved)
 
@@ -238,23 +233,23 @@ def _pool(dtype: DType) -> Array:
     return real + 1j * imaginary if dtype.kind == "c" else real
 
 
-def _rounds(node: Node) -> bool:
+def rounds(node: Node) -> bool:
     if not unit_roundoff(node.dtype):
         return False
     match node.primitive:
         case Map(function):
             return function not in _EXACT
         case Constant(value):
-            return bool(_is_long(widened(value.reshape(-1)[:4096]), node.dtype).any())
+            return bool(is_long(widened(value.reshape(-1)[:4096]), node.dtype).any())
         case Combining(body):
-            return any(inner.operands and _rounds(inner) for inner in body.nodes)
+            return any(inner.operands and rounds(inner) for inner in body.nodes)
     return node.primitive.accumulates
 
 
-def _is_long(constant: Array, dtype: DType) -> Array:
+def is_long(constant: Array, dtype: DType) -> Array:
     """Marks the numbers that use their last bits. Others, such as 0.5 and 50, were not rounded by a folding."""
     if dtype.kind == "c":
-        return _is_long(constant.real, np.finfo(dtype).dtype) | _is_long(constant.imag, np.finfo(dtype).dtype)
+        return is_long(constant.real, np.finfo(dtype).dtype) | is_long(constant.imag, np.finfo(dtype).dtype)
     digits = type_info(dtype).nmant + 1 - type_info(dtype).nmant // 3
     with np.errstate(all="ignore"):
         return np.abs(np.modf(np.ldexp(np.frexp(constant)[0], digits))[0]) > 0
@@ -264,8 +259,8 @@ def _is_inexact(node: Node, operands: list[Array], value: Array) -> Array:
     """Marks the results that were rounded. One that fits its type was not, so a tie between such is a real tie."""
     function = node.function
     if isinstance(node.primitive, Constant):
-        return _is_long(value, node.dtype)
-    if _rounds(node) and function not in _CORRECTLY_ROUNDED:
+        return is_long(value, node.dtype)
+    if rounds(node) and function not in _CORRECTLY_ROUNDED:
         is_inexact = value != 0
         if function:  # Every library gets these right, as in exp(0) and pow(1, y).
             is_special = np.logical_or.reduce([(x == 0) | (x == 1) for x in operands])
@@ -286,13 +281,20 @@ def _are_plain(operands: list[Array]) -> Array:
     return np.logical_and.reduce([np.isfinite(x) & (x != 0) for x in operands])
 
 
-def _bitcasts_in_body(node: Node) -> bool:
-    primitive = node.primitive
-    return isinstance(primitive, Combining) and any(inner.function == "bitcast" for inner in primitive.body.nodes)
+def bitcasts(node: Node) -> bool:
+    inner = node.primitive.body.nodes if isinstance(node.primitive, Combining) else ()
+    return any(each.function == "bitcast" for each in (node, *inner))
 
 
-def _widened_node(node: Node) -> Node:
-    node = with_body_rewritten(node, _widened_node)
+def nudge_of(node: Node) -> int:
+    """Returns the half units in the last place by which a changed node may be off."""
+    if is_narrow(node.dtype):
+        return _NARROW
+    return _LIBRARY if node.function and node.function not in _CORRECTLY_ROUNDED else _WIDE
+
+
+def widened_node(node: Node) -> Node:
+    node = with_body_rewritten(node, widened_node)
     if not unit_roundoff(node.dtype):
         return node
     return node._replace(dtype=C128 if node.dtype.kind == "c" else F64)

@@ -22,7 +22,7 @@ UNKNOWN = 64  # It comes from an op that could not run.
 
 _FLAGS = np.dtype(np.uint8)
 _CAN_WRAP = ("abs", "add", "multiply", "negate", "power", "subtract")
-_SIGN_OPERAND = {"atan2": 0, "bitcast": 0, "copysign": 1, "divide": 1, "power": 0, "rsqrt": 0}
+SIGN_OPERAND = {"atan2": 0, "bitcast": 0, "copysign": 1, "divide": 1, "power": 0, "rsqrt": 0}
 
 
 class Taint:
@@ -84,48 +84,48 @@ class Taint:
         """Returns the flags that a node raises itself."""
         primitive, function = node.primitive, node.function
         if isinstance(primitive, Poison):
-            return _flag(POISON, operands[1])
+            return flag(POISON, operands[1])
         flags = np.zeros((), _FLAGS)
         if primitive.only_moves or isinstance(primitive, Take) or function in ("convert", "select"):
             return flags
         if isinstance(primitive, Reduce) and node.shape == operands[0].shape:
             # Over no axes, StableHLO leaves it open whether the initial value is applied, and XLA does not apply it.
-            flags = _flag(UNDEFINED, value != operands[primitive.output])
-        if function in _SIGN_OPERAND:
-            signed = operands[_SIGN_OPERAND[function]]
+            flags = flag(UNDEFINED, value != operands[primitive.output])
+        if function in SIGN_OPERAND:
+            signed = operands[SIGN_OPERAND[function]]
             if unit_roundoff(signed.dtype):
-                flags = flags | _flag(MINUS_ZERO, (signed == 0) & np.signbit(widened(signed)))
+                flags = flags | flag(MINUS_ZERO, (signed == 0) & np.signbit(widened(signed)))
         if unit_roundoff(node.dtype) and function != "bitcast":
             return flags | _out_of_range(node, list(map(widened, operands)), widened(value))
         if function in ("divide", "remainder"):
             overflows = (operands[0] == limits(node.dtype)[0]) & (operands[1].astype(F64) == -1)
-            flags = _flag(UNDEFINED, (operands[1] == 0) | overflows)
+            flags = flag(UNDEFINED, (operands[1] == 0) | overflows)
         # An overflow that both sides have, and neither can rely on the absence of, is no cause of a difference.
         may_cause = k in self._change.changed or (self._change.is_shared(k) and self._change.bypasses)
         if may_cause and is_integer(node.dtype) and is_signed(node.dtype):
-            flags = flags | _flag(WRAPPED, _wraps(node, operands, value))
+            flags = flags | flag(WRAPPED, _wraps(node, operands, value))
         return flags
 
 
-def _flag(flag: int, where: Array) -> Array:
-    return np.asarray(where, _FLAGS) * np.uint8(flag)
+def flag(bit: int, where: Array) -> Array:
+    return np.asarray(where, _FLAGS) * np.uint8(bit)
 
 
 def _out_of_range(node: Node, operands: list[Array], value: Array) -> Array:
     flags = np.zeros((), _FLAGS)
     if node.function in ("divide", "exp", "multiply", "power", "tanh"):
         is_lost = np.abs(value) == 1 if node.function == "tanh" else np.abs(value) < float(type_info(node.dtype).tiny)
-        flags = _flag(OUT_OF_RANGE, is_lost & np.logical_and.reduce([x != 0 for x in operands]))
+        flags = flag(OUT_OF_RANGE, is_lost & np.logical_and.reduce([x != 0 for x in operands]))
     if np.isfinite(value).all():
         return flags
     if not node.function:
         has_constant_infinity = np.isinf(value) & any(np.isinf(x).any() for x in operands)
-        return flags | _flag(NOT_FINITE, ~np.isfinite(value) & ~has_constant_infinity)
+        return flags | flag(NOT_FINITE, ~np.isfinite(value) & ~has_constant_infinity)
     is_new_nan = np.isnan(value) & ~np.logical_or.reduce([np.isnan(x) for x in operands])
     is_new_infinity = np.isinf(value) & np.logical_and.reduce([np.isfinite(x) for x in operands])
     if node.function in CAN_OVERFLOW:
-        flags = flags | _flag(OUT_OF_RANGE, is_new_infinity & np.logical_and.reduce([x != 0 for x in operands]))
-    return flags | _flag(NOT_FINITE, is_new_nan | is_new_infinity)
+        flags = flags | flag(OUT_OF_RANGE, is_new_infinity & np.logical_and.reduce([x != 0 for x in operands]))
+    return flags | flag(NOT_FINITE, is_new_nan | is_new_infinity)
 
 
 def _wraps(node: Node, operands: list[Array], value: Array) -> Array:

@@ -1,7 +1,7 @@
 """Draws the trials of one search, suited to what the paths so far have shown of each input's uses."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,9 +9,10 @@ import numpy as np
 from explorer.checking.searching.styles import STYLES, TRAINED, Style, drawn
 from explorer.checking.tracing.paths import Paths
 from explorer.checking.tracing.trial import Trial
-from kernels.primitives.dtypes import Array, Shape, is_integer
+from ir.core import Value
+from kernels.primitives.dtypes import Array, DType, Shape, is_integer
 from kernels.primitives.graph import Graph
-from kernels.primitives.nodes import Constant
+from kernels.primitives.nodes import Constant, Node
 from kernels.primitives.scalars import kind_of
 from kernels.runtime.inputs import Domain, domains
 
@@ -48,19 +49,15 @@ class Sampler:
         node, source = self._paths.numbering.nodes[number], self._paths.input_at(number)
         if source.is_token:
             return np.asarray(self.random.integers(0, 1 << 63, node.shape), node.dtype)
-        count = len(self._paths.inputs.by_role)
-        if count > _MANY_INPUTS and kind_of(node.dtype) == "f" and self.random.random() > max(0.25, 3 / count):
-            style = TRAINED
-        elif is_mixed and self.random.random() < 0.6:
+        style = diluted(style, len(self._paths.inputs.by_role), node.dtype, self.random)
+        if is_mixed and style is not TRAINED and self.random.random() < 0.6:
             finite = [each for each in STYLES if each.kind != "special"]
             style = finite[self.random.integers(len(finite))]
         values = drawn(style, node.shape, node.dtype, self.domain(number), self.constants, self.random)
         return self.admissible(number, values)
 
     def admissible(self, number: int, values: Array) -> Array:
-        """Clamps the values of a quantized input, whose type may use only some of its integers."""
-        scheme = self._paths.input_at(number).value.type.quantization
-        return np.asarray(np.clip(values.astype(np.int64), *scheme.limits)).astype(values.dtype) if scheme else values
+        return admissible(self._paths.input_at(number).value, values)
 
     def _survey(self) -> None:
         """Collects the inputs' domains and the constants again, if new paths have added enough nodes."""
@@ -70,11 +67,7 @@ class Sampler:
         self._surveyed = len(numbering.nodes)
         inputs = [k for k, node in enumerate(numbering.nodes) if node.is_input]
         self._domains = dict(zip(inputs, domains(Graph(numbering.nodes, inputs)), strict=True))
-        numbers: list[float] = []
-        for node in numbering.nodes:
-            if isinstance(node.primitive, Constant) and node.dtype.kind != "b" and node.primitive.value.size <= 64:
-                numbers += [x.real for x in node.primitive.value.reshape(-1)[:4].tolist()]
-        self.constants = list(dict.fromkeys([0, 1, *filter(math.isfinite, numbers)]))[:_MOST_CONSTANTS]
+        self.constants = constants_in(numbering.nodes)
 
     def pinnable(self) -> list[int]:
         """Returns the inputs that are a shape, an axis or a count."""
@@ -114,3 +107,23 @@ class Sampler:
             accepted = self._valid[self.random.integers(len(self._valid))]
             pinned |= {k: values for k, values in accepted.items() if k != varied}
         return pinned
+
+
+def diluted(style: Style, input_count: int, dtype: DType, random: np.random.Generator) -> Style:
+    """Returns the style for one input. Most of a model's many floats stay at a trained scale."""
+    is_model = input_count > _MANY_INPUTS and kind_of(dtype) == "f"
+    return TRAINED if is_model and random.random() > max(0.25, 3 / input_count) else style
+
+
+def admissible(value: Value, values: Array) -> Array:
+    """Clamps the values of a quantized input, whose type may use only some of its integers."""
+    scheme = value.type.quantization
+    return np.asarray(np.clip(values.astype(np.int64), *scheme.limits)).astype(values.dtype) if scheme else values
+
+
+def constants_in(nodes: Iterable[Node]) -> list[float]:
+    numbers: list[float] = []
+    for node in nodes:
+        if isinstance(node.primitive, Constant) and node.dtype.kind != "b" and node.primitive.value.size <= 64:
+            numbers += [x.real for x in node.primitive.value.reshape(-1)[:4].tolist()]
+    return list(dict.fromkeys([0, 1, *filter(math.isfinite, numbers)]))[:_MOST_CONSTANTS]

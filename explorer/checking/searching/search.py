@@ -47,7 +47,7 @@ class Search:
         self.compared: dict[str, bool] = {}  # This says whether each changed value was ever both defined and alike.
         self._judges: dict[TracedPath, Judge] = {}
         self._steerings: dict[TracedPath, Steering] = {}
-        self._recurrence = Recurrence()
+        self._recurrence = Recurrence[Trial]()
         self._running = 0.0
         self._first = self.sampler.trial(0)
         self._accepts_type_errors = False
@@ -164,7 +164,7 @@ class Search:
                 self.count += 1
             self.sampler.accept(trial)
             if trial.kind == "ordinary" and not self.has_fault:
-                self._recurrence.add(judge, trial, finding)
+                self._recurrence.add(trial.with_inputs({}), judge.compared(trial), finding)
         return path, finding
 
     def _keep(self, finding: Finding, trial: Trial) -> None:

@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from explorer.checking import refinement
+from explorer.checking import strategy
+from explorer.checking.differential.testing import Settings
 from explorer.checking.subjects import facts
 from explorer.checking.subjects.elided import ElidedConstants
-from explorer.checking.tracing.observer import Observer
+from explorer.checking.tracing.observer import Lowerer
 from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check, crashed
 from explorer.formatting import listed
-from explorer.running.targets import entry_block
+from explorer.running.targets import Entry, Inputs, entry_block
 from ir.analysis import subgraph
 from ir.analysis.equivalence import local_key
 from ir.analysis.reachability import reached
@@ -26,13 +28,22 @@ from kernels.primitives.dtypes import Unsupported
 _EFFORT = 2.0
 
 
-def check_entry(before: Module, after: Module, entry: str) -> Check:
+class CheckOptions(NamedTuple):
+    inputs: Inputs = None  # These are the user's own, for the earlier version's arguments.
+    device: str | None = None
+
+
+DEFAULTS = CheckOptions()
+
+
+def check_entry(before: Module, after: Module, entry: str, options: CheckOptions = DEFAULTS) -> Check:
     try:
         old, new = _Version(before, entry), _Version(after, entry)
         elided = ElidedConstants(old.reached, new.reached)
         for side, roles in zip((old, new), elided.roles, strict=True):
             side.take_as_inputs(roles)
-        check = _noting_lowerings(refinement.check(_subject(old, new)), old, new)
+        given = {old.role(value): array for value, array in Entry(before, entry).given(options.inputs).items()}
+        check = _noting_lowerings(strategy.check(_subject(old, new), Settings(given, options.device)), old, new)
     except InputError as error:
         return Check("unchecked", error.problem.message)
     except Unsupported as error:
@@ -90,11 +101,11 @@ class _Version:
         self.roles |= roles
         self.given = frozenset(roles)
 
-    def run(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
+    def run(self, lowerer: Lowerer) -> list[tuple[Value, TracedValue]]:
         if not self.returns:
-            observer.run(subgraph.topological_order(set(self._ops), self._ops))
-            return [(value, observer.lookup(value)) for value in self.outputs]
-        results = observer.run_region(self.block, list(map(observer.lookup, self.block.arguments)))
+            lowerer.run(subgraph.topological_order(set(self._ops), self._ops))
+            return [(value, lowerer.lookup(value)) for value in self.outputs]
+        results = lowerer.run_region(self.block, list(map(lowerer.lookup, self.block.arguments)))
         exits = [values for block in self.block.region.blocks if (values := subgraph.returned_by(block))]
         return [
             (value, item)

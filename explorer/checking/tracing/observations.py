@@ -33,7 +33,7 @@ def pair_results(old: Observer, new: Observer, olds: Sequence[Binding], news: Se
     """Pairs the results of the two sides, and then the variables that either wrote."""
     if [value.type.container for value, _ in olds] != [value.type.container for value, _ in news]:
         raise Unsupported("its results are of another number or kind")
-    pairs = [pair for before, after in zip(olds, news, strict=True) for pair in _pair_values(before, after)]
+    pairs = [pair for before, after in zip(olds, news, strict=True) for pair in pair_values(before, after)]
     return [*pairs, *_pair_variables(old, new)]
 
 
@@ -83,7 +83,7 @@ def _pair_operands(before: Effect, after: Effect) -> Iterator[TensorPair]:
     doubt = "" if before.is_visible else f"{before.reason}, and what it is given has changed"
     try:
         for old, new in zip(before.operands, after.operands, strict=True):
-            for pair in _pair_values(old, new):
+            for pair in pair_values(old, new):
                 yield pair._replace(name=f"{pair.name} of {before.op.name}", doubt=doubt)
     except Mismatch:
         if before.is_visible:
@@ -93,7 +93,7 @@ def _pair_operands(before: Effect, after: Effect) -> Iterator[TensorPair]:
     if before.state.keys() != after.state.keys():
         raise Unsupported(doubt)
     for role, written in before.state.items():
-        yield from (pair._replace(doubt=doubt) for pair in _pair_values(written, after.state[role]))
+        yield from (pair._replace(doubt=doubt) for pair in pair_values(written, after.state[role]))
 
 
 def _pair_variables(old: Observer, new: Observer) -> Iterator[TensorPair]:
@@ -102,10 +102,10 @@ def _pair_variables(old: Observer, new: Observer) -> Iterator[TensorPair]:
         variables = [observer.variables.get(role, handle) for observer in (old, new)]
         if written := next((variable.value for variable in variables if variable.writes), None):
             before, after = (variable.read_like(written.shape, written.dtype) for variable in variables)
-            yield from _pair_values((handle, before), (handle, after))
+            yield from pair_values((handle, before), (handle, after))
 
 
-def _pair_values(old: Binding, new: Binding) -> Iterator[TensorPair]:
+def pair_values(old: Binding, new: Binding) -> Iterator[TensorPair]:
     """Pairs the tensors of two traced values. It raises `Mismatch` if their structure differs."""
     value, before = old
     new_value, after = new

@@ -29,6 +29,14 @@ _MAX_OPS = 300_000  # This bounds one side, with its loops unrolled.
 _MAX_RANK = 24
 
 
+class Lowerer(Protocol):
+    """A Lowerer is what a whole program lowers its ops through: an `Observer`, or the tracer of a run."""
+
+    def run(self, ops: Iterable[Op]) -> None: ...
+    def run_region(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]: ...
+    def lookup(self, value: Value) -> TracedValue: ...
+
+
 class ChangeSide(Protocol):
     """A ChangeSide is the code before a change, or the code after it."""
 

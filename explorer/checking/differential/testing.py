@@ -1,0 +1,205 @@
+"""Runs both sides of a subject on inputs of many styles, at several of their open sizes, and gives the verdict."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.checking.differential.comparing import Comparison
+from explorer.checking.differential.lowering import InvalidSizes, LoweredPair, lowered_pair
+from explorer.checking.differential.side import RunnableSide
+from explorer.checking.judging.evidence import Finding
+from explorer.checking.judging.recurrence import Recurrence
+from explorer.checking.judging.suspects import are_alike
+from explorer.checking.searching import shapes
+from explorer.checking.searching.sampler import admissible, constants_in, diluted
+from explorer.checking.searching.styles import STYLES, Style, drawn
+from explorer.checking.tracing.inputs import Sizes
+from explorer.checking.tracing.observations import Mismatch
+from explorer.checking.tracing.paths import Subject
+from explorer.checking.verdict import EDGE, Check, Example, worst
+from explorer.formatting import counted
+from ir.analysis.equivalence import local_key
+from kernels import devices
+from kernels.primitives.dtypes import Array, Unsupported
+from kernels.primitives.graph import nested_graphs
+from kernels.runtime.cancellation import raise_if_cancelled
+from kernels.runtime.inputs import domains
+
+_OPEN_SIZES = ((5, 4, 2, 3), (3,), (17,), (1,), (33, 18, 7, 2), (8,), (64,), (2,))
+_LARGEST_INPUT = 1 << 22  # Open sizes are not raised past so many elements.
+_FEWEST_TRIALS = 3
+_SLOW_TRIAL = 0.15  # If both sides take the reference so many seconds, building kernels pays.
+_DEVICE_GAIN = 8
+# The ordinary styles come first, as a large program gets only a few. NaNs can show no more than an edge.
+_STYLES = sorted(STYLES, key=lambda style: (style.kind == "special", style is not STYLES[0]))
+
+
+class Settings(NamedTuple):
+    given: Mapping[Hashable, Array] = {}  # These are the user's own inputs, by role.
+    device: str | None = None
+
+
+class DifferentialTest:
+    """A DifferentialTest raises `Unsupported` if runs cannot show all that the sides do."""
+
+    def __init__(self, subject: Subject, settings: Settings) -> None:
+        self._subject, self._settings = subject, settings
+        self._sizes = self._valid_sizes()
+        self._first = next(self._sizes)
+
+    @property
+    def unrolled_size(self) -> float:
+        """Estimates the nodes of the larger side, with its loops unrolled. A mismatch needs none."""
+        return max(side.work.unrolled for side in self._first.sides) if isinstance(self._first, _Trials) else math.inf
+
+    def check(self) -> Check:
+        checks, done = list[Check](), list[_Trials]()
+        for trials in chain([self._first], self._sizes):
+            if isinstance(trials, Check):
+                return trials
+            checks += trials.run(self._subject.effort / (4 if done else 1))
+            done.append(trials)
+            if checks and worst(checks).verdict == "differs":
+                return worst(checks)
+        return worst([*checks, *_misses(done), self._same(done)])
+
+    def _valid_sizes(self) -> Iterator["_Trials | Check"]:
+        axes = {
+            (role, axis): size for role, array in self._settings.given.items() for axis, size in enumerate(array.shape)
+        }
+        ranks = {role: array.ndim for role, array in self._settings.given.items()}
+        stated = [(size + 1,) for size in self._subject.counts.changed[:2]]
+        tried, last, failure = set[object](), None, ""
+        for pattern in (*_OPEN_SIZES, *stated, *filter(None, self._subject.shapes[:4])):
+            sizes = Sizes(pattern, axes=axes, ranks=ranks)
+            if last and (outline := shapes.shapes_at(sizes, last.inputs)):
+                if outline in tried or sum(map(math.prod, outline)) > _LARGEST_INPUT:
+                    continue
+            try:
+                last = lowered_pair(self._subject, sizes)
+            except InvalidSizes as error:
+                failure = failure or str(error)
+                continue
+            except Mismatch as error:
+                yield Check("differs", str(error))
+                return
+            tried.add(shapes.shapes_at(sizes, last.inputs))
+            yield _Trials(last, self._settings)
+            if not last.inputs.is_open:
+                return
+        if not last:
+            raise Unsupported(failure)
+
+    def _same(self, done: Sequence["_Trials"]) -> Check:
+        count, inputs = sum(trials.count for trials in done), done[0].pair.inputs
+        if not inputs.by_role:
+            return Check("same", "equal on its constants")
+        if self._settings.given.keys() >= inputs.by_role.keys():
+            return Check("same", "equal on the given inputs")
+        reason = f"equal in runs on {counted(count, 'generated input')}"
+        if inputs.is_open:
+            largest = max((size for trials in done for size in trials.pair.inputs.open_sizes), default=1)
+            reason += f" at {counted(len(done), 'choice')} of its open sizes, up to {largest:,}"
+        return Check("same", reason + (", with those that were given" if self._settings.given else ""))
+
+
+def _misses(done: Sequence["_Trials"]) -> Iterator[Check]:
+    """Yields the reasons why finding no difference is not enough."""
+    if not any(trials.count for trials in done):
+        yield Check(
+            "unchecked", f"the original fails, or is undefined, on every input that was tried: {done[0].failure}"
+        )
+    for number, name in enumerate(done[0].pair.names):
+        if not any(number in trials.alike for trials in done):
+            yield Check("unchecked", f"on every input that was tried, {name} is undefined or lost in rounding")
+    unvisited = [set.intersection(*(set(trials.sides[side].unvisited()) for trials in done)) for side in (0, 1)]
+    old, new = (Counter(map(local_key, ops)) for ops in unvisited)
+    if changed := (old - new) + (new - old):
+        op = min((op for op in chain(*unvisited) if local_key(op) in changed), key=lambda op: op.preorder)
+        yield Check(
+            "unchecked", f"no input took the branch that holds {op.name}, and the two sides are not alike there"
+        )
+
+
+class _Trials:
+    """_Trials compare the sides at one choice of sizes."""
+
+    def __init__(self, pair: LoweredPair, settings: Settings) -> None:
+        self.pair, self._settings = pair, settings
+        self.sides = [RunnableSide(side, len(pair.names)) for side in pair.sides]
+        self.count = 0
+        self.failure = ""
+        self.alike: set[int] = set()  # On some input these values were both defined and about equal.
+        self._random = np.random.default_rng(0)
+
+    def run(self, effort: float) -> Iterator[Check]:
+        seconds = self._place()
+        is_free = bool(self.pair.inputs.by_role.keys() - self._settings.given.keys())
+        recurrence = Recurrence[Comparison]()
+        for number, style in enumerate(_STYLES if is_free else _STYLES[:1]):
+            if number * seconds > effort and self.count >= _FEWEST_TRIALS:
+                break
+            raise_if_cancelled()
+            kind = style.kind if is_free else "ordinary"
+            patience = 12 if seconds < 0.005 else 4 if seconds < 0.2 else 2
+            comparison = Comparison(self.sides, self.pair.names, self._drawn(style), kind, patience)
+            with np.errstate(all="ignore"):
+                checks = [self._verdict_of(finding, comparison) for finding in comparison.findings()]
+            yield from checks
+            if any(check.verdict == "differs" for check in checks):
+                return
+            self._tally(comparison)
+            if comparison.is_compared and kind == "ordinary":
+                recurrence.add(comparison, comparison.compared())
+        if fault := recurrence.fault(is_exhaustive=not is_free):
+            yield self._verdict_of(fault[1], fault[0])
+
+    def _place(self) -> float:
+        """Chooses the device, and returns the seconds that a trial takes. Only the reference can end a long loop."""
+        seconds = sum(side.work.seconds for side in self.sides)
+        is_wanted = self._settings.device is not None or seconds > _SLOW_TRIAL
+        if is_wanted and all(side.work.is_bounded for side in self.sides):
+            for side in self.sides:
+                side.device = devices.choose(self._settings.device)
+            if seconds > _SLOW_TRIAL:
+                return max(seconds / _DEVICE_GAIN, _SLOW_TRIAL)
+        return seconds
+
+    def _drawn(self, style: Style) -> list[Array]:
+        graphs = [side.graph for side in self.sides]
+        constants = constants_in(
+            node for graph in graphs for each in (graph, *nested_graphs(graph)) for node in each.nodes
+        )
+        sources, arrays = self.pair.inputs.by_role, []
+        for (role, source), domain, other in zip(sources.items(), *map(domains, graphs), strict=True):
+            if (array := self._settings.given.get(role)) is None:
+                domain.narrow(other)
+                shape, dtype = source.tensor.shape, source.tensor.dtype
+                own = diluted(style, len(sources), dtype, self._random)
+                array = admissible(source.value, drawn(own, shape, dtype, domain, constants, self._random))
+            arrays.append(array)
+        return arrays
+
+    def _tally(self, comparison: Comparison) -> None:
+        self.failure = self.failure or comparison.failure
+        if comparison.is_compared:
+            self.count += 1
+            for number, each in enumerate(comparison.observations):
+                before, after = comparison.value(each.before), comparison.value(each.after)
+                if not before.size or (are_alike(before, after) & comparison.is_defined(each)).any():
+                    self.alike.add(number)
+
+    def _verdict_of(self, finding: Finding, comparison: Comparison) -> Check:
+        if finding.verdict == "unchecked":
+            return Check("unchecked", finding.headline)
+        sources = self.pair.inputs.by_role.values()
+        values = {source.value: array for source, array in zip(sources, comparison.inputs, strict=True)}
+        before, after = finding.values or (None, None)
+        inputs = {value.name: array for value, array in values.items()}
+        example = Example(inputs, finding.output, finding.element, before, after, values)
+        is_edge = finding.verdict == "edge"
+        return Check(finding.verdict, f"{EDGE}: {finding.headline}" if is_edge else finding.headline, example)

@@ -1,0 +1,124 @@
+"""Rewrites a graph to compute in f64 with its roundings nudged, as `judging.rounding` does for unrolled sides.
+
+The new graph takes two more scalars: the strength of the nudges, from -1 to 1, and an odd key. A nudge is a hash of the
+key and of the number that it moves, so a tie stays a tie, and it needs no state inside a loop.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from explorer.checking.judging import rounding
+from explorer.checking.judging.rounding import F64, is_narrow, unit_roundoff
+from kernels.primitives.dtypes import BOOL, F32, I64, DType, Shape
+from kernels.primitives.nodes import PLACEHOLDER, Constant, Graph, Loop, Node, Put, Restride, Result, regions_of
+from kernels.transforms.rebuild import Rebuilder, with_regions
+
+
+def widened_graph(graph: Graph) -> Graph:
+    return _Widener(graph, None).rebuild()
+
+
+class _Widener(Rebuilder):
+    """A _Widener tracks each node's grain, which is the unit roundoff of the coarsest type that it came from."""
+
+    def __init__(self, old: Graph, grains: Sequence[float] | None) -> None:
+        """`grains` has those of a region's inputs. The outermost graph has none, and its inputs keep their types."""
+        super().__init__(old)
+        self._is_region = grains is not None
+        self._given = dict(zip(old.inputs, grains or (), strict=False))
+        self._knobs = [self.add(Node(PLACEHOLDER, (), (), dtype)) for dtype in (F64, I64)]
+        self._inputs: dict[int, int] = {}
+        self._fixed: set[int] = set()  # These old nodes follow from constants, so the other side may have folded them.
+        self._result_grains: dict[int, list[float]] = {}
+        self.grains: list[float] = []
+
+    def rewrite(self, position: int, node: Node) -> int:
+        old, own = self.old.nodes[position], unit_roundoff(node.dtype)
+        grain = max((self.grains[k] for k in old.operands), default=self._given.get(position, own))
+        if isinstance(node.primitive, Result):
+            grain = self._result_grains[old.operands[0]][node.primitive.number]
+        is_as_written = rounding.bitcasts(node) or (node.function == "convert" and not 0 < own <= grain)
+        self.grains.append(own if is_as_written else grain)
+        if not node.is_input and self._fixed.issuperset(old.operands):
+            self._fixed.add(position)
+        if node.is_input:
+            self._inputs[position] = self.add(rounding.widened_node(node) if self._is_region else node)
+            return self._widened(self._inputs[position])
+        if regions_of(node.primitive):
+            return self._with_regions(position, node)
+        if isinstance(node.primitive, Constant):
+            return self._constant(node, node.primitive)
+        if is_as_written:
+            types = [self.old.nodes[k].dtype for k in old.operands]
+            operands = tuple(map(self._converted, node.operands, types))
+            return self._widened(self.add(node._replace(operands=operands)))
+        return self._rounded(node, is_fixed=position in self._fixed) if rounding.rounds(node) else self._exact(node)
+
+    def finish(self, inputs: list[int], outputs: list[int]) -> None:
+        inputs[:] = [*(self._inputs[k] for k in self.old.inputs), *self._knobs]
+
+    def _with_regions(self, position: int, node: Node) -> int:
+        given = [self.grains[k] for k in self.old.nodes[position].operands[1:]]
+        wideners = [_Widener(region, given) for region in regions_of(node.primitive)]
+        primitive = with_regions(node.primitive, [widener.rebuild() for widener in wideners])
+        rows = [[widener.grains[k] for k in widener.old.outputs] for widener in wideners]
+        self._result_grains[position] = list(map(max, zip(*rows, strict=True)))[isinstance(primitive, Loop) :]
+        return self.add(node._replace(primitive=primitive, operands=(*node.operands, *self._knobs)))
+
+    def _constant(self, node: Node, constant: Constant) -> int:
+        wide = rounding.widened(constant.value)
+        position = self.constant(wide, wide.dtype)
+        if not rounding.rounds(node) or wide.dtype != F64:
+            return position
+        is_long = self.constant(rounding.is_long(wide, node.dtype), BOOL)
+        nudged = self._nudged(position, rounding.nudge_of(node) * unit_roundoff(node.dtype))
+        return self.apply("select", is_long, nudged, position)
+
+    def _exact(self, node: Node) -> int:
+        wide = rounding.widened_node(node)
+        is_same = node.function == "convert" and self.nodes[node.operands[0]].dtype == wide.dtype
+        return node.operands[0] if is_same else self.add(wide)
+
+    def _rounded(self, node: Node, is_fixed: bool) -> int:
+        """Adds a node that rounds. Most narrow ones are nudged as an f32 is, so that a bf16 model hides nothing."""
+        if node.dtype.kind == "c":
+            return self._exact(node)
+        is_plain = node.primitive.accumulates or node.function in ("add", "subtract", "multiply")
+        like = node._replace(dtype=F32) if is_narrow(node.dtype) and is_plain and not is_fixed else node
+        size = rounding.nudge_of(like) * unit_roundoff(like.dtype)
+        if node.primitive.accumulates:  # A sum that is near zero still carries the rounding of its terms.
+            first, *rest = node.operands[::-1] if isinstance(node.primitive, Put) else node.operands
+            operands = (self._nudged(first, size / 4) if self.nodes[first].dtype == F64 else first, *rest)
+            node = node._replace(operands=operands[::-1] if isinstance(node.primitive, Put) else operands)
+        exact = self._exact(node)
+        if isinstance(node.primitive, Put):  # Its other elements must stay as they are.
+            return exact
+        probe = self._converted(self._converted(exact, F32 if node.dtype == F64 else node.dtype), F64)
+        return self.apply("select", self.apply("equal", probe, exact, dtype=BOOL), exact, self._nudged(exact, size))
+
+    def _nudged(self, position: int, size: float) -> int:
+        """Moves each element by up to `size` of itself."""
+        strength, key = self._knobs
+        shape = self.nodes[position].shape
+        hashes = self.apply("multiply", self.apply("bitcast", position, dtype=I64), self._broadcast(key, shape))
+        scale = self.apply("multiply", strength, self.constant(size * 2.0**-63, F64))
+        shares = self.apply("multiply", self._converted(hashes, F64), self._broadcast(scale, shape))
+        ones = self._broadcast(self.constant(np.ones(()), F64), shape)
+        return self.apply("multiply", position, self.apply("add", ones, shares))
+
+    def _broadcast(self, scalar: int, shape: Shape) -> int:
+        view = Node(Restride((0,) * len(shape), 0), (scalar,), shape, self.nodes[scalar].dtype)
+        return self.add(view) if shape else scalar
+
+    def _widened(self, position: int) -> int:
+        return self._converted(position, rounding.widened_node(self.nodes[position]).dtype)
+
+    def _converted(self, position: int, dtype: DType) -> int:
+        source = self.nodes[position].dtype
+        if source == dtype:
+            return position
+        if dtype.kind != "c":
+            return self.apply("convert", position, dtype=dtype)
+        parts = (self.apply(part, position, dtype=np.finfo(source).dtype) for part in ("real", "imag"))
+        return self.apply("complex", *(self._converted(k, np.finfo(dtype).dtype) for k in parts), dtype=dtype)
