@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
-from explorer.checking.subjects.programs import check_entry
+from explorer.checking.subjects.programs import CheckOptions, check_entry
 from explorer.checking.verdict import NOT_ASKED, Check, worst
 from explorer.rewriting.lit_test import dialect_options
 from explorer.rewriting.pipeline import INPUT, run_pipeline
@@ -21,12 +22,14 @@ from explorer.rewriting.symbol_texts import (
     reachable_symbols,
     split_into_symbols,
 )
+from explorer.running.targets import Inputs
 from ir.files.modules import Modules, read_module
 from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.module import Module
 from ir.text.source import InputError, Problem, Source
 
-_HOW_TO_START = "dump with --mlir-print-ir-before-all as well, or give the input with --pipeline"
+_HOW_TO_CACHED_SIDES = 8
+_START = "dump with --mlir-print-ir-before-all as well, or give the input with --pipeline"
 _START = Check("unchecked", "it shows the IR that the passes start from")
 _ONLY_UNUSED = Check("same", "it only added or erased symbols that no entry point leads to")
 
@@ -46,6 +49,7 @@ class Pass:
     _before: Symbols = field(default_factory=dict, repr=False)
     _after: Symbols = field(default_factory=dict, repr=False)
     _baseline: Symbols = field(default_factory=dict, repr=False)  # It differs from this, if not from `_before`.
+    _sides: tuple[Module, Module] | None = field(default=None, repr=False)
 
     @property
     def verdict(self) -> str:
@@ -76,6 +80,8 @@ class Timeline:
         self._device_attributes = ""
         self._users = SymbolUsers()
         self._ambiguous: set[str] = set()  # Several nested modules define each of these names.
+        self._options = CheckOptions()
+        self._recent_sides = lru_cache(_CACHED_SIDES)(self._parse_sides)
         self._list_passes(is_stopped)
 
     def _read_dumps(self, is_stopped: Callable[[], bool]) -> Iterator[tuple[int, Source, Symbols, bool]]:
@@ -147,19 +153,35 @@ class Timeline:
         return [each for each in self.every_pass if each.changed]
 
     def sides(self, of: Pass) -> tuple[Module, Module]:
-        """Returns what a pass's dump holds as two modules: before the pass, and after it."""
+        """Returns what a pass's dump holds as two modules: before the pass, and after it.
 
+        The pass that differs and the last few that were asked for give the same modules each time.
+        """
+        if of.verdict == "differs" and of._sides is None:
+            of._sides = self._recent_sides(of)
+        return of._sides or self._recent_sides(of)
+
+    def _parse_sides(self, of: Pass) -> tuple[Module, Module]:
         def dumped(symbols: Symbols) -> Module:
             return self._parse(symbols[name] for name in of._dumped or symbols if name in symbols)
 
         return dumped(of._after if of.is_first else of._before), dumped(of._after)
 
-    def first_difference(self, is_stopped: Callable[[], bool] = lambda: False) -> Pass | None:
+    def first_difference(
+        self,
+        is_stopped: Callable[[], bool] = lambda: False,
+        progress: Callable[[int, int], object] = lambda done, total: None,
+        inputs: Inputs = None,
+        device: str | None = None,
+        jobs: int | None = None,
+    ) -> Pass | None:
         """Checks the passes in order, since a later one may hide a fault again, or leave ops that cannot run."""
         last_checked: dict[str, Symbols] = {}  # It has the last snapshot in which each entry point could be checked.
-        for each in self.passes:
+        self._options, passes = CheckOptions(inputs, device), self.passes
+        for done, each in enumerate(passes):
             if is_stopped():
                 break
+            progress(done, len(passes))
             each.check = _START if each.is_start else worst([*self._checks(each, last_checked), _ONLY_UNUSED])
             if each.verdict == "differs":
                 return each
@@ -234,9 +256,9 @@ class Timeline:
         entry = name or "main"
         after = module(of._after)
         baseline = last_checked.setdefault(name, of._before)
-        check = check_entry(module(of._before), after, entry)
+        check = check_entry(module(of._before), after, entry, self._options)
         if check.verdict == "unchecked" and baseline is not of._before:
-            fallback = check_entry(module(baseline), after, entry)
+            fallback = check_entry(module(baseline), after, entry, self._options)
             if fallback.verdict != "unchecked":
                 check = replace(fallback, reason=f"{fallback.reason}, against the last dump that could be checked")
             if fallback.verdict == "differs":
