@@ -28,8 +28,8 @@ from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.module import Module
 from ir.text.source import InputError, Problem, Source
 
-_HOW_TO_CACHED_SIDES = 8
-_START = "dump with --mlir-print-ir-before-all as well, or give the input with --pipeline"
+_CACHED_SIDES = 8
+_HOW_TO_START = "dump with --mlir-print-ir-before-all as well, or give the input with --pipeline"
 _START = Check("unchecked", "it shows the IR that the passes start from")
 _ONLY_UNUSED = Check("same", "it only added or erased symbols that no entry point leads to")
 
