@@ -32,6 +32,7 @@ from kernels.runtime.inputs import domains
 _OPEN_SIZES = ((5, 4, 2, 3), (3,), (17,), (1,), (33, 18, 7, 2), (8,), (64,), (2,))
 _LARGEST_INPUT = 1 << 22  # Open sizes are not raised past so many elements.
 _FEWEST_TRIALS = 3
+_MOST_ROUNDS = 3  # A round goes through all the styles.
 _SLOW_TRIAL = 0.15  # If both sides take the reference so many seconds, building kernels pays.
 _DEVICE_GAIN = 8
 # The ordinary styles come first, as a large program gets only a few. NaNs can show no more than an edge.
@@ -140,8 +141,9 @@ class _Trials:
         seconds = self._place()
         is_free = bool(self.pair.inputs.by_role.keys() - self._settings.given.keys())
         recurrence = Recurrence[Comparison]()
-        for number, style in enumerate(_STYLES if is_free else _STYLES[:1]):
-            if number * seconds > effort and self.count >= _FEWEST_TRIALS:
+        for number, style in enumerate(_STYLES * _MOST_ROUNDS if is_free else _STYLES[:1]):
+            rounds = 1 + number // len(_STYLES)  # A later round finds less, and so is given less time.
+            if number * seconds * rounds**2 > effort and (self.count >= _FEWEST_TRIALS or rounds > 1):
                 break
             raise_if_cancelled()
             kind = style.kind if is_free else "ordinary"

@@ -5,6 +5,7 @@ key and of the number that it moves, so a tie stays a tie, and it needs no state
 """
 
 from collections.abc import Sequence
+from functools import partial, reduce
 
 import numpy as np
 
@@ -94,8 +95,16 @@ class _Widener(Rebuilder):
         exact = self._exact(node)
         if isinstance(node.primitive, Put):  # Its other elements must stay as they are.
             return exact
-        probe = self._converted(self._converted(exact, F32 if node.dtype == F64 else node.dtype), F64)
-        return self.apply("select", self.apply("equal", probe, exact, dtype=BOOL), exact, self._nudged(exact, size))
+        return self.apply("select", self._is_exact(node, exact), exact, self._nudged(exact, size))
+
+    def _is_exact(self, node: Node, result: int) -> int:
+        """Marks the results that fit their type, and so were not rounded."""
+        pairs = [(self._converted(self._converted(result, F32 if node.dtype == F64 else node.dtype), F64), result)]
+        if node.function in ("add", "subtract"):  # Even f64 may have absorbed the smaller term.
+            a, b = node.operands
+            b = b if node.function == "add" else self.apply("negate", b)
+            pairs += [(self.apply("subtract", result, a), b), (self.apply("subtract", result, b), a)]
+        return reduce(partial(self.apply, "and"), (self.apply("equal", *pair, dtype=BOOL) for pair in pairs))
 
     def _nudged(self, position: int, size: float) -> int:
         """Moves each element by up to `size` of itself."""
