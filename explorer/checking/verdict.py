@@ -22,7 +22,7 @@ EDGE = "differs only on NaN, infinity, signed zero, overflow or where the origin
 class Example:
     """An Example is an input on which the sides diverge. If a value differs, `output` names it."""
 
-    inputs: dict[str, Array]
+    inputs: dict[str, Array] = field(repr=False)  # A model's would fill a notebook.
     output: str
     element: tuple[int, ...]
     before: Array | None

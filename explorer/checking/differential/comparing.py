@@ -48,13 +48,13 @@ class Comparison:
             outputs = self._exact
         else:
             keys = [_KEYS[(seed // 2 * 2 + side) % len(_KEYS)] for side in (OLD, NEW)]
-            strength = 1 - 2 * (seed % 2)
-            outputs = [side.in_f64(self.inputs, strength, key) for side, key in zip(self._sides, keys, strict=True)]
+            direction = 1 - 2 * (seed % 2)
+            outputs = [side.nudged(self.inputs, direction, key) for side, key in zip(self._sides, keys, strict=True)]
         return {number: outputs[number % 2][number // 2] for number in wanted}
 
     @cached_property
     def _exact(self) -> list[list[Array]]:
-        return [side.in_f64(self.inputs, 0, 1) for side in self._sides]
+        return [side.in_f64(self.inputs) for side in self._sides]
 
     @cached_property
     def _excused(self) -> Undefined:

@@ -9,7 +9,7 @@ import numpy as np
 from explorer.checking.differential.excuses import with_excuses_marked
 from explorer.checking.differential.lowering import LoweredSide
 from explorer.checking.differential.widening import widened_graph
-from explorer.checking.differential.work import work_of
+from explorer.checking.differential.work import Work, work_of
 from explorer.checking.judging.rounding import F64
 from explorer.running.diagnostics import faults_of
 from ir.core import Op
@@ -47,8 +47,9 @@ class RunnableSide:
     def __init__(self, lowered: LoweredSide, count: int) -> None:
         self._lowered, self._count = lowered, count
         self.graph = without_dead_nodes(without_marks(lowered.graph))
-        self._optimized = {self.graph: _optimized(self.graph)}
-        self.work = work_of(self._optimized[self.graph])
+        self._prepared: dict[Graph, tuple[Graph, Work]] = {}
+        self.work = self._prepare(self.graph)[1]
+        self.spent = 0.0  # This estimates the seconds that its runs have taken.
         self.device: Device = REFERENCE
         self._visited: set[int] = set()
         self._builder = ShadowBuilder()
@@ -60,8 +61,11 @@ class RunnableSide:
         faults = faults_of(self._lowered.graph, self._lowered.origins, outputs)
         return outputs[: self._count], faults[0][0] if faults else None
 
-    def in_f64(self, inputs: list[Array], strength: float, key: int) -> list[Array]:
-        return self._evaluate(self._widened, [*inputs, np.array(strength, F64), np.array(key, I64)])[: self._count]
+    def in_f64(self, inputs: list[Array]) -> list[Array]:
+        return self._evaluate(self._widened, inputs)[: self._count]
+
+    def nudged(self, inputs: list[Array], direction: int, key: int) -> list[Array]:
+        return self._evaluate(self._nudged, [*inputs, np.array(direction, F64), np.array(key, I64)])[: self._count]
 
     def undefined(self, inputs: list[Array]) -> Undefined:
         found = self._always_undefined or self._followed(self._shadow, inputs)
@@ -77,7 +81,7 @@ class RunnableSide:
 
     def unvisited(self) -> list[Op]:
         """Returns the ops in the branches that the inputs choose between, and that no run has taken."""
-        graph = self._optimized[self.graph]
+        graph = self._prepare(self.graph)[0]
         influence, numbers = Influence(graph, [True] * len(graph.inputs)), set[int | None]()
         for outer in (graph, *nested_graphs(graph)):
             for node in outer.nodes:
@@ -90,7 +94,11 @@ class RunnableSide:
 
     @cached_property
     def _widened(self) -> Graph:
-        return widened_graph(self.graph)
+        return widened_graph(self.graph, nudges=False)
+
+    @cached_property
+    def _nudged(self) -> Graph:
+        return widened_graph(self.graph, nudges=True)
 
     @cached_property
     def _shadow(self) -> Shadow | None:
@@ -116,17 +124,20 @@ class RunnableSide:
                 return Undefined(tags, f"{sink.role} in {user.name} is poison, as {self.reason_for(int(tag))}")
         return Undefined(tags)
 
+    def _prepare(self, graph: Graph) -> tuple[Graph, Work]:
+        """Returns a graph as the reference runs it, and the work of that."""
+        if graph not in self._prepared:
+            ready = optimized(graph, fuse=True) if any(nested_graphs(graph)) else graph
+            self._prepared[graph] = ready, work_of(ready)
+        return self._prepared[graph]
+
     def _evaluate(self, graph: Graph, inputs: list[Array]) -> list[Array]:
         if self.device != REFERENCE:
+            self.spent += self.work.seconds_on_device
             executable = self.device.load(graph, inputs, fuse=True)
             inputs[:] = executable.inputs
             return executable.run().outputs
-        if graph not in self._optimized:
-            self._optimized[graph] = _optimized(graph)
+        ready, work = self._prepare(graph)
+        self.spent += work.seconds
         visited = self._visited if graph is self.graph else set()
-        evaluator = _Visits(visited, None if self.work.is_bounded else _MOST_STEPS)
-        return evaluator.outputs(self._optimized[graph], inputs)
-
-
-def _optimized(graph: Graph) -> Graph:
-    return optimized(graph, fuse=True) if any(nested_graphs(graph)) else graph
+        return _Visits(visited, None if self.work.is_bounded else _MOST_STEPS).outputs(ready, inputs)

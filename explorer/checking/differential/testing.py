@@ -33,8 +33,9 @@ _OPEN_SIZES = ((5, 4, 2, 3), (3,), (17,), (1,), (33, 18, 7, 2), (8,), (64,), (2,
 _LARGEST_INPUT = 1 << 22  # Open sizes are not raised past so many elements.
 _FEWEST_TRIALS = 3
 _MOST_ROUNDS = 3  # A round goes through all the styles.
-_SLOW_TRIAL = 0.15  # If both sides take the reference so many seconds, building kernels pays.
-_DEVICE_GAIN = 8
+_SLOW_TRIAL = 0.1  # If both sides take the reference so many seconds, building kernels pays.
+# A trial of under so many seconds gets so many pairs of nudged runs, which take ten times as long as plain ones.
+_PATIENCE = ((0.001, 12), (0.02, 4), (0.16, 2), (math.inf, 1))
 # The ordinary styles come first, as a large program gets only a few. NaNs can show no more than an edge.
 _STYLES = sorted(STYLES, key=lambda style: (style.kind == "special", style is not STYLES[0]))
 
@@ -143,11 +144,13 @@ class _Trials:
         recurrence = Recurrence[Comparison]()
         for number, style in enumerate(_STYLES * _MOST_ROUNDS if is_free else _STYLES[:1]):
             rounds = 1 + number // len(_STYLES)  # A later round finds less, and so is given less time.
-            if number * seconds * rounds**2 > effort and (self.count >= _FEWEST_TRIALS or rounds > 1):
+            if sum(side.spent for side in self.sides) * rounds**2 > effort and (
+                self.count >= _FEWEST_TRIALS or rounds > 1
+            ):
                 break
             raise_if_cancelled()
             kind = style.kind if is_free else "ordinary"
-            patience = 12 if seconds < 0.005 else 4 if seconds < 0.2 else 2
+            patience = next(count for most, count in _PATIENCE if seconds < most)
             comparison = Comparison(self.sides, self.pair.names, self._drawn(style), kind, patience)
             with np.errstate(all="ignore"):
                 checks = [self._verdict_of(finding, comparison) for finding in comparison.findings()]
@@ -167,8 +170,7 @@ class _Trials:
         if is_wanted and all(side.work.is_bounded for side in self.sides):
             for side in self.sides:
                 side.device = devices.choose(self._settings.device)
-            if seconds > _SLOW_TRIAL:
-                return max(seconds / _DEVICE_GAIN, _SLOW_TRIAL)
+            return sum(side.work.seconds_on_device for side in self.sides)
         return seconds
 
     def _drawn(self, style: Style) -> list[Array]:

@@ -1,7 +1,7 @@
-"""Rewrites a graph to compute in f64 with its roundings nudged, as `judging.rounding` does for unrolled sides.
+"""Rewrites a graph to compute in f64 with its roundings left out or nudged, as `judging.rounding` does when unrolled.
 
-The new graph takes two more scalars: the strength of the nudges, from -1 to 1, and an odd key. A nudge is a hash of the
-key and of the number that it moves, so a tie stays a tie, and it needs no state inside a loop.
+A nudged graph takes two more scalars: the direction of the nudges, which is 1 or -1, and an odd key. A nudge is a hash
+of the key and of the number that it moves, so a tie stays a tie, and it needs no state inside a loop.
 """
 
 from collections.abc import Sequence
@@ -16,19 +16,19 @@ from kernels.primitives.nodes import PLACEHOLDER, Constant, Graph, Loop, Node, P
 from kernels.transforms.rebuild import Rebuilder, with_regions
 
 
-def widened_graph(graph: Graph) -> Graph:
-    return _Widener(graph, None).rebuild()
+def widened_graph(graph: Graph, nudges: bool) -> Graph:
+    return _Widener(graph, None, nudges).rebuild()
 
 
 class _Widener(Rebuilder):
     """A _Widener tracks each node's grain, which is the unit roundoff of the coarsest type that it came from."""
 
-    def __init__(self, old: Graph, grains: Sequence[float] | None) -> None:
+    def __init__(self, old: Graph, grains: Sequence[float] | None, nudges: bool) -> None:
         """`grains` has those of a region's inputs. The outermost graph has none, and its inputs keep their types."""
         super().__init__(old)
-        self._is_region = grains is not None
+        self._is_region, self._nudges = grains is not None, nudges
         self._given = dict(zip(old.inputs, grains or (), strict=False))
-        self._knobs = [self.add(Node(PLACEHOLDER, (), (), dtype)) for dtype in (F64, I64)]
+        self._knobs = [self.add(Node(PLACEHOLDER, (), (), dtype)) for dtype in (F64, I64) if nudges]
         self._inputs: dict[int, int] = {}
         self._fixed: set[int] = set()  # These old nodes follow from constants, so the other side may have folded them.
         self._result_grains: dict[int, list[float]] = {}
@@ -54,14 +54,16 @@ class _Widener(Rebuilder):
             types = [self.old.nodes[k].dtype for k in old.operands]
             operands = tuple(map(self._converted, node.operands, types))
             return self._widened(self.add(node._replace(operands=operands)))
-        return self._rounded(node, is_fixed=position in self._fixed) if rounding.rounds(node) else self._exact(node)
+        if self._nudges and rounding.rounds(node):
+            return self._rounded(node, is_fixed=position in self._fixed)
+        return self._exact(node)
 
     def finish(self, inputs: list[int], outputs: list[int]) -> None:
         inputs[:] = [*(self._inputs[k] for k in self.old.inputs), *self._knobs]
 
     def _with_regions(self, position: int, node: Node) -> int:
         given = [self.grains[k] for k in self.old.nodes[position].operands[1:]]
-        wideners = [_Widener(region, given) for region in regions_of(node.primitive)]
+        wideners = [_Widener(region, given, self._nudges) for region in regions_of(node.primitive)]
         primitive = with_regions(node.primitive, [widener.rebuild() for widener in wideners])
         rows = [[widener.grains[k] for k in widener.old.outputs] for widener in wideners]
         self._result_grains[position] = list(map(max, zip(*rows, strict=True)))[isinstance(primitive, Loop) :]
@@ -70,7 +72,7 @@ class _Widener(Rebuilder):
     def _constant(self, node: Node, constant: Constant) -> int:
         wide = rounding.widened(constant.value)
         position = self.constant(wide, wide.dtype)
-        if not rounding.rounds(node) or wide.dtype != F64:
+        if not (self._nudges and rounding.rounds(node)) or wide.dtype != F64:
             return position
         is_long = self.constant(rounding.is_long(wide, node.dtype), BOOL)
         nudged = self._nudged(position, rounding.nudge_of(node) * unit_roundoff(node.dtype))
@@ -108,10 +110,10 @@ class _Widener(Rebuilder):
 
     def _nudged(self, position: int, size: float) -> int:
         """Moves each element by up to `size` of itself."""
-        strength, key = self._knobs
+        direction, key = self._knobs
         shape = self.nodes[position].shape
         hashes = self.apply("multiply", self.apply("bitcast", position, dtype=I64), self._broadcast(key, shape))
-        scale = self.apply("multiply", strength, self.constant(size * 2.0**-63, F64))
+        scale = self.apply("multiply", direction, self.constant(size * 2.0**-63, F64))
         shares = self.apply("multiply", self._converted(hashes, F64), self._broadcast(scale, shape))
         ones = self._broadcast(self.constant(np.ones(()), F64), shape)
         return self.apply("multiply", position, self.apply("add", ones, shares))

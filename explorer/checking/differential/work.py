@@ -26,6 +26,11 @@ class Work(NamedTuple):
         """Estimates how long a run takes on the reference."""
         return 4e-6 * self.steps + 2e-9 * self.elements + 2e-11 * self.flops
 
+    @property
+    def seconds_on_device(self) -> float:
+        """Estimates how long it takes to load the graph with its kernels cached, and to run it."""
+        return 0.01 + 1e-9 * self.steps + 2e-10 * self.elements + 5e-12 * self.flops
+
     def plus(self, other: "Work", times: float = 1, is_parallel: bool = False) -> "Work":
         return Work(
             self.unrolled + times * other.unrolled,
