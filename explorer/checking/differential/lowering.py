@@ -43,11 +43,11 @@ class LoweredPair(NamedTuple):
     names: list[str]  # These name the values that are compared.
 
 
-def lowered_pair(subject: Subject, sizes: Sizes) -> LoweredPair:
+def lowered_pair(subject: Subject, sizes: Sizes, recording: type[StageRecorder] = StageRecorder) -> LoweredPair:
     """Raises `Mismatch` if the sides differ whatever the numbers, and `Unsupported` if runs cannot compare them."""
     for side in subject.sides:
         _refuse_unobserved(side, subject.replicas)
-    inputs, recorders = SharedInputs(sizes, subject.replicas), [StageRecorder(is_strict=True) for _ in subject.sides]
+    inputs, recorders = SharedInputs(sizes, subject.replicas), [recording(is_strict=True) for _ in subject.sides]
     traced = []
     for side, recorder in zip(subject.sides, recorders, strict=True):
         try:
@@ -56,7 +56,7 @@ def lowered_pair(subject: Subject, sizes: Sizes) -> LoweredPair:
             reason = error.located if isinstance(error, LoweringError) else str(error)
             if isinstance(error, LoweringError) and (error.place or not error.is_invalid):
                 raise Unsupported(reason) from None
-            raise Mismatch(f"the replacement is not valid: {reason}") if traced else InvalidSizes(reason) from None
+            raise Mismatch(f"the replacement is not valid: {reason}") if traced else InvalidSizes(reason) from error
     olds, news = traced
     if len(olds) != len(news):
         raise Unsupported("its results are of another number or kind")

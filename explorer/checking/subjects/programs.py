@@ -38,10 +38,7 @@ DEFAULTS = CheckOptions()
 
 def check_entry(before: Module, after: Module, entry: str, options: CheckOptions = DEFAULTS) -> Check:
     try:
-        old, new = _Version(before, entry), _Version(after, entry)
-        elided = ElidedConstants(old.reached, new.reached)
-        for side, roles in zip((old, new), elided.roles, strict=True):
-            side.take_as_inputs(roles)
+        old, new, elided = _versions(before, after, entry, entry)
         given = {old.role(value): array for value, array in Entry(before, entry).given(options.inputs).items()}
         check = _noting_lowerings(strategy.check(_subject(old, new), Settings(given, options.device)), old, new)
     except InputError as error:
@@ -55,6 +52,21 @@ def check_entry(before: Module, after: Module, entry: str, options: CheckOptions
     if check.verdict == "differs":
         return Check("unchecked", f"{check.reason}, but only if {elided.assumption}; dump the constants in full")
     return replace(check, reason=f"{check.reason}, if {elided.assumption}")
+
+
+def subject_of(before: Module, after: Module, entry: str, new_entry: str | None = None) -> Subject:
+    """Returns the subject that `check_entry` checks."""
+    return _subject(*_versions(before, after, entry, new_entry or entry)[:2])
+
+
+def _versions(
+    before: Module, after: Module, entry: str, new_entry: str
+) -> tuple["_Version", "_Version", ElidedConstants]:
+    old, new = _Version(before, entry), _Version(after, new_entry)
+    elided = ElidedConstants(old.reached, new.reached)
+    for side, roles in zip((old, new), elided.roles, strict=True):
+        side.take_as_inputs(roles)
+    return old, new, elided
 
 
 def _noting_lowerings(check: Check, old: "_Version", new: "_Version") -> Check:

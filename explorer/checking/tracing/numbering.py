@@ -43,7 +43,7 @@ class Numbering:
         for each in topological_sort([tensor], lambda each: () if each in seen else each.operands):
             if each not in seen:
                 operands = tuple([seen[operand] for operand in each.operands])
-                seen[each] = self._simplified(Node(each.primitive, operands, each.shape, each.dtype))
+                seen[each] = self.simplified(Node(each.primitive, operands, each.shape, each.dtype))
         return seen[tensor]
 
     def role_of(self, input_number: int) -> Hashable:
@@ -66,7 +66,7 @@ class Numbering:
                     pending.append(operand)
         return found
 
-    def _simplified(self, node: Node) -> int:
+    def simplified(self, node: Node) -> int:
         """Returns the number of a node's canonical form."""
         match node.primitive:
             case Map() if node.shape:

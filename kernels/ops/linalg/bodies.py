@@ -1,7 +1,9 @@
 """Lowers a structured op's body once, on scalars, and then applies the result to whole tensors."""
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
 from typing import NamedTuple
 
@@ -25,6 +27,17 @@ Substitute = Callable[[Tensor], Tensor]
 _NO_PARAMETERS = frozenset[Tensor]()
 # Every element pays for all the paths through a body, and for its loops unrolled. A larger body runs in loops.
 _MOST_PATHS, _MOST_ITERATIONS = 16, 32
+_wholes: ContextVar[dict[Tensor, Tensor] | None] = ContextVar("wholes", default=None)
+
+
+@contextmanager
+def noting_wholes(wholes: dict[Tensor, Tensor]) -> Iterator[None]:
+    """Collects the tensor that takes the place of each scalar of a body, for whoever would look inside the op."""
+    token = _wholes.set(wholes)
+    try:
+        yield
+    finally:
+        _wholes.reset(token)
 
 
 class _Assertion(NamedTuple):
@@ -194,6 +207,8 @@ class TracedBody:
             for x in topological_sort([scalar], pending_operands):
                 if x not in values:
                     values[x] = _apply_to_all(x, values) if x.operands else substitute(x)
+                    if (wholes := _wholes.get()) is not None:
+                        wholes[x] = values[x]
             return values[scalar]
 
         return evaluate

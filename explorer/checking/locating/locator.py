@@ -1,0 +1,149 @@
+"""Runs two versions on a check's example, and describes where they first diverge."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from explorer.checking.differential.lowering import InvalidSizes, LoweredPair, lowered_pair
+from explorer.checking.differential.side import RunnableSide
+from explorer.checking.judging.suspects import finding_at
+from explorer.checking.locating.agreement import LOOSE, TIGHT, Tolerance, are_apart
+from explorer.checking.locating.divergence import Divergence
+from explorer.checking.locating.joint import JointGraph, Side
+from explorer.checking.locating.junk import with_junk_for_poison
+from explorer.checking.locating.matching import Culprit, Matching
+from explorer.checking.locating.recording import InnerValueRecorder
+from explorer.checking.locating.regions import entered
+from explorer.checking.subjects.programs import subject_of
+from explorer.checking.tracing.inputs import Sizes
+from explorer.checking.tracing.observations import Mismatch
+from explorer.checking.tracing.paths import Subject
+from explorer.checking.verdict import Check
+from explorer.formatting import counted, listed, op_label
+from ir.core import Op, Value
+from ir.module import Module
+from ir.text.source import InputError
+from kernels.lowering.errors import LoweringError
+from kernels.primitives.dtypes import Array, Unsupported, first_true_index
+from kernels.primitives.graph import Graph, nested_graphs
+from kernels.transforms.pipeline import optimized
+from kernels.transforms.shadow import has_marks, without_marks
+
+
+def first_divergence(
+    before: Module, after: Module, entry: str, check: Check, new_entry: str | None = None
+) -> Divergence | None:
+    """Returns where an entry point goes wrong on the example of a check that differs, or None if we cannot tell."""
+    if check.verdict != "differs":
+        return None
+    given = check.example.inputs if check.example else {}
+    try:
+        subject = subject_of(before, after, entry, new_entry)
+        pair = lowered_pair(subject, _sizes(subject, given), InnerValueRecorder)
+        with np.errstate(all="ignore"):
+            return _located(pair, given, check.example.output if check.example else "")
+    except Mismatch as mismatch:
+        error = mismatch.__cause__
+        return (
+            Divergence(f"{_named(error.op)} is not valid: {error}", error.op)
+            if isinstance(error, LoweringError)
+            else None
+        )
+    except (InputError, InvalidSizes, MemoryError, Unsupported):
+        return None
+
+
+def _sizes(subject: Subject, given: dict[str, Array]) -> Sizes:
+    """Returns the sizes of an example. Its inputs go by name, as it may be of another copy of the module."""
+    old = subject.sides[0]
+    values = (value for op in old.reached for value in op.operands if value.name in given)
+    shapes = {role: given[value.name].shape for value in values if not isinstance(role := old.role(value), Value)}
+    axes = {(role, axis): size for role, shape in shapes.items() for axis, size in enumerate(shape)}
+    return Sizes(axes=axes, ranks={role: len(shape) for role, shape in shapes.items()})
+
+
+def _located(pair: LoweredPair, given: dict[str, Array], output: str) -> Divergence | None:
+    inputs = []
+    for source in pair.inputs.by_role.values():
+        array = given.get(source.value.name)
+        inputs.append(np.zeros(source.tensor.shape, source.tensor.dtype) if array is None else array)
+        if inputs[-1].shape != source.tensor.shape:
+            return None
+    if len(pair.sides[1].graph.outputs) > len(pair.names) and not output:
+        if fault := RunnableSide(pair.sides[1], len(pair.names)).run(inputs)[1]:
+            return Divergence(f"{_named(fault.site.op)} fails: {fault.describe()}", fault.site.op)
+    numbers = [k for k, name in enumerate(pair.names) if name == output]
+    for graph in _joint_graphs(pair, inputs) if numbers else ():
+        for tolerance in (LOOSE, TIGHT):
+            for number in numbers:
+                if found := _in_graph(graph, graph.outputs(number, number), tolerance, ()):
+                    return found
+    return None
+
+
+def _joint_graphs(pair: LoweredPair, inputs: Sequence[Array]) -> Iterator[JointGraph]:
+    """Yields the sides as they run, and then, as undefined data may happen to be right, with junk in its place."""
+    for unmarked in (without_marks, with_junk_for_poison)[: 1 + has_marks(pair.sides[1].graph)]:
+        yield JointGraph(*(Side(_prepared(unmarked(side.graph)), side.origins, inputs) for side in pair.sides))
+
+
+def _prepared(graph: Graph) -> Graph:
+    return optimized(graph, fuse=False) if any(nested_graphs(graph)) else graph
+
+
+def _in_graph(
+    graph: JointGraph, outputs: tuple[int, int], tolerance: Tolerance, iterations: tuple[str, ...]
+) -> Divergence | None:
+    matching = Matching(graph, outputs, tolerance)
+    culprit = matching.by_numbering()
+    if not culprit or len(_suspects(graph, culprit)) > 1:
+        culprit = matching.by_numbers()
+    if not culprit or not (suspects := _suspects(graph, culprit)):
+        return None
+    if inner := entered(graph, culprit, tolerance):
+        loop = suspects[-1]
+        when = () if inner.iteration is None else (f"iteration {inner.iteration} of {loop.name}",)
+        if found := _in_graph(inner.graph, inner.outputs, tolerance, (*when, *iterations)):
+            return found
+    return _described(graph, culprit, suspects, tolerance, iterations)
+
+
+def _suspects(graph: JointGraph, culprit: Culprit) -> list[Op]:
+    """Returns the ops that may be at fault, in order. A wrong constant is put down to the op that uses it."""
+    working = (k for k in sorted(culprit.cone) if not graph.nodes[k].primitive.is_alias or k == culprit.new)
+    ops = dict.fromkeys(graph.owners[k] for k in working if k in graph.owners and graph.nodes[k].operands)
+    return [op for op in ops if (op.operands or op.regions) and ops.keys().isdisjoint(op.ancestors())]
+
+
+def _described(
+    graph: JointGraph, culprit: Culprit, suspects: list[Op], tolerance: Tolerance, iterations: tuple[str, ...]
+) -> Divergence:
+    old, new, op = graph.sites.get(culprit.old), graph.sites.get(culprit.new), suspects[-1]
+    before, after = culprit.values
+    if new and after.ndim == 1 and new.value.type.is_static:  # A buffer's contents are flat.
+        shape = [size or 0 for size in new.value.type.shape or ()]
+        after = after.reshape(shape) if math.prod(shape) == after.size else after
+    before = before.reshape(after.shape)
+    element = first_true_index(are_apart(before, after, tolerance))
+    reason = finding_at("differs", new.value.name if new else "its result", element, before, after).headline
+    callers = [f"the call {op_label(caller)}".strip() for caller in reversed(new.origin.callers)] if new else []
+    where = "".join(f", in {place}" for place in chain(iterations, callers))
+    subject = _named(op)
+    if len(suspects) > 1:
+        subject = f"one of {counted(len(suspects), 'op')} ({listed([_named(each) for each in suspects[::-1]], 3)})"
+    return Divergence(
+        f"{subject} is the first to diverge{where}: {reason}",
+        op,
+        old.op if old else None,
+        old.value if old else None,
+        new.value if new else None,
+        (before, after),
+        element,
+        tuple(suspects) if len(suspects) > 1 else (),
+    )
+
+
+def _named(op: Op) -> str:
+    return f"{op_label(op)} = {op.name}" if op_label(op) else op.name
