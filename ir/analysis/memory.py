@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from ir.analysis import subgraph
 from ir.analysis.calls import callees
 from ir.analysis.reachability import reached
+from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 
@@ -72,6 +73,23 @@ def globals_beside(user: Op) -> dict[str, Op]:
             declarations = (op for op in table.children() if op.has_trait(Trait.GLOBAL))
             found = {str(op.get("sym_name")): op for op in declarations} | found
     return found
+
+
+def global_type(declaration: Op) -> Type | None:
+    """Returns the type of a global. tosa states its shape and its element type apart."""
+    type, sizes = declaration.get("type"), declaration.get("var_shape")
+    if not isinstance(type, Type):
+        return None
+    if hasattr(sizes, "tolist"):
+        return Type.tensor([size if size >= 0 else None for size in sizes.tolist()], type.text)
+    return type
+
+
+def is_mutable(declaration: Op) -> bool:
+    """Says whether a global may be written. Some dialects mark those that may, and others those that may not."""
+    if declaration.has_trait(Trait.IMMUTABLE_BY_DEFAULT):
+        return "is_mutable" in declaration.attributes
+    return "constant" not in declaration.attributes
 
 
 def globals_used_by(ops: Iterable[Op]) -> list[Op]:

@@ -6,6 +6,7 @@ The back ends turn those scatters back into updates in place. No access reaches 
 from __future__ import annotations
 
 from ir.core import Op
+from ir.dialects.traits import Trait
 from kernels.algebra.affine import Index, add, as_tensor, static
 from kernels.algebra.arrays import convert, expand_dims, where
 from kernels.algebra.bits import bitcast
@@ -23,7 +24,8 @@ class Buffer:
     def __init__(self, contents: Tensor, is_global: bool = False, is_constant: bool = False) -> None:
         self.size, self.dtype, self.is_constant = contents.size, contents.dtype, is_constant
         self.writes = 0
-        self.owner: Op | None = None  # This op keeps it on the stack or as a global, where nothing may free it.
+        self.owner: Op | None = None  # This op has it on the stack, as a global or on loan, so nothing may free it.
+        self.may_be_alias = False  # The op that made it as a copy may as well give the original.
         self.storage = self  # This is the allocation that holds its bytes, from `byte_offset` on.
         self.byte_offset: Index = 0
         self.is_pinned = is_global or is_constant  # A buffer is pinned too once its address is known.
@@ -54,9 +56,13 @@ class Buffer:
         is_plain = self.storage is self and not self.owner and not self.is_pinned
         return is_plain and self._serial > since and not _may_hold(self._is_freed.read())
 
-    def trap_if_freed(self, name: str) -> None:
+    def when_freed(self) -> Tensor | None:
+        """Returns the condition under which it has been freed, or None if it is surely live."""
         is_freed = self.storage._is_freed.read()
-        if _may_hold(is_freed):
+        return is_freed if _may_hold(is_freed) else None
+
+    def trap_if_freed(self, name: str) -> None:
+        if (is_freed := self.when_freed()) is not None:
             trap_where(lambda: is_freed, f"{name} uses a buffer that has been freed")
 
     def free(self, name: str, condition: Tensor | None = None) -> None:
@@ -65,7 +71,8 @@ class Buffer:
         if not _may_hold(frees):
             return
         if storage.owner:
-            trap_where(lambda: frees, f"{name} frees the memory of a {storage.owner.name}")
+            whose = "the caller" if storage.owner.has_trait(Trait.FUNCTION) else f"a {storage.owner.name}"
+            trap_where(lambda: frees, f"{name} frees the memory of {whose}")
         is_freed = storage._is_freed.read()
         if _may_hold(is_freed):
             trap_where(lambda: is_freed & frees, f"{name} frees a buffer that has been freed")

@@ -11,6 +11,7 @@ from kernels.algebra.affine import Index, as_tensor, folded, linear, multiply, s
 from kernels.algebra.arrays import broadcast_shapes, iota, where
 from kernels.algebra.indexing import flat_offsets, overwrite
 from kernels.definitions.buffers import Buffer as Buffer
+from kernels.definitions.races import log_access
 from kernels.primitives.builders import Combiner, as_index, broadcast_to, reshape, restride
 from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, is_row_major, row_major
 from kernels.primitives.tensor import Tensor
@@ -72,6 +73,7 @@ class MemRef:
         """Returns all the elements."""
         self.buffer.trap_if_freed(name)
         view = self.of_scalars()
+        log_access(self.buffer, partial(view._all_offsets, name), is_write=False)
         if layout := view._static_layout():
             return restride(self.buffer.contents, *layout)
         return self.buffer.gather(view._all_offsets(name))
@@ -82,6 +84,7 @@ class MemRef:
         view = self.of_scalars()
         if (x.shape, x.dtype) != (view.shape, self.dtype):
             raise ShapeError(f"{x} does not fit in a view of {self.dtype.name}{list(view.shape)}")
+        log_access(self.buffer, partial(view._all_offsets, name), is_write=True)
         layout = view._static_layout()
         if layout and x.size == self.buffer.size and is_row_major(*layout[:2]):
             self.buffer.write(x, name)
@@ -92,7 +95,9 @@ class MemRef:
     def load(self, indices: Sequence[Index], name: str, mask: Tensor | None = None) -> Tensor:
         """Gathers at indices that broadcast together. What it gives where `mask` is false means nothing."""
         self.buffer.trap_if_freed(name)
-        return self.buffer.gather(self._offsets(indices, name, mask))
+        offsets = self._offsets(indices, name, mask)
+        log_access(self.buffer, partial(self._masked, offsets, mask), is_write=False)
+        return self.buffer.gather(offsets)
 
     def store(
         self,
@@ -105,10 +110,9 @@ class MemRef:
     ) -> None:
         """Scatters where `mask` is true. If the indices `may_collide`, it goes through them in order."""
         self.buffer.trap_if_freed(name)
-        offsets = self._offsets(indices, name, mask)
-        if mask is not None:
-            offsets = where(self._for_each_scalar(mask), offsets, -1)
+        offsets = self._masked(self._offsets(indices, name, mask), mask)
         offsets = broadcast_to(offsets, broadcast_shapes(offsets.shape, x.shape))
+        log_access(self.buffer, lambda: offsets, is_write=True)
         lanes = 1 if may_collide else offsets.size
         self.buffer.scatter(offsets, x, name, lanes, combine)
 
@@ -124,6 +128,9 @@ class MemRef:
         starts = broadcast_to(as_tensor(linear(hinted, self.strides, self.offset)), shape)
         self._trap_outside_buffer(starts, name, is_used)
         return self._for_each_scalar(starts) + flat_offsets(self.element_shape) if self.element_shape else starts
+
+    def _masked(self, offsets: Tensor, mask: Tensor | None) -> Tensor:
+        return offsets if mask is None else where(self._for_each_scalar(mask), offsets, -1)
 
     def _for_each_scalar(self, x: Tensor) -> Tensor:
         return reshape(x, x.shape + (1,) * len(self.element_shape))

@@ -42,7 +42,9 @@ def allocate(type: Type, shape: Shape, reason: str, symbols: Sequence[Index] = (
     return MemRef(buffer, offset * width, shape, tuple(stride * width for stride in strides), element_shape)
 
 
-def holding(type: Type, x: Tensor, is_global: bool = False, is_constant: bool = False) -> MemRef:
+def holding(
+    type: Type, x: Tensor, is_global: bool = False, is_constant: bool = False, symbols: Sequence[Index] = ()
+) -> MemRef:
     """Puts a tensor in a new memref of a type. The tensor's last axes are those of a vector element."""
     dtype, element_shape = element_of(type)
     shape = x.shape[: x.rank - len(element_shape)]
@@ -50,7 +52,7 @@ def holding(type: Type, x: Tensor, is_global: bool = False, is_constant: bool = 
         raise ShapeError(f"{type} cannot hold {x}")
     if type.layout is None:
         return MemRef.of(x, len(element_shape), is_global, is_constant)
-    ref = allocate(type, shape, f"it lies between the elements of a {type}")
+    ref = allocate(type, shape, f"it lies between the elements of a {type}", symbols)
     if not ref.is_injective():
         raise Unsupported(f"{type} cannot hold an array, as its layout may put two elements in one place")
     ref.write(x, "the layout")

@@ -29,6 +29,12 @@ class Variable:
         self._cell: Cell | None = None
         self.writes = 0
 
+    @staticmethod
+    def holding(x: Tensor) -> Variable:
+        variable = Variable(lambda _: x)
+        variable.read_like(x.shape, x.dtype)
+        return variable
+
     @property
     def value(self) -> Tensor | None:
         return self._cell.read() if self._cell else None

@@ -1,6 +1,7 @@
 """Lowers the parallel loops of scf to nests of loops whose iterations may run in any order."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from kernels.algebra.arrays import full
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.control_flow import range_loop
 from kernels.definitions.memory import MemRef
+from kernels.definitions.races import AccessLog, synchronized
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TracedValue
 from kernels.ops.tensor import slice_of, write_slice
@@ -22,7 +24,7 @@ from kernels.primitives.builders import reshape
 from kernels.primitives.dtypes import BOOL, ShapeError, Unsupported
 from kernels.primitives.regions import is_rolling
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import trap_where, undefined_where
+from kernels.primitives.undefined import is_run_listening, trap_where, undefined_where
 from kernels.reference.concretize import concretize
 
 # This lowers one iteration, given its induction variables and the totals of its reductions, and returns the next ones.
@@ -55,18 +57,23 @@ def parallel_nest(
         trap_where(partial(step.__le__, 0), f"the step of {context.op.name} is not positive")
     members = reached([context.op], context.tracer.functions)
     is_parallel = not initial and not any(op.has_trait(Trait.ATOMIC) for op, _ in members)
+    log = None if is_rolling() or is_run_listening() else AccessLog()
 
     def nest(point: Sequence[Tensor], totals: list[TracedValue]) -> list[TracedValue]:
         axis = len(point)
         if axis == len(starts):
-            return body(point, totals)
+            with log.next_iteration() if log else nullcontext():
+                return body(point, totals)
 
         def inner(induction: Tensor, carried: list[TracedValue]) -> list[TracedValue]:
             return nest([*point, induction], carried)
 
         return range_loop(context, starts[axis], stops[axis], steps[axis], totals, inner, is_parallel)
 
-    return nest([], list(initial))
+    results = nest([], list(initial))
+    if log:
+        log.trap_races(context.op.name)
+    return results
 
 
 @lowers("scf.parallel")
@@ -141,10 +148,11 @@ def parallel_insert_slice(part: Tensor, _destination: Tensor, *numbers: Tensor, 
     output = _shared_outputs.get({}).get(context.op.operands[1])
     if output is None:
         raise Unsupported("it runs only as a part of the scf.forall whose shared output it inserts into")
-    if output.is_inserted:
-        marks = slice_of(output.is_inserted, numbers, context)
-        part = _racing(part, slice_of(output.contents, numbers, context), marks, context.op.name)
-    write_slice(part, output.contents, numbers, context)
+    with synchronized():
+        if output.is_inserted:
+            marks = slice_of(output.is_inserted, numbers, context)
+            part = _racing(part, slice_of(output.contents, numbers, context), marks, context.op.name)
+        write_slice(part, output.contents, numbers, context)
 
 
 def _racing(part: Tensor, view: MemRef, marks: MemRef, name: str) -> Tensor:

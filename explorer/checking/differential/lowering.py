@@ -8,7 +8,6 @@ from explorer.checking.tracing.observations import Mismatch, pair_values
 from explorer.checking.tracing.observer import ChangeSide
 from explorer.checking.tracing.paths import Subject
 from explorer.checking.tracing.uninterpreted import Binding
-from ir.analysis.memory import globals_used_by
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
@@ -77,13 +76,6 @@ def _refuse_unobserved(side: ChangeSide, replicas: int) -> None:
     for op in side.reached:
         if op.has_trait(Trait.OBSERVABLE) or any(value.type.is_resource for value in op.operands):
             raise Unsupported(f"a run does not show all that {op.name} does")
-    if any(map(_is_mutable, globals_used_by(side.reached))):
-        raise Unsupported("a run does not show what it leaves in a global")
-
-
-def _is_mutable(declaration: Op) -> bool:
-    attributes = declaration.attributes
-    return "is_mutable" in attributes or ("constant" not in attributes and "value" not in attributes)
 
 
 class _Inputs(FedInputs):

@@ -3,29 +3,36 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from explorer.checking import strategy
 from explorer.checking.differential.testing import Settings
 from explorer.checking.subjects import facts
+from explorer.checking.subjects.caller import Caller
 from explorer.checking.subjects.elided import ElidedConstants
+from explorer.checking.subjects.globals import Globals, changed_initial_value
+from explorer.checking.subjects.signatures import Pairing, Signature, pairings
+from explorer.checking.tracing.memory import final_contents
 from explorer.checking.tracing.observer import Lowerer
 from explorer.checking.tracing.paths import Subject
+from explorer.checking.tracing.uninterpreted import Binding
 from explorer.checking.verdict import Check, crashed
 from explorer.formatting import listed
 from explorer.running.targets import Entry, Inputs, entry_block
 from ir.analysis import subgraph
 from ir.analysis.equivalence import local_key
+from ir.analysis.memory import globals_used_by
 from ir.analysis.reachability import reached
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
 from ir.text.source import InputError
-from kernels.definitions.values import TracedValue
 from kernels.ops.collectives import replica_count
 from kernels.primitives.dtypes import Unsupported
 
 _EFFORT = 2.0
+_MOST_PAIRINGS = 4
 
 
 class CheckOptions(NamedTuple):
@@ -36,33 +43,57 @@ class CheckOptions(NamedTuple):
 DEFAULTS = CheckOptions()
 
 
-def check_entry(before: Module, after: Module, entry: str, options: CheckOptions = DEFAULTS) -> Check:
+def check_entry(
+    before: Module, after: Module, entry: str, options: CheckOptions = DEFAULTS, new_entry: str | None = None
+) -> Check:
     try:
-        old, new, elided = _versions(before, after, entry, entry)
+        old, new, elided = _versions(before, after, entry, new_entry or entry)
+        if change := changed_initial_value(old.declarations, new.declarations):
+            return Check("differs", change)
         given = {old.role(value): array for value, array in Entry(before, entry).given(options.inputs).items()}
-        check = _noting_lowerings(strategy.check(_subject(old, new), Settings(given, options.device)), old, new)
+        check = _noting_lowerings(_under_best_pairing(old, new, Settings(given, options.device)), old, new)
     except InputError as error:
         return Check("unchecked", error.problem.message)
     except Unsupported as error:
         return Check("unchecked", str(error))
     except Exception as error:
         return crashed(error)
-    if not elided.assumption or check.verdict == "unchecked":
+    return _assuming(check, elided.assumption, "; dump the constants in full")
+
+
+def _under_best_pairing(old: "_Version", new: "_Version", settings: Settings) -> Check:
+    """Tries each pairing of the signatures. A difference stands only if no other pairing could explain it."""
+    candidates = list(islice(pairings(old.signature, new.signature), _MOST_PAIRINGS + 1))
+    is_exhaustive = len(candidates) <= _MOST_PAIRINGS and not any(pairing.is_guess for pairing in candidates)
+    checks = []
+    for pairing in candidates[:_MOST_PAIRINGS]:
+        checks.append(strategy.check(_subject(old, new, pairing), settings))
+        if checks[-1].verdict in ("same", "edge"):
+            is_sure = is_exhaustive and len(candidates) == 1
+            return _assuming(checks[-1], "" if is_sure else pairing.described())
+    if is_exhaustive and all(check.verdict == "differs" for check in checks):
+        return checks[0]
+    return _assuming(checks[0], candidates[0].described())
+
+
+def _assuming(check: Check, assumption: str, advice: str = "") -> Check:
+    if not assumption or check.verdict == "unchecked":
         return check
     if check.verdict == "differs":
-        return Check("unchecked", f"{check.reason}, but only if {elided.assumption}; dump the constants in full")
-    return replace(check, reason=f"{check.reason}, if {elided.assumption}")
+        return Check("unchecked", f"{check.reason}, but only if {assumption}{advice}")
+    return replace(check, reason=f"{check.reason}, if {assumption}")
 
 
 def subject_of(before: Module, after: Module, entry: str, new_entry: str | None = None) -> Subject:
-    """Returns the subject that `check_entry` checks."""
-    return _subject(*_versions(before, after, entry, new_entry or entry)[:2])
+    """Returns the subject that `check_entry` checks first."""
+    old, new, _ = _versions(before, after, entry, new_entry or entry)
+    return _subject(old, new, next(pairings(old.signature, new.signature)))
 
 
 def _versions(
     before: Module, after: Module, entry: str, new_entry: str
 ) -> tuple["_Version", "_Version", ElidedConstants]:
-    old, new = _Version(before, entry), _Version(after, new_entry)
+    old, new = _Version(before, entry, is_old=True), _Version(after, new_entry, is_old=False)
     elided = ElidedConstants(old.reached, new.reached)
     for side, roles in zip((old, new), elided.roles, strict=True):
         side.take_as_inputs(roles)
@@ -80,9 +111,10 @@ def _noting_lowerings(check: Check, old: "_Version", new: "_Version") -> Check:
     return replace(check, reason=f"{check.reason}, taking the lowering of {listed(list(before - after))} as right")
 
 
-def _subject(old: "_Version", new: "_Version") -> Subject:
-    if len(old.block.arguments) != len(new.block.arguments):
-        raise Unsupported("its arguments have changed")
+def _subject(old: "_Version", new: "_Version", pairing: Pairing) -> Subject:
+    old.caller = new.caller = Caller(old.signature, new.signature, pairing)
+    old.globals = new.globals = Globals(old.declarations, new.declarations)
+    new.positions = old.positions | {theirs: old.positions[ours] for ours, theirs in pairing.arguments.items()}
     known = set(old.roles.values())
     for op, role in new.roles.items():
         if role not in known and op.is_used and not op.has_trait(Trait.VARIABLE_HANDLE):
@@ -97,8 +129,11 @@ def _subject(old: "_Version", new: "_Version") -> Subject:
 
 class _Version:
     is_whole = True
+    caller: Caller
+    globals: Globals
 
-    def __init__(self, module: Module, entry: str) -> None:
+    def __init__(self, module: Module, entry: str, is_old: bool) -> None:
+        self._is_old = is_old
         self.module, self.functions, self.block = module, module.functions(), entry_block(module, entry)
         self._ops = list(subgraph.unwrapped(op for block in self.block.region.blocks for op in block))
         met = {op for op, _ in reached(self._ops, self.functions)}
@@ -106,6 +141,9 @@ class _Version:
         self.returns = not self.block.region.parent.has_trait(Trait.MODULE)
         sinks = [] if self.returns else subgraph.sinks(self._ops)
         self.outputs = [value for value in sinks if not value.type.is_resource and not subgraph.is_control(value)]
+        self.signature = Signature.of(self.block) if self.returns else Signature((), ())
+        self.positions = {value: position for position, value in enumerate(self.block.arguments)}
+        self.declarations = globals_used_by(self.reached)
         self.roles = self._input_roles()
         self.given: frozenset[Op] = frozenset()
 
@@ -113,22 +151,19 @@ class _Version:
         self.roles |= roles
         self.given = frozenset(roles)
 
-    def run(self, lowerer: Lowerer) -> list[tuple[Value, TracedValue]]:
-        if not self.returns:
+    def run(self, lowerer: Lowerer) -> list[Binding]:
+        homes = self.globals.bind(lowerer, self.declarations)
+        if self.returns:
+            outputs = self.caller.call(lowerer, self.block, homes, self._is_old)
+        else:
             lowerer.run(subgraph.topological_order(set(self._ops), self._ops))
-            return [(value, lowerer.lookup(value)) for value in self.outputs]
-        results = lowerer.run_region(self.block, list(map(lowerer.lookup, self.block.arguments)))
-        exits = [values for block in self.block.region.blocks if (values := subgraph.returned_by(block))]
-        return [
-            (value, item)
-            for value, item in zip(exits[0] if exits else (), results, strict=False)
-            if not subgraph.is_control(value)
-        ]
+            outputs = [(value, final_contents(lowerer.lookup(value))) for value in self.outputs]
+        return [*outputs, *self.globals.observed(lowerer)]
 
     def role(self, value: Value) -> Hashable:
         if value.producer:
             return self.roles.get(value.producer, value)
-        return self.block.arguments.index(value) if value.block is self.block else value.name
+        return self.positions.get(value, value.name)
 
     def _input_roles(self) -> dict[Op, Hashable]:
         """Identifies variables by their shared names and nodes by their own. Others that look alike go in order."""

@@ -47,7 +47,11 @@ def _is_stateful(op: Op) -> bool:
         return False
     members = list(op.walk())
     return any(
-        callees(member) or member.has_trait(Trait.CALLS_PYTHON) or _is_action(member) for member in members
+        callees(member)
+        or member.has_trait(Trait.CALLS_PYTHON)
+        or member.has_trait(Trait.USES_GLOBAL)
+        or _is_action(member)
+        for member in members
     ) or any(
         value.type.is_resource or value.type.container == "memref" for member in members for value in member.operands
     )

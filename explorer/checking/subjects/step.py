@@ -5,7 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 
 from explorer.checking import refinement
 from explorer.checking.subjects import facts
+from explorer.checking.subjects.globals import Globals
 from explorer.checking.subjects.state import between
+from explorer.checking.subjects.step_memory import StepMemory, is_view, liveness, possible_overlap
 from explorer.checking.tracing.observer import Observer
 from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check, crashed
@@ -14,6 +16,7 @@ from ir.analysis.calls import callees
 from ir.analysis.constants import literal_of
 from ir.analysis.effects import is_erasable, is_pure
 from ir.analysis.equivalence import structure
+from ir.analysis.memory import globals_used_by, is_memref
 from ir.analysis.reachability import reached
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
@@ -62,6 +65,8 @@ class StepChecker:
             check, values = self._cache[step.key]
             return check.about(dict(zip(values, step.values, strict=True)))
         check = refinement.check(step.subject())
+        if check.verdict in ("same", "edge") and step.overlap:
+            return Check("unchecked", step.overlap)
         if check.verdict != "differs" and (change := step.scheduling_change()):
             return Check(
                 "unchecked", f"{change}, and the values alone do not show whether its users still run as before"
@@ -107,6 +112,9 @@ class StepSides:
         self.pairs += [(value, value) for op in kept for value in op.results if not subgraph.is_control(value)]
         self.pairs = [(old, new) for old, new in self.pairs if not _is_inside(old, self.before)]
         self.variables = [v for v in dict.fromkeys([*old_inputs, *_inputs(self._after)]) if v.type.is_resource]
+        memrefs = list(filter(is_memref, dict.fromkeys([*old_inputs, *_inputs(self._after), *news])))
+        self._memrefs = liveness([value for value in memrefs if value.producer not in self._after], self._after)
+        self.overlap = possible_overlap(list(self._memrefs), [*self.before, *self._after])
         self._members = [member for op in (*self.before, *self._after) for member in op.walk()]
         self.has_callees = any(map(callees, self._members))
         new_key = structure(self._after, numbers)
@@ -116,7 +124,16 @@ class StepSides:
         aliases = tuple(roles.index(role) for role, value in zip(roles, numbers, strict=True) if role is not value)
         self._meanings = tuple(op.definition.meaning for op in self._members if op.definition.meaning)
         opaque = tuple(op for op in self._members if op.is_opaque)
-        self.key = old_key, new_key, outputs, aliases, opaque, self._meanings
+        self.key = (
+            old_key,
+            new_key,
+            outputs,
+            aliases,
+            opaque,
+            self._meanings,
+            tuple(self._memrefs.values()),
+            self.overlap,
+        )
 
     def scheduling_change(self) -> str:
         """Describes how a step changes what decides whether, when or in which frame a node runs, if it does."""
@@ -142,6 +159,7 @@ class StepSides:
         news = [new for _, new in self.pairs]
         old = _Fragment(module, functions, self.before, olds, self.before, self._rewrite.edit.undone)
         new = _Fragment(module, functions, self._after, news, self._added, nullcontext)
+        old.memory = new.memory = StepMemory(self._memrefs, Globals(old.declarations, new.declarations))
         shapes, counts = facts.stated_shapes(self.before), facts.counts(old.reached, new.reached)
         replicas = replica_count(module, [*old.reached, *new.reached])
         # A user's meaning may depend on sizes in any way, so it is tried only at the stated ones.
@@ -154,6 +172,7 @@ class _Fragment:
 
     is_whole = False
     given: frozenset[Op] = frozenset()
+    memory: StepMemory
 
     def __init__(
         self,
@@ -167,11 +186,14 @@ class _Fragment:
         self.module, self.functions, self._ops, self._outputs = module, functions, ops, outputs
         self._typed, self._in_place = typed, in_place
         self.reached: Sequence[Op] = [op for op, _ in reached(ops, functions)]
+        with in_place():
+            self.declarations = globals_used_by(self.reached)
 
     def run(self, observer: Observer) -> list[tuple[Value, TracedValue]]:
         with self._in_place():
+            homes = self.memory.bind(observer, self.declarations)
             observer.run(self._ops)
-            outputs = [(value, observer.lookup(value)) for value in self._outputs]
+            outputs = self.memory.observed(observer, self._outputs, homes)
             # A new op's type is our own guess wherever a size is open or comes from an input.
             is_certain = self._typed is self._ops or not (observer.inputs.is_open or observer.asked_for_values)
             if is_certain and not observer.inputs.sizes.resized:
@@ -235,14 +257,25 @@ def _relied_on(matched: set[Op], taken: list[Value]) -> set[Op]:
 def _with_constants(roots: list[Op], within: set[Op], values: Iterable[Value] = ()) -> list[Op]:
     """Returns `roots`, the part of `within` that they and `values` depend on, and their constants, in order."""
     values = list(values)
-    ops = list(dict.fromkeys([*roots, *(value.producer for value in values if value.producer in within)]))
+    ops = list(
+        dict.fromkeys(
+            [
+                *roots,
+                *(
+                    value.producer
+                    for value in values
+                    if value.producer in within or (value.producer and is_view(value.producer))
+                ),
+            ]
+        )
+    )
     ops = [op for op in ops if op and not any(holder in ops for holder in op.ancestors())]
     for op in ops:
         sources = (value.producer for value in subgraph.uses(op))
         ops += [
             source
             for source in dict.fromkeys(sources)
-            if source and source not in ops and (source in within or _forwards_handle(source))
+            if source and source not in ops and (source in within or _forwards_handle(source) or is_view(source))
         ]
     fixed = subgraph.constant_slice([*(value for op in ops for value in subgraph.uses(op)), *values])
     producers = (value.producer for value in values if value.producer)

@@ -49,7 +49,7 @@ class Input(NamedTuple):
 
     value: Value
     tensor: Tensor
-    is_token: bool = False  # It stands for something that holds no numbers, such as a string or a memref.
+    is_token: bool = False  # It stands for something that holds no numbers, such as a string or a pointer.
     unknown_reason: str = ""  # If it is no real input, this says why the op that makes it cannot run.
 
 
@@ -92,6 +92,12 @@ class SharedInputs:
         if not first.type.is_compatible(value.type):
             raise Unsupported(f"its input {first.name} was {first.type} and is now {value.type}")
         return self.by_role[role].tensor
+
+    def exactly(self, role: Hashable, value: Value, maker: str) -> Tensor:
+        """Returns the placeholder of a role whose shape follows from those of other inputs."""
+        assert value.type.dtype
+        tensor = placeholder(value.type.constant_shape(), value.type.dtype, key=role)
+        return self.by_role.setdefault(role, Input(value, tensor, False, maker)).tensor
 
     def token(self, role: Hashable, value: Value, maker: str = "") -> Tensor:
         """Returns the number that stands for the identity of an opaque value."""

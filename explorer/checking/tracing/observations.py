@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from explorer.checking.tracing.memory import Aliasing
 from explorer.checking.tracing.observer import Observer, has_op_like
 from explorer.checking.tracing.opaque import is_effect_free
 from explorer.checking.tracing.uninterpreted import Binding, Effect, OpaqueValue
@@ -31,7 +32,7 @@ class TensorPair(NamedTuple):
 
 def pair_results(old: Observer, new: Observer, olds: Sequence[Binding], news: Sequence[Binding]) -> list[TensorPair]:
     """Pairs the results of the two sides, and then the variables that either wrote."""
-    if [value.type.container for value, _ in olds] != [value.type.container for value, _ in news]:
+    if len(olds) != len(news):
         raise Unsupported("its results are of another number or kind")
     pairs = [pair for before, after in zip(olds, news, strict=True) for pair in pair_values(before, after)]
     return [*pairs, *_pair_variables(old, new)]
@@ -89,11 +90,14 @@ def _pair_operands(before: Effect, after: Effect) -> Iterator[TensorPair]:
         if before.is_visible:
             raise
         raise Unsupported(doubt) from None
-    doubt = f"{before.reason}, and a variable that it may read has changed"
+    doubt = f"{before.reason}, and a variable or memory that it may read has changed"
     if before.state.keys() != after.state.keys():
         raise Unsupported(doubt)
-    for role, written in before.state.items():
-        yield from (pair._replace(doubt=doubt) for pair in pair_values(written, after.state[role]))
+    try:
+        for role, written in before.state.items():
+            yield from (pair._replace(doubt=doubt) for pair in pair_values(written, after.state[role]))
+    except Mismatch:
+        raise Unsupported(doubt) from None
 
 
 def _pair_variables(old: Observer, new: Observer) -> Iterator[TensorPair]:
@@ -109,6 +113,9 @@ def pair_values(old: Binding, new: Binding) -> Iterator[TensorPair]:
     """Pairs the tensors of two traced values. It raises `Mismatch` if their structure differs."""
     value, before = old
     new_value, after = new
+    if isinstance(before, Aliasing) and isinstance(after, Aliasing):
+        yield from _pair_aliasing(value.name, before, after)
+        return
     if isinstance(before, Dead) != isinstance(after, Dead):
         raise Mismatch(f"{value.name} is computed only {'after' if isinstance(before, Dead) else 'before'} the change")
     if isinstance(before, OpaqueValue) != isinstance(after, OpaqueValue):
@@ -126,6 +133,17 @@ def pair_values(old: Binding, new: Binding) -> Iterator[TensorPair]:
             if (a.shape, a.dtype) != (b.shape, b.dtype):
                 raise Mismatch(f"{value.name} was {a} and is now {b}")
             yield TensorPair(value.name, a, b)
+
+
+def _pair_aliasing(name: str, before: Aliasing, after: Aliasing) -> Iterator[TensorPair]:
+    """Holds a memref to the memory that it shared. Nothing may write a constant, so a copy of one will do."""
+    if before.is_open or after.is_open or before.is_constant:
+        return
+    old, new = before.home, after.home
+    if (old and old.role) != (new and new.role) or after.is_constant:
+        raise Mismatch(f"{name} was {before} and is now {after}")
+    if old and new and old.type == new.type and before.placement.shape == after.placement.shape:
+        yield TensorPair(f"the place of {name} in {old.name}", before.placement, after.placement)
 
 
 def _replicated(traced: TracedValue, count: int) -> Replicated:

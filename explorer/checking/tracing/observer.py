@@ -4,17 +4,18 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Protocol
 
 from explorer.checking.tracing.inputs import SharedInputs
+from explorer.checking.tracing.memory import is_modelled, with_gaps
 from explorer.checking.tracing.uninterpreted import Binding, Equivalences, OpaqueValue, UninterpretedOps, is_opaque_type
 from explorer.checking.tracing.variables import Variables
 from ir.analysis import subgraph
 from ir.analysis.effects import is_transitively_dead
 from ir.analysis.equivalence import local_key
-from ir.analysis.memory import uses_memory
+from ir.analysis.memory import is_memref
 from ir.analysis.ordering import topological_sort
-from ir.analysis.reachability import reached
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
+from kernels.definitions.address_space import AddressSpace
 from kernels.definitions.registry import RoundingRule, lowering_of
 from kernels.definitions.values import TracedValue
 from kernels.lowering.inputs import FedInputs, is_input_op
@@ -23,14 +24,17 @@ from kernels.lowering.scope import Scope
 from kernels.lowering.tracer import Tracer
 from kernels.primitives.dtypes import Array, Unsupported
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import Trap, collecting
+from kernels.primitives.undefined import Trap, collecting, trap_where
 
 _MAX_OPS = 300_000  # This bounds one side, with its loops unrolled.
 _MAX_RANK = 24
+_LARGEST_INDEX = 1 << 40
 
 
 class Lowerer(Protocol):
     """A Lowerer is what a whole program lowers its ops through: an `Observer`, or the tracer of a run."""
+
+    address_space: AddressSpace
 
     def run(self, ops: Iterable[Op]) -> None: ...
     def run_region(self, entry: Block, arguments: Sequence[TracedValue]) -> list[TracedValue]: ...
@@ -79,23 +83,26 @@ class LimitExceeded(Exception):
 class Observer:
     """An Observer owns the tracer of one side, and is that tracer's `InputSource`, `Host` and `OpListener`."""
 
-    def __init__(self, side: ChangeSide, inputs: SharedInputs, oracle: PathOracle, replicas: int) -> None:
+    def __init__(
+        self, side: ChangeSide, inputs: SharedInputs, oracle: PathOracle, replicas: int, is_original: bool
+    ) -> None:
         self.side = side
         self.inputs = inputs
         self.variables = Variables(inputs)
-        self._uninterpreted = UninterpretedOps(side.module, inputs, self.variables, oracle)
-        self.effects = self._uninterpreted.effects
         self.traps: list[Trap] = []
         self.contractible: list[Tensor] = []  # The IR says that the rounding of these conversions may be left out.
         self.exact: list[Tensor] = []  # These are the steps of a rounding that the IR specifies to the bit.
         self.type_error = ""  # This describes a value that is not of the type that the IR states for it.
         self.asked_for_values = False
         self._oracle = oracle
-        self._uses_memory: dict[Op, bool] = {}
+        self._is_original = is_original
         self._plain_inputs = FedInputs(lambda value, hint: inputs.tensor(side.role(value), value, hint), replicas)
         self._tracer = Tracer(
             side.functions, inputs=self, host=self, listener=self, replicas=replicas, checks_types=side.is_whole
         )
+        self.address_space = self._tracer.address_space
+        self._uninterpreted = UninterpretedOps(side.module, inputs, self.variables, self.address_space, oracle)
+        self.effects = self._uninterpreted.effects
 
     @property
     def op_count(self) -> int:
@@ -125,9 +132,11 @@ class Observer:
     def input(self, value: Value) -> TracedValue:
         if value.type.is_resource:
             return self.variables.get(self.side.role(value), value)
-        if is_opaque_type(value.type):
+        if not is_modelled(value.type) if is_memref(value) else is_opaque_type(value.type):
             return OpaqueValue(self.inputs.token(self.side.role(value), value))
-        return self._plain_inputs.input(value)
+        if self.side.is_whole:
+            return self._plain_inputs.input(value)
+        return with_gaps(value.type, self._plain_inputs.input(value))
 
     # These make it a `Host`.
 
@@ -160,8 +169,10 @@ class Observer:
         try:
             if opaque_operands and lowering and not lowering.forwards:
                 raise Unsupported("we have no numbers for what it takes")
-            if lowering and not lowering.forwards:
-                self._refuse_unmodelled(op, operands)
+            if lowering and not lowering.forwards and op.has_trait(Trait.OBSERVABLE) and not op.definition.meaning:
+                raise Unsupported("what it shows is compared as an effect")
+            if self._is_original and op.has_trait(Trait.IGNORES_OVERFLOW):
+                _assume_moderate(op, operands)
             results = dispatch(op, operands)
         except Unsupported as error:
             # Only a whole op that gives values can be uninterpreted, and only if none of its body has had effects.
@@ -181,23 +192,17 @@ class Observer:
             if isinstance(result, Tensor) and result.rank > _MAX_RANK:
                 raise LimitExceeded(f"{op.name} gives a tensor of more than {_MAX_RANK} axes, which is the limit")
 
-    def _refuse_unmodelled(self, op: Op, operands: list[TracedValue]) -> None:
-        """Raises `Unsupported` for an op that runs, but whose lowering could mislead a check."""
-        if op not in self._uses_memory:
-            members = reached([op], self.side.functions) if op.regions else [(op, op)]
-            self._uses_memory[op] = any(uses_memory(member) for member, _ in members)
-        if self._uses_memory[op]:
-            raise Unsupported("a check does not look into memory")
-        if op.has_trait(Trait.OBSERVABLE) and not op.definition.meaning:
-            raise Unsupported("what it shows is compared as an effect")
-        if op.has_trait(Trait.IGNORES_OVERFLOW):
-            pairs = zip(op.operands, operands, strict=True)
-            if any(value.type.text == "index" and not operand.is_fixed for value, operand in pairs):
-                raise Unsupported("it takes indices for unbounded integers, so it is known only on constants")
-
     def _note_rounding(self, rule: RoundingRule, operand: Tensor, result: Tensor) -> None:
         if rule is RoundingRule.CONTRACTIBLE:
             self.contractible.append(result)
         elif rule is RoundingRule.EXACT:
             steps = topological_sort([result], lambda tensor: () if tensor is operand else tensor.operands)
             self.exact += [step for step in steps if step is not operand]
+
+
+def _assume_moderate(op: Op, operands: list[TracedValue]) -> None:
+    """Takes the original to be undefined on huge indices, as compilers rewrite this op as if it could not overflow."""
+    for value, x in zip(op.operands, operands, strict=True):
+        if value.type.text == "index" and isinstance(x, Tensor) and not x.is_fixed:
+            is_huge = (x > _LARGEST_INDEX) | (x < -_LARGEST_INDEX)
+            trap_where(lambda: is_huge, f"{op.name} is given an index that may overflow")  # noqa: B023

@@ -51,6 +51,19 @@ def may_find_variables(op: Op, module: Module) -> bool:
     return bool(callees(op)) or op.has_trait(Trait.CALLS_PYTHON) or is_unknown_action
 
 
+def may_write(op: Op, module: Module, position: int | None = None) -> bool:
+    """Says whether an op may write the memory that it reaches, or that of its operand at one position."""
+    if is_effect_free(op, module) or op.has_trait(Trait.OBSERVABLE) or op.has_trait(Trait.READ_ONLY):
+        return False
+    marks = (argument_attribute(callee, position, "bufferization.access") for callee in _declarations(op, module))
+    return position is None or not any(mark in ("read", "none") for mark in marks)
+
+
+def argument_attribute(function: Op, position: int | None, name: str) -> object:
+    dictionaries = function.get("arg_attrs") or ()
+    return dictionaries[position].get(name) if position is not None and position < len(dictionaries) else None
+
+
 def is_ordered(op: Op) -> bool:
     """Says whether an op runs in the order of its block. In a graph, only edges order the ops."""
     return not op.is_node and not any(holder.has_trait(Trait.EXECUTOR_GRAPH) for holder in op.ancestors())

@@ -180,7 +180,10 @@ class _PathTracer:
 
     def path(self) -> TracedPath:
         path, subject = self._path, self._paths.subject
-        old, new = (Observer(side, self._paths.inputs, self, subject.replicas) for side in subject.sides)
+        old, new = (
+            Observer(side, self._paths.inputs, self, subject.replicas, is_original=side is subject.sides[OLD])
+            for side in subject.sides
+        )
         try:
             self._trace(old, new)
         except (LoweringError, MemoryError, Mismatch, ShapeError, LimitExceeded, Unsupported) as error:

@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 
 from explorer.checking.tracing import opaque
 from explorer.checking.tracing.inputs import SharedInputs
+from explorer.checking.tracing.memory import final_contents
+from explorer.checking.tracing.reachable import ReachableMemory
 from explorer.checking.tracing.variables import Variables
 from ir.analysis import subgraph
 from ir.analysis.equivalence import has_elided_values
@@ -14,6 +16,7 @@ from ir.builtin.types import UNKNOWN, Type
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
 from ir.module import Module
+from kernels.definitions.address_space import AddressSpace
 from kernels.definitions.values import TracedValue, Variable
 from kernels.primitives.tensor import Tensor
 
@@ -24,7 +27,7 @@ Binding = tuple[Value, TracedValue]  # This is an SSA value with what it was tra
 
 @dataclass(frozen=True)
 class OpaqueValue:
-    """An OpaqueValue holds no numbers of its own, like a string or a memref. Only its identity can be compared."""
+    """An OpaqueValue holds no numbers of its own, like a string or a pointer. Only its identity can be compared."""
 
     token: Tensor
     reason: str = ""  # This says why the op that makes it cannot run. It is empty for a real input.
@@ -38,7 +41,7 @@ class Effect(NamedTuple):
     reason: str
     is_visible: bool
     operands: list[Binding]
-    state: dict[Hashable, Binding]  # This has what was written to the variables that it may find by name.
+    state: dict[Hashable, Binding]  # This has the variables and the memory that it may reach by other ways.
 
 
 class Equivalences(Protocol):
@@ -54,11 +57,19 @@ class Equivalences(Protocol):
 class UninterpretedOps:
     """UninterpretedOps stands in for one side's ops that cannot run, and lists them in `effects`."""
 
-    def __init__(self, module: Module, inputs: SharedInputs, variables: Variables, equivalences: Equivalences) -> None:
+    def __init__(
+        self,
+        module: Module,
+        inputs: SharedInputs,
+        variables: Variables,
+        space: AddressSpace,
+        equivalences: Equivalences,
+    ) -> None:
         self.effects: list[Effect] = []
         self._module = module
         self._inputs = inputs
         self._variables = variables
+        self._memory = ReachableMemory(module, inputs, space)
         self._equivalences = equivalences
         self._occurrences = Counter[Hashable]()
         self._pure_results: dict[Hashable, list[TracedValue]] = {}
@@ -78,13 +89,15 @@ class UninterpretedOps:
         return self._pure_results[application]
 
     def _execute(self, op: Op, function: Hashable, operands: list[Binding], reason: str) -> list[TracedValue]:
-        """Records an effect, clobbers the variables that the op can reach, and makes its results."""
+        """Records an effect, clobbers the variables and the memory that the op can reach, and makes its results."""
         self._occurrences[function] += 1
         key = function, self._occurrences[function]
         is_visible = opaque.is_visible(op, self._module)
         reaches_shared = opaque.may_find_variables(op, self._module)
         observed = [(value, _contents(operand)) for value, operand in operands]
         state = self._variables.written_shared() if reaches_shared else {}
+        indirect = self._memory.reached_indirectly(op, any(isinstance(x, OpaqueValue) for _, x in operands))
+        state |= {role: (value, _contents(held, is_whole=True)) for role, (value, held) in indirect.items()}
         self.effects.append(Effect(op, key, reason, is_visible, observed, state))
 
         if reaches_shared:
@@ -96,7 +109,11 @@ class UninterpretedOps:
         # An external function that both sides call may return anything, so its results are as good as real inputs.
         is_external = is_visible and op.has_trait(Trait.SYMBOL_CALL) and self._equivalences.is_on_both_sides(op)
         doubt = "" if is_external else reason
+        self._memory.clobber(op, key, operands, doubt)
+        self._memory.clobber_indirectly(op, key, indirect, reason)
         results = [value for value in op.results if not subgraph.is_control(value)]
+        if any(is_opaque_type(value.type) for value in results):
+            self._memory.let_escape(key, operands)
         return [self._unknown((key, position), value, doubt) for position, value in enumerate(results)]
 
     def _unknown(self, role: Hashable, value: Value, reason: str) -> TracedValue:
@@ -112,8 +129,8 @@ def is_opaque_type(type: Type) -> bool:
     return type.container == "memref" or (type.dtype is None and not type.element.endswith(_NOT_DATA))
 
 
-def _contents(operand: TracedValue) -> TracedValue:
+def _contents(operand: TracedValue, is_whole: bool = False) -> TracedValue:
     """Returns what an op can see of an operand. Of a variable, that is what has been written to it, if anything."""
     if isinstance(operand, Variable):
-        return operand.value if operand.writes else None
-    return operand
+        return operand.value if operand.writes or is_whole else None
+    return final_contents(operand)

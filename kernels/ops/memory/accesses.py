@@ -11,6 +11,7 @@ from kernels.algebra.arrays import iota
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.control_flow import can_split, for_loop
 from kernels.definitions.memory import MemRef
+from kernels.definitions.races import synchronized
 from kernels.definitions.registry import lowers
 from kernels.definitions.unread_attributes import ignore_attributes
 from kernels.definitions.values import TracedValue
@@ -96,17 +97,19 @@ def _copy_in_loops(source: MemRef, target: MemRef, context: LoweringContext, poi
 
 @lowers("memref.atomic_rmw")
 def atomic_rmw(x: Tensor, ref: MemRef, *indices: Tensor, context: LoweringContext, kind: int) -> Tensor:
-    old = ref.load(_scalars(indices), context.op.name)
-    ref.store(indices, combine(kind, old, x), context.op.name)
+    with synchronized():
+        old = ref.load(_scalars(indices), context.op.name)
+        ref.store(indices, combine(kind, old, x), context.op.name)
     return old
 
 
 @lowers("memref.generic_atomic_rmw")
 def generic_atomic_rmw(ref: MemRef, *indices: Tensor, context: LoweringContext) -> Tensor:
     """Gives the value from before, as the compare-and-swap loop that it is compiled to does."""
-    old = ref.load(_scalars(indices), context.op.name)
-    (new,) = context.region(0, [old])
-    ref.store(indices, new, context.op.name)
+    with synchronized():
+        old = ref.load(_scalars(indices), context.op.name)
+        (new,) = context.region(0, [old])
+        ref.store(indices, new, context.op.name)
     return old
 
 

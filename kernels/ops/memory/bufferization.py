@@ -38,7 +38,9 @@ def alloc_tensor(*operands: Tensor, context: LoweringContext, operandSegmentSize
 
 @lowers("bufferization.to_buffer bufferization.to_memref", on_bits=True)
 def to_buffer(x: Tensor, *, context: LoweringContext) -> MemRef:
-    return holding(context.op.results[0].type, x)
+    ref = holding(context.op.results[0].type, x)
+    ref.buffer.may_be_alias = True
+    return ref
 
 
 @lowers("bufferization.to_tensor", on_bits=True)
@@ -48,7 +50,7 @@ def to_tensor(ref: MemRef) -> Tensor:
 
 @lowers("bufferization.clone")
 def clone(ref: MemRef, *, context: LoweringContext) -> MemRef:
-    return holding(context.op.results[0].type, ref.read("bufferization.clone"))
+    return to_buffer(ref.read("bufferization.clone"), context=context)
 
 
 @lowers("bufferization.materialize_in_destination", on_bits=True)

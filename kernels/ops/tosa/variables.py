@@ -1,5 +1,6 @@
 """Defines the ops that read and write a `tosa.variable`, which each run starts from its initial value."""
 
+from ir.analysis.memory import global_type
 from ir.builtin.types import Type
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.values import Variable
@@ -11,10 +12,9 @@ from kernels.primitives.tensor import Tensor
 
 def _variable(context: LoweringContext, name: str, used_as: Type) -> Variable:
     declaration = context.address_space.declaration(context.op, name)
-    sizes, element = declaration.get("var_shape"), declaration.get("type")
-    if not hasattr(sizes, "tolist") or not isinstance(element, Type):
+    type = global_type(declaration)
+    if type is None or not type.container:
         raise ShapeError(f"@{name} does not state its shape and element type")
-    type = Type.tensor([size if size >= 0 else None for size in sizes.tolist()], element.text)
     if not type.is_compatible(used_as):
         raise ShapeError(f"@{name} is {type}, not {used_as}")
     return global_variable(context, declaration, type, "initial_value", is_read=bool(context.op.results))

@@ -1,4 +1,4 @@
-"""A check does not look into memory, so it must not take a change to memory for none, nor a right one for wrong."""
+"""A check sees what a change does to memory."""
 
 import pytest
 
@@ -33,27 +33,33 @@ def program(loop, *body, home="argument"):
     [[FIRST], [SECOND, FIRST], [FIRST, SECOND.replace("%y", "%x")], [FIRST, SECOND.replace("%i", "%c0")]],
     ids=["dropped", "reordered", "other value", "other index"],
 )
-def test_wrong_stores_are_never_the_same(check_pass, loop, after):
+def test_wrong_stores_differ(check_pass, loop, after):
     for home in HOMES:
-        assert check_pass(program(loop, FIRST, SECOND, home=home), program(loop, *after, home=home)).verdict != "same"
+        assert (
+            check_pass(program(loop, FIRST, SECOND, home=home), program(loop, *after, home=home)).verdict == "differs"
+        )
 
 
 @pytest.mark.parametrize("loop", LOOPS)
-def test_dropping_a_dead_store_never_differs(check_pass, loop):
+def test_dropping_a_dead_store_is_the_same(check_pass, loop):
     for home in HOMES:
         check = check_pass(program(loop, FIRST, SECOND, home=home), program(loop, SECOND, home=home))
-        assert check.verdict in ("same", "unchecked"), check.reason
+        assert check.verdict == "same", check.reason
 
 
-@pytest.mark.parametrize("loop", LOOPS.keys() - {"scf.for"})
-def test_loop_with_a_dependence_is_not_the_same_as_another_kind(check_pass, loop):
+@pytest.mark.parametrize("loop", sorted(LOOPS.keys() - {"scf.for"}))
+def test_loop_with_a_dependence_may_not_become_parallel(check_pass, loop):
     body = "%v = memref.load %m[%i] : memref<8xi32>\n%j = arith.addi %i, %c1 : index\nmemref.store %v, %m[%j] : memref<8xi32>"
-    assert check_pass(program("scf.for", body), program(loop, body)).verdict == "unchecked"
+    verdict = "same" if loop.endswith(".for") else "differs"
+    assert check_pass(program("scf.for", body), program(loop, body)).verdict == verdict
+    assert check_pass(program("scf.for", FIRST), program(loop, FIRST)).verdict == "same"
 
 
-def test_change_to_the_map_of_a_store_is_not_the_same(check_pass):
+def test_change_to_the_map_of_a_store_differs(check_pass):
     store = "affine.store %x, %m[%i + {}] : memref<8xi32>"
-    assert check_pass(program("affine.for", store.format(1)), program("affine.for", store.format(2))).verdict != "same"
+    assert (
+        check_pass(program("affine.for", store.format(1)), program("affine.for", store.format(2))).verdict == "differs"
+    )
 
 
 def test_change_beside_a_loop_on_memory_is_checked(check_pass):
@@ -61,7 +67,7 @@ def test_change_beside_a_loop_on_memory_is_checked(check_pass):
         "affine.for", "%s = arith.addi %x, %y : i32\naffine.for"
     )
     assert check_pass(before, before.replace("addi %x, %y", "addi %y, %x")).verdict == "same"
-    assert check_pass(before, before.replace("addi", "subi")).verdict != "same"
+    assert check_pass(before, before.replace("addi", "subi")).verdict == "differs"
 
 
 STATE = """ml_program.global private mutable @g(dense<1> : tensor<2xi32>) : tensor<2xi32>
@@ -80,8 +86,8 @@ STATE = """ml_program.global private mutable @g(dense<1> : tensor<2xi32>) : tens
         ("ml_program.global_load @g", "arith.constant dense<1>"),
     ],
 )
-def test_change_to_a_global_is_not_the_same(check_pass, old, new):
-    assert check_pass(STATE, STATE.replace(old, new)).verdict != "same"
+def test_change_to_a_global_differs(check_pass, old, new):
+    assert check_pass(STATE, STATE.replace(old, new)).verdict == "differs"
 
 
 def test_affine_simplification_that_ignores_overflow_never_differs(check_pass):
@@ -90,7 +96,7 @@ def test_affine_simplification_that_ignores_overflow_never_differs(check_pass):
       %b = affine.apply affine_map<(d0) -> (d0 floordiv 4)>(%a)
       return %b : index
     }"""
-    assert check_pass(before, before.replace("return %b", "return %n")).verdict == "unchecked"
+    assert check_pass(before, before.replace("return %b", "return %n")).verdict == "edge"
 
 
 TILED = """func.func @main(%x: tensor<5xi32>, %y: tensor<5xi32>) -> tensor<5xi32> {

@@ -48,7 +48,7 @@ PRINT = "vector.print {} : f32\n"
         (FIRST, POISON_LANE.format(1), "differs"),
         (f"%r = vector.extract %v[-1] : f32 from {V}", FIRST, "same"),
         (FIRST, f"%r = vector.extract %v[-1] : f32 from {V}", "differs"),
-        (masked_write("%two"), masked_write("%three"), "unchecked"),
+        (masked_write("%two"), masked_write("%three"), "differs"),
         (PRINT.format("%p") + FIRST, FIRST, "differs"),
         (PRINT.format("%p") + FIRST, f"{FIRST}\n{PRINT.format('%r')}", "differs"),
         (PRINT.format("%p") + FIRST, PRINT.format("%p") + POISON_LANE.format(0), "same"),
