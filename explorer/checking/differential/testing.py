@@ -16,7 +16,7 @@ from explorer.checking.judging.recurrence import Recurrence
 from explorer.checking.judging.suspects import are_alike
 from explorer.checking.searching import shapes
 from explorer.checking.searching.sampler import admissible, constants_in, diluted
-from explorer.checking.searching.styles import STYLES, Style, drawn
+from explorer.checking.searching.styles import STYLES, ZEROS, Style, drawn
 from explorer.checking.tracing.inputs import Sizes
 from explorer.checking.tracing.observations import Mismatch
 from explorer.checking.tracing.paths import Subject
@@ -36,8 +36,8 @@ _MOST_ROUNDS = 3  # A round goes through all the styles.
 _SLOW_TRIAL = 0.1  # If both sides take the reference so many seconds, building kernels pays.
 # A trial of under so many seconds gets so many pairs of nudged runs, which take ten times as long as plain ones.
 _PATIENCE = ((0.001, 12), (0.02, 4), (0.16, 2), (math.inf, 1))
-# The ordinary styles come first, as a large program gets only a few. NaNs can show no more than an edge.
-_STYLES = sorted(STYLES, key=lambda style: (style.kind == "special", style is not STYLES[0]))
+# A large program gets only the first few. Zeros show an offset that noise hides, and NaNs no more than an edge.
+_STYLES = list(dict.fromkeys([*STYLES[:3], ZEROS, *sorted(STYLES, key=lambda style: style.kind == "special")]))
 
 
 class Settings(NamedTuple):
@@ -137,16 +137,22 @@ class _Trials:
         self.failure = ""
         self.alike: set[int] = set()  # On some input these values were both defined and about equal.
         self._random = np.random.default_rng(0)
+        graphs = [side.graph for side in self.sides]
+        self._domains, others = map(domains, graphs)
+        for domain, other in zip(self._domains, others, strict=True):
+            domain.narrow(other)
+        regions = (each for graph in graphs for each in (graph, *nested_graphs(graph)))
+        self._constants = constants_in(node for region in regions for node in region.nodes)
 
     def run(self, effort: float) -> Iterator[Check]:
         seconds = self._place()
         is_free = bool(self.pair.inputs.by_role.keys() - self._settings.given.keys())
+        fewest = max(_FEWEST_TRIALS, effort / 4 / (seconds + 1e-4))  # Explaining rounding may not take all the effort.
         recurrence = Recurrence[Comparison]()
         for number, style in enumerate(_STYLES * _MOST_ROUNDS if is_free else _STYLES[:1]):
             rounds = 1 + number // len(_STYLES)  # A later round finds less, and so is given less time.
-            if sum(side.spent for side in self.sides) * rounds**2 > effort and (
-                self.count >= _FEWEST_TRIALS or rounds > 1
-            ):
+            spent = sum(side.spent for side in self.sides)
+            if spent * rounds**2 > effort and (self.count >= fewest or rounds > 1):
                 break
             raise_if_cancelled()
             kind = style.kind if is_free else "ordinary"
@@ -174,17 +180,12 @@ class _Trials:
         return seconds
 
     def _drawn(self, style: Style) -> list[Array]:
-        graphs = [side.graph for side in self.sides]
-        constants = constants_in(
-            node for graph in graphs for each in (graph, *nested_graphs(graph)) for node in each.nodes
-        )
         sources, arrays = self.pair.inputs.by_role, []
-        for (role, source), domain, other in zip(sources.items(), *map(domains, graphs), strict=True):
+        for (role, source), domain in zip(sources.items(), self._domains, strict=True):
             if (array := self._settings.given.get(role)) is None:
-                domain.narrow(other)
                 shape, dtype = source.tensor.shape, source.tensor.dtype
                 own = diluted(style, len(sources), dtype, self._random)
-                array = admissible(source.value, drawn(own, shape, dtype, domain, constants, self._random))
+                array = admissible(source.value, drawn(own, shape, dtype, domain, self._constants, self._random))
             arrays.append(array)
         return arrays
 

@@ -10,7 +10,7 @@ from functools import partial, reduce
 import numpy as np
 
 from explorer.checking.judging import rounding
-from explorer.checking.judging.rounding import F64, is_narrow, unit_roundoff
+from explorer.checking.judging.rounding import F64, unit_roundoff
 from kernels.primitives.dtypes import BOOL, F32, I64, DType, Shape
 from kernels.primitives.nodes import PLACEHOLDER, Constant, Graph, Loop, Node, Put, Restride, Result, regions_of
 from kernels.transforms.rebuild import Rebuilder, with_regions
@@ -84,15 +84,16 @@ class _Widener(Rebuilder):
         return node.operands[0] if is_same else self.add(wide)
 
     def _rounded(self, node: Node, is_fixed: bool) -> int:
-        """Adds a node that rounds. Most narrow ones are nudged as an f32 is, so that a bf16 model hides nothing."""
+        """Adds a node that rounds. Plain arithmetic is nudged just enough to shake a boundary."""
         if node.dtype.kind == "c":
             return self._exact(node)
         is_plain = node.primitive.accumulates or node.function in ("add", "subtract", "multiply")
-        like = node._replace(dtype=F32) if is_narrow(node.dtype) and is_plain and not is_fixed else node
-        size = rounding.nudge_of(like) * unit_roundoff(like.dtype)
+        size = rounding.nudge_of(node) * unit_roundoff(node.dtype)
+        if is_plain and not is_fixed:
+            size = rounding.least_nudge(node.dtype)
         if node.primitive.accumulates:  # A sum that is near zero still carries the rounding of its terms.
             first, *rest = node.operands[::-1] if isinstance(node.primitive, Put) else node.operands
-            operands = (self._nudged(first, size / 4) if self.nodes[first].dtype == F64 else first, *rest)
+            operands = (self._nudged(first, size) if self.nodes[first].dtype == F64 else first, *rest)
             node = node._replace(operands=operands[::-1] if isinstance(node.primitive, Put) else operands)
         exact = self._exact(node)
         if isinstance(node.primitive, Put):  # Its other elements must stay as they are.

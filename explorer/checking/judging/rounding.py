@@ -191,7 +191,7 @@ class _Noise:
     def terms(self, node: Node, operands: list[Array]) -> list[Array]:
         """Nudges the terms of a sum, since one that is near zero still carries their rounding."""
         if node.primitive.accumulates and rounds(node):
-            size = _UNCHANGED * min(unit_roundoff(node.dtype), unit_roundoff(F32))
+            size = least_nudge(node.dtype)
             return [x * (1 + size * self._draw(x)) if unit_roundoff(x.dtype) else x for x in operands]
         return operands
 
@@ -284,6 +284,11 @@ def _are_plain(operands: list[Array]) -> Array:
 def bitcasts(node: Node) -> bool:
     inner = node.primitive.body.nodes if isinstance(node.primitive, Combining) else ()
     return any(each.function == "bitcast" for each in (node, *inner))
+
+
+def least_nudge(dtype: DType) -> float:
+    """Returns the share by which a value that did not change is nudged. In a long bf16 model it hides nothing."""
+    return _UNCHANGED * min(unit_roundoff(dtype), unit_roundoff(F32))
 
 
 def nudge_of(node: Node) -> int:

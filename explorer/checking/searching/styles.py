@@ -194,6 +194,7 @@ def _one_nan(draw: Draw) -> Array:
 
 
 TRAINED = Style(None, "ordinary")
+ZEROS = Style(_zeros, truth=0.0, indices="free")
 # Those that find the most come first, since a large change is tried on only a few.
 STYLES = [
     TRAINED,
@@ -209,7 +210,7 @@ STYLES = [
     Style(_near_constants, indices="free"),
     Style(_every_size, indices="ends"),
     Style(_halves, indices="outside"),
-    Style(_zeros, truth=0.0, indices="free"),
+    ZEROS,
     Style(_corners, indices="free"),
     Style(_all_alike, truth=1.0, indices="ends"),
     Style(_small_probabilities, indices="repeated"),
