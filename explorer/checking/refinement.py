@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from explorer.checking.searching import shapes
 from explorer.checking.searching.coverage import Coverage
 from explorer.checking.searching.search import Search, Witness
 from explorer.checking.searching.shrinking import on_smaller_shapes, simplified
-from explorer.checking.tracing.paths import Subject, TracedPath
+from explorer.checking.tracing.paths import Subject, TooSlow, TracedPath
 from explorer.checking.verdict import EDGE, Check, Example, worst
 from explorer.formatting import counted
 from ir.core import Value
@@ -21,24 +22,30 @@ _MOST_FORCED = 48  # So many branches that no input took are forced.
 _LARGE_INPUT = 1 << 20  # Open sizes are not raised past so many elements.
 
 
-class TooSlow(Exception):
-    """A search of the subject would take longer than the caller allows."""
+class Budget(NamedTuple):
+    """A Budget bounds the first trial at each size, for a caller that has another way to check the subject."""
+
+    seconds: float = math.inf
+    unrolled: float = math.inf  # Unrolling may add so many ops to a side.
 
 
-def check(subject: Subject, slowest_trial: float = math.inf) -> Check:
-    """Raises `TooSlow` if there is no proof, and a trial would take more than so many seconds."""
+_UNBOUNDED = Budget()
+
+
+def check(subject: Subject, budget: Budget = _UNBOUNDED) -> Check:
+    """Raises `TooSlow` if there is no proof, and a search would go past the budget."""
     try:
-        return _checked(subject, slowest_trial)
+        return _checked(subject, budget)
     except MemoryError:
         return Check("unchecked", "there is not enough memory")
 
 
-def _checked(subject: Subject, slowest_trial: float) -> Check:
+def _checked(subject: Subject, budget: Budget) -> Check:
     coverage = Coverage()
-    first, path = _first_valid(subject, coverage)
+    first, path = _first_valid(subject, coverage, budget)
     if path.invalid:
         return Check("unchecked", path.invalid, is_crash=path.is_crash)
-    if not (path.is_identical or path.mismatch) and first.judge_of(path).change.seconds > slowest_trial:
+    if not (path.is_identical or path.mismatch) and first.judge_of(path).change.seconds > budget.seconds:
         raise TooSlow
     first.run(subject.effort)
     first.run_long_loops()
@@ -46,17 +53,17 @@ def _checked(subject: Subject, slowest_trial: float) -> Check:
         return Check("unchecked", path.type_error)
     searches = [first]
     if not (first.has_fault or path.type_error):
-        searches += _at_other_sizes(first, coverage)
+        searches += _at_other_sizes(first, coverage, budget)
     witnesses = [search.worst for search in searches if search.worst]
     if fault := next((witness for witness in witnesses if witness.finding.verdict == "differs"), None):
         return _verdict_of(simplified(on_smaller_shapes(fault)))
     return worst([*islice(_misses(searches, coverage), 1), *map(_verdict_of, witnesses), _same(searches)])
 
 
-def _first_valid(subject: Subject, coverage: Coverage) -> tuple[Search, TracedPath]:
+def _first_valid(subject: Subject, coverage: Coverage, budget: Budget) -> tuple[Search, TracedPath]:
     """Tries open sizes and ranks until the original runs, and gives the types that the IR states."""
     probe = Search(subject, shapes.FIRST, coverage)
-    attempts = [(probe, probe.start())]
+    attempts = [(probe, probe.start(budget.unrolled))]
     tried = {shapes.shapes_at(shapes.FIRST, probe.paths.inputs)}
     for sizes in shapes.starting_sizes(subject, probe.paths.inputs):
         search, path = attempts[-1]
@@ -66,13 +73,13 @@ def _first_valid(subject: Subject, coverage: Coverage) -> tuple[Search, TracedPa
         if outline not in tried and search.paths.inputs.is_open:
             tried.add(outline)
             search = Search(subject, sizes, coverage)
-            attempts.append((search, search.start()))
+            attempts.append((search, search.start(budget.unrolled)))
     return min(
         attempts, key=lambda attempt: (bool(attempt[1].invalid), bool(attempt[1].type_error), attempt[1].is_crash)
     )
 
 
-def _at_other_sizes(first: Search, coverage: Coverage) -> Iterator[Search]:
+def _at_other_sizes(first: Search, coverage: Coverage, budget: Budget) -> Iterator[Search]:
     subject, inputs = first.paths.subject, first.paths.inputs
     if not inputs.is_open:
         return
@@ -88,7 +95,7 @@ def _at_other_sizes(first: Search, coverage: Coverage) -> Iterator[Search]:
             return
         tried.add(outline)
         search = Search(subject, sizes, coverage)
-        path = search.start()
+        path = search.start(budget.unrolled)
         if not (path.invalid or path.type_error):
             search.run(subject.effort / 50, fewest=5)
             yield search

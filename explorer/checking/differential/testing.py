@@ -50,17 +50,10 @@ class DifferentialTest:
 
     def __init__(self, subject: Subject, settings: Settings) -> None:
         self._subject, self._settings = subject, settings
-        self._sizes = self._valid_sizes()
-        self._first = next(self._sizes)
-
-    @property
-    def unrolled_size(self) -> float:
-        """Estimates the nodes of the larger side, with its loops unrolled. A mismatch needs none."""
-        return max(side.work.unrolled for side in self._first.sides) if isinstance(self._first, _Trials) else math.inf
 
     def check(self) -> Check:
         checks, done = list[Check](), list[_Trials]()
-        for trials in chain([self._first], self._sizes):
+        for trials in self._valid_sizes():
             if isinstance(trials, Check):
                 return trials
             checks += trials.run(self._subject.effort / (4 if done else 1))

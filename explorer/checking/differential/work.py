@@ -1,4 +1,4 @@
-"""Estimates the work of a graph with loops, to choose how it is checked and on how many inputs."""
+"""Estimates the work of a graph with loops, to choose its device and the number of its trials."""
 
 import math
 from typing import NamedTuple
@@ -15,8 +15,7 @@ _MOST_TRIPS = 1 << 30  # A loop whose count may be greater is taken to have no b
 class Work(NamedTuple):
     """Work counts in units and not by the clock, so that a verdict repeats on any machine."""
 
-    unrolled: float = 0  # It has so many nodes with its loops unrolled.
-    steps: float = 0  # The reference takes so many, as it runs the iterations of a parallel loop at once.
+    steps: float = 0  # The reference takes so many steps, as it runs the iterations of a parallel loop at once.
     elements: float = 0
     flops: float = 0
     is_bounded: bool = True  # No input decides its path, and each loop is sure to end.
@@ -33,7 +32,6 @@ class Work(NamedTuple):
 
     def plus(self, other: "Work", times: float = 1, is_parallel: bool = False) -> "Work":
         return Work(
-            self.unrolled + times * other.unrolled,
             self.steps + (1 if is_parallel else times) * other.steps,
             self.elements + times * other.elements,
             self.flops + times * other.flops,
@@ -50,7 +48,7 @@ def _work(graph: Graph, ranges: Ranges, influence: Influence) -> Work:
     # A Put works in place, on as many elements as it has updates, and a view moves none.
     sized = (graph.nodes[k] for k in computed if not isinstance(graph.nodes[k].primitive, Restride))
     elements = sum(min(math.prod(node.shape), math.prod(graph.nodes[node.operands[-1]].shape)) for node in sized)
-    work = Work(len(computed), len(computed), elements, flops_of(graph.nodes, computed))
+    work = Work(len(computed), elements, flops_of(graph.nodes, computed))
     for position, node in enumerate(graph.nodes):
         if not (regions := regions_of(node.primitive)):
             continue

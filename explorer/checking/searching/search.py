@@ -1,5 +1,6 @@
 """Searches for an input on which the two sides diverge, at one choice of sizes."""
 
+import math
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
@@ -60,8 +61,15 @@ class Search:
     def has_fault(self) -> bool:
         return self.worst is not None and self.worst.finding.verdict == "differs"
 
-    def start(self) -> TracedPath:
+    def start(self, most_unrolled: float = math.inf) -> TracedPath:
         """Gives the first path on which the original runs, or else the first on which it does not."""
+        self.paths.most_unrolled = most_unrolled
+        try:
+            return self._first_path()
+        finally:
+            self.paths.most_unrolled = math.inf
+
+    def _first_path(self) -> TracedPath:
         failures: list[tuple[TracedPath, Trial]] = []
         for _ in range(_STARTS):
             if failures:

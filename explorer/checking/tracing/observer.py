@@ -67,6 +67,7 @@ class PathOracle(Equivalences, Protocol):
 
     def select_branch(self, op: Op, selector: Tensor, count: int, is_assertion: bool) -> int: ...
     def evaluate(self, tensor: Tensor) -> Array: ...
+    def note_unrolled(self, op_count: int) -> None: ...
 
 
 class AssertionFailed(Exception):
@@ -157,6 +158,7 @@ class Observer:
         raise Unsupported("it draws random numbers")
 
     def end_iteration(self) -> None:
+        self._oracle.note_unrolled(self.op_count - len(self.side.reached))
         if self.op_count > _MAX_OPS:
             raise LimitExceeded(f"its loops unroll to more than {_MAX_OPS:,} ops, which is the limit")
 

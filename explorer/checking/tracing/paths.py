@@ -1,5 +1,6 @@
 """Traces concolically: an input decides the branches and shapes, and the graph serves each input that agrees."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,10 @@ OLD, NEW = 0, 1
 # A loop that the inputs decide may have between so many iterations. The constants in its IR set the limit.
 _MIN_ITERATIONS, _MAX_ITERATIONS = 40, 2100
 _MAX_SIZE = 1 << 16  # An input may ask for no larger size.
+
+
+class TooSlow(Exception):
+    """A search of the subject would take longer than the caller allows."""
 
 
 class Counts(NamedTuple):
@@ -124,6 +129,7 @@ class Paths:
         # A loop that the inputs decide may have so many iterations.
         self.max_iterations = max([_MIN_ITERATIONS, *(n + 3 for n in subject.counts.stated if n < _MAX_ITERATIONS)])
         self.has_cut_loop = False  # This says whether some input would have run a loop of the original for longer.
+        self.most_unrolled = math.inf  # Tracing raises `TooSlow` once unrolling has added so many ops to a side.
         self._tree: dict[Hashable, _Fork | TracedPath] = {}
 
     def allow_iterations(self, count: int) -> None:
@@ -257,6 +263,10 @@ class _PathTracer:
 
     def number(self, tensor: Tensor) -> int:
         return self._paths.numbering.number(tensor, self._seen)
+
+    def note_unrolled(self, op_count: int) -> None:
+        if op_count > self._paths.most_unrolled:
+            raise TooSlow
 
     def is_on_both_sides(self, op: Op) -> bool:
         return all(has_op_like(side, op) for side in self._paths.subject.sides)
