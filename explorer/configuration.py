@@ -171,20 +171,28 @@ def _resolved(paths: Iterable[str | Path]) -> set[str]:
 
 def installed_dialects(needs_meanings: bool = True) -> tuple[Extension, ...]:
     """Returns an extension that loads a plug-in's dialect on meeting one of its ops, or none if none is installed."""
-    entries = plugins.entry_points("dialects")
+    return (_InstalledDialects(needs_meanings),) if plugins.entry_points("dialects") else ()
 
-    @cache
-    def extensions_of(dialect: str) -> Sequence[Extension]:
-        if not (entry := entries.get(dialect)):
-            return ()
-        return entry.load_or_warn(files_loader(entry, partial(_load_installed, needs_meanings))) or ()
 
-    def extend(definition: OpDefinition) -> OpDefinition:
-        for extension in extensions_of(definition.name.partition(".")[0]):
+class _InstalledDialects:
+    def __init__(self, needs_meanings: bool) -> None:
+        self._needs_meanings = needs_meanings
+        self._entries = plugins.entry_points("dialects")
+        self._extensions_of = cache(self._load)
+
+    def __call__(self, definition: OpDefinition) -> OpDefinition:
+        for extension in self._extensions_of(definition.name.partition(".")[0]):
             definition = extension(definition)
         return definition
 
-    return (extend,) if entries else ()
+    def __reduce__(self) -> tuple[type, tuple[bool]]:
+        """Has another process load the plug-ins for itself."""
+        return _InstalledDialects, (self._needs_meanings,)
+
+    def _load(self, dialect: str) -> Sequence[Extension]:
+        if not (entry := self._entries.get(dialect)):
+            return ()
+        return entry.load_or_warn(files_loader(entry, partial(_load_installed, self._needs_meanings))) or ()
 
 
 @cache

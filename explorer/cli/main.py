@@ -138,6 +138,14 @@ def rewrite(
     stats: Annotated[bool, typer.Option("--stats", help="List each rule's tries, hits and time.")] = False,
     export: Annotated[Path | None, typer.Option(help="A lit test to write for the first that differs.")] = None,
     pipeline: Annotated[str | None, typer.Option(help='A command to run for its passes: "mlir-opt --cse".')] = None,
+    input: Annotated[
+        list[str] | None, _repeated_option("Check passes on this: NAME=[1, 2], NAME=FILE.npy, or FILE.npz.")
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="Check passes on gpu, cpu, reference, or a named device.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Check passes in at most so many processes.")] = None,
+    save_inputs: Annotated[
+        Path | None, typer.Option(help="An .npz file for the inputs on which a pass differs.")
+    ] = None,
     dialect: DialectOption = None,
     include: IncludeOption = None,
     project: ProjectOption = None,
@@ -145,7 +153,8 @@ def rewrite(
     json: JsonOption = False,
 ) -> None:
     """Apply rules until none matches, and print the steps and the IR. With no rules, list the passes of a log."""
-    check = check or export is not None
+    for_passes = {"--input": input, "--device": device, "--jobs": jobs, "--save-inputs": save_inputs}
+    check = check or export is not None or any(for_passes.values())
     if rules and pipeline:
         raise InputError(Problem("give either --rules or --pipeline"))
     reader = Reader(dialect, include, project, runs=True)
@@ -154,11 +163,16 @@ def rewrite(
     configuration = reader.configuration(file, None if lists_passes else rules or ())
     opened = unread.using(configuration.dialects)
     origins = rules or configuration.rules
-    refuse_overwriting_inputs([export], [file, *origins, *configuration.dialect_files])
+    read_paths = [file, *origins, *configuration.dialect_files, *_input_paths(input)]
+    refuse_overwriting_inputs([export, save_inputs], read_paths)
     if lists_passes or not origins:
-        from explorer.cli.passes_report import report
+        from explorer.cli.passes_report import CheckRequest, report
+        from explorer.running.array_files import read_options
 
-        raise typer.Exit(report(_timeline(opened, part, pipeline), check, json, export))
+        request = CheckRequest(read_options(input or []), device, jobs, export, save_inputs) if check else None
+        raise typer.Exit(report(_timeline(opened, part, pipeline), request, json))
+    if misplaced := [option for option, value in for_passes.items() if value]:
+        raise InputError(Problem(f"{misplaced[0]} is for checking passes, and not the steps of rules"))
     from explorer.cli import rewrite_report
 
     modules = read_parts(opened, part)
@@ -180,6 +194,11 @@ def rewrite(
     if export:
         rewrite_report.export_first_difference(export, traces, origins, configuration)
     raise typer.Exit(rewrite_report.report(traces, options, json))
+
+
+def _input_paths(options: list[str] | None) -> list[str]:
+    """Returns what may be files among some values of `--input`, each of which is either FILE or NAME=FILE."""
+    return [path for option in options or () for path in (option, option.partition("=")[2])]
 
 
 def _timeline(modules: Modules, part: int | None, pipeline: str | None) -> "Timeline":
@@ -260,9 +279,7 @@ def run(
     reader = Reader(dialect, include, project, runs=True)
     module = reader.read(file, part)[0]
     given = read_options(input or [])
-    read_paths = [file, beside, *(dialect or ())]
-    for option in input or ():
-        read_paths += [option, option.partition("=")[2]]  # It is either FILE or NAME=FILE.
+    read_paths = [file, beside, *(dialect or ()), *_input_paths(input)]
     written_paths = [save, *(timings or ())]
     if reproducer:
         written_paths += [reproducer, inputs_beside(reproducer)]

@@ -5,7 +5,7 @@ import math
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
@@ -90,6 +90,23 @@ def _as_json(data: Any) -> Any:
     if isinstance(data, complex) or (isinstance(data, float) and not math.isfinite(data)):
         return str(data)
     return data
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], object]]:
+    """Gives a function that shows a terminal how much of a job is done. Nothing may be printed meanwhile."""
+    terminal = _unescaped(sys.stderr)
+    if not terminal.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    console = Console(file=terminal)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 @contextmanager

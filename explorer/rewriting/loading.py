@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any
 
 from explorer.rewriting.installed import files_loader
@@ -16,6 +17,7 @@ from ir import plugins
 from ir.dialects.meanings import Meaning, collecting_meanings
 from ir.dialects.registry import Extension, OpDefinition
 from ir.files.decoding import read_source
+from ir.files.stamps import Stamp, stamp_of
 from ir.rewriting.python import place_in_traceback, place_of_line
 from ir.rewriting.rules import Rule
 from ir.text.source import InputError, Problem, Source
@@ -31,6 +33,13 @@ class DialectFiles:
     extensions: Sequence[Extension]
     names: Sequence[str]
     include_dirs: Sequence[Path] = ()
+    stamps: Mapping[Path, Stamp] | None = None  # It has these only if loading their files gives all of it again.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Has another process load the same files, since their functions cannot be sent."""
+        if self.stamps is None:
+            raise PicklingError("these dialects are not all in files")
+        return _loaded_again, (self.stamps, [folder.absolute() for folder in self.include_dirs])
 
     def __call__(self, definition: OpDefinition) -> OpDefinition:
         for extend in self.extensions:
@@ -74,6 +83,8 @@ def load_dialects(
     folders = [Path(folder) for folder in include_dirs]
     definitions: list[object] = []
     distinct = dict.fromkeys([origins] if isinstance(origins, DialectSource) else origins)
+    names = _file_names(distinct)
+    stamps = {Path(name).absolute(): stamp_of(name) for name in names}
     for origin in distinct:
         if not isinstance(origin, str | Path):
             definitions.append(origin)
@@ -85,7 +96,14 @@ def load_dialects(
     sources = [each for each in definitions if isinstance(each, Source)]
     extensions = [extension for source in sources for extension in _read_dialect(source, folders, helpers)]
     extensions += _meanings_among(definitions)
-    return [DialectFiles(extensions, _file_names(distinct), folders)] if extensions else []
+    is_in_files = len(stamps) == len(distinct) and all(stamps.values())
+    return [DialectFiles(extensions, names, folders, stamps if is_in_files else None)] if extensions else []
+
+
+def _loaded_again(stamps: Mapping[Path, Stamp], include_dirs: Sequence[Path]) -> Extension:
+    if changed := [path for path, stamp in stamps.items() if stamp_of(path) != stamp]:
+        raise InputError(Problem("it has changed since it was loaded", str(changed[0])))
+    return load_dialects(stamps, include_dirs)[0]
 
 
 def _file_names(origins: Iterable[RuleSource]) -> list[str]:

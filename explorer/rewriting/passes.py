@@ -2,73 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from explorer.checking.subjects.programs import CheckOptions, check_entry
-from explorer.checking.verdict import NOT_ASKED, Check, worst
+from explorer.checking.subjects.programs import CheckOptions
+from explorer.checking.verdict import NOT_ASKED
 from explorer.rewriting.lit_test import dialect_options
-from explorer.rewriting.pipeline import INPUT, run_pipeline
-from explorer.rewriting.snapshots import ModuleSnapshot, SymbolUsers
-from explorer.rewriting.symbol_texts import (
-    UNNAMED,
-    Symbols,
-    SymbolText,
-    device_attributes,
-    module_text,
-    reachable_symbols,
-    split_into_symbols,
-)
-from explorer.running.targets import Inputs
-from ir.files.modules import Modules, read_module
+from explorer.rewriting.logs.comparisons import Comparer, parse
+from explorer.rewriting.logs.entries import EntryPair, Version
+from explorer.rewriting.logs.listing import Lister, Pass
+from explorer.rewriting.logs.pool import Pool, Stopped
+from explorer.rewriting.logs.search import Search
+from explorer.rewriting.logs.snapshots import Snapshot
+from explorer.rewriting.logs.splitting import Splitter
+from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath
+from explorer.rewriting.pipeline import run_pipeline
+from explorer.running.array_files import save_named
+from explorer.running.targets import Entry, Inputs, entry_block
+from ir.files.modules import Modules
 from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.module import Module
-from ir.text.source import InputError, Problem, Source
+from ir.text.source import InputError, Problem
+from kernels import devices
+
+if TYPE_CHECKING:
+    from explorer.checking.locating import Divergence
+
+__all__ = ["Pass", "Timeline", "timeline_of"]
 
 _CACHED_SIDES = 8
-_HOW_TO_START = "dump with --mlir-print-ir-before-all as well, or give the input with --pipeline"
-_START = Check("unchecked", "it shows the IR that the passes start from")
-_ONLY_UNUSED = Check("same", "it only added or erased symbols that no entry point leads to")
 
 
-@dataclass(eq=False)
-class Pass:
-    """A Pass is one dump of a log, with what it changed and the verdict on that."""
+@dataclass
+class _Fault:
+    """A _Fault is the first pass that differs, with what has been worked out about it."""
 
-    name: str
-    number: int  # It counts the dumps from 0.
-    changed: list[str]  # These are the functions that it changed; "" stands for the rest of the module.
-    check: Check = NOT_ASKED
-    is_first: bool = False  # No earlier dump shows any of what it shows.
-    _is_after: bool = field(default=True, repr=False)  # Its dump shows what a pass has left.
-    _unseen: Sequence[str] = field(default=(), repr=False)  # These symbols may have been there, but were never dumped.
-    _dumped: Sequence[str] = field(default=(), repr=False)  # A dump of less than the module has these symbols.
-    _before: Symbols = field(default_factory=dict, repr=False)
-    _after: Symbols = field(default_factory=dict, repr=False)
-    _baseline: Symbols = field(default_factory=dict, repr=False)  # It differs from this, if not from `_before`.
-    _sides: tuple[Module, Module] | None = field(default=None, repr=False)
+    culprit: Pass
+    pair: EntryPair
+    runnable: Callable[[Version], Module]
 
-    @property
-    def verdict(self) -> str:
-        return self.check.verdict
+    @cached_property
+    def sides(self) -> tuple[Module, Module]:
+        return self.runnable(self.pair.before), self.runnable(self.pair.after)
 
-    @property
-    def was_checked(self) -> bool:
-        return self.check is not NOT_ASKED
+    @cached_property
+    def divergence(self) -> Divergence | None:
+        from explorer.checking.locating import first_divergence
 
-    @property
-    def is_start(self) -> bool:
-        """Says whether it only shows what the passes were given, so that there is nothing to check."""
-        return self.is_first and not self._is_after
+        return first_divergence(*self.sides, self.pair.before.entry, self.culprit.check, self.pair.after.entry)
 
 
 class Timeline:
     """A Timeline is the passes of a log.
 
-    A nested pass dumps one function at a time, so each dump updates the module as the earlier ones left it.
+    A nested pass dumps one function or inner module at a time, so each dump updates the module as others left it.
     """
 
     def __init__(
@@ -78,15 +69,13 @@ class Timeline:
         self.problems = list(problems)
         self.every_pass: list[Pass] = []
         self._device_attributes = ""
-        self._users = SymbolUsers()
-        self._ambiguous: set[str] = set()  # Several nested modules define each of these names.
-        self._options = CheckOptions()
+        self._fault: _Fault | None = None
         self._recent_sides = lru_cache(_CACHED_SIDES)(self._parse_sides)
         self._list_passes(is_stopped)
 
-    def _read_dumps(self, is_stopped: Callable[[], bool]) -> Iterator[tuple[int, Source, Symbols, bool]]:
-        """Yields each readable dump's number, its text, its symbols, and whether they are a whole module."""
-        cache: dict[int, tuple[Symbols, bool]] = {}  # Most dumps repeat an earlier one, and need not be parsed.
+    def _list_passes(self, is_stopped: Callable[[], bool]) -> None:
+        splitter = Splitter(self.dumps.dialects)
+        lister = Lister(has_after_dumps=any(part.name.startswith("After") for part in self.dumps.parts))
         for number, part in enumerate(self.dumps.parts):
             if is_stopped():
                 message = f"the listing was cancelled at dump {number}"
@@ -94,58 +83,14 @@ class Timeline:
                 return
             try:
                 source = part.read()
-                has_banner = "IR Dump" in source.text[:40]
-                key = hash(source.text.partition("\n")[2] if has_banner else source.text)
-                if key not in cache:
-                    module = read_module(source, dialects=self.dumps.dialects)
-                    cache[key] = split_into_symbols(module)
-                    self._device_attributes = self._device_attributes or device_attributes(module)
+                dump = splitter.split(source)
             except InputError as error:
                 self.problems.append(error.problem)
-            else:
-                yield number, source, *cache[key]
-
-    def _list_passes(self, is_stopped: Callable[[], bool]) -> None:
-        has_after_dumps = any(part.name.startswith("After") for part in self.dumps.parts)
-        before = ModuleSnapshot({})
-        printed: set[str] = set()  # The tool has printed these symbols. How it first prints the input is no change.
-        has_seen_whole = False
-        for number, source, symbols, is_whole in self._read_dumps(is_stopped):
-            name = self.dumps.parts[number].name
-            after = ModuleSnapshot(symbols) if is_whole else before.updated(symbols)
-            changed = self._record_changes(before, symbols, is_whole)
-            is_before_dump = has_after_dumps and name.startswith("Before")
-            is_reprint = is_before_dump and self.every_pass and printed.isdisjoint(changed)
-            if name != INPUT:
-                printed.update(symbols)
-            if not is_reprint:
-                is_after = "IR Dump After" in source.text.partition("\n")[0]
-                unseen = [] if has_seen_whole and is_whole else [symbol for symbol in symbols if symbol not in before]
-                listed = Pass(
-                    name,
-                    number,
-                    changed,
-                    is_first=not has_seen_whole and len(unseen) == len(symbols),
-                    _is_after=is_after,
-                    _unseen=unseen if is_after else (),
-                    _dumped=() if is_whole else list(symbols),
-                    _before=before,
-                    _after=after,
-                )
+                continue
+            self._device_attributes = self._device_attributes or dump.device_attributes
+            is_after = "IR Dump After" in source.text[: source.text.find("\n")]
+            if listed := lister.add(part.name, number, dump, is_after):
                 self.every_pass.append(listed)
-            before = after
-            has_seen_whole = has_seen_whole or is_whole
-
-    def _record_changes(self, before: Symbols, dumped: Symbols, is_whole: bool) -> list[str]:
-        """Returns the symbols that a dump added, changed or erased, and records what they refer to."""
-        changed = [name for name, symbol in dumped.items() if not symbol.is_equivalent(before.get(name))]
-        for name in changed:
-            self._users.add(name, dumped[name])
-            if "::" in name:
-                self._ambiguous.add(name.split("::")[-1])
-        if is_whole:
-            changed += [name for name in before if name not in dumped]
-        return changed
 
     @property
     def passes(self) -> list[Pass]:
@@ -155,17 +100,25 @@ class Timeline:
     def sides(self, of: Pass) -> tuple[Module, Module]:
         """Returns what a pass's dump holds as two modules: before the pass, and after it.
 
-        The pass that differs and the last few that were asked for give the same modules each time.
+        For the pass that differs they are the versions that were compared, with all that is needed to run them.
+        That pass and the last few that were asked for give the same modules each time.
         """
-        if of.verdict == "differs" and of._sides is None:
-            of._sides = self._recent_sides(of)
-        return of._sides or self._recent_sides(of)
+        return self._fault.sides if self._fault and self._fault.culprit is of else self._recent_sides(of)
 
-    def _parse_sides(self, of: Pass) -> tuple[Module, Module]:
-        def dumped(symbols: Symbols) -> Module:
-            return self._parse(symbols[name] for name in of._dumped or symbols if name in symbols)
+    def divergence(self, of: Pass) -> Divergence | None:
+        """Returns where in `sides` a pass that differs first goes wrong, or None if we cannot tell."""
+        return self._fault.divergence if self._fault and self._fault.culprit is of else None
 
-        return dumped(of._after if of.is_first else of._before), dumped(of._after)
+    def entries(self, of: Pass) -> tuple[str, str] | None:
+        """Returns the name in each of `sides` of the entry point on which a pass differs, if it does."""
+        if self._fault and self._fault.culprit is of:
+            return self._fault.pair.before.entry, self._fault.pair.after.entry
+        return None
+
+    def changed_sides(self, of: Pass) -> tuple[Module, Module]:
+        """Returns only the symbols that a pass changed, before it and after it."""
+        before, after, _, paths, _ = of.changes[0]
+        return self._parse(self._text(before, paths)), self._parse(self._text(after, paths))
 
     def first_difference(
         self,
@@ -175,108 +128,99 @@ class Timeline:
         device: str | None = None,
         jobs: int | None = None,
     ) -> Pass | None:
-        """Checks the passes in order, since a later one may hide a fault again, or leave ops that cannot run."""
-        last_checked: dict[str, Symbols] = {}  # It has the last snapshot in which each entry point could be checked.
-        self._options, passes = CheckOptions(inputs, device), self.passes
-        for done, each in enumerate(passes):
-            if is_stopped():
-                break
-            progress(done, len(passes))
-            each.check = _START if each.is_start else worst([*self._checks(each, last_checked), _ONLY_UNUSED])
-            if each.verdict == "differs":
-                return each
-        return None
+        """Checks the passes in order, and returns the first that changes the results.
+
+        `inputs` are for the entry point as the log first shows it. `jobs` limits the processes, one a core by default.
+        """
+        if device is not None:
+            devices.choose(device)  # It refuses an unknown name before any work.
+        given_entries, inputs = self._fitted(inputs) if inputs else (set(), None)
+        self._fault = None
+        for each in self.every_pass:
+            each.check, each.suspects = NOT_ASKED, []
+        comparer = Comparer(self.dumps.name, self.dumps.dialects, CheckOptions(inputs, device))
+        with suppress(Stopped), Pool(comparer, jobs, is_stopped) as pool:
+            if found := Search(pool, self._entry_text, given_entries).first_difference(self.every_pass, progress):
+                culprit, pair = found
+                self._fault = _Fault(culprit, pair, partial(self._runnable, culprit.changes[0].place))
+        return self._fault.culprit if self._fault else None
 
     def save_test(self, path: str | Path) -> None:
         """Writes a lit test of the first pass that differs, which is a log of the two dumps around it."""
-        culprit = next((each for each in self.passes if each.verdict == "differs"), None)
-        if culprit is None:
+        if self._fault is None:
             raise InputError(Problem("no pass differs, so there is no test to export"))
         refuse_overwriting_inputs([Path(path)], [self.dumps.name])
-        name = " ".join(culprit.name.removeprefix("After ").replace("RUN:", "RUN").split())
+        name = " ".join(self._fault.culprit.name.removeprefix("After ").replace("RUN:", "RUN").split())
         options = [*dialect_options(Path(path), self.dumps.dialects), "--check"]
         text = f"// RUN: irx rewrite %s {' '.join(options)}\n"
-        for moment, symbols in (("Before", culprit._baseline or culprit._before), ("After", culprit._after)):
-            body = module_text(symbols.values(), self._device_attributes)
+        for moment, version in (("Before", self._fault.pair.before), ("After", self._fault.pair.after)):
+            scope = version.path[:-1]
+            body = self._text(version.snapshot, version.snapshot.within(scope), scope)
             text += f"// -----// IR Dump {moment} {name} //----- //\n"
             text += body if self._device_attributes else f"module {{\n{body}}}\n"
         write_atomically(Path(path), text)
 
-    def _parse(self, symbols: Iterable[SymbolText]) -> Module:
-        source = Source(module_text(symbols, self._device_attributes), self.dumps.name)
-        return read_module(source, recover=True, dialects=self.dumps.dialects)
+    def save_inputs(self, path: str | Path) -> None:
+        """Writes the inputs on which the first pass differs as an `.npz` file, by their names before that pass."""
+        example = self._fault.culprit.check.example if self._fault else None
+        if example is None:
+            raise InputError(Problem("no pass differs on some input, so there are no inputs to save"))
+        refuse_overwriting_inputs([Path(path)], [self.dumps.name])
+        save_named(Path(path), example.inputs.items())
 
-    def _checks(self, of: Pass, last_checked: dict[str, Symbols]) -> Iterator[Check]:
-        """Yields a check for each entry point that a pass affects, and for each change that no entry point covers.
-
-        A private function may be specialized to its callers, so only the public ones are held to their results.
-        """
-        before, after, changed = of._before, of._after, set(of.changed)
-        if of._unseen or of.is_first:
-            what = "the IR" if of.is_first and not of._dumped else f"@{(of._unseen or of.changed)[0]}"
-            if not self._ambiguous.isdisjoint(of._unseen):
-                yield Check("unchecked", f"several modules have {what}; dump with --mlir-print-ir-module-scope")
-            yield Check("unchecked", f"no dump shows {what} before this pass; {_HOW_TO_START}")
-        if of.is_first:
-            return
-        if not any(symbol.is_function for symbol in chain(before.values(), after.values())):
-            yield self._check_entry(of, UNNAMED, last_checked)
-            return
-        covered: set[str] = set()
-        for name in self._users.transitive_users(of.changed):
-            if name not in before or not before[name].is_public:
+    def _fitted(self, inputs: Inputs) -> tuple[set[SymbolPath], Inputs]:
+        """Finds the entry point that some inputs are for, and lists them by position, since passes rename arguments."""
+        failure = InputError(Problem("the log has no entry point to give the inputs to", self.dumps.name))
+        for number, version in enumerate(self._first_versions()):
+            module = self._parse(self._entry_text(version))
+            try:
+                given = Entry(module, version.entry).given(inputs)
+            except InputError as error:
+                failure = failure if number else error
                 continue
-            if loss := _how_entry_was_lost(before[name], after.get(name)):
-                yield Check("unchecked", f"@{name} was an entry point, and {loss}")
-            elif before[name].is_function:
-                reachable = {*reachable_symbols(name, before), *reachable_symbols(name, after)}
-                if not changed.isdisjoint(reachable):
-                    covered |= reachable
-                    yield self._check_entry(of, name, last_checked)
-        for name in of.changed:
-            if name not in before or name not in after:
-                continue
-            if not (before[name].is_function and after[name].is_function):
-                what = f"@{name}" if name else "ops"
-                yield Check("unchecked", f"it changed {what}, outside any function that we can run")
-            elif name not in covered:
-                check = self._check_entry(of, name, last_checked)
-                if check.verdict == "differs":
-                    reason = f"{check.reason}; but it is private, and no entry point that the log shows calls it"
-                    check = Check("unchecked", reason, check.example)
-                yield check
+            arguments = entry_block(module, version.entry).arguments
+            if not given.keys() <= set(arguments):
+                return {version.path}, inputs  # A graph's nodes keep their names.
+            count = 1 + max(map(arguments.index, given), default=-1)
+            return {version.path}, [given.get(value) for value in arguments[:count]]
+        raise failure
 
-    def _check_entry(self, of: Pass, name: str, last_checked: dict[str, Symbols]) -> Check:
-        """Checks a function against the dump before a pass or, failing that, the last one that could be checked."""
+    def _first_versions(self) -> list[Version]:
+        """Returns each entry point as the log first shows it, with `main` first."""
+        versions: dict[SymbolPath, Version] = {}
+        for change in (each.changes[0] for each in self.passes):
+            for path in change.paths:
+                symbol = change.after.get(path)
+                if symbol and (path[-1] == UNNAMED or (symbol.is_function and symbol.is_public)):
+                    versions.setdefault(path, Version(change.after, path))
+        return sorted(versions.values(), key=lambda version: version.path[-1] != "main")
 
-        def module(symbols: Symbols) -> Module:
-            names = reachable_symbols(name, symbols) if name else symbols
-            return self._parse(symbols[each] for each in names)
+    def _parse_sides(self, of: Pass) -> tuple[Module, Module]:
+        change = of.changes[0]
 
-        entry = name or "main"
-        after = module(of._after)
-        baseline = last_checked.setdefault(name, of._before)
-        check = check_entry(module(of._before), after, entry, self._options)
-        if check.verdict == "unchecked" and baseline is not of._before:
-            fallback = check_entry(module(baseline), after, entry, self._options)
-            if fallback.verdict != "unchecked":
-                check = replace(fallback, reason=f"{fallback.reason}, against the last dump that could be checked")
-            if fallback.verdict == "differs":
-                of._baseline = baseline
-        if check.verdict != "unchecked":
-            last_checked[name] = of._after
-        return replace(check, reason=f"in @{name}, {check.reason}") if name else check
+        def dumped(snapshot: Snapshot) -> Module:
+            paths = [change.place, *snapshot.within(change.place)]
+            return self._parse(self._text(snapshot, paths, change.place[:-1]))
 
+        return dumped(change.after if of.is_first else change.before), dumped(change.after)
 
-def _how_entry_was_lost(before: SymbolText, after: SymbolText | None) -> str:
-    """Says why a public symbol is no longer an entry point, or returns "" if it still is one."""
-    if after is None:
-        return "is now deleted or renamed"
-    if not after.is_public:
-        return "is now private, or has no body"
-    if before.is_function and not after.is_function:
-        return "is no longer a function that we can run"
-    return ""
+    def _runnable(self, place: SymbolPath, version: Version) -> Module:
+        """Parses an entry point with what it needs, and with whatever else of its module a dump showed."""
+        snapshot, scope = version.snapshot, version.path[:-1]
+        needed = set(version.paths())
+        paths = (path for path in snapshot.within(scope) if path in needed or path[: len(place)] == place)
+        return self._parse(self._text(snapshot, paths, scope))
+
+    def _entry_text(self, version: Version) -> str:
+        return self._text(version.snapshot, version.paths(), version.path[:-1])
+
+    def _text(self, snapshot: Snapshot, paths: Iterable[SymbolPath], scope: SymbolPath = ()) -> str:
+        """Prints some symbols as a module, which is left implicit if it has no attributes."""
+        body = snapshot.text(paths, scope)
+        return f"module attributes {{{self._device_attributes}}} {{\n{body}}}\n" if self._device_attributes else body
+
+    def _parse(self, text: str) -> Module:
+        return parse(text, self.dumps.name, self.dumps.dialects)
 
 
 def timeline_of(source: Module | Modules, pipeline: str | Sequence[str] | None) -> Timeline:

@@ -98,7 +98,7 @@ def test_nested_modules_may_use_one_name(check_pass, after, verdict):
 
 
 def test_function_dumped_alone_is_not_taken_for_its_namesake(write_log):
-    alone = "func.func private @helper(%x: i32) -> i32 {\nreturn %x : i32\n}"
+    alone = "func.func private @helper(%x: i32) -> i32 {\n%y = arith.addi %x, %x : i32\n%r = arith.addi %y, %x : i32\nreturn %r : i32\n}"
     timeline = explorer.passes(write_log(f"module {{\n{ADDS}\n{MULTIPLIES}\n}}", alone))
     assert timeline.first_difference() is None
     assert timeline.passes[1].verdict == "unchecked"

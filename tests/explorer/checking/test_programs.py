@@ -143,10 +143,10 @@ def test_op_that_cannot_run_blocks_only_its_own_changes(check_pass, old, new, ve
     assert check.verdict == verdict, check.reason
 
 
-@pytest.mark.parametrize("header", ["@renamed", "private @main"])
-def test_lost_entry_point_is_unchecked(check_pass, header):
+def test_lost_entry_point_is_unchecked(check_pass):
     before = scalar("return %x : i32")
-    check = check_pass(before, before.replace("@main", header))
+    other = before.replace("@main", "@other")
+    check = check_pass(before + other, other)
     assert (check.verdict, check.reason.startswith("@main was an entry point")) == ("unchecked", True)
 
 

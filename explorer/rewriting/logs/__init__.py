@@ -1,0 +1,1 @@
+"""Reads the dumps of a pass log as changes to one module, and checks those changes."""

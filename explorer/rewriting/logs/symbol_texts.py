@@ -1,0 +1,65 @@
+"""Holds each function or other symbol of a dump as self-contained text, so that dumps can be combined."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ir.text.terms import STRING
+
+# A path names a symbol by the modules around it and then by itself. The outermost module's path is empty.
+SymbolPath = tuple[str, ...]
+UNNAMED = ""  # A module with no name goes by this, and so do all of a module's ops that define no symbol.
+_ATTRIBUTE_START = re.compile(r"(#[\w.]+)?<")
+
+
+class Kind(Enum):
+    FUNCTION = auto()  # It has a body.
+    DECLARATION = auto()  # It is a global, or a function with no body. Only its users give it an effect.
+    SCOPE = auto()  # It is a module of any dialect, or an op that holds one.
+    CODE = auto()  # It defines no symbol.
+    OTHER = auto()
+
+
+class SymbolText(NamedTuple):
+    """A SymbolText is one symbol, printed with no aliases or resources. A scope's members are symbols of their own."""
+
+    text: str  # That of a scope is what comes before its members.
+    kind: Kind = Kind.CODE
+    is_public: bool = False
+    references: tuple[str, ...] = ()  # Of `@a::@b`, it has `a`.
+    closing: str = ""  # This comes after a scope's members.
+
+    @property
+    def is_function(self) -> bool:
+        return self.kind is Kind.FUNCTION
+
+    @property
+    def is_scope(self) -> bool:
+        return self.kind is Kind.SCOPE
+
+    def is_equivalent(self, other: "SymbolText | None") -> bool:
+        """Says whether two texts are the same but for white space, and for what MLIR leaves out with no aliases."""
+        if other is None or self.closing != other.closing:
+            return False
+        return self.text == other.text or _are_equivalent(self.text, other.text)
+
+
+def numbered(name: str, occurrence: int) -> str:
+    """Returns the last part of the path of a name that one module defines several times, counted from 1."""
+    return name if occurrence == 1 else f"{name}#{occurrence}"
+
+
+def name_of(path: SymbolPath) -> str:
+    """Returns a symbol's name as the IR has it."""
+    return re.sub(r"#\d+$", "", path[-1])
+
+
+def _are_equivalent(first: str, second: str) -> bool:
+    """An attribute that had an alias is expanded to `#dialect.kind<...>`, where its op would print just `<...>`."""
+    if first.count("<") != second.count("<"):
+        return False
+    ones, others = _ATTRIBUTE_START.split(first), _ATTRIBUTE_START.split(second)
+    if any(one and other and one != other for one, other in zip(ones[1::2], others[1::2], strict=True)):
+        return False
+    one, other = "<".join(ones[::2]), "<".join(others[::2])
+    return one == other or (one.split() == other.split() and re.findall(STRING, one) == re.findall(STRING, other))
