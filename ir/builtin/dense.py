@@ -1,4 +1,4 @@
-"""Converts tensor constants between `dense<...>` and NumPy arrays."""
+"""Converts tensor constants between `dense<...>` and NumPy arrays, and decodes `sparse<...>`."""
 
 import math
 import re
@@ -12,6 +12,8 @@ from ir.builtin.types import Type, element_of
 from ir.text.terms import STRING, quote, unquote
 
 _NUMBER = re.compile(r"[^\s,\[\]()]+")
+_SPARSE = re.compile(r'(\[\s*\[.*?\]\s*\]|\[[^\[\]]*\]|"[^"]*"|\w+)\s*,\s*(.+)', re.DOTALL)
+_LARGEST_SPARSE = 1 << 29
 _LONGEST_LITERAL = 64  # A constant with more elements is printed as hex.
 
 
@@ -25,23 +27,52 @@ def decode(term: str, type: Type, resources: Mapping[str, str]) -> NDArray[Any]:
     body = body.strip()
     shape = type.constant_shape()
     dtype = type.dtype
-    if type.element.endswith(".string"):
+    if kind == "sparse" and dtype is not None:
+        return _from_sparse(body, shape, dtype)
+    if type.element.endswith(".string") and kind != "sparse":
         flat = np.array([unquote(item) for item in re.findall(STRING, body)], object)
-    elif dtype is None or kind == "sparse":
+    elif dtype is None:
         raise ValueError(f"{kind} constants of type {type} cannot be decoded")
     elif kind == "dense_resource":
         if unquote(body) not in resources:
             raise ElidedError(f"the values of {term} are not in the file")
         blob = bytes.fromhex(resources[unquote(body)].removeprefix("0x"))
         flat = np.frombuffer(blob, dtype, offset=4)  # A blob starts with its alignment.
-    elif body.startswith('"0x'):
-        flat = _from_bytes(bytes.fromhex(body[3:-1]), dtype, math.prod(shape))
     else:
-        flat = _from_literals(_NUMBER.findall(body), dtype)
+        flat = _from_text(body, dtype, math.prod(shape))
     if flat.size == 1:
         return np.broadcast_to(flat.reshape(()), shape)
     if flat.size != math.prod(shape):
         raise ValueError(f"{type} has {math.prod(shape)} elements, but the constant has {flat.size}")
+    return flat.reshape(shape)
+
+
+def _from_text(text: str, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
+    if text.startswith('"0x'):
+        return _from_bytes(bytes.fromhex(text[3:-1]), dtype, count)
+    return _from_literals(_NUMBER.findall(text), dtype)
+
+
+def _from_sparse(body: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Decodes `indices, values`, of which either may be a splat. The other elements are zero."""
+    found = _SPARSE.fullmatch(body)
+    if body and not found:
+        raise ValueError("a sparse constant needs its indices and its values")
+    numbers = _from_text(found[1], np.dtype(np.int64), 0) if found else np.zeros(0, np.int64)
+    if not found or not numbers.size:
+        return np.broadcast_to(np.zeros((), dtype), shape)
+    if math.prod(shape) > _LARGEST_SPARSE:
+        raise ValueError(f"a sparse constant of over {_LARGEST_SPARSE:,} elements is not expanded")
+    rank = max(len(shape), 1)
+    indices = np.full((1, rank), numbers[0]) if numbers.size == 1 else numbers
+    if indices.size % rank or ((indices := indices.reshape(-1, rank)) < 0).any() or (indices >= (shape or 1)).any():
+        raise ValueError(f"the indices of a sparse constant do not lie in its shape {list(shape)}")
+    values = _from_text(found[2], dtype, len(indices))
+    if values.size not in (1, len(indices)):
+        raise ValueError(f"a sparse constant has {len(indices)} indices, but {values.size} values")
+    offsets, firsts = np.unique(np.ravel_multi_index(tuple(indices.T), shape or (1,)), return_index=True)
+    flat = np.zeros(math.prod(shape), dtype)
+    flat[offsets] = np.broadcast_to(values, len(indices))[firsts]  # MLIR takes the first of repeated indices.
     return flat.reshape(shape)
 
 
