@@ -1,10 +1,13 @@
 """Finds the ops that work on memory. No SSA value orders them, so they depend on each other by their place alone."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from ir.analysis import subgraph
 from ir.analysis.calls import callees
 from ir.analysis.reachability import reached
+from ir.builtin.attributes import Attribute
+from ir.builtin.dense import ElidedError
 from ir.builtin.types import Type
 from ir.core import Op, Value
 from ir.dialects.traits import Trait
@@ -83,6 +86,19 @@ def global_type(declaration: Op) -> Type | None:
     if hasattr(sizes, "tolist"):
         return Type.tensor([size if size >= 0 else None for size in sizes.tolist()], type.text)
     return type
+
+
+def initializer(declaration: Op) -> Attribute | None:
+    return declaration.attributes.get("initial_value") or declaration.attributes.get("value")
+
+
+def initial_value(declaration: Op) -> Any:
+    """Returns a global's first contents, True if it is uninitialized, or None if the file does not have them."""
+    attribute = initializer(declaration)
+    try:
+        return None if attribute is None or attribute.text.startswith("#") else attribute.value
+    except ElidedError:
+        return None
 
 
 def is_mutable(declaration: Op) -> bool:

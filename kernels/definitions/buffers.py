@@ -29,6 +29,7 @@ class Buffer:
         self.storage = self  # This is the allocation that holds its bytes, from `byte_offset` on.
         self.byte_offset: Index = 0
         self.is_pinned = is_global or is_constant  # A buffer is pinned too once its address is known.
+        self.dead_description = "a buffer that has been freed"  # This names it once its life has ended.
         self._serial = next_serial()
         self._contents = Cell(reshape(contents, [contents.size]), is_global, is_steady=is_constant)
         self._is_freed = Cell(constant(False), is_global, is_steady=True)
@@ -63,7 +64,7 @@ class Buffer:
 
     def trap_if_freed(self, name: str) -> None:
         if (is_freed := self.when_freed()) is not None:
-            trap_where(lambda: is_freed, f"{name} uses a buffer that has been freed")
+            trap_where(lambda: is_freed, f"{name} uses {self.storage.dead_description}")
 
     def free(self, name: str, condition: Tensor | None = None) -> None:
         """Frees the buffer, or does so only if a scalar `condition` is true."""
@@ -79,7 +80,7 @@ class Buffer:
         storage._is_freed.write(frees if frees.is_constant else is_freed | frees)
 
     def expire(self) -> None:
-        """Ends the life of a buffer on the stack."""
+        """Ends the life of a buffer that no op frees, such as one on the stack."""
         self.storage._is_freed.write(constant(True))
 
 

@@ -31,6 +31,7 @@ class MemRef:
     sizes: tuple[Index, ...]
     strides: tuple[Index, ...]
     element_shape: Shape = ()
+    is_slice: bool = False  # It comes from a `memref.subview`, and so may not be freed.
 
     @staticmethod
     def of(x: Tensor, element_rank: int = 0, is_global: bool = False, is_constant: bool = False) -> MemRef:

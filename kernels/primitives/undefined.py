@@ -69,6 +69,11 @@ def is_run_listening() -> bool:
     return _run.get() is not None
 
 
+def is_checking() -> bool:
+    """Says whether all that is undefined counts, even what does no harm in a run."""
+    return _marks_poison.get()
+
+
 def guarding_loop() -> AbstractContextManager[LoopGuard | None]:
     """Gives what ends a rolled `while` loop at a fault, if a run is listening."""
     return run.guarding() if (run := _run.get()) else nullcontext()

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from explorer.checking.differential.effects import EffectRecorder, HiddenEffect
 from explorer.checking.tracing.inputs import SharedInputs, Sizes
-from explorer.checking.tracing.observations import Mismatch, pair_values
+from explorer.checking.tracing.observations import Mismatch, pair_effects, pair_values
 from explorer.checking.tracing.observer import ChangeSide
 from explorer.checking.tracing.paths import Subject
 from explorer.checking.tracing.uninterpreted import Binding
 from ir.builtin.types import Type
 from ir.core import Op, Value
-from ir.dialects.traits import Trait
-from kernels.definitions.memory import MemRef
-from kernels.definitions.values import as_tensors
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.inputs import FedInputs
 from kernels.lowering.segments import SegmentRunner
@@ -47,10 +45,13 @@ def lowered_pair(subject: Subject, sizes: Sizes, recording: type[StageRecorder] 
     for side in subject.sides:
         _refuse_unobserved(side, subject.replicas)
     inputs, recorders = SharedInputs(sizes, subject.replicas), [recording(is_strict=True) for _ in subject.sides]
-    traced = []
+    traced, effects = [], []
     for side, recorder in zip(subject.sides, recorders, strict=True):
         try:
-            traced.append(_traced(side, inputs, recorder))
+            effects.append(EffectRecorder(side, subject.sides, recorder))
+            traced.append(_traced(side, inputs, recorder, effects[-1]))
+        except HiddenEffect as error:
+            raise Unsupported(str(error)) from None
         except (LoweringError, ShapeError) as error:
             reason = error.located if isinstance(error, LoweringError) else str(error)
             if isinstance(error, LoweringError) and (error.place or not error.is_invalid):
@@ -60,6 +61,10 @@ def lowered_pair(subject: Subject, sizes: Sizes, recording: type[StageRecorder] 
     if len(olds) != len(news):
         raise Unsupported("its results are of another number or kind")
     pairs = [pair for old, new in zip(olds, news, strict=True) for pair in pair_values(old, new)]
+    pairs += pair_effects(*effects)
+    doubts = [*(pair.doubt for pair in pairs), *(each.unknown_reason for each in inputs.by_role.values())]
+    if doubt := next(filter(None, doubts), ""):
+        raise Unsupported(doubt)
     placeholders = [each.tensor for each in inputs.by_role.values()]
     outputs = [pair.before for pair in pairs], [pair.after for pair in pairs]
     old, new = (
@@ -70,11 +75,11 @@ def lowered_pair(subject: Subject, sizes: Sizes, recording: type[StageRecorder] 
 
 
 def _refuse_unobserved(side: ChangeSide, replicas: int) -> None:
-    """Raises `Unsupported` if a side does more than give values, since a run would not show that."""
+    """Raises `Unsupported` if a side has state that a run would not show."""
     if replicas > 1:
         raise Unsupported("it has several replicas")
     for op in side.reached:
-        if op.has_trait(Trait.OBSERVABLE) or any(value.type.is_resource for value in op.operands):
+        if any(value.type.is_resource for value in op.operands):
             raise Unsupported(f"a run does not show all that {op.name} does")
 
 
@@ -93,13 +98,15 @@ class _Inputs(FedInputs):
         return self._all.tensor(role, value, hint)
 
 
-def _traced(side: ChangeSide, inputs: SharedInputs, recorder: StageRecorder) -> Sequence[Binding]:
+def _traced(
+    side: ChangeSide, inputs: SharedInputs, recorder: StageRecorder, effects: EffectRecorder
+) -> Sequence[Binding]:
     runner = SegmentRunner(recorder)
-    tracer = Tracer(side.functions, _Inputs(side, inputs), runner, recorder, checks_types=side.is_whole)
+    tracer = Tracer(side.functions, _Inputs(side, inputs), runner, effects, checks_types=side.is_whole)
+    effects.attach(inputs, tracer.address_space)
     try:
         with recorder.recording_traps(), rolling(True), concretizing(runner.evaluate):
-            results = side.run(tracer)  # type: ignore[arg-type]  # A whole program needs only a `Lowerer`.
-            bindings = [(value, tuple(as_tensors(x)) if isinstance(x, MemRef) else x) for value, x in results]
+            bindings = side.run(tracer)  # type: ignore[arg-type]  # A whole program needs only a `Lowerer`.
     except NeedsValues:
         raise Unsupported("its shapes depend on its inputs") from None
     if runner.is_random:

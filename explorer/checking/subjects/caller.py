@@ -35,6 +35,11 @@ class Caller:
         else:
             outs = self._pairing.destinations.items()
             passed |= {out: self._out_parameter(number, out) for number, out in outs if out not in passed}
+        dangling = {old for old in counterparts if self._may_dangle(old)}
+        for old in dangling:
+            if isinstance(ref := passed[counterparts[old]], MemRef):
+                ref.buffer.dead_description = f"{old.name}, which the original ignores, so it need not be valid"
+                ref.buffer.expire()
         returned = lowerer.run_region(entry, [passed[value] for value in entry.arguments])
         results = list(zip((self._old if is_old else self._new).results, returned, strict=False))
         if not is_old:
@@ -48,10 +53,15 @@ class Caller:
             self._shapes = {number: x.shape for number, (_, x) in enumerate(observed) if isinstance(x, Tensor)}
         homes = {**homes, **_homes(counterparts, passed)}
         for old, ours in counterparts.items():
-            if is_memref(old) or _is_read_only(old) or _is_read_only(self._pairing.arguments[old]):
+            is_kept = is_memref(old) or _is_read_only(old) or _is_read_only(self._pairing.arguments[old])
+            if is_kept and old not in dangling:
                 observed.append((ours, _as_type(final_contents(passed[ours]), ours.type, old.type)))
         observed += self._aliasing(results, homes)
         return [(value, traced) for value, traced in observed if not subgraph.is_control(value)]
+
+    def _may_dangle(self, argument: Value) -> bool:
+        """Says whether only the new version uses a memref, for which a caller of the old one could pass anything."""
+        return is_memref(argument) and not argument.users and bool(self._pairing.arguments[argument].users)
 
     def _out_parameter(self, number: int, out: Value) -> MemRef:
         if not out.type.is_static and number not in self._shapes:

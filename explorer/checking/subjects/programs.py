@@ -11,7 +11,7 @@ from explorer.checking.differential.testing import Settings
 from explorer.checking.subjects import facts
 from explorer.checking.subjects.caller import Caller
 from explorer.checking.subjects.elided import ElidedConstants
-from explorer.checking.subjects.globals import Globals, changed_initial_value
+from explorer.checking.subjects.globals import Globals, changed_initial_value, private_to_one_side
 from explorer.checking.subjects.signatures import Pairing, Signature, pairings
 from explorer.checking.tracing.memory import final_contents
 from explorer.checking.tracing.observer import Lowerer
@@ -67,13 +67,28 @@ def _under_best_pairing(old: "_Version", new: "_Version", settings: Settings) ->
     is_exhaustive = len(candidates) <= _MOST_PAIRINGS and not any(pairing.is_guess for pairing in candidates)
     checks = []
     for pairing in candidates[:_MOST_PAIRINGS]:
-        checks.append(strategy.check(_subject(old, new, pairing), settings))
+        checks.append(_with_globals(old, new, pairing, settings))
         if checks[-1].verdict in ("same", "edge"):
             is_sure = is_exhaustive and len(candidates) == 1
             return _assuming(checks[-1], "" if is_sure else pairing.described())
     if is_exhaustive and all(check.verdict == "differs" for check in checks):
         return checks[0]
     return _assuming(checks[0], candidates[0].described())
+
+
+def _with_globals(old: "_Version", new: "_Version", pairing: Pairing, settings: Settings) -> Check:
+    """Takes all globals to be shared with other code and, if the sides then differ, only those that must be."""
+    check = strategy.check(_subject(old, new, pairing), settings)
+    unshared = private_to_one_side(old.declarations, new.declarations)
+    if check.verdict != "differs" or not unshared:
+        return check
+    alone = strategy.check(_subject(old, new, pairing, unshared), settings)
+    if alone.verdict == "differs":
+        return alone
+    names = listed([f"@{declaration.get('sym_name')}" for declaration in unshared])
+    if old.globals.has_written_unshared:
+        return _assuming(check, f"other code or a later call reads {names}")
+    return _assuming(alone, f"no other code uses {names}")
 
 
 def _assuming(check: Check, assumption: str, advice: str = "") -> Check:
@@ -111,9 +126,9 @@ def _noting_lowerings(check: Check, old: "_Version", new: "_Version") -> Check:
     return replace(check, reason=f"{check.reason}, taking the lowering of {listed(list(before - after))} as right")
 
 
-def _subject(old: "_Version", new: "_Version", pairing: Pairing) -> Subject:
+def _subject(old: "_Version", new: "_Version", pairing: Pairing, unshared: Sequence[Op] = ()) -> Subject:
     old.caller = new.caller = Caller(old.signature, new.signature, pairing)
-    old.globals = new.globals = Globals(old.declarations, new.declarations)
+    old.globals = new.globals = Globals(old.declarations, new.declarations, unshared)
     new.positions = old.positions | {theirs: old.positions[ours] for ours, theirs in pairing.arguments.items()}
     known = set(old.roles.values())
     for op, role in new.roles.items():
@@ -149,7 +164,8 @@ class _Version:
 
     def take_as_inputs(self, roles: Mapping[Op, Hashable]) -> None:
         self.roles |= roles
-        self.given = frozenset(roles)
+        # An op that gives a global still runs, and asks for the contents itself.
+        self.given = frozenset(op for op in roles if not op.has_trait(Trait.USES_GLOBAL))
 
     def run(self, lowerer: Lowerer) -> list[Binding]:
         homes = self.globals.bind(lowerer, self.declarations)

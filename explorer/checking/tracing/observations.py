@@ -1,10 +1,10 @@
 """Pairs up what the two sides were seen to do: their results, the variables that they wrote, and their effects."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from explorer.checking.tracing.memory import Aliasing
-from explorer.checking.tracing.observer import Observer, has_op_like
+from explorer.checking.tracing.observer import ChangeSide, Observer, has_op_like
 from explorer.checking.tracing.opaque import is_effect_free
 from explorer.checking.tracing.uninterpreted import Binding, Effect, OpaqueValue
 from ir.dialects.traits import Trait
@@ -30,6 +30,13 @@ class TensorPair(NamedTuple):
     doubt: str = ""  # This says why a difference here might not matter.
 
 
+class HasEffects(Protocol):
+    """A HasEffects is a side that has been traced, with the ops that it executed but we could not run."""
+
+    side: ChangeSide
+    effects: list[Effect]
+
+
 def pair_results(old: Observer, new: Observer, olds: Sequence[Binding], news: Sequence[Binding]) -> list[TensorPair]:
     """Pairs the results of the two sides, and then the variables that either wrote."""
     if len(olds) != len(news):
@@ -38,7 +45,7 @@ def pair_results(old: Observer, new: Observer, olds: Sequence[Binding], news: Se
     return [*pairs, *_pair_variables(old, new)]
 
 
-def pair_effects(old: Observer, new: Observer) -> list[TensorPair]:
+def pair_effects(old: HasEffects, new: HasEffects) -> list[TensorPair]:
     """Pairs the operands of the ops that cannot run. Both sides must have the same such ops, in the same order."""
     olds = {effect.key: effect for effect in old.effects}
     news = {effect.key: effect for effect in new.effects}
@@ -62,13 +69,13 @@ def pair_until_failure(old: Observer, new: Observer) -> list[TensorPair]:
     return [*pair_effects(old, new), *_pair_variables(old, new)]
 
 
-def _ordered_effects(observer: Observer) -> list[Effect]:
+def _ordered_effects(observer: HasEffects) -> list[Effect]:
     """Returns the effects whose order matters."""
     module = observer.side.module
     return [effect for effect in observer.effects if not is_effect_free(effect.op, module) and not effect.op.is_node]
 
 
-def _is_fault_if_unmatched(effect: Effect, old: Observer, new: Observer) -> bool:
+def _is_fault_if_unmatched(effect: Effect, old: HasEffects, new: HasEffects) -> bool:
     """Says whether the sides surely differ if only one of them has this effect.
 
     A call that only one side has may do the work of some ops of the other, as when they are lowered to a library.

@@ -5,11 +5,11 @@ from typing import Protocol
 
 from explorer.checking.tracing.inputs import SharedInputs
 from explorer.checking.tracing.memory import is_modelled, with_gaps
+from explorer.checking.tracing.opaque import likeness
 from explorer.checking.tracing.uninterpreted import Binding, Equivalences, OpaqueValue, UninterpretedOps, is_opaque_type
 from explorer.checking.tracing.variables import Variables
 from ir.analysis import subgraph
 from ir.analysis.effects import is_transitively_dead
-from ir.analysis.equivalence import local_key
 from ir.analysis.memory import is_memref
 from ir.analysis.ordering import topological_sort
 from ir.core import Block, Op, Value
@@ -59,7 +59,7 @@ class ChangeSide(Protocol):
 
 def has_op_like(side: ChangeSide, op: Op) -> bool:
     """Says whether a side has such an op anywhere, be it on the present path or not."""
-    return any(local_key(other) == local_key(op) for other in side.reached if other.name == op.name)
+    return any(likeness(other) == likeness(op) for other in side.reached if other.name == op.name)
 
 
 class PathOracle(Equivalences, Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from ir.analysis.calls import callees
 from ir.analysis.effects import is_pure
-from ir.analysis.equivalence import structure
+from ir.analysis.equivalence import local_key, structure
 from ir.analysis.symbols import mentioned_symbols, symbol_of
 from ir.core import Op
 from ir.dialects.traits import Trait
@@ -20,6 +20,8 @@ def identity(op: Op, module: Module) -> Hashable:
 
     It covers the op's text wherever we do not know its syntax, and the text of each symbol that it leads to.
     """
+    if _declarations(op, module) and is_visible(op, module):
+        return likeness(op)
     texts = [_canonical_text(member, module) for member in op.walk() if member.is_opaque or member.successors]
     mentions = [*texts, *(attribute.text for member in op.walk() for attribute in member.attributes.values())]
     symbols: dict[str, str] = {}
@@ -29,6 +31,13 @@ def identity(op: Op, module: Module) -> Hashable:
                 symbols[name] = "".join(_canonical_text(other, module) for other in _lookup_symbol(name, op, module))
                 mentions.append(symbols[name])
     return structure([op], {}), tuple(texts), tuple(symbols.values())
+
+
+def likeness(op: Op) -> Hashable:
+    """Returns a key for an op by itself. A call keeps its key when its tensors become memrefs."""
+    if not op.has_trait(Trait.SYMBOL_CALL):
+        return local_key(op)
+    return op.get("callee"), *(tuple(value.type.element for value in side) for side in (op.operands, op.results))
 
 
 def is_visible(op: Op, module: Module) -> bool:

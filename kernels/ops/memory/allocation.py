@@ -12,6 +12,7 @@ from kernels.definitions.values import TracedValue
 from kernels.primitives.builders import constant
 from kernels.primitives.dtypes import I64, ShapeError
 from kernels.primitives.tensor import Tensor
+from kernels.primitives.undefined import is_checking, trap_where
 
 ignore_attributes("memref.alloc memref.alloca memref.realloc", "alignment")
 
@@ -29,6 +30,8 @@ def alloc(*operands: Tensor, context: LoweringContext) -> MemRef:
 
 @lowers("memref.dealloc")
 def dealloc(ref: MemRef) -> None:
+    if ref.is_slice and is_checking():  # The dialect forbids it, though compiled code frees the whole allocation.
+        trap_where(lambda: constant(True), "memref.dealloc is given a subview")
     ref.buffer.free("memref.dealloc")
 
 

@@ -63,7 +63,7 @@ def subview(
     static_strides: Sequence[int],
 ) -> MemRef:
     offsets, sizes, strides = mixed_indices([static_offsets, static_sizes, static_strides], operands)
-    view = source.subview(offsets, sizes, strides, "memref.subview")
+    view = replace(source.subview(offsets, sizes, strides, "memref.subview"), is_slice=True)
     type = _result_type(context)
     return _typed(_on_axes(view, kept_axes(static_sizes, type)), type, "memref.subview")
 
@@ -119,7 +119,7 @@ def extract_strided_metadata(source: MemRef, *, context: LoweringContext) -> lis
     )
     if layout := stated_layout(context.op.operands[0].type):  # On an axis of size 1, only the type knows the stride.
         strides = [actual if stated is None else stated for actual, stated in zip(strides, layout.strides, strict=True)]
-    base = replace(source, offset=0, sizes=(), strides=())
+    base = replace(source, offset=0, sizes=(), strides=(), is_slice=False)
     return [base, *map(as_tensor, (offset, *source.sizes, *strides))]
 
 
