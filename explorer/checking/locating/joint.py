@@ -40,7 +40,7 @@ class JointGraph:
         self.sides = old, new
         self.nodes: list[Node] = []
         self.sites: dict[int, Site] = {}
-        self.owners: dict[int, Op] = {}  # Each node was lowered from this op.
+        self.origins: dict[int, StageOrigin] = {}  # These say which op each node was lowered from.
         self.inputs: dict[int, Array] = {}
         self.old, self.new = self._added(old), self._added(new)
         self._numbering = Numbering()
@@ -64,9 +64,11 @@ class JointGraph:
         for nodes, results, number in graph.stages:
             if number is not None and number < len(side.origins):
                 origin = side.origins[number]
-                self.owners |= {start + k: origin.op for k in nodes}
+                self.origins |= {start + k: origin for k in nodes}
                 for position, value in zip(results, origin.values, strict=False):
-                    self.sites.setdefault(start + position, Site(origin.op, value, origin))
+                    node = graph.nodes[position]  # A later reshape skips this one, and reads its operand.
+                    for k in (position, *(node.operands if node.primitive.is_alias else ())):
+                        self.sites.setdefault(start + k, Site(origin.op, value, origin))
         return range(start, len(self.nodes))
 
     def _number(self, position: int, numbers: Sequence[int]) -> int:

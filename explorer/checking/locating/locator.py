@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 
 from explorer.checking.differential.lowering import InvalidSizes, LoweredPair, lowered_pair
 from explorer.checking.differential.side import RunnableSide
+from explorer.checking.judging.agreement import LOOSE, TIGHT, Tolerance, are_apart
 from explorer.checking.judging.suspects import finding_at
-from explorer.checking.locating.agreement import LOOSE, TIGHT, Tolerance, are_apart
+from explorer.checking.locating.blame import Blame, blame
 from explorer.checking.locating.divergence import Divergence
 from explorer.checking.locating.joint import JointGraph, Side
 from explorer.checking.locating.junk import with_junk_for_poison
 from explorer.checking.locating.matching import Culprit, Matching
 from explorer.checking.locating.recording import InnerValueRecorder
-from explorer.checking.locating.regions import entered
+from explorer.checking.locating.regions import Entered, entered
 from explorer.checking.subjects.programs import subject_of
 from explorer.checking.tracing.inputs import Sizes
 from explorer.checking.tracing.observations import Mismatch
@@ -94,33 +94,25 @@ def _prepared(graph: Graph) -> Graph:
 
 
 def _in_graph(
-    graph: JointGraph, outputs: tuple[int, int], tolerance: Tolerance, iterations: tuple[str, ...]
+    graph: JointGraph, outputs: tuple[int, int], tolerance: Tolerance, around: tuple[Entered, ...]
 ) -> Divergence | None:
-    matching = Matching(graph, outputs, tolerance)
+    """`around` has the regions that were entered on the way to the graph, the innermost first."""
+    matching, holder = Matching(graph, outputs, tolerance), around[0].op if around else None
     culprit = matching.by_numbering()
-    if not culprit or len(_suspects(graph, culprit)) > 1:
+    if not culprit or len(blame(graph, culprit, holder).suspects) > 1:
         culprit = matching.by_numbers()
-    if not culprit or not (suspects := _suspects(graph, culprit)):
+    if not culprit or not (blamed := blame(graph, culprit, holder)).suspects:
         return None
-    if inner := entered(graph, culprit, tolerance):
-        loop = suspects[-1]
-        when = () if inner.iteration is None else (f"iteration {inner.iteration} of {loop.name}",)
-        if found := _in_graph(inner.graph, inner.outputs, tolerance, (*when, *iterations)):
+    if len(blamed.suspects) == 1 and not blamed.lost and (inner := entered(graph, culprit, tolerance)):
+        if found := _in_graph(inner.graph, inner.outputs, tolerance, (inner, *around)):
             return found
-    return _described(graph, culprit, suspects, tolerance, iterations)
-
-
-def _suspects(graph: JointGraph, culprit: Culprit) -> list[Op]:
-    """Returns the ops that may be at fault, in order. A wrong constant is put down to the op that uses it."""
-    working = (k for k in sorted(culprit.cone) if not graph.nodes[k].primitive.is_alias or k == culprit.new)
-    ops = dict.fromkeys(graph.owners[k] for k in working if k in graph.owners and graph.nodes[k].operands)
-    return [op for op in ops if (op.operands or op.regions) and ops.keys().isdisjoint(op.ancestors())]
+    return _described(graph, culprit, blamed, tolerance, [each.when for each in around if each.when])
 
 
 def _described(
-    graph: JointGraph, culprit: Culprit, suspects: list[Op], tolerance: Tolerance, iterations: tuple[str, ...]
+    graph: JointGraph, culprit: Culprit, blamed: Blame, tolerance: Tolerance, places: list[str]
 ) -> Divergence:
-    old, new, op = graph.sites.get(culprit.old), graph.sites.get(culprit.new), suspects[-1]
+    old, new, suspects = graph.sites.get(culprit.old), graph.sites.get(culprit.new), blamed.suspects
     before, after = culprit.values
     if new and after.ndim == 1 and new.value.type.is_static:  # A buffer's contents are flat.
         shape = [size or 0 for size in new.value.type.shape or ()]
@@ -128,14 +120,17 @@ def _described(
     before = before.reshape(after.shape)
     element = first_true_index(are_apart(before, after, tolerance))
     reason = finding_at("differs", new.value.name if new else "its result", element, before, after).headline
-    callers = [f"the call {op_label(caller)}".strip() for caller in reversed(new.origin.callers)] if new else []
-    where = "".join(f", in {place}" for place in chain(iterations, callers))
-    subject = _named(op)
+    if blamed.lost:
+        reason += f"; it no longer reads what the original's {_named(blamed.lost)} gave"
+    if new:
+        unrolled = [f"iteration {k} of {loop.name}" for loop, k in new.origin.iterations if loop not in suspects]
+        places = [*unrolled[::-1], *places, *(f"the call {op_label(op)}".strip() for op in new.origin.callers[::-1])]
+    subject = _named(suspects[-1])
     if len(suspects) > 1:
-        subject = f"one of {counted(len(suspects), 'op')} ({listed([_named(each) for each in suspects[::-1]], 3)})"
+        subject = f"one of {counted(len(suspects), 'op')} ({listed([_named(op) for op in suspects[::-1]], 3)})"
     return Divergence(
-        f"{subject} is the first to diverge{where}: {reason}",
-        op,
+        f"{subject} is the first to diverge{''.join(f', in {place}' for place in places)}: {reason}",
+        suspects[-1],
         old.op if old else None,
         old.value if old else None,
         new.value if new else None,

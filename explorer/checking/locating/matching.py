@@ -7,11 +7,11 @@ putting the old in its place makes later values agree again.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Container, Iterable, Iterator
+from itertools import count, islice, product
 from typing import NamedTuple
 
-from explorer.checking.locating.agreement import Sketch, Tolerance, are_apart
+from explorer.checking.judging.agreement import Sketch, Tolerance, are_apart
 from explorer.checking.locating.joint import JointGraph
 from ir.analysis.ordering import topological_sort
 from kernels.primitives.dtypes import Array
@@ -29,6 +29,8 @@ class Culprit(NamedTuple):
     new: int
     values: tuple[Array, Array]
     cone: list[int]  # These new nodes lead from the matched values to it.
+    lost: list[int]  # The old node reads these values, and the new one has none like them.
+    strays: list[int]  # The new node reads these, and the old one has none like them.
 
 
 class Matching:
@@ -37,10 +39,13 @@ class Matching:
     def __init__(self, graph: JointGraph, outputs: tuple[int, int], tolerance: Tolerance) -> None:
         self._graph, self._outputs, self._tolerance = graph, outputs, tolerance
         self._sources = _sources(graph)
+        self._in_step = _in_step(graph, outputs)
         self._sketches: dict[int, Sketch] = {}
+        self._by_chance: set[int] = set()  # These new constants are matched, but may stand for others.
         behind = topological_sort(outputs, lambda k: graph.nodes[k].operands)
         named = sorted(k for k in behind if k in graph.sites or k in graph.inputs or k in outputs)
         self._named = [k for k in named if math.prod(graph.nodes[k].shape)]
+        self._is_named = set(self._named)
         # Each new node that is matched has its old counterpart.
         self._matches = {k: graph.leaders[k] for k in named if k in graph.new and graph.leaders[k] in graph.old}
 
@@ -54,7 +59,7 @@ class Matching:
 
     def by_numbers(self) -> Culprit | None:
         self._match_sketches()
-        if self._outputs[1] in self._matches and self._agree(self._outputs[0], self._sketch(self._outputs[1])):
+        if self._agree(self._outputs[0], self._sketch(self._outputs[1])):
             return None
         for old, new in islice(self._candidates(), _MOST_PATCHES):
             if (old, new) == self._outputs or self._is_mended_by(old, new):
@@ -72,11 +77,54 @@ class Matching:
         for position, array in graph.run(sorted({graph.leaders[k] for k in self._named})):
             self._sketches[position] = Sketch(array)
         olds = self._by_size(k for k in self._named if k in graph.old)
+        taken: set[int] = set()
         for new in self._named:
             if new in graph.new and new not in self._matches:
                 sketch = self._sketch(new)
-                if (old := next((k for k in olds[sketch.size] if self._agree(k, sketch)), None)) is not None:
-                    self._matches[new] = old
+                if equals := [k for k in olds[sketch.size] if self._agree(k, sketch)]:
+                    is_common = sketch.is_plain or not taken.isdisjoint(equals)
+                    self._match(new, equals, is_common)
+            if new in self._matches:
+                taken.add(self._matches[new])
+
+    def _match(self, new: int, equals: list[int], is_common: bool) -> None:
+        """Matches a new node with an equal old one, unless that may be chance.
+
+        A select that goes the wrong way, or a wrong constant, gives a value that the old side may have too.
+        """
+        nodes = self._graph.nodes
+        like = next((old for old in equals if self._are_like(old, new) and not self._unread(old, new)[1]), None)
+        if like is None and is_common and not nodes[new].is_input:
+            if not self._sources[new]:
+                self._by_chance.add(new)
+            elif any(nodes[k].function for k in self._cone(new) if self._sources[k]):
+                return
+        self._matches[new] = equals[0] if like is None else like
+
+    def _are_like(self, old: int, new: int) -> bool:
+        sites = self._graph.sites
+        return old in sites and new in sites and sites[old].op.name == sites[new].op.name
+
+    def _unread(self, old: int, new: int) -> tuple[list[int], list[int]]:
+        """Returns the values that only the op of an old node reads, and those that only the op of a new one does."""
+        olds, news = self._reads(old), self._reads(new)
+        leaders = self._graph.leaders
+        pairs = [
+            (a, b)
+            for a, b in product(olds, news)
+            if leaders[a] == leaders[b] or (self._sketches and self._agree(a, self._sketch(b)))
+        ]
+        return sorted(olds - {a for a, _ in pairs}), sorted(news - {b for _, b in pairs})
+
+    def _reads(self, root: int) -> set[int]:
+        """Returns the named values that a node's op makes it from."""
+        graph = self._graph
+        origin = graph.sites[root].origin if root in graph.sites else None
+
+        def is_read(k: int) -> bool:
+            return k != root and k in self._is_named and (k not in graph.sites or graph.sites[k].origin is not origin)
+
+        return set(filter(is_read, topological_sort([root], lambda k: () if is_read(k) else graph.nodes[k].operands)))
 
     def _by_size(self, positions: Iterable[int]) -> dict[int, list[int]]:
         groups = defaultdict[int, list[int]](list)
@@ -84,40 +132,64 @@ class Matching:
             groups[math.prod(self._graph.nodes[position].shape)].append(position)
         return groups
 
-    def _cone(self, root: int) -> list[int]:
+    def _cone(self, root: int, through: Container[int] = ()) -> list[int]:
         """Returns the nodes behind a new one, as far back as the matched ones."""
-        nodes = self._graph.nodes
-        return topological_sort([root], lambda k: [j for j in nodes[k].operands if j not in self._matches])
+
+        def unmatched_operands(position: int) -> list[int]:
+            return [k for k in self._graph.nodes[position].operands if k not in self._matches or k in through]
+
+        return topological_sort([root], unmatched_operands)
 
     def _candidates(self) -> Iterator[tuple[int, int]]:
         """Yields the pairs that may be the culprit: the new nodes in order, each with the likeliest old ones."""
-        graph, sources = self._graph, self._sources
-        cone = set(self._cone(self._outputs[1]))
-        matched = {graph.leaders[k] for k in self._matches.values()}
+        graph = self._graph
+        cone = set(self._cone(self._outputs[1], through=self._by_chance))
         olds = self._by_size(k for k in self._named if k in graph.old)
         for new in self._named:
             if new == self._outputs[1]:
                 yield self._outputs
-            elif new in cone and new in graph.sites and graph.sites[new].op.operands:
-                node = graph.nodes[new]
-                alike = (k for k in olds[math.prod(node.shape)] if graph.nodes[k].dtype == node.dtype)
-                related = [k for k in alike if sources[k] & sources[new] or not (sources[k] and sources[new])]
-                related.sort(key=lambda k: ((sources[k] ^ sources[new]).bit_count(), graph.leaders[k] in matched))
-                yield from ((old, new) for old in related[:_MOST_PARTNERS])
+            elif new in cone and (site := graph.sites.get(new)) and (site.op.operands or site.op.regions):
+                partners = self._partners(new, olds[math.prod(graph.nodes[new].shape)])
+                yield from ((old, new) for old in partners[:_MOST_PARTNERS])
+
+    def _partners(self, new: int, olds: list[int]) -> list[int]:
+        """Returns the old nodes that a new one may stand for, by their places, locations, inputs and ops."""
+        graph, sources, op = self._graph, self._sources, self._graph.sites[new].op
+
+        def unlikeliness(old: int) -> tuple[int, ...]:
+            is_located = bool(op.location) and old in graph.sites and graph.sites[old].op.location == op.location
+            other_inputs = (sources[old] ^ sources[new]).bit_count()
+            return (
+                (old, new) not in self._in_step,
+                not is_located,
+                other_inputs,
+                not self._are_like(old, new),
+                old in matched,
+            )
+
+        matched = set(self._matches.values())
+        olds = [k for k in olds if graph.nodes[k].dtype == graph.nodes[new].dtype]
+        if self._sketches:
+            olds = [k for k in olds if not self._agree(k, self._sketch(new))]
+        if new in self._by_chance:
+            return [k for k in olds if (k, new) in self._in_step]
+        return sorted(
+            (k for k in olds if sources[k] & sources[new] or not (sources[k] and sources[new])), key=unlikeliness
+        )
 
     def _is_mended_by(self, old: int, new: int) -> bool:
         """Says whether an old value in the place of a new one makes a later one agree, and changes the output."""
         graph, (old_output, output) = self._graph, self._outputs
         patches = {new: graph.values([old])[0]}
         patch = self._sketch(old)
-        named = set(self._named)
-        later = [k for k in graph.descendants([new])[1:] if k in named and (k not in self._matches or k == output)]
+        named, settled = self._is_named, self._matches.keys() - self._by_chance
+        later = [k for k in graph.descendants([new])[1:] if k in named and (k not in settled or k == output)]
         olds = self._by_size(k for k in graph.descendants([old])[1:] if k in named and k in graph.old)
         for position, array in graph.run(later[:_HORIZON], patches):
             sketch = Sketch(array)
             if position == output:
                 return self._agree(old_output, sketch)
-            if sketch.is_splat or patch.agrees_with(sketch, self._tolerance):
+            if sketch.is_plain or patch.agrees_with(sketch, self._tolerance):
                 continue
             if any(self._agree(k, sketch) for k in olds[sketch.size]):
                 # A value may differ and do no harm, as the terms of a softmax do if they are all shifted.
@@ -134,7 +206,21 @@ class Matching:
         for array in (after, *graph.values([new] if patches else [], patches)):
             if not are_apart(before, array, self._tolerance).any():
                 return None
-        return Culprit(old, new, (before, after), cone)
+        return Culprit(old, new, (before, after), cone, *self._unread(old, new))
+
+
+def _in_step(graph: JointGraph, outputs: tuple[int, int]) -> set[tuple[int, int]]:
+    """Returns the pairs that are met by walking back from the outputs, for as long as the sides look alike."""
+
+    def operands(pair: tuple[int, int]) -> Iterable[tuple[int, int]]:
+        old, new = (graph.nodes[k] for k in pair)
+        is_alike = (type(old.primitive), old.function, old.shape) == (type(new.primitive), new.function, new.shape)
+        if not is_alike or graph.leaders[pair[0]] == graph.leaders[pair[1]] or next(steps) > most:
+            return ()
+        return zip(old.operands, new.operands, strict=False)
+
+    steps, most = count(), 4 * len(graph.nodes)
+    return set(topological_sort([outputs], operands))
 
 
 def _sources(graph: JointGraph) -> list[int]:

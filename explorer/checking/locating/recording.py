@@ -52,7 +52,7 @@ class InnerValueRecorder(StageRecorder):
         if self._wholes:
             self._stage_body([*map(scope.values.get, op.results), *(x for _, x in written)], scope)
         self._scalars.clear()
-        super().after_op(op, scope, written, is_leaf)
+        super().after_op(op, scope, written, is_leaf=True)  # So an unrolled loop's results are named too.
 
     def _note_buffers(self, values: Sequence[Value], traced: Sequence[TracedValue], depth: int) -> None:
         for value, x in zip(values, traced, strict=False):

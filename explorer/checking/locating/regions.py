@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.checking.locating.agreement import Tolerance, are_apart
+from explorer.checking.judging.agreement import Tolerance, are_apart
 from explorer.checking.locating.joint import MOST_STEPS, JointGraph, Side
 from explorer.checking.locating.matching import Culprit
 from ir.analysis.constants import is_constant
@@ -21,7 +21,8 @@ class Entered(NamedTuple):
 
     graph: JointGraph
     outputs: tuple[int, int]
-    iteration: int | None  # This is None for a branch.
+    op: Op  # This holds the new side's region.
+    when: str  # This names the iteration, and is empty for a branch.
 
 
 class _Control(NamedTuple):
@@ -51,18 +52,19 @@ def entered(graph: JointGraph, culprit: Culprit, tolerance: Tolerance) -> Entere
     olds, news = (_region(each, side, iteration or 0) for each, side in zip((old, new), graph.sides, strict=True))
     joint = JointGraph(olds, news._replace(inputs=[_equal_among(olds.inputs, x) for x in news.inputs]))
     skipped = int(iteration is not None)  # A loop's body first gives whether it goes on.
-    return Entered(joint, joint.outputs(skipped + old.number, skipped + new.number), iteration)
+    when = "" if iteration is None else f"iteration {iteration} of {new.op.name}"
+    return Entered(joint, joint.outputs(skipped + old.number, skipped + new.number), new.op, when)
 
 
 def _control(graph: JointGraph, position: int) -> _Control | None:
     while graph.nodes[position].primitive.is_alias:
         position = graph.nodes[position].operands[0]
     result = graph.nodes[position]
-    if not isinstance(result.primitive, Result) or position not in graph.owners:
+    if not isinstance(result.primitive, Result) or position not in graph.origins:
         return None
     primitive, operands, _, _ = graph.nodes[result.operands[0]]
     assert isinstance(primitive, (Loop, Case))
-    return _Control(primitive, graph.values(operands), result.primitive.number, graph.owners[position])
+    return _Control(primitive, graph.values(operands), result.primitive.number, graph.origins[position].op)
 
 
 def _first_wrong_iteration(old: _Control, new: _Control, culprit: Culprit, tolerance: Tolerance) -> int | None:

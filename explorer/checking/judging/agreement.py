@@ -62,7 +62,9 @@ class Sketch:
                 flat = np.nan_to_num(flat, nan=-7 * _LARGE)
                 flat = np.clip(flat, -_LARGE, _LARGE) * (1 + np.log(np.maximum(np.abs(flat) / _LARGE, 1))) / _LARGE
             self.numbers = _signed_sums(flat)
-        self.is_splat = bool((flat[:_SKETCH_SIZE] == flat[:1]).all() and (flat == flat[:1]).all())
+        is_splat = (flat[:_SKETCH_SIZE] == flat[:1]).all() and (flat == flat[:1]).all()
+        # Many values may be equal to it by chance.
+        self.is_plain = bool(is_splat and (flat.size > 1 or array.dtype.kind in "biu" or (flat == 0).all()))
         self._probes = self.numbers[:: self.numbers.size // 3 + 1].astype(np.complex128).tolist()
         finite = np.abs(self.numbers[np.isfinite(self.numbers)].astype(np.complex128))
         self._largest = float(finite.max(initial=0))
