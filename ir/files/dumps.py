@@ -6,6 +6,8 @@ from ir.text.terms import STRING, SYMBOL
 
 # This matches one line or, since they are most of a dump, a run of the lines that define values.
 _LINES = re.compile(r"(?:[ \t]*+%[^\n]*+\n)++|[^\n]*+\n")
+# These indented lines are plainly IR, so inside an op a run of them is taken at once.
+_BODY = re.compile(r"(?: ++(?:[%^}]|return\b(?!:)|[a-z_]++\.[a-z_.]++ )[^\n]*+\n)++")
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|//[^\n]*+")
 
 # These are matched past a line's indentation.
@@ -41,8 +43,14 @@ def extract_ir(text: str) -> str:
     text += "\n"
     dump = _DumpFilter()
     kept: list[str] = []
-    position = 0
+    position = tried = 0
     while not dump.is_over and (found := _LINES.match(text, position)):
+        if position >= tried and dump.is_in_op and (body := _BODY.match(text, position)):
+            tried = body.end()
+            if dump.accepts_body(body[0]):
+                kept.append(body[0])
+                position = tried
+                continue
         lines = found[0]
         if _DIAGNOSTIC.match(lines.lstrip()):
             lines = text[position : _end_of_diagnostic(text, found)]
@@ -64,6 +72,17 @@ class _DumpFilter:
         self._follows_ir = False
         self._has_op = self._has_module = False
         self._defined: set[str] = set()
+
+    @property
+    def is_in_op(self) -> bool:
+        return self._depth > 0 and self._indentation == 0
+
+    def accepts_body(self, lines: str) -> bool:
+        """Takes some lines of IR together, unless the op has ended by the last of them."""
+        depth = self._depth + _bracket_balance(lines)
+        if depth > 0:
+            self._depth, self._follows_ir = depth, True
+        return depth > 0
 
     def accepts(self, lines: str) -> bool:
         line = lines.lstrip(" \t")

@@ -13,6 +13,8 @@ from ir.analysis.symbols import renamed
 _C_WRAPPER = "_mlir_ciface_"
 _UNCALLED = "it is private, and no entry point that the log shows calls it"
 _MADE_PRIVATE = "it is now private, and may have been specialized to its callers"
+_MAYBE_ANOTHER = "its signature is not the same, so it may be another function"
+_WAS_MISSING = "the dumps in between do not have it, so it may be another function"
 _LAUNCH_CHANGED = "what launches it has changed too"
 
 
@@ -70,16 +72,25 @@ def obligations(change: Change) -> Iterator[EntryPair | Check]:
             continue  # It is checked through what launches it, or else as one that nothing covers.
         covered |= reachable
         excuse = _MADE_PRIVATE if not after[successor].is_public and _is_used(successor, after) else ""
-        yield _pair(change, path, successor, excuse)
-        if (wrapper := (*path[:-1], _C_WRAPPER + path[-1])) != successor and wrapper in after and wrapper not in before:
-            yield _pair(change, path, wrapper)
+        yield _pair(change, path, successor, _MAYBE_ANOTHER if path in successors.guessed else excuse)
     for path in change.paths:
         old = before.get(path)
-        if old and old.is_function and path not in covered and (successor := successors.of(path)):
+        if not old and _is_entry(after.get(path)):
+            yield from _pairs_of_new_entry(change, path, successors)
+        elif old and old.is_function and path not in covered and (successor := successors.of(path)):
             yield _pair(change, path, successor, _LAUNCH_CHANGED if old.is_public else _UNCALLED)
         elif _is_beyond_functions(path, change, path in covered, _is_inside(path, launched)):
             what = f"@{name_of(path)}" if (old or after[path]).kind is not Kind.CODE else name_of(path) or "ops"
             yield Check("unchecked", f"it changed {what}, outside any function that we can run")
+
+
+def _pairs_of_new_entry(change: Change, path: SymbolPath, successors: "_Successors") -> Iterator[EntryPair]:
+    """Compares a new entry point with the one that it wraps for C, or with what it was before it went missing."""
+    wrapped = (*path[:-1], path[-1].removeprefix(_C_WRAPPER))
+    if _is_entry(change.before.get(wrapped)) and successors.of(wrapped) != path:
+        yield _pair(change, wrapped, path)
+    elif (last := change.before.last_with(path)) and last[path].is_function:
+        yield EntryPair(Version(last, path), Version(change.after, path), f"@{label(path, change)}", _WAS_MISSING)
 
 
 def _is_inside(path: SymbolPath, scopes: set[SymbolPath]) -> bool:
@@ -153,12 +164,17 @@ class _Successors:
             path for path in change.paths if _is_entry(before.get(path)) and not _is_entry(after.get(path))
         )
         gained = [path for path in change.paths if _is_entry(after.get(path)) and not _is_entry(before.get(path))]
+        gained = [path for path in gained if not before.last_with(path)]  # One that is back succeeds only itself.
         self._found: dict[SymbolPath, SymbolPath] = {}
+        self.guessed: set[SymbolPath] = set()  # Each was paired only because no other was left.
         if self._lost and gained:
             for key in (self._name, self._nameless_text, self._wrapped_name):
                 self._match(gained, key)
             self._match_by_longer_name(gained)
+            self._match(gained, self._signature)
+            certain = set(self._found)
             self._match(gained, self._scope)
+            self.guessed = self._found.keys() - certain
 
     def of(self, path: SymbolPath) -> SymbolPath | None:
         symbol = self._after.get(path)
@@ -195,6 +211,9 @@ class _Successors:
         """Returns a lost entry point's own path, and for a new one that of the lost one that it calls."""
         called = [other for name in snapshot[path].references if (other := (*path[:-1], name)) in self._lost]
         return called[0] if snapshot is self._after and len(called) == 1 else path
+
+    def _signature(self, path: SymbolPath, snapshot: Snapshot) -> Hashable:
+        return path[:-1], renamed(snapshot[path].text.partition("\n")[0], {path[-1]: "entry"})
 
     def _scope(self, path: SymbolPath, snapshot: Snapshot) -> Hashable:
         return path[:-1]

@@ -84,6 +84,12 @@ class Snapshot:
     def __contains__(self, path: SymbolPath) -> bool:
         return self.get(path) is not None
 
+    def last_with(self, path: SymbolPath) -> Snapshot | None:
+        """Returns the last snapshot before a symbol was erased, if one ever had it."""
+        versions = self.history.versions.get(path, ())
+        erasures = [version for version, symbol in versions if symbol is None and version <= self.version]
+        return Snapshot(self.history, erasures[-1] - 1) if erasures else None
+
     def within(self, scope: SymbolPath) -> Iterator[SymbolPath]:
         """Yields all that a scope holds, at any depth."""
         for path in self.history.members.get(scope, ()):
