@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from explorer.loading import load, parse, passes, project_rules
+from explorer.loading import load, parse, passes, project_rules, reduce
 from ir.module import Module
 from ir.text.source import InputError
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from explorer.running.program import prepare, run
 
 __all__ = ["InputError", "Module", "load", "load_rules", "parse", "passes", "prepare", "rewrite", "run"]
-__all__ += ["project_rules", "sample", "select", "show", "window"]
+__all__ += ["project_rules", "reduce", "sample", "select", "show", "window"]
 
 # These bring NumPy or IPython with them, which take longer to import than most files take to read.
 _LAZY = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -15,6 +15,7 @@ from ir.text.decoding import normalized
 from ir.text.source import InputError, Problem, Source
 
 if TYPE_CHECKING:
+    from explorer.reducing.reduction import Reduction
     from explorer.rewriting.passes import Timeline
     from ir.dialects.meanings import Meaning
     from ir.rewriting.rules import Rule
@@ -58,6 +59,47 @@ def passes(source: str | Path | Module | Modules, pipeline: str | Sequence[str] 
     if isinstance(source, str | Path):
         source = Modules.at(source, _dialects(Configuration(source, Options())))
     return timeline_of(source, pipeline)
+
+
+def reduce(
+    source: str | Path | Module | Modules | Timeline,
+    after: str | Path | Module | None = None,
+    *,
+    pipeline: str | Sequence[str] | None = None,
+    test: str | Sequence[str] | None = None,
+    timeout: float | None = None,
+    jobs: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    is_stopped: Callable[[], bool] = lambda: False,
+) -> Reduction:
+    """Reduces a log, two modules that differ, or a module that `pipeline` miscompiles or that `test` fails on.
+
+    `progress` is given the candidates tried so far and the ops that are left. Raises `InputError` if nothing fails.
+    """
+    from explorer.reducing import reduction
+    from explorer.reducing.commands import Command
+    from explorer.rewriting.passes import Timeline
+
+    def one_module(given: str | Path | Module | Modules | Timeline) -> Module:
+        modules = load(given) if isinstance(given, str | Path) else given
+        if isinstance(modules, Module):
+            return modules
+        if isinstance(modules, Timeline) or len(modules) != 1:
+            raise InputError(Problem("expected one module, but this has several; choose one with --part"))
+        return modules[0]
+
+    if sum(each is not None for each in (after, pipeline, test)) > 1:
+        raise InputError(Problem("give only one of a second file, --pipeline and --test"))
+    if after is not None:
+        reduced = reduction.reduce_pair(one_module(source), one_module(after), progress, is_stopped)
+    elif (line := test if pipeline is None else pipeline) is not None:
+        module, command = one_module(source), Command(line)
+        reduced = reduction.reduce_input(module, command, test is None, timeout, jobs, progress, is_stopped)
+    else:
+        source = source if isinstance(source, Timeline) else passes(source)
+        reduced = reduction.reduce_timeline(source, progress, is_stopped)
+        reduced.inputs = [*reduced.inputs, source.dumps.name]
+    return reduced
 
 
 def project_rules(path: str | Path, include_dirs: Paths = (), *, trust_project: bool = False) -> list[Rule]:

@@ -219,6 +219,39 @@ def _timeline(modules: Modules, part: int | None, pipeline: str | None) -> "Time
 
 
 @app.command()
+def reduce(
+    file: FileArgument,
+    after: Annotated[str | None, typer.Argument(help="A later version that differs.", show_default=False)] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Where to write the small case.")] = None,
+    pipeline: Annotated[str | None, typer.Option(help='A tool that miscompiles or crashes: "mlir-opt --cse".')] = None,
+    test: Annotated[str | None, typer.Option(help="A command that fails. It gets the file as %s, or on stdin.")] = None,
+    lit_test: Annotated[Path | None, typer.Option(help="A lit test to write, with FileCheck lines.")] = None,
+    tool: Annotated[str | None, typer.Option(help="The *-opt that the lit test runs.")] = None,
+    timeout: Annotated[float | None, typer.Option(min=0.001, help="The seconds that one command may take.")] = None,
+    jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="How many commands run at once.")] = None,
+    dialect: DialectOption = None,
+    include: IncludeOption = None,
+    project: ProjectOption = None,
+    part: PartOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Cut a log, two files that differ, or the input of a failing command down to a few ops that still fail."""
+    from explorer.cli.reduce_report import report
+
+    refuse_overwriting_inputs([output, lit_test], [file, after, *(dialect or ())])
+    if output and lit_test and output.resolve() == lit_test.resolve():
+        raise InputError(Problem("give --output and --lit-test different files"))
+    reader = Reader(dialect, include, project, runs=True)
+    modules = reader.open(file)
+    if after is None and pipeline is None and test is None and not modules.are_dumps:
+        raise InputError(Problem("this is no pass log, so give a second file, --pipeline or --test", modules.name))
+    source = modules if part is None else read_parts(modules, part)[0]
+    later = reader.read(after, part or 0)[0] if after else None
+    search = partial(explorer.reduce, source, later, pipeline=pipeline, test=test, timeout=timeout, jobs=jobs)
+    raise typer.Exit(report(lambda progress: search(progress=progress), output, lit_test, tool, json))
+
+
+@app.command()
 def packs(json: JsonOption = False) -> None:
     """List the packs of rules, built in or from plug-ins."""
     summaries = pack_summaries()

@@ -110,7 +110,7 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], object]]:
 
 
 @contextmanager
-def progress(title: str) -> Iterator[None]:
+def progress(title: str | Callable[[], str]) -> Iterator[None]:
     """Counts the seconds of a long job on a terminal. Nothing may be printed meanwhile."""
     terminal = _unescaped(sys.stderr)
     if not terminal.isatty():
@@ -119,12 +119,14 @@ def progress(title: str) -> Iterator[None]:
     done = threading.Event()
 
     def count_seconds() -> None:
-        seconds = 0
+        seconds = width = 0
         while not done.wait(1):
             seconds += 1
-            print(f"\r{title}… {seconds} s", end="", file=terminal, flush=True)
+            line = f"{title() if callable(title) else title}… {seconds} s"
+            width = max(width, len(line))
+            print(f"\r{line:{width}}", end="", file=terminal, flush=True)
         if seconds > 0:
-            blank = " " * (len(title) + 12)
+            blank = " " * width
             print(f"\r{blank}\r", end="", file=terminal, flush=True)
 
     counter = threading.Thread(target=count_seconds)

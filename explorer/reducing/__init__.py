@@ -1,0 +1,1 @@
+"""Reduces a failure to a few ops: a pass that changes the results, or a command that crashes."""

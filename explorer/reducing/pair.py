@@ -1,0 +1,167 @@
+"""Reduces two versions of a function with no command to run, by making the same cuts in both.
+
+A right rewrite may rely on what a cut takes away. So each candidate is judged on a witness, whose arrays came from a
+run of the original pair, and an edit that changes the wrong value is allowed only around a lone changed op.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, partial
+
+import numpy as np
+
+from explorer.checking.locating import first_divergence
+from explorer.checking.subjects.programs import CheckOptions, check_entry
+from explorer.checking.verdict import Check
+from explorer.reducing import edits, shapes
+from explorer.reducing.changes import Changes
+from explorer.reducing.dead_code import erase_dead_ops, erase_dead_symbols
+from explorer.reducing.draft import Draft, drop_arguments
+from explorer.reducing.failures import failure_kind
+from explorer.reducing.printing import Inapplicable, has_plain_signature
+from explorer.reducing.search import Case, Progress, Search, Site, apply
+from explorer.reducing.slicing import Point, Slicer
+from ir.module import Module
+from kernels.primitives.dtypes import Array
+
+_CHEAP = 1 << 18  # A check of so many input elements takes little time.
+
+
+class PairSearch(Search):
+    passes = (
+        *(edits.RESULTS, edits.EFFECTS, edits.BRANCHES, edits.FORWARDING, edits.REGIONS, edits.CONSTANTS),
+        *(edits.TRIP_COUNTS, edits.TABLES, edits.DISCARDABLE_ATTRIBUTES),
+    )
+
+    def __init__(
+        self,
+        modules: tuple[Module, Module],
+        entry: str,
+        check: Check,
+        progress: Progress | None,
+        is_stopped: Callable[[], bool],
+    ) -> None:
+        arguments = modules[0].functions()[entry].body.arguments
+        inputs = check.example.inputs if check.example else {}
+        witness = [inputs[value.name] for value in arguments if value.name in inputs]
+        super().__init__(Case(modules, witness if len(witness) == len(arguments) else [], check), progress, is_stopped)
+        self._entry, self._changes = entry, cache(Changes)
+        self._keeps_values = False  # The present candidates are slices, which compute what the original did.
+
+    def result(self) -> Case:
+        """Returns the smallest case in which a check finds the difference with no witness, as the user's will."""
+        for case in reversed(self.history[1:]):
+            check = check_entry(case.modules[0], case.modules[1], self._entry)
+            if check.verdict == "differs":
+                return Case(case.modules, check=check)
+        return self.history[0]
+
+    def cut(self) -> None:
+        with suppress(Inapplicable):
+            if len(self.history) == 1:
+                self._prepare()
+            self._keeps_values = True
+            while self._slice():
+                pass
+        self._keeps_values = False
+
+    def _slice(self) -> bool:
+        slicer = Slicer(self.best.modules, self._entry, self.best.witness)
+        return self.attempt(partial(self._sliced, slicer, ends) for ends in self._ends(slicer)) >= 0
+
+    def _prepare(self) -> None:
+        """Inlines the calls, and looks for a witness on which few values are equal by chance."""
+        start, drafts = self.best, [Draft(module) for module in self.best.modules]
+        for draft in drafts:
+            edits.inline_calls(draft, draft.function(self._entry))
+        case = self._finished(drafts, start.witness)
+        case.check = start.check
+        if sum(array.size for array in case.witness) < _CHEAP:
+            random = np.random.default_rng(0)
+            for kinds in ("fVi", "fV"):
+                varied = Case(case.modules, [_varied(array, kinds, random) for array in case.witness])
+                if self._differs(varied):
+                    case = varied
+                    break
+        self.history.append(case)
+
+    def _ends(self, slicer: Slicer) -> Iterator[tuple[Point, Point] | None]:
+        """Yields where a slice may end. If there are several faults, no one value repairs the later side."""
+        yield from slicer.ends()
+        (before, after), check = self.best.modules, self.best.check
+        found = first_divergence(before, after, self._entry, check) if check else None
+        if found and (ends := slicer.points_at(found)):
+            yield ends
+        yield None
+
+    def _sliced(self, slicer: Slicer, ends: tuple[Point, Point] | None) -> Case:
+        return self._finished(*slicer.sliced(ends))
+
+    def sites(self, edit: edits.Edit) -> list[Site]:
+        same = self._changes(*self.best.modules).same
+        return [(op, variant) for op, variant in super().sites(edit) if op in same and variant in edit.sites(same[op])]
+
+    def edited(self, edit: edits.Edit, sites: Sequence[Site]) -> Case:
+        same = self._changes(*self.best.modules).same
+        before, after = drafts = [Draft(module) for module in self.best.modules]
+        apply(edit, before, sites)
+        apply(edit, after, [(same[op], variant) for op, variant in sites])
+        return self._finished(drafts, self.best.witness)
+
+    def resized(self, resizing: shapes.Resizing) -> Case:
+        modules = tuple(shapes.resized(module, resizing) for module in self.best.modules)
+        if not all(map(shapes.has_consistent_types, modules)):
+            raise Inapplicable
+        return Case(modules, [resizing.cropped(array) for array in self.best.witness])
+
+    def _finished(self, drafts: Sequence[Draft], witness: Sequence[Array]) -> Case:
+        """Erases what is dead, with the arguments that neither side uses."""
+        functions = [draft.function(self._entry) for draft in drafts]
+        for draft, function in zip(drafts, functions, strict=True):
+            erase_dead_ops(function)
+            erase_dead_symbols(draft, [self._entry])
+        pairs = zip(*(function.body.arguments for function in functions), strict=False)
+        unused = {k for k, (old, new) in enumerate(pairs) if not old.users and not new.users}
+        if all(map(has_plain_signature, functions)) and not any(self._entry in draft.referenced for draft in drafts):
+            for function in functions:
+                drop_arguments(function, unused)
+            witness = [array for k, array in enumerate(witness) if k not in unused]
+        return Case(tuple(draft.finished() for draft in drafts), witness)
+
+    def failing(self, candidates: Sequence[Case]) -> Case | None:
+        return next((case for case in candidates if self._differs(case) and self._is_same_fault(case)), None)
+
+    def _differs(self, case: Case) -> bool:
+        assert self.best.check
+        options = CheckOptions(inputs=list(case.witness) or None, device="reference")
+        case.check = check_entry(case.modules[0], case.modules[1], self._entry, options)
+        return failure_kind(case.check) == failure_kind(self.best.check)
+
+    def _is_same_fault(self, case: Case) -> bool:
+        if self._keeps_values or _has_same_wrong_value(case.check, self.best.check):
+            return True
+        old, new = self._changes(*self.best.modules), self._changes(*case.modules)
+        return old.is_lone and [op.name for op in (*old.old, *old.new)] == [op.name for op in (*new.old, *new.new)]
+
+
+def _has_same_wrong_value(check: Check | None, earlier: Check | None) -> bool:
+    """Says whether the element that a check blames had the same two values in an earlier one."""
+    new, old = (each.example if each else None for each in (check, earlier))
+    if not new or not old or new.before is None or new.after is None or old.before is None or old.after is None:
+        return False
+    if old.before.shape != old.after.shape or new.before.shape != new.after.shape:
+        return False
+    with np.errstate(all="ignore"):
+        was, now = (
+            np.isclose(array.astype(complex), complex(element[new.element]), rtol=1e-6, atol=0, equal_nan=True)
+            for array, element in ((old.before, new.before), (old.after, new.after))
+        )
+    return bool((was & now).any())
+
+
+def _varied(array: Array, kinds: str, random: np.random.Generator) -> Array:
+    """Returns an array like another, with ordinary values if its elements are of one of some NumPy kinds."""
+    if array.dtype.kind not in kinds:
+        return array
+    values = random.integers(0, 100, array.shape) if array.dtype.kind == "i" else random.normal(size=array.shape)
+    return np.asarray(values).astype(array.dtype)

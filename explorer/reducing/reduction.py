@@ -1,0 +1,159 @@
+"""Chooses the search for what the user gave, and holds its result."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from explorer.checking.subjects.programs import check_entry
+from explorer.checking.verdict import Check, worst
+from explorer.reducing.commands import Command
+from explorer.reducing.draft import reread
+from explorer.reducing.failures import NothingToReduce
+from explorer.reducing.lit_test import lit_test, pass_flag
+from explorer.reducing.pair import PairSearch
+from explorer.reducing.printing import Inapplicable, renumbered
+from explorer.reducing.search import Case, Progress, op_count
+from explorer.reducing.single import CommandSearch
+from explorer.rewriting.passes import Timeline
+from ir.files.modules import read_module
+from ir.files.writing import refuse_overwriting_inputs, write_atomically
+from ir.module import Module
+from ir.text.source import InputError, Problem, Source
+
+
+@dataclass
+class Reduction:
+    """A Reduction is a small case that still fails. `after` and `check` are None if the failure is a command's."""
+
+    before: Module
+    after: Module | None
+    check: Check | None
+    failure: str  # It says in one line what goes wrong.
+    original_ops: int
+    tries: int
+    was_stopped: bool
+    pass_name: str = ""
+    command: Sequence[str] = ()
+    inputs: Sequence[str] = field(default=(), repr=False)  # These files are never written.
+
+    @property
+    def ops(self) -> int:
+        """Counts the ops of the larger side, without modules, functions and terminators."""
+        return max(op_count(module) for module in (self.before, self.after) if module)
+
+    def to_text(self) -> str:
+        """Returns a log of two dumps, or the one module."""
+        if self.after is None:
+            return self.before.source.text
+        dumps = (("Before", self.before), ("After", self.after))
+        name = self.pass_name or "Pipeline"
+        return "\n".join(f"// -----// IR Dump {when} {name} //----- //\n{_as_dump(module)}" for when, module in dumps)
+
+    def save(self, path: str | Path) -> None:
+        self._write(Path(path), self.to_text())
+
+    def save_lit_test(self, path: str | Path, command: str | Sequence[str] | None = None) -> None:
+        """Writes a lit test. `command` is the tool, to which the pass's flag is added, or the tool with its flags."""
+        words = Command(command or self.command or "mlir-opt").words
+        if len(words) == 1:
+            words += self.command[1:] or filter(None, [pass_flag(self.pass_name)])
+        self._write(Path(path), lit_test(self.before, self.after, words, self.failure))
+
+    def _write(self, path: Path, text: str) -> None:
+        refuse_overwriting_inputs([path], self.inputs)
+        write_atomically(path, text)
+
+
+def reduce_timeline(timeline: Timeline, progress: Progress | None, is_stopped: Callable[[], bool]) -> Reduction:
+    culprit = next((each for each in timeline.passes if each.verdict == "differs"), None)
+    culprit = culprit or timeline.first_difference(is_stopped=is_stopped)
+    if is_stopped() and culprit is None:
+        raise InputError(Problem("it was cancelled before a pass that differs was found"))
+    if culprit is None:
+        unchecked = [each for each in timeline.passes if each.verdict == "unchecked" and not each.is_first]
+        if unchecked:
+            raise NothingToReduce(Check("unchecked", f"no pass differs, and {len(unchecked)} could not be checked"))
+        raise NothingToReduce(Check("same", "no pass differs"))
+    before, after = timeline.sides(culprit)
+    reduction = reduce_pair(before, after, progress, is_stopped, culprit.check)
+    reduction.pass_name = culprit.name.removeprefix("After ")
+    return reduction
+
+
+def reduce_pair(
+    before: Module, after: Module, progress: Progress | None, is_stopped: Callable[[], bool], known: Check | None = None
+) -> Reduction:
+    """Reduces two modules. `known` is a check that has found their difference."""
+    modules = _as_mlir(before), _as_mlir(after)
+    entry, check = _differing_entry(*modules, known)
+    search = PairSearch(modules, entry, check, progress, is_stopped)
+    search.run()
+    case = search.result()
+    small = [_renumbered(module) for module in case.modules]
+    check = case.check or check
+    if case is not search.history[0]:
+        check = check_entry(small[0], small[1], entry)
+    size = max(map(op_count, modules))
+    return Reduction(
+        small[0], small[1], check, check.reason, size, search.tries, search.was_stopped, inputs=_files(before, after)
+    )
+
+
+def reduce_input(
+    module: Module,
+    command: Command,
+    compares: bool,
+    timeout: float | None,
+    jobs: int | None,
+    progress: Progress | None,
+    is_stopped: Callable[[], bool],
+) -> Reduction:
+    """Reduces a command's input. With `compares`, its output must have the results of its input."""
+    search = CommandSearch(_as_mlir(module), command, compares, timeout, jobs, progress, is_stopped)
+    search.run()
+    case = search.best
+    if not search.was_stopped:
+        case = search.failing([Case((_renumbered(case.modules[0]),))]) or case
+    failure = case.check.reason if case.check else str(search.failure)
+    counts = op_count(module), search.tries, search.was_stopped
+    return Reduction(case.modules[0], case.output, case.check, failure, *counts, "", command.words, _files(module))
+
+
+def _differing_entry(before: Module, after: Module, known: Check | None) -> tuple[str, Check]:
+    shared = {name: op for name, op in before.functions().items() if name in after.functions()}
+    named = re.match(r"in @(\S+), ", known.reason) if known else None
+    if known and named and named[1] in shared:
+        return named[1], known
+    checks = [Check("unchecked", "the two have no public function in common")]
+    for name, function in shared.items():
+        if function.get("sym_visibility", "public") == "public":
+            checks.append(check_entry(before, after, name))
+            if checks[-1].verdict == "differs":
+                return name, checks[-1]
+    raise NothingToReduce(worst(checks[1:] or checks))
+
+
+def _as_mlir(module: Module) -> Module:
+    """Returns a module whose source is its present text."""
+    if not module.syntax.is_mlir:
+        raise InputError(Problem("only MLIR can be reduced; `irx print --generic` converts this", module.source.name))
+    if not module.is_edited:
+        return module
+    return read_module(Source(module.to_text(), module.source.name), dialects=module.dialects)
+
+
+def _renumbered(module: Module) -> Module:
+    with suppress(Inapplicable):
+        return reread(renumbered(module), module)
+    return module
+
+
+def _as_dump(module: Module) -> str:
+    """Returns a module's text. A dump of several symbols needs no `module` around them to be read as a whole one."""
+    return module.source.text.rstrip() + "\n"
+
+
+def _files(*modules: Module) -> list[str]:
+    return [module.source.name for module in modules]
