@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -192,11 +192,11 @@ class _InstalledDialects:
     def _load(self, dialect: str) -> Sequence[Extension]:
         if not (entry := self._entries.get(dialect)):
             return ()
-        return entry.load_or_warn(files_loader(entry, partial(_load_installed, self._needs_meanings))) or ()
+        return entry.load_or_warn(files_loader(entry, _load_installed, self._needs_meanings)) or ()
 
 
 @cache
-def _load_installed(needs_meanings: bool, paths: Sequence[Path], include_dirs: Sequence[Path]) -> list[Extension]:
+def _load_installed(paths: Sequence[Path], include_dirs: Sequence[Path]) -> list[Extension]:
     from explorer.rewriting.loading import load_dialects
 
-    return load_dialects([path for path in paths if needs_meanings or path.suffix != ".py"], include_dirs)
+    return load_dialects(paths, include_dirs)

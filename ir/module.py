@@ -69,7 +69,7 @@ class Module:
 
     def __post_init__(self) -> None:
         if not self.op.is_original:  # A clone's ops keep the order that they had.
-            _number(self.op, 0)
+            number_ops(self.op)
 
     @property
     def is_graph(self) -> bool:
@@ -158,7 +158,7 @@ class Module:
         return f"<module {self.name or self.source.name}>"
 
 
-def _number(op: Op, first: int) -> int:
+def number_ops(op: Op, first: int = 0) -> int:
     """Numbers an op and all that it holds, counting from `first`. Returns the next free number."""
     op.preorder = first
     number = first + 1
@@ -166,7 +166,7 @@ def _number(op: Op, first: int) -> int:
         child = block.first
         while child:  # Every read comes here, so it spares the block's iterator.
             if child.regions:
-                number = _number(child, number)
+                number = number_ops(child, number)
             else:
                 child.preorder, child.postorder = number, number + 1
                 number += 2

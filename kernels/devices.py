@@ -34,8 +34,8 @@ class Device:
     def description(self) -> str:
         return f"{self.name} ({self.platform})"
 
-    def load(self, graph: Graph, inputs: Iterable[Array], fuse: bool = False) -> Executable:
-        if any(nested_graphs(graph)):
+    def load(self, graph: Graph, inputs: Iterable[Array], fuse: bool = False, is_optimized: bool = False) -> Executable:
+        if not is_optimized and any(nested_graphs(graph)):
             from kernels.transforms.pipeline import optimized  # Most graphs have no loops, and start-up is spared it.
 
             graph = optimized(graph, fuse)

@@ -14,6 +14,7 @@ from explorer.rewriting.installed import files_loader
 from explorer.rewriting.packs import PACKS, pack_summaries
 from explorer.rules import MarkedHelper
 from ir import plugins
+from ir.dialects.hooks import Hook
 from ir.dialects.meanings import Meaning, collecting_meanings
 from ir.dialects.registry import Extension, OpDefinition
 from ir.files.decoding import read_source
@@ -96,6 +97,7 @@ def load_dialects(
     sources = [each for each in definitions if isinstance(each, Source)]
     extensions = [extension for source in sources for extension in _read_dialect(source, folders, helpers)]
     extensions += _meanings_among(definitions)
+    extensions += [each.extend for each in definitions if isinstance(each, Hook)]
     is_in_files = len(stamps) == len(distinct) and all(stamps.values())
     return [DialectFiles(extensions, names, folders, stamps if is_in_files else None)] if extensions else []
 
@@ -163,7 +165,7 @@ def _python_definitions(path: Path) -> list[object]:
     """Runs a file, and returns the rules, helpers and meanings that it defines or imports."""
     with collecting_meanings() as made:
         members = _run_file(path).values()
-    return [*made, *(member for member in members if isinstance(member, Rule | MarkedHelper | Meaning))]
+    return [*made, *(member for member in members if isinstance(member, Rule | MarkedHelper | Meaning | Hook))]
 
 
 def _run_file(path: Path) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from explorer.normalizing.cases import normalized
 from explorer.running import diagnostics
 from explorer.running.lowering import LoweredSubgraph
 from explorer.running.nan_search import NanFinding, find_nan
@@ -254,6 +255,7 @@ def prepare(
                 known = ", ".join(names.values()) or "none"
                 raise InputError(Problem(f"chosen ops take no outputs, and only these inputs, by name: {known}"))
         else:
+            module = normalized(module, entry)
             function = Entry(module, entry)
             given = function.given(inputs)
             chosen = function.subgraph(outputs, given)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
+from typing import Any
 
 from ir.dialects import signatures, spec_tables
 from ir.dialects.meanings import Meaning
@@ -42,6 +43,8 @@ class OpDefinition:
     callee_attributes: tuple[str, ...]
     meaning: Meaning | None = None  # A user has said what the op computes.
     spec: OpSpec | None = None
+    parser: Callable[..., Any] | None = None  # A user's function reads its custom syntax.
+    normalizer: Callable[..., Any] | None = None  # A user's function restates the programs that hold it.
 
     @property
     def has_known_effects(self) -> bool:

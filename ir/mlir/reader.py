@@ -192,7 +192,8 @@ class MlirReader(OpAsmParser):
         else:
             return
         operand_types = [value.type for value in op.operands]
-        self._parsed_lines[key] = _ParsedLine(op.name, op.attributes, operand_types, order, types, op.name in PARSERS)
+        has_parser = op.name in PARSERS or self._lookup(op.name).parser is not None
+        self._parsed_lines[key] = _ParsedLine(op.name, op.attributes, operand_types, order, types, has_parser)
 
     def _parse(self, block: Block, start: int, result_count: int) -> tuple[Op, Sequence[Type]]:
         if quoted := self.match(_STRING):
@@ -200,7 +201,7 @@ class MlirReader(OpAsmParser):
             types = self._generic(op)
         else:
             op = block.append(Op(self._custom_name(block, result_count), start=start))
-            if parse := PARSERS.get(op.name) or PARSERS.get(op.dialect):
+            if parse := PARSERS.get(op.name) or PARSERS.get(op.dialect) or self._lookup(op.name).parser:
                 types = parse(self, op)
             elif parsed := self._by_format(op, result_count):
                 types = parsed.build(op)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ir.dialects.registry import OpDefinition, with_spec
+from ir.dialects.registry import OpDefinition, lookup, with_spec
 from ir.dialects.specs import OpSpec
 from ir.ods.ops import op_spec
 from ir.ods.records import RecordIndex
@@ -10,14 +10,14 @@ from ir.tablegen.records import Record
 
 
 class OdsDialect:
-    """Extends each op that has no signature yet with its spec. It evaluates only the ops asked about."""
+    """Extends each op that is not built in with its spec. It evaluates only the ops asked about."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         self.index = RecordIndex(records)
         self._specs: dict[str, OpSpec] = {}
 
     def __call__(self, definition: OpDefinition) -> OpDefinition:
-        if definition.signature or definition.name not in self.index.ops:
+        if definition.name not in self.index.ops or lookup(definition.name).signature:
             return definition
         return with_spec(definition, self.spec(definition.name))
 

@@ -1,10 +1,11 @@
 """Folds an op on constants, with the same lowering that runs it."""
 
 import math
+from collections.abc import Sequence
 
 from ir.analysis.constants import is_constant
 from ir.builtin.dense import is_splat
-from ir.core import Op
+from ir.core import Op, Value
 from kernels.lowering.errors import LoweringError
 from kernels.lowering.inputs import FedInputs
 from kernels.lowering.segments import SegmentRunner
@@ -26,25 +27,30 @@ def fold(op: Op) -> list[Array]:
     constants = [value.producer for value in op.operands if value.producer and is_constant(value.producer)]
     if any(_stated_size(constant) > _MAX_ELEMENTS for constant in constants):
         raise Unsupported(f"an operand has more than {_MAX_ELEMENTS:,} elements")
+    arrays = evaluate([*dict.fromkeys(constants), op], op.results)
+    operand_size = sum(map(_stated_size, constants))
+    if any(array.size > max(_SMALL, operand_size) and not is_splat(array) for array in arrays):
+        raise Unsupported("its result would be larger than its operands")
+    return arrays
+
+
+def evaluate(ops: Sequence[Op], values: Sequence[Value]) -> list[Array]:
+    """Returns some results of ops that are in topological order, if those follow from constants."""
     recorder = StageRecorder()
     host = SegmentRunner(recorder)
     tracer = Tracer({}, FedInputs(InputFeeder()), host, recorder)
     try:
-        tracer.run([*dict.fromkeys(constants), op])
-        results = [tracer.lookup(value) for value in op.results]
+        tracer.run(ops)
+        results = [tracer.lookup(value) for value in values]
         if host.is_random or not all(isinstance(result, Tensor) and result.is_fixed for result in results):
             raise Unsupported("its results do not follow from constants")
         if any(result.size > _MAX_ELEMENTS for result in results):
             raise Unsupported(f"a result has more than {_MAX_ELEMENTS:,} elements")
-        arrays = [concretize(result) for result in results]
+        return [concretize(result) for result in results]
     except LoweringError as error:
         raise Unsupported(error.located) from None
     except NeedsValues:
         raise Unsupported("it cannot run") from None
-    operand_size = sum(tensor.size for constant in constants for tensor in tracer.tensors(constant.results[0]))
-    if any(array.size > max(_SMALL, operand_size) and not is_splat(array) for array in arrays):
-        raise Unsupported("its result would be larger than its operands")
-    return arrays
 
 
 def _stated_size(constant: Op) -> int:

@@ -143,5 +143,6 @@ def test_irx_plugins_tries_each_entry_point(install):
     install("pixie", PIX)
     install("bad", "[ir_explorer.formats]\nmlir = os:getcwd\n[ir_explorer.helpers]\nf = bad:f")
     done = subprocess.run([*IRX, "plugins", "--json"], capture_output=True, text=True)
-    faults = {entry["name"]: bool(entry["fault"]) for entry in json.loads(done.stdout)}
+    entries = [entry for entry in json.loads(done.stdout) if entry["package"] != "ir-explorer"]
+    faults = {entry["name"]: bool(entry["fault"]) for entry in entries}
     assert (done.returncode, faults) == (2, {"pix": False, "pix-simplify": False, "f": True, "mlir": True})

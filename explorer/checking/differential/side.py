@@ -134,7 +134,7 @@ class RunnableSide:
     def _evaluate(self, graph: Graph, inputs: list[Array]) -> list[Array]:
         if self.device != REFERENCE:
             self.spent += self.work.seconds_on_device
-            executable = self.device.load(graph, inputs, fuse=True)
+            executable = self.device.load(self._prepare(graph)[0], inputs, fuse=True, is_optimized=True)
             inputs[:] = executable.inputs
             return executable.run().outputs
         ready, work = self._prepare(graph)

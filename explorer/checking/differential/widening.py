@@ -92,13 +92,18 @@ class _Widener(Rebuilder):
         if is_plain and not is_fixed:
             size = rounding.least_nudge(node.dtype)
         if node.primitive.accumulates:  # A sum that is near zero still carries the rounding of its terms.
-            first, *rest = node.operands[::-1] if isinstance(node.primitive, Put) else node.operands
-            operands = (self._nudged(first, size) if self.nodes[first].dtype == F64 else first, *rest)
-            node = node._replace(operands=operands[::-1] if isinstance(node.primitive, Put) else operands)
+            node = self._with_nudged_terms(node, size)
         exact = self._exact(node)
         if isinstance(node.primitive, Put):  # Its other elements must stay as they are.
             return exact
         return self.apply("select", self._is_exact(node, exact), exact, self._nudged(exact, size))
+
+    def _with_nudged_terms(self, node: Node, size: float) -> Node:
+        """Nudges both factors of a product, since two terms that cancel may differ only in the sign of either."""
+        kept = node.operands[:-1] if isinstance(node.primitive, Put) else ()
+        factors = node.operands[len(kept) :]
+        nudged = (self._nudged(k, size / len(factors)) if self.nodes[k].dtype == F64 else k for k in factors)
+        return node._replace(operands=(*kept, *nudged))
 
     def _is_exact(self, node: Node, result: int) -> int:
         """Marks the results that fit their type, and so were not rounded."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,12 +17,14 @@ from explorer.checking.locating.junk import with_junk_for_poison
 from explorer.checking.locating.matching import Culprit, Matching
 from explorer.checking.locating.recording import InnerValueRecorder
 from explorer.checking.locating.regions import Entered, entered
+from explorer.checking.subjects.normalized import case_behind
 from explorer.checking.subjects.programs import subject_of
 from explorer.checking.tracing.inputs import Sizes
 from explorer.checking.tracing.observations import Mismatch
 from explorer.checking.tracing.paths import Subject
 from explorer.checking.verdict import Check
 from explorer.formatting import counted, listed, op_label
+from explorer.normalizing.cases import Program, written_op, written_value
 from ir.core import Op, Value
 from ir.module import Module
 from ir.text.source import InputError
@@ -38,6 +41,27 @@ def first_divergence(
     """Returns where an entry point goes wrong on the example of a check that differs, or None if we cannot tell."""
     if check.verdict != "differs":
         return None
+    versions = [Program(before, entry), Program(after, new_entry or entry)]
+    old, new = case_behind(check, versions).programs
+    found = _first_divergence(old.module, new.module, entry, check, new_entry)
+    return found if found is None or new.module is after else _as_written(found, before, after)
+
+
+def _as_written(found: Divergence, before: Module, after: Module) -> Divergence:
+    """Moves a divergence from the modules that a normalizer made to the ops that those came from."""
+    return replace(
+        found,
+        op_after=written_op(found.op_after, after),
+        op_before=found.op_before and written_op(found.op_before, before),
+        before=found.before and written_value(found.before, before),
+        after=found.after and written_value(found.after, after),
+        region=tuple(dict.fromkeys(written_op(op, after) for op in found.region)),
+    )
+
+
+def _first_divergence(
+    before: Module, after: Module, entry: str, check: Check, new_entry: str | None
+) -> Divergence | None:
     given = check.example.inputs if check.example else {}
     try:
         subject = subject_of(before, after, entry, new_entry)

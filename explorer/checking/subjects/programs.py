@@ -12,6 +12,7 @@ from explorer.checking.subjects import facts
 from explorer.checking.subjects.caller import Caller
 from explorer.checking.subjects.elided import ElidedConstants
 from explorer.checking.subjects.globals import Globals, changed_initial_value, private_to_one_side
+from explorer.checking.subjects.normalized import check_cases
 from explorer.checking.subjects.signatures import Pairing, Signature, pairings
 from explorer.checking.tracing.memory import final_contents
 from explorer.checking.tracing.observer import Lowerer
@@ -19,6 +20,7 @@ from explorer.checking.tracing.paths import Subject
 from explorer.checking.tracing.uninterpreted import Binding
 from explorer.checking.verdict import Check, crashed
 from explorer.formatting import listed
+from explorer.normalizing.cases import Program
 from explorer.running.targets import Entry, Inputs, entry_block
 from ir.analysis import subgraph
 from ir.analysis.equivalence import local_key
@@ -46,6 +48,13 @@ DEFAULTS = CheckOptions()
 def check_entry(
     before: Module, after: Module, entry: str, options: CheckOptions = DEFAULTS, new_entry: str | None = None
 ) -> Check:
+    def check(old: Program, new: Program) -> Check:
+        return _check_case(old.module, new.module, entry, options, new_entry)
+
+    return check_cases([Program(before, entry), Program(after, new_entry or entry)], check)
+
+
+def _check_case(before: Module, after: Module, entry: str, options: CheckOptions, new_entry: str | None) -> Check:
     try:
         old, new, elided = _versions(before, after, entry, new_entry or entry)
         if change := changed_initial_value(old.declarations, new.declarations):

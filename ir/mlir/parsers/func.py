@@ -29,7 +29,8 @@ def _module(parser: OpAsmParser, op: Op) -> list[Type]:
 
 
 @parses("func.func", "tfr.func", "tfg.func", "ml_program.func", "ml_program.subgraph")
-def _function(parser: OpAsmParser, op: Op) -> list[Type]:
+def parse_function(parser: OpAsmParser, op: Op) -> list[Type]:
+    """Parses the syntax of `func.func`."""
     attributes = {}
     if visibility := parser.match(_VISIBILITY):
         attributes["sym_visibility"] = Attribute(quote(visibility[0]))

@@ -1,0 +1,47 @@
+"""Checks two versions of a program in each case that a plug-in's normalizer makes of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from explorer.checking.verdict import Check, crashed, worst
+from explorer.normalizing.cases import Case, Program, cases_of
+from ir.text.source import InputError
+from kernels.primitives.dtypes import Unsupported
+
+
+def check_cases(versions: Sequence[Program], check: Callable[[Program, Program], Check]) -> Check:
+    """Returns the worst verdict of the cases that could be checked, and names those cases."""
+    checked: list[tuple[Check, str]] = []
+    unchecked: list[Check] = []
+    try:
+        for case in cases_of(versions):
+            outcome = check(*case.programs)
+            if outcome.verdict == "differs":
+                return _under(outcome, [case.condition])
+            if outcome.verdict == "unchecked":
+                unchecked.append(_under(outcome, [case.condition]))
+            else:
+                checked.append((outcome, case.condition))
+    except InputError as error:
+        return Check("unchecked", error.problem.message)
+    except Unsupported as error:
+        return Check("unchecked", str(error))
+    except Exception as error:
+        return crashed(error)
+    if not checked:
+        return worst(unchecked or [Check("unchecked", "its normalizer gave no case")])
+    outcome = _under(worst(outcome for outcome, _ in checked), [condition for _, condition in checked])
+    if unchecked:
+        return replace(outcome, reason=f"{outcome.reason}; {len(unchecked)} more could not be checked")
+    return outcome
+
+
+def case_behind(check: Check, versions: Sequence[Program]) -> Case:
+    """Returns the case in which `check_cases` found a difference."""
+    return next((case for case in cases_of(versions) if case.condition in check.reason), Case(versions))
+
+
+def _under(check: Check, conditions: Sequence[str]) -> Check:
+    if not any(conditions):
+        return check
+    return replace(check, reason=f"{check.reason}, with {' and with '.join(filter(None, conditions))}")

@@ -1,0 +1,31 @@
+"""Restates a program that holds IREE's ops in MLIR's own, or says which op stands in the way."""
+
+from collections.abc import Iterator, Sequence
+
+from explorer.normalizing import Case, Program, Unsupported, normalizer
+from iree_plugin.dispatches import dispatch_cases, is_dispatch
+from iree_plugin.host import called_functions, restate_host
+
+_DIALECTS = ("flow", "hal", "iree_codegen", "iree_encoding", "iree_tensor_ext", "stream", "util", "vm")
+
+
+@normalizer(" ".join(f"{dialect}.*" for dialect in _DIALECTS))
+def normalize(programs: Sequence[Program]) -> Iterator[Case]:
+    if any(is_dispatch(program.entry) for program in programs):
+        cases = dispatch_cases(programs)
+    else:
+        copies = [program.copy() for program in programs]
+        restate_host(copies)
+        cases = iter([Case(copies)])
+    for case in cases:
+        for program in case.programs:
+            _refuse_leftovers(program)
+        yield case
+
+
+def _refuse_leftovers(program: Program) -> None:
+    """Refuses IREE's other ops. They order work, share buffers and name devices in ways that a check cannot see."""
+    for function in called_functions(program):
+        for op in function.walk():
+            if op is not function and op.dialect in _DIALECTS and not op.definition.meaning:
+                raise Unsupported(f"the plug-in for IREE cannot run {op.name}")
