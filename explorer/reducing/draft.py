@@ -131,8 +131,8 @@ class Draft:
 def reread(text: str, like: Module) -> Module:
     try:
         module = read_module(Source(text, like.source.name), dialects=like.dialects)
-    except InputError:
-        raise Inapplicable from None
+    except InputError as error:
+        raise Inapplicable from error
     if len(module.problems) > len(like.problems):
         raise Inapplicable
     return module

@@ -21,6 +21,7 @@ from explorer.reducing.failures import failure_kind
 from explorer.reducing.printing import Inapplicable, has_plain_signature
 from explorer.reducing.search import Case, Progress, Search, Site, apply
 from explorer.reducing.slicing import Point, Slicer
+from ir.core import Op
 from ir.module import Module
 from kernels.primitives.dtypes import Array
 
@@ -98,8 +99,19 @@ class PairSearch(Search):
         return self._finished(*slicer.sliced(ends))
 
     def sites(self, edit: edits.Edit) -> list[Site]:
-        same = self._changes(*self.best.modules).same
-        return [(op, variant) for op, variant in super().sites(edit) if op in same and variant in edit.sites(same[op])]
+        changes = self._changes(*self.best.modules)
+
+        def is_safe(op: Op) -> bool:
+            """Says whether an op is the same in both sides, and no other change than the fault may rest on it."""
+            if op not in changes.same:
+                return False
+            if edit is edits.CONSTANTS and op.results[0].type.element == "index":
+                return False  # The iterations of a parallel loop would race.
+            users = (user for each in (op, changes.same[op]) for value in each.results for user in value.users)
+            return changes.is_lone or {*changes.old, *changes.new}.isdisjoint(users)
+
+        sites = super().sites(edit)
+        return [(op, variant) for op, variant in sites if is_safe(op) and variant in edit.sites(changes.same[op])]
 
     def edited(self, edit: edits.Edit, sites: Sequence[Site]) -> Case:
         same = self._changes(*self.best.modules).same
@@ -138,25 +150,30 @@ class PairSearch(Search):
         return failure_kind(case.check) == failure_kind(self.best.check)
 
     def _is_same_fault(self, case: Case) -> bool:
-        if self._keeps_values or _has_same_wrong_value(case.check, self.best.check):
+        if self._keeps_values:
             return True
         old, new = self._changes(*self.best.modules), self._changes(*case.modules)
-        return old.is_lone and [op.name for op in (*old.old, *old.new)] == [op.name for op in (*new.old, *new.new)]
+        if old.is_lone and [op.name for op in (*old.old, *old.new)] == [op.name for op in (*new.old, *new.new)]:
+            return True
+        return _has_same_wrong_values(case.check, self.best.check)
 
 
-def _has_same_wrong_value(check: Check | None, earlier: Check | None) -> bool:
-    """Says whether the element that a check blames had the same two values in an earlier one."""
-    new, old = (each.example if each else None for each in (check, earlier))
-    if not new or not old or new.before is None or new.after is None or old.before is None or old.after is None:
-        return False
-    if old.before.shape != old.after.shape or new.before.shape != new.after.shape:
-        return False
+def _has_same_wrong_values(check: Check | None, earlier: Check | None) -> bool:
+    """Says whether each wrong element of a check's example had the same two values in an earlier one."""
+    new, old = _wrong_values(check), _wrong_values(earlier)
+    return bool(new) and new <= old
+
+
+def _wrong_values(check: Check | None) -> set[tuple[str, str]]:
+    example = check.example if check else None
+    if not example or example.before is None or example.after is None or example.before.shape != example.after.shape:
+        return set()
+    before, after = example.before.astype(complex), example.after.astype(complex)
     with np.errstate(all="ignore"):
-        was, now = (
-            np.isclose(array.astype(complex), complex(element[new.element]), rtol=1e-6, atol=0, equal_nan=True)
-            for array, element in ((old.before, new.before), (old.after, new.after))
-        )
-    return bool((was & now).any())
+        is_wrong = np.asarray(~np.isclose(before, after, rtol=1e-4, atol=1e-6, equal_nan=True))
+    is_wrong[example.element] = True
+    pairs = zip(before[is_wrong][:_CHEAP], after[is_wrong][:_CHEAP], strict=True)
+    return {(f"{old:.4g}", f"{new:.4g}") for old, new in pairs}
 
 
 def _varied(array: Array, kinds: str, random: np.random.Generator) -> Array:

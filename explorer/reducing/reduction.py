@@ -1,6 +1,5 @@
 """Chooses the search for what the user gave, and holds its result."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from explorer.reducing.printing import Inapplicable, renumbered
 from explorer.reducing.search import Case, Progress, op_count
 from explorer.reducing.single import CommandSearch
 from explorer.rewriting.passes import Timeline
+from ir.analysis.symbols import renamed
 from ir.files.modules import read_module
 from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.module import Module
@@ -49,7 +49,9 @@ class Reduction:
             return self.before.source.text
         dumps = (("Before", self.before), ("After", self.after))
         name = self.pass_name or "Pipeline"
-        return "\n".join(f"// -----// IR Dump {when} {name} //----- //\n{_as_dump(module)}" for when, module in dumps)
+        return "\n".join(
+            f"// -----// IR Dump {when} {name} //----- //\n{module.source.text.strip()}\n" for when, module in dumps
+        )
 
     def save(self, path: str | Path) -> None:
         self._write(Path(path), self.to_text())
@@ -77,17 +79,24 @@ def reduce_timeline(timeline: Timeline, progress: Progress | None, is_stopped: C
             raise NothingToReduce(Check("unchecked", f"no pass differs, and {len(unchecked)} could not be checked"))
         raise NothingToReduce(Check("same", "no pass differs"))
     before, after = timeline.sides(culprit)
-    reduction = reduce_pair(before, after, progress, is_stopped, culprit.check)
+    entry, new_entry = timeline.entries(culprit) or ("", "")
+    if entry not in before.functions() or new_entry not in after.functions():
+        raise InputError(Problem("only ops that lie in a function can be reduced", timeline.dumps.name))
+    if new_entry != entry:
+        after = reread(renamed(after.source.text, {new_entry: entry, entry: new_entry}), after)
+    reduction = _reduce_entry((_as_mlir(before), _as_mlir(after)), entry, culprit.check, progress, is_stopped)
     reduction.pass_name = culprit.name.removeprefix("After ")
     return reduction
 
 
-def reduce_pair(
-    before: Module, after: Module, progress: Progress | None, is_stopped: Callable[[], bool], known: Check | None = None
-) -> Reduction:
-    """Reduces two modules. `known` is a check that has found their difference."""
+def reduce_pair(before: Module, after: Module, progress: Progress | None, is_stopped: Callable[[], bool]) -> Reduction:
     modules = _as_mlir(before), _as_mlir(after)
-    entry, check = _differing_entry(*modules, known)
+    return _reduce_entry(modules, *_differing_entry(*modules), progress, is_stopped)
+
+
+def _reduce_entry(
+    modules: tuple[Module, Module], entry: str, check: Check, progress: Progress | None, is_stopped: Callable[[], bool]
+) -> Reduction:
     search = PairSearch(modules, entry, check, progress, is_stopped)
     search.run()
     case = search.result()
@@ -97,7 +106,7 @@ def reduce_pair(
         check = check_entry(small[0], small[1], entry)
     size = max(map(op_count, modules))
     return Reduction(
-        small[0], small[1], check, check.reason, size, search.tries, search.was_stopped, inputs=_files(before, after)
+        small[0], small[1], check, check.reason, size, search.tries, search.was_stopped, inputs=_files(*modules)
     )
 
 
@@ -121,11 +130,8 @@ def reduce_input(
     return Reduction(case.modules[0], case.output, case.check, failure, *counts, "", command.words, _files(module))
 
 
-def _differing_entry(before: Module, after: Module, known: Check | None) -> tuple[str, Check]:
+def _differing_entry(before: Module, after: Module) -> tuple[str, Check]:
     shared = {name: op for name, op in before.functions().items() if name in after.functions()}
-    named = re.match(r"in @(\S+), ", known.reason) if known else None
-    if known and named and named[1] in shared:
-        return named[1], known
     checks = [Check("unchecked", "the two have no public function in common")]
     for name, function in shared.items():
         if function.get("sym_visibility", "public") == "public":
@@ -148,11 +154,6 @@ def _renumbered(module: Module) -> Module:
     with suppress(Inapplicable):
         return reread(renumbered(module), module)
     return module
-
-
-def _as_dump(module: Module) -> str:
-    """Returns a module's text. A dump of several symbols needs no `module` around them to be read as a whole one."""
-    return module.source.text.rstrip() + "\n"
 
 
 def _files(*modules: Module) -> list[str]:

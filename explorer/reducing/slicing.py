@@ -90,8 +90,8 @@ class Run:
             program.warns = False
             with np.errstate(all="ignore"):
                 return list(program.run().outputs) if points else []
-        except InputError:
-            raise Inapplicable from None
+        except InputError as error:
+            raise Inapplicable from error
 
     def ends_given(self, point: Point, array: Array) -> list[Array]:
         """Runs the function with another array at one point, and returns what it then gives."""
