@@ -66,7 +66,7 @@ def _is_dead(op: Op) -> bool:
 
 
 def _has_effect(op: Op) -> bool:
-    if not is_known(op) or callees(op) or destinations(op):
+    if not is_known(op) or destinations(op) or (callees(op) and not op.has_trait(Trait.USES_GLOBAL)):
         return True
     if not (op.results or op.regions or op.has_trait(Trait.TERMINATOR)):
         return not (op.parent and op.parent.has_trait(Trait.TERMINATOR))  # A parallel loop gives its results so.

@@ -238,7 +238,9 @@ def _merge_arguments(draft: Draft, function: Op, positions: tuple[int, int]) -> 
 
 def _discardable(op: Op) -> list[str]:
     """Lists the attributes without which an op is still valid. "" stands for its location."""
-    names = [name for name in op.attributes if "." in name or name in ("arg_attrs", "res_attrs", "alignment")]
+    names = [name for name in op.attributes if "." in name or name in ("arg_attrs", "res_attrs")]
+    if "alignment" in op.attributes and op.results:
+        names.append("alignment")
     if op.parent is None and "sym_name" in op.attributes:
         names.append("sym_name")
     if op.has_body and op.get("sym_visibility") == "public":

@@ -93,6 +93,8 @@ class PairSearch(Search):
         found = first_divergence(before, after, self._entry, check) if check else None
         if found and (ends := slicer.points_at(found)):
             yield ends
+        if check and failure_kind(check)[1]:
+            yield from slicer.equal_points()
         yield None
 
     def _sliced(self, slicer: Slicer, ends: tuple[Point, Point] | None) -> Case:

@@ -136,7 +136,7 @@ def with_names(text: str, name_for: Callable[[str], str]) -> str:
 
 
 def renumbered(module: Module) -> str:
-    """Returns a module's text with its functions' arguments and its numbered values counted from 0 again."""
+    """Returns a module's text with its arguments and values numbered anew. A name such as `%c8` may no longer fit."""
     text, names = module.source.text, dict[str, str]()
     arguments = [value.name for function in module.functions().values() for value in function.body.arguments]
     argument_numbers, value_numbers = count(), count()
@@ -146,7 +146,7 @@ def renumbered(module: Module) -> str:
             if old in arguments or old.startswith("%arg"):
                 names[old] = f"%arg{next(argument_numbers)}"
             else:
-                names[old] = f"%{next(value_numbers)}" if re.fullmatch(r"%v?\d+", old) else old
+                names[old] = f"%{next(value_numbers)}" if re.fullmatch(r"%v?\d+|%c-?\d\w*", old) else old
         return names[old]
 
     return with_names(text, name_for)

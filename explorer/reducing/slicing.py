@@ -88,6 +88,7 @@ class Run:
         try:
             program = prepare(draft.finished(), list(inputs), entry=self.entry, device="reference")
             program.warns = False
+            program.ignore_undefined_data()
             with np.errstate(all="ignore"):
                 return list(program.run().outputs) if points else []
         except InputError as error:
@@ -155,6 +156,11 @@ class Slicer:
                 results = self._new.ends_given(b, self._old.arrays[a])
                 if len(results) == len(expected) and all(map(_agree, results, expected)):
                     yield a, b
+
+    def equal_points(self) -> Iterator[tuple[Point, Point]]:
+        """Yields points that agree, in order. One that is undefined in the later side may do so by chance."""
+        for points in self._classes[len(self._witness) :]:
+            yield [point for point in points if point in self._old.arrays][-1], points[-1]
 
     def points_at(self, divergence: Divergence) -> tuple[Point, Point] | None:
         """Returns the points of a divergence, if both lie directly in the function's body."""

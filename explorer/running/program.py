@@ -87,6 +87,10 @@ class Program:
         other.cancelled = self.cancelled
         return other
 
+    def ignore_undefined_data(self) -> None:
+        """Has runs give whatever an uninitialized or poison element happens to hold, and report nothing of it."""
+        self._undefined = []
+
     def generate_inputs(self) -> None:
         """Makes sure that `inputs` is filled in. A program that runs in pieces learns of its inputs only by running."""
         if not self._whole and not self.inputs:
