@@ -5,6 +5,7 @@ from typing import Any
 
 from ir.analysis import subgraph
 from ir.analysis.calls import callees
+from ir.analysis.ordering import topological_sort
 from ir.analysis.reachability import reached
 from ir.builtin.attributes import Attribute
 from ir.builtin.dense import ElidedError
@@ -24,6 +25,16 @@ def memrefs_used_by(op: Op) -> list[Value]:
 def uses_memory(op: Op) -> bool:
     """Says whether an op itself takes or gives a memref, or names a global."""
     return op.has_trait(Trait.USES_GLOBAL) or any(map(is_memref, (*op.operands, *op.results)))
+
+
+def follows_from_address(values: Iterable[Value]) -> bool:
+    """Says whether some values are computed from where buffers lie, as the conditions of a deallocation are."""
+
+    def sources(value: Value) -> list[Value]:
+        return list(value.producer.operands) if value.producer and not is_memref(value) else []
+
+    producers = (value.producer for value in topological_sort(list(values), sources))
+    return any(op and op.has_trait(Trait.GIVES_ADDRESS) for op in producers)
 
 
 def has_ordered_effects(op: Op, functions: dict[str, Op]) -> bool:

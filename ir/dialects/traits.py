@@ -55,6 +55,7 @@ class Trait(StrEnum):
     # Variables and other state.
     GRAPH_INPUT = "GraphInput"  # It stands for a value that the graph's user supplies.
     GLOBAL = "Global"  # It declares a value or a buffer that lasts as long as its module.
+    GIVES_ADDRESS = "GivesAddress"  # Its result says where a buffer lies.
     IMMUTABLE_BY_DEFAULT = "ImmutableByDefault"  # It is a global that only `is_mutable` lets ops write.
     USES_GLOBAL = "UsesGlobal"  # Its symbol names a global.
     VARIABLE_HANDLE = "VariableHandle"

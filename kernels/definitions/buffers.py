@@ -30,6 +30,7 @@ class Buffer:
         self.byte_offset: Index = 0
         self.is_pinned = is_global or is_constant  # A buffer is pinned too once its address is known.
         self.dead_description = "a buffer that has been freed"  # This names it once its life has ended.
+        self.is_forfeited = False  # All of it may be overwritten by anything, and nothing has written it since.
         self._serial = next_serial()
         self._contents = Cell(reshape(contents, [contents.size]), is_global, is_steady=is_constant)
         self._is_freed = Cell(constant(False), is_global, is_steady=True)
@@ -44,6 +45,7 @@ class Buffer:
             raise ShapeError(f"{name} writes to a constant")
         self._contents.write(reshape(contents, [self.size]))
         self.writes += 1
+        self.is_forfeited = False
 
     def gather(self, offsets: Tensor) -> Tensor:
         return take(self.contents, offsets)

@@ -12,6 +12,7 @@ _UNEQUAL = (5, 4, 2, 3)
 FIRST = Sizes(_UNEQUAL)
 _RANKS = (2, 1, 3, 4, 0, 5)
 _LARGEST = 1 << 17  # No larger size is tried, even if a constant names it.
+_MOST_FROM_TYPES = 16
 _LARGEST_SIDE = 64  # A number in a meaning is tried on all axes at once up to this.
 
 
@@ -24,6 +25,17 @@ def starting_sizes(subject: Subject, inputs: SharedInputs) -> Iterator[Sizes]:
     yield from (Sizes(shape, len(shape)) for shape in subject.shapes[:6] if shape)
     for size in dict.fromkeys([2, 1, *list(stated)[:8], 4, 6, 8, 12, 16, *subject.counts.stated[:6]]):
         yield from (Sizes((size,), rank) for rank in ranks if 0 < size <= _LARGEST)
+    yield from islice(_as_some_type_says(subject, inputs), _MOST_FROM_TYPES)
+
+
+def _as_some_type_says(subject: Subject, inputs: SharedInputs) -> Iterator[Sizes]:
+    """Yields sizes at which one input has the shape of a type on either side, and the others have room for it."""
+    types = (value.type for side in subject.sides for op in side.reached for value in op.results)
+    for shape in dict.fromkeys(type.shape for type in types if type.shape and any(type.shape)):
+        room = 2 * max(filter(None, shape)) + 4
+        for role, stated in inputs.stated.items():
+            if stated and len(stated) == len(shape) and None in stated and room <= _LARGEST_SIDE:
+                yield Sizes((room,), axes={(role, axis): size or 2 for axis, size in enumerate(shape)})
 
 
 def variations(subject: Subject, inputs: SharedInputs) -> Iterator[Sizes]:

@@ -26,6 +26,7 @@ class Caller:
     def __init__(self, old: Signature, new: Signature, pairing: Pairing) -> None:
         self._old, self._new, self._pairing = old, new, pairing
         self._shapes: dict[int, Shape] = {}  # The old results say how large the out-parameters must be.
+        self._forfeited: set[Value] = set()  # The old version promises nothing of what it leaves in these.
 
     def call(self, lowerer: Lowerer, entry: Block, homes: Mapping[Buffer, Home], is_old: bool) -> list[Binding]:
         counterparts = {value: value for value in self._old.arguments} if is_old else self._pairing.arguments
@@ -51,10 +52,11 @@ class Caller:
         ]
         if is_old:
             self._shapes = {number: x.shape for number, (_, x) in enumerate(observed) if isinstance(x, Tensor)}
+            self._forfeited = {old for old, x in passed.items() if isinstance(x, MemRef) and x.buffer.is_forfeited}
         homes = {**homes, **_homes(counterparts, passed)}
         for old, ours in counterparts.items():
             is_kept = is_memref(old) or _is_read_only(old) or _is_read_only(self._pairing.arguments[old])
-            if is_kept and old not in dangling:
+            if is_kept and old not in dangling and old not in self._forfeited:
                 observed.append((ours, _as_type(final_contents(passed[ours]), ours.type, old.type)))
         observed += self._aliasing(results, homes)
         return [(value, traced) for value, traced in observed if not subgraph.is_control(value)]
@@ -78,7 +80,7 @@ class Caller:
                 if not isinstance(traced, MemRef):
                     yield value, traced
                     continue
-                yield value, aliasing_of(traced, homes)
+                yield value, aliasing_of(traced, homes, is_returned=True)
                 homes.setdefault(traced.buffer.storage, Home(("result", number), f"result {number}", value.type))
 
 

@@ -33,7 +33,7 @@ class StepMemory:
         bindings = [(value, final_contents(observer.lookup(value))) for value in (*outputs, *live)]
         for number, value in enumerate(outputs):
             if isinstance(ref := observer.lookup(value), MemRef):
-                bindings.append((value, aliasing_of(ref, homes)))
+                bindings.append((value, aliasing_of(ref, homes, is_returned=False)))
                 homes.setdefault(ref.buffer.storage, Home(number, value.name, value.type))
         return [*bindings, *self._globals.observed(observer)]
 

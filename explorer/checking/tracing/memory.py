@@ -37,6 +37,7 @@ class Aliasing:
     is_constant: bool
     is_open: bool  # The IR leaves it open whether this is a copy.
     is_on_stack: bool
+    is_returned: bool  # Otherwise code that we do not run goes on to use it, and may free it.
 
     def __str__(self) -> str:
         if self.home:
@@ -94,12 +95,13 @@ def final_contents(traced: TracedValue, has_returned: bool = False) -> TracedVal
     return undefined_where(lambda: is_freed, contents, "its buffer has been freed")
 
 
-def aliasing_of(ref: MemRef, homes: Mapping[Buffer, Home]) -> Aliasing:
+def aliasing_of(ref: MemRef, homes: Mapping[Buffer, Home], is_returned: bool) -> Aliasing:
     storage = ref.buffer.storage
     strides = [stride if size > 1 else 0 for size, stride in zip(ref.shape, ref.strides, strict=True)]
     numbers = [ref.buffer.byte_offset, ref.offset, *strides] if all(ref.shape) else [0]
     placement = stack(list(map(as_tensor, numbers)), 0)
-    return Aliasing(homes.get(storage), placement, storage.is_constant, storage.may_be_alias, _is_on_stack(storage))
+    home, is_on_stack = homes.get(storage), _is_on_stack(storage)
+    return Aliasing(home, placement, storage.is_constant, storage.may_be_alias, is_on_stack, is_returned)
 
 
 def _is_on_stack(storage: Buffer) -> bool:

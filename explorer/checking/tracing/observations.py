@@ -144,10 +144,14 @@ def pair_values(old: Binding, new: Binding) -> Iterator[TensorPair]:
 
 def _pair_aliasing(name: str, before: Aliasing, after: Aliasing) -> Iterator[TensorPair]:
     """Holds a memref to the memory that it shared. Nothing may write a constant, so a copy of one will do."""
-    if before.is_open or after.is_open or before.is_constant:
-        return
     old, new = before.home, after.home
-    if (old and old.role) != (new and new.role) or after.is_constant:
+    is_elsewhere = (old and old.role) != (new and new.role)
+    is_open = before.is_open or after.is_open
+    if not before.is_returned and (before.is_on_stack != after.is_on_stack or (is_open and is_elsewhere)):
+        raise Unsupported(f"{name} was {before} and is now {after}, and we do not follow its later uses")
+    if is_open or before.is_constant:
+        return
+    if is_elsewhere or after.is_constant:
         raise Mismatch(f"{name} was {before} and is now {after}")
     if old and new and old.type == new.type and before.placement.shape == after.placement.shape:
         yield TensorPair(f"the place of {name} in {old.name}", before.placement, after.placement)

@@ -15,9 +15,9 @@ from ir.dialects.traits import Trait
 from ir.files.modules import read_module
 from ir.module import Module
 from ir.text.source import InputError, Source
-from ir.text.terms import STRING, unquote
+from ir.text.terms import STRING, TermScanner, on_one_line, unquote
 
-_ALIAS = re.compile(r"\n([#!][\w$.-]+) = (.*)")
+_ALIAS = re.compile(r"\n([#!][\w$.-]+) *= *(.*)")
 _STRING_OR_ALIAS = re.compile(rf"{STRING}|[#!][\w$.-]+")
 _RESOURCE = re.compile(rf"dense_resource<([\w$.-]+|{STRING})>")
 _BLOB = re.compile(rf'([\w$.-]+|{STRING}): "0x[0-9a-fA-F]{{8}}([0-9a-fA-F]*)"')  # Its first bytes are an alignment.
@@ -50,7 +50,11 @@ class _AliasExpander:
         metadata = dump.partition("{-#")[2]
         self._resources = {unquote(name): f'dense<"0x{data}">' for name, data in _BLOB.findall(metadata)}
         self._aliases: dict[str, str] = {}
-        for name, meaning in _ALIAS.findall(f"\n{dump}"):
+        for alias in _ALIAS.finditer(lines := f"\n{dump}"):
+            name, meaning = alias.groups()
+            if not meaning.startswith("loc(") and _may_go_on(meaning):
+                with suppress(InputError):  # The reader will report it, with its place.
+                    meaning = on_one_line(TermScanner.over(lines[alias.start(2) :].lstrip()).attribute_text())
             self._aliases[name] = "unknown" if meaning.startswith("loc(") else self.expand(meaning)
 
     def expand(self, text: str) -> str:
@@ -59,6 +63,13 @@ class _AliasExpander:
         if self._resources:
             text = _RESOURCE.sub(lambda use: self._resources.get(unquote(use[1]), use[0]), text)
         return text
+
+
+def _may_go_on(line: str) -> bool:
+    """Says whether the definition of an alias may have more lines, as one that is written by hand often does."""
+    return not line.strip() or any(
+        line.count(opener) > line.count(closer) for opener, closer in ("[]", "{}", "()", "<>")
+    )
 
 
 class Splitter:

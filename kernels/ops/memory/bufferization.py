@@ -14,7 +14,7 @@ from kernels.definitions.values import TracedValue
 from kernels.primitives.builders import constant
 from kernels.primitives.dtypes import ShapeError, Unsupported, bit_width, is_integer
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import uninitialized
+from kernels.primitives.undefined import is_checking, poison_where, uninitialized
 
 # These guide bufferization, and do not change what the ops give.
 ignore_attributes("bufferization.alloc_tensor", "memory_space")
@@ -44,8 +44,14 @@ def to_buffer(x: Tensor, *, context: LoweringContext) -> MemRef:
 
 
 @lowers("bufferization.to_tensor", on_bits=True)
-def to_tensor(ref: MemRef) -> Tensor:
-    return ref.read("bufferization.to_tensor")
+def to_tensor(ref: MemRef, *, context: LoweringContext) -> Tensor:
+    """Reads the memref. If that is `writable`, bufferization may go on to overwrite it, which a check allows for."""
+    name, buffer = context.op.name, ref.buffer
+    x = ref.read(name)
+    if "writable" in context.op.attributes and is_checking() and not buffer.is_constant:
+        ref.write(poison_where(lambda: constant(True), x, f"{name} lets its buffer be overwritten"), name)
+        buffer.is_forfeited = buffer.storage is buffer and x.size == buffer.size
+    return x
 
 
 @lowers("bufferization.clone")

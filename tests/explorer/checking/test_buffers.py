@@ -192,3 +192,54 @@ def test_variable_may_become_a_global_of_another_dialect():
     }"""
     assert checked(before, after).verdict == "same"
     assert checked(before, after.replace("= %x", "= %old")).verdict == "differs"
+
+
+@pytest.mark.parametrize(("mark", "verdict"), [("writable", "same"), ("", "differs")])
+def test_memref_of_a_writable_tensor_may_be_overwritten(mark, verdict):
+    before = f"""%t = bufferization.to_tensor %a restrict {mark} : {{m}} to tensor<4xi32>
+      %u = tensor.insert %x into %t[%c0] : tensor<4xi32>
+      bufferization.materialize_in_destination %u in writable %b : (tensor<4xi32>, {{m}}) -> ();"""
+    after = STORE("%a") + "memref.copy %a, %b : {m} to {m};"
+    assert checked(function(before + SAME), function(after + SAME)).verdict == verdict
+
+
+RESTORE = """def Memory : Dialect { let name = "memref"; }
+def Load : Op<Memory, "load"> { let arguments = (ins AnyMemRef:$m, Index:$i); let results = (outs AnyType:$x); }
+def Store : Op<Memory, "store"> { let arguments = (ins AnyType:$x, AnyMemRef:$m, Index:$i); }
+def Restore : Pattern<(Store (Load $m, $i), $m, $i), []>;"""
+READ, WRITE_BACK = "%old = memref.load %a[%c0] : {m};", "memref.store %old, %a[%c0] : {m};"
+VIEW = "%v = memref.subview %a[0] [4] [1] : {m} to {m};"
+EITHER = "%p = arith.trunci %x : i32 to i1; %v = scf.if %p -> {m} {{; scf.yield %a : {m}; }} else {{; scf.yield %b : {m}; }};"
+
+
+@pytest.mark.parametrize(
+    ("before", "between", "verdict"),
+    [
+        ("", "", "same"),
+        ("", STORE("%a"), "differs"),
+        ("", STORE("%b"), "same"),
+        (VIEW, STORE("%v"), "differs"),
+        (EITHER, STORE("%v"), "unchecked"),
+        ("", CALL("outside", "%a"), "differs"),
+        ("", CALL("reads", "%a"), "same"),
+    ],
+)
+def test_step_is_held_to_what_it_leaves_in_memory(rules, before, between, verdict):
+    module = explorer.parse(function(before + READ + between + WRITE_BACK + SAME))
+    steps = explorer.rewrite(module, rules(RESTORE), check=True).steps
+    step = next(step for step in steps if step.rule == "Restore")
+    assert step.verdict == verdict, step.check.reason
+
+
+def test_free_that_compares_addresses_is_checked():
+    choice = """%p = arith.trunci %x : i32 to i1
+      %v = scf.if %p -> {m} {{; %t = memref.alloc() : {m}; scf.yield %t : {m}; }} else {{; scf.yield %a : {m}; }};"""
+    guarded = """%ours = memref.extract_aligned_pointer_as_index %v : {m} -> index
+      %theirs = memref.extract_aligned_pointer_as_index %a : {m} -> index
+      %differ = arith.cmpi ne, %ours, %theirs : index
+      %never = arith.cmpi ugt, %c0, %ours : index
+      scf.if %never {{; memref.dealloc %a : {m}; }}
+      scf.if %differ {{; memref.dealloc %v : {m}; }};"""
+    before = function(choice + SAME)
+    assert checked(before, function(choice + guarded + SAME)).verdict == "same"
+    assert checked(before, function(choice + guarded.replace("cmpi ne", "cmpi eq") + SAME)).verdict == "differs"

@@ -91,3 +91,31 @@ def test_step_inside_a_body_is_checked_beside_a_loop_index():
     text = function(reduction("%i = linalg.index 1 : index", *casts, "%c = arith.addi %p, %q : T"), element="i8")
     trace = explorer.rewrite(explorer.parse(text), explorer.load_rules("canonicalize"), check=True)
     assert [step.verdict for step in trace.steps] == ["same"]
+
+
+def test_alias_may_have_several_lines(write_log):
+    generic = """#trait = {
+  indexing_maps = [affine_map<(i) -> (i)>],
+  iterator_types = ["parallel"]
+}
+func.func @main(%m: memref<2xi32>, %x: i32) {
+  linalg.generic #trait outs(%m : memref<2xi32>) {
+  ^bb0(%old: i32):
+    linalg.yield %x : i32
+  }
+  return
+}"""
+    timeline = explorer.passes(write_log(generic, generic.replace("yield %x", "yield %old")))
+    assert timeline.first_difference() is timeline.passes[1]
+
+
+@pytest.mark.parametrize(("row", "verdict"), [(1, "same"), (2, "differs")])
+def test_sizes_are_found_in_the_types_of_the_replacement(check_pass, row, verdict):
+    header = "func.func @main(%part: tensor<?x?xi32>, %whole: tensor<?x?xi32>) -> tensor<?x?xi32> {"
+    before = """%c1 = arith.constant 1 : index
+      %c7 = arith.constant 7 : index
+      %r = tensor.insert_slice %part into %whole[1, 3] [%c7, %c1] [1, 1] : tensor<?x?xi32> into tensor<?x?xi32>"""
+    after = f"""%p = tensor.cast %part : tensor<?x?xi32> to tensor<7x1xi32>
+      %r = tensor.insert_slice %p into %whole[{row}, 3] [7, 1] [1, 1] : tensor<7x1xi32> into tensor<?x?xi32>"""
+    check = check_pass(*(f"{header}\n{body}\nreturn %r : tensor<?x?xi32>\n}}" for body in (before, after)))
+    assert check.verdict == verdict
