@@ -86,7 +86,7 @@ def op_names(module):
 
 def test_a_crash_is_cut_out_of_its_blocks_loop_and_branch(tool):
     reduction = explorer.reduce(explorer.parse(PROGRAM), test=tool("if 'math.tanh' in text: os.abort()"))
-    assert reduction.to_text().split() == "func.func @main(%arg0: f32) { %0 = math.tanh %arg0 : f32 return }".split()
+    assert " ".join(reduction.to_text().split()) == "func.func @main(%arg0: f32) { %0 = math.tanh %arg0 : f32 return }"
 
 
 def test_another_failure_with_the_same_status_does_not_count(tool):
