@@ -28,12 +28,21 @@ SIGN_OPERAND = {"atan2": 0, "bitcast": 0, "copysign": 1, "divide": 1, "power": 0
 class Taint:
     """Holds a byte of flags for each element of each node."""
 
-    def __init__(self, change: GraphChange, trial: Trial, unknown: Mapping[int, str]) -> None:
+    def __init__(
+        self, change: GraphChange, trial: Trial, unknown: Mapping[int, str], only_poison: bool = False
+    ) -> None:
+        """It takes far less time to follow `only_poison`, which most values never have."""
         self._change, self._trial = change, trial
         self._flags: dict[int, Array] = {}
         with np.errstate(all="ignore"):
             for k in change.order:
                 node = change.nodes[k]
+                if (
+                    only_poison
+                    and not isinstance(node.primitive, Poison)
+                    and self._flags.keys().isdisjoint(node.operands)
+                ):
+                    continue
                 if node.operands:
                     value = trial[k]
                     operands = [trial[operand] for operand in node.operands]

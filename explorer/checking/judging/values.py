@@ -16,8 +16,10 @@ _ORDINARY = 100  # No ordinary number is larger.
 
 def differences(evidence: Evidence, observations: Sequence[Observation], may_poison: bool) -> Iterator[Finding]:
     everything = [Suspects(each, evidence.trial[each.before], evidence.trial[each.after]) for each in observations]
+    poisoned = taint.Taint(evidence.change, evidence.trial, {}, only_poison=True) if may_poison else None
     for each in everything:
-        if may_poison and (poison := new_poison(evidence, each)).any():
+        is_poisoned = poisoned and (poisoned[each.observation.after] & taint.POISON).any()
+        if is_poisoned and (poison := new_poison(evidence, each)).any():
             outcome = f"poison, as {evidence.taint.poison_reason(each.observation.after)}"
             yield _fault(evidence, each, poison, outcome)
         if (signs := each.zeros_of_another_sign()).any():
