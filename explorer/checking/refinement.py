@@ -46,7 +46,7 @@ def _checked(subject: Subject, budget: Budget) -> Check:
     if path.invalid:
         return Check("unchecked", path.invalid, is_crash=path.is_crash)
     if not (path.is_identical or path.mismatch) and first.judge_of(path).change.seconds > budget.seconds:
-        raise TooSlow
+        raise TooSlow((first.paths, path))
     first.run(subject.effort)
     first.run_long_loops()
     if path.type_error and first.has_fault:  # A rule that trusted a wrong type is not to blame.

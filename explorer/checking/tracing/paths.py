@@ -34,6 +34,9 @@ _MAX_SIZE = 1 << 16  # An input may ask for no larger size.
 class TooSlow(Exception):
     """A search of the subject would take longer than the caller allows."""
 
+    def __init__(self, traced: "tuple[Paths, TracedPath] | None" = None) -> None:
+        self.traced = traced  # This has the first path, if it was short enough to trace.
+
 
 class Counts(NamedTuple):
     """Counts are the integers that a size or a trip count may depend on."""
