@@ -25,10 +25,9 @@ FUNCTIONS = 200  # The module that is dumped whole has so many.
 def check(log: str) -> dict[str, float]:
     start = time.perf_counter()
     timeline = explorer.passes(log)
-    listed = time.perf_counter()
     assert timeline.first_difference() is None
     assert all(each.verdict in ("same", "edge") for each in timeline.passes[1:])
-    return {"seconds": time.perf_counter() - start, "listing": listed - start}
+    return {"seconds": time.perf_counter() - start}
 
 
 def run_with_xla(log: str) -> dict[str, float]:
@@ -53,10 +52,12 @@ def measured(job: Callable[[str], object], log: str | Path) -> dict[str, float]:
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
 
 
-def peak_bytes() -> int:
-    """Adds to this process's peak that of its largest worker."""
-    kilobytes = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return kilobytes * (1 if sys.platform == "darwin" else 1024)
+def usage() -> dict[str, float]:
+    """Returns the peak bytes of this process, those with its largest worker's added, and the CPU time of all."""
+    own, workers = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    unit = 1 if sys.platform == "darwin" else 1024
+    cpu = sum(each.ru_utime + each.ru_stime for each in (own, workers))
+    return {"own": own.ru_maxrss * unit, "peak": (own.ru_maxrss + workers.ru_maxrss) * unit, "cpu": cpu}
 
 
 def race(logs: list[str]) -> None:
@@ -91,6 +92,14 @@ def function_by_function(count: int) -> Iterator[str]:
     yield from (function(number, 1) for number in range(count))
 
 
+def helper_by_helper(count: int) -> Iterator[str]:
+    calls = "".join(f"  %v{k + 1} = call @f{k}(%v{k}) : ({T}) -> {T}\n" for k in range(count))
+    main = f"func.func @main(%v0: {T}) -> {T} {{\n{calls}  return %v{count} : {T}\n}}"
+    whole, *helpers = (dump.replace("func @", "func private @") for dump in function_by_function(count))
+    yield f"{whole.removesuffix('}')}{main}\n}}"
+    yield from helpers
+
+
 def whole_each_time(count: int) -> Iterator[str]:
     versions = [0] * FUNCTIONS
     for number in range(count + 1):
@@ -99,8 +108,12 @@ def whole_each_time(count: int) -> Iterator[str]:
 
 
 def growth() -> None:
-    print("| log | dumps | size | listing | in all | memory |\n" + "| --- " * 6 + "|")
-    shapes = {"a dump for each function": function_by_function, f"{FUNCTIONS} functions in each": whole_each_time}
+    print("| log | dumps | size | time | CPU time | memory, less the workers' |\n" + "| --- " * 6 + "|")
+    shapes = {
+        "a dump for each function": function_by_function,
+        "the same, all called by one": helper_by_helper,
+        f"{FUNCTIONS} functions in each": whole_each_time,
+    }
     for title, dumps in shapes.items():
         for count in (500, 5000):
             with tempfile.TemporaryDirectory() as folder:
@@ -108,14 +121,14 @@ def growth() -> None:
                 with log.open("w", encoding="utf-8") as file:
                     file.writelines(f"// -----// IR Dump After P (p) //----- //\n{dump}\n\n" for dump in dumps(count))
                 ours, size = measured(check, log), log.stat().st_size
-            times = f"{ours['listing']:.1f} s | {ours['seconds']:.1f} s"
-            print(f"| {title} | {count:,} | {size / 1e6:.1f} MB | {times} | {ours['peak'] / 1e6:.0f} MB |", flush=True)
+            times = f"{ours['seconds']:.1f} s | {ours['cpu']:.1f} s"
+            print(f"| {title} | {count:,} | {size / 1e6:.1f} MB | {times} | {ours['own'] / 1e6:.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--job", name, log]:
-            print(json.dumps(globals()[name](log) | {"peak": peak_bytes()}))
+            print(json.dumps(globals()[name](log) | usage()))
         case []:
             growth()
         case logs:

@@ -176,6 +176,7 @@ class _Trials:
         sources, arrays = self.pair.inputs.by_role, []
         for (role, source), domain in zip(sources.items(), self._domains, strict=True):
             if (array := self._settings.given.get(role)) is None:
+                raise_if_cancelled()
                 shape, dtype = source.tensor.shape, source.tensor.dtype
                 own = diluted(style, len(sources), dtype, self._random)
                 array = admissible(source.value, drawn(own, shape, dtype, domain, self._constants, self._random))

@@ -1,5 +1,6 @@
 """Decides which entry points a change affects, and what each of them has become."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from explorer.rewriting.logs.symbol_texts import UNNAMED, Kind, SymbolPath, Symb
 from ir.analysis.symbols import renamed
 
 _C_WRAPPER = "_mlir_ciface_"
+_MAY_ALIAS = re.compile(r"memref<|!\w")
 _UNCALLED = "it is private, and no entry point that the log shows calls it"
 _MADE_PRIVATE = "it is now private, and may have been specialized to its callers"
 _MAYBE_ANOTHER = "its signature is not the same, so it may be another function"
@@ -82,6 +84,20 @@ def obligations(change: Change) -> Iterator[EntryPair | Check]:
         elif _is_beyond_functions(path, change, path in covered, _is_inside(path, launched)):
             what = f"@{name_of(path)}" if (old or after[path]).kind is not Kind.CODE else name_of(path) or "ops"
             yield Check("unchecked", f"it changed {what}, outside any function that we can run")
+
+
+def changed_helpers(change: Change) -> list[EntryPair]:
+    """Returns the functions that a change is confined to, if they are private and a proof of them holds for any caller.
+
+    It would not hold for a function of memrefs or handles, which a caller may pass twice.
+    """
+    for path in change.paths:
+        old, new = change.before.get(path), change.after.get(path)
+        if not (old and new and old.is_function and new.is_function) or old.is_public or new.is_public:
+            return []
+        if old.text.partition("\n")[0] != new.text.partition("\n")[0] or _MAY_ALIAS.search(old.text):
+            return []
+    return [_pair(change, path, path) for path in change.paths]
 
 
 def _pairs_of_new_entry(change: Change, path: SymbolPath, successors: "_Successors") -> Iterator[EntryPair]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from explorer.checking.verdict import Check, worst
 from explorer.formatting import listed
 from explorer.rewriting.logs.comparisons import Comparison
-from explorer.rewriting.logs.entries import EntryPair, Version, obligations
+from explorer.rewriting.logs.entries import EntryPair, Version, changed_helpers, obligations
 from explorer.rewriting.logs.listing import Change, Pass
 from explorer.rewriting.logs.pool import Pool
 from explorer.rewriting.logs.symbol_texts import SymbolPath, name_of
@@ -18,6 +18,7 @@ _START = Check("unchecked", "it shows the IR that the passes start from")
 _ONLY_UNUSED = Check("same", "it changed only symbols that no entry point leads to")
 _PASSES_AHEAD = 4  # So many passes for each job are prepared ahead of the one whose verdict is due.
 _MOST_BASELINES = 2
+_MOST_PLACES = 8  # A dump that may belong at more places is checked at none.
 
 
 class _Job(NamedTuple):
@@ -25,7 +26,11 @@ class _Job(NamedTuple):
     comparison: Comparison
 
 
-_Plan = list[list[_Job | Check]]  # It has what there is to check for each place that a dump may belong at.
+class _Plan(NamedTuple):
+    """A _Plan is what there is to check of a pass."""
+
+    helpers: Sequence[_Job] = ()  # If these are all proved, their callers need no check, however large they are.
+    places: Sequence[Sequence[_Job | Check]] = ()  # There is one for each place that its dump may belong at.
 
 
 class _Outcome(NamedTuple):
@@ -75,38 +80,51 @@ class Search:
         """Yields each pass with its plan, having given the pool those of the next few."""
         ahead, pending = deque[tuple[Pass, _Plan]](), 0
         for each in every_pass:
-            ahead.append((each, [list(self._plan(each, change)) for change in each.changes if each.changed]))
+            ahead.append((each, self._plan(each)))
             pending += bool(each.changed)
             while pending > _PASSES_AHEAD * self._pool.jobs:
                 pending -= bool(ahead[0][0].changed)
                 yield ahead.popleft()
         yield from ahead
 
-    def _plan(self, of: Pass, change: Change) -> Iterator[_Job | Check]:
+    def _plan(self, of: Pass) -> _Plan:
+        if not of.changed:
+            return _Plan()
+        if len(of.changes) > _MOST_PLACES:
+            return _Plan(places=[[_unplaced_check(of)]] * len(of.changes))
+        if len(of.changes) == 1 and (helpers := changed_helpers(of.changes[0])):
+            return _Plan(helpers=list(map(self._job, helpers)))
+        return _Plan(places=[list(self._items(of, change)) for change in of.changes])
+
+    def _items(self, of: Pass, change: Change) -> Iterator[_Job | Check]:
         if of.is_start:
             yield _START
         elif change.unseen or of.is_first:
             what = "the IR" if of.is_first and not change.place else f"@{name_of((change.unseen or change.paths)[0])}"
             yield Check("unchecked", f"no dump shows {what} before this pass; {_HOW_TO_START}")
         for each in () if of.is_first else obligations(change):
-            if isinstance(each, Check):
-                yield each
-                continue
-            self._pool.raise_if_stopped()
-            if each.before.path in self._given_entries:
-                self._given_entries.add(each.after.path)
-            job = _Job(each, self._comparison(each.before, each.after))
-            self._pool.prefetch(job.comparison)
-            yield job
+            yield each if isinstance(each, Check) else self._job(each)
+
+    def _job(self, pair: EntryPair) -> _Job:
+        self._pool.raise_if_stopped()
+        if pair.before.path in self._given_entries:
+            self._given_entries.add(pair.after.path)
+        job = _Job(pair, self._comparison(pair.before, pair.after))
+        self._pool.prefetch(job.comparison)
+        return job
 
     def _comparison(self, before: Version, after: Version) -> Comparison:
         texts = self._text_of(before), self._text_of(after)
         return Comparison(*texts, before.entry, after.entry, before.path in self._given_entries)
 
     def _outcome(self, of: Pass, plan: _Plan) -> _Outcome:
-        if len(plan) > 1:
+        if len(plan.places) > 1:
             return self._outcome_in_any_place(of, plan)
-        outcome = _worst(item if isinstance(item, Check) else self._bridging(of, item) for item in plan[0])
+        if plan.helpers and all(self._pool.result(job.comparison).reason.startswith("proved:") for job in plan.helpers):
+            outcome = self._direct(plan.helpers[0])
+        else:
+            items = plan.places[0] if plan.places else list(self._items(of, of.changes[0]))
+            outcome = _worst(item if isinstance(item, Check) else self._bridging(of, item) for item in items)
         unplaced = [each for path in of.changes[0].paths for each in self._unplaced.pop(path, ())]
         if outcome.check.verdict != "differs":
             return outcome
@@ -120,7 +138,9 @@ class Search:
 
     def _outcome_in_any_place(self, of: Pass, plan: _Plan) -> _Outcome:
         """Gives a verdict only if it holds wherever the dump belongs, and blames no pass on a guess."""
-        outcomes = [_worst(item if isinstance(item, Check) else self._direct(item) for item in each) for each in plan]
+        outcomes = [
+            _worst(item if isinstance(item, Check) else self._direct(item) for item in items) for items in plan.places
+        ]
         verdicts = {outcome.check.verdict for outcome in outcomes}
         if verdicts <= {"same", "edge"}:
             return _worst(outcomes)
@@ -130,10 +150,7 @@ class Search:
             reason = f"{check.reason}; the dump may be of another module, and differs in each"
             return _Outcome(replace(check, reason=reason), pair)
         self._note_unplaced(of)
-        if verdicts == {"unchecked"}:
-            return outcomes[0]
-        name = name_of(of.changes[0].paths[0])
-        return _Outcome(Check("unchecked", f"several modules have @{name}; dump with --mlir-print-ir-module-scope"))
+        return outcomes[0] if verdicts == {"unchecked"} else _Outcome(_unplaced_check(of))
 
     def _note_unplaced(self, of: Pass) -> None:
         if len(of.changes) > 1 and (of.changed or not of.changes[0].paths):
@@ -177,6 +194,11 @@ class Search:
                 check = replace(check, reason=f"{check.reason}, against the IR before pass {gap.passes[0].number}")
                 return _Outcome(_about(spanning, check), spanning, gap.passes)
         return None
+
+
+def _unplaced_check(of: Pass) -> Check:
+    name = name_of(of.changes[0].paths[0])
+    return Check("unchecked", f"several modules have @{name}; dump with --mlir-print-ir-module-scope")
 
 
 def _about(pair: EntryPair, check: Check) -> Check:

@@ -199,6 +199,14 @@ def test_like_changes_are_checked_once(checked, monkeypatch):
     assert "in @f4" in timeline.passes[-1].check.reason
 
 
+def test_callers_of_a_helper_that_is_proved_are_not_read(checked, monkeypatch):
+    calls = counted_calls(monkeypatch, comparisons, "check_entry")
+    helpers = [function(line, "private @f") for line in ("arith.muli %two, %x", ALSO_DOUBLE, DOUBLE)]
+    timeline = checked(module(caller("main", "f"), helpers[0]), *helpers[1:], jobs=1)
+    assert verdicts(timeline) == {1: "same", 2: "same"}
+    assert [call[2] for call in calls] == ["f", "f", "main"]
+
+
 def test_only_what_changed_in_a_module_is_parsed(checked, monkeypatch):
     calls = counted_calls(monkeypatch, splitting, "read_module")
     dumps = [module(*(function(SQUARE if k == wrong else DOUBLE, f"@f{k}") for k in range(50))) for wrong in (-1, 7)]
