@@ -10,6 +10,10 @@ def programs() -> list[Path]:
     return sorted(path for path in FOLDER.iterdir() if path.suffix in (".mlir", ".pbtxt"))
 
 
+def logs() -> list[Path]:
+    return sorted(FOLDER.glob("*.log"))
+
+
 def notebooks() -> list[Path]:
     return sorted((FOLDER / "notebooks").glob("*.ipynb"))
 

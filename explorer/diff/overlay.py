@@ -17,7 +17,7 @@ class DiffOverlay:
         self.old_texts: dict[Op, str] = {}  # The removed ops and the changed ones have these.
         self._diff = diff
         self._counterparts = _matched_ops(diff)
-        self._cloned_ops: dict[Op, Op] = {}
+        self.clones: dict[Op, Op] = {}  # It leads from each removed op to the one that is drawn for it.
         self._cloned_values: dict[Value, Value] = {}
         for change in diff.changes:
             old, new = change.before, change.after
@@ -28,15 +28,15 @@ class DiffOverlay:
                 text = self._old_text(old)
                 self.old_texts[new] = text.partition("\n")[0] if old.regions else text
             elif old:
-                if old not in self._cloned_ops:
+                if old not in self.clones:
                     self._insert_clone(_island_around(old) or old)
-                self.marks[self._cloned_ops[old]] = "removed"
-        for removed, clone in self._cloned_ops.items():
+                self.marks[self.clones[old]] = "removed"
+        for removed, clone in self.clones.items():
             clone.set_operands(self._new_value_for(value) for value in removed.operands)
 
     def _insert_clone(self, removed: Op) -> None:
         """Clones a removed op into the newer module, where it has a place in the order but no text."""
-        clone = clone_tree(removed, self._cloned_ops, self._cloned_values)
+        clone = clone_tree(removed, self.clones, self._cloned_values)
         block = self._block_for(removed)
         block.insert(clone, after=self._insertion_point(removed, block))
         if clone.previous or not clone.next:
@@ -45,7 +45,7 @@ class DiffOverlay:
         else:
             offset, order = clone.next.start, clone.next.preorder
         for old in removed.walk():
-            member = self._cloned_ops[old]
+            member = self.clones[old]
             member.start = member.end = offset
             member.preorder = member.postorder = order
             member.location = f"loc({quote(self._diff.before.syntax.scope_path(old))})"
@@ -65,7 +65,7 @@ class DiffOverlay:
         """Returns the op of a new block that stands for the nearest op before a removed one."""
         earlier = removed.previous
         while earlier:
-            counterpart = self._cloned_ops.get(earlier) or self._counterparts.get(earlier)
+            counterpart = self.clones.get(earlier) or self._counterparts.get(earlier)
             if counterpart and counterpart.block is block:
                 return counterpart
             earlier = earlier.previous

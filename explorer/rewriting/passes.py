@@ -31,6 +31,8 @@ from kernels import devices
 
 if TYPE_CHECKING:
     from explorer.checking.locating import Divergence
+    from explorer.rewriting.following import Follower, Trail
+    from ir.core import Op
 
 __all__ = ["Pass", "Timeline", "timeline_of"]
 
@@ -119,6 +121,16 @@ class Timeline:
         """Returns only the symbols that a pass changed, before it and after it."""
         before, after, _, paths, _ = of.changes[0]
         return self._parse(self._text(before, paths)), self._parse(self._text(after, paths))
+
+    def follow(self, ops: Op | Iterable[Op], start: Pass) -> Trail:
+        """Returns the way through all the passes of some ops, which are in the sides or the dump of one of them."""
+        return self.follower.follow(ops, start)
+
+    @cached_property
+    def follower(self) -> Follower:
+        from explorer.rewriting.following import Follower
+
+        return Follower(self)
 
     def first_difference(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from explorer.graph.outline import Outline
 from explorer.graph.painting import Decorations
@@ -11,6 +12,7 @@ from explorer.session.files.settings import Settings
 from explorer.session.files.storage import Storage
 from explorer.session.model.events import Events
 from explorer.session.model.model import Model
+from explorer.session.rewriting.following import PassView
 from explorer.session.rewriting.match_diagnostics import MatchDiagnostics
 from explorer.session.rewriting.passes import Passes
 from explorer.session.rewriting.rule_set import RuleSet
@@ -23,7 +25,11 @@ from explorer.session.view.inspector import Inspector, Section
 from explorer.session.view.navigation import Navigation
 from explorer.session.view.selection import Selection
 from explorer.session.view.source_listing import SourceListing
+from ir.module import Module
 from ir.text.source import Problem
+
+if TYPE_CHECKING:
+    from explorer.reducing.reduction import Reduction
 
 
 class Document:
@@ -45,9 +51,14 @@ class Document:
         self.runs = Runs(model, events, self.selection, runner)
         self.storage = None if isinstance(origin, str) else Storage(model, events, origin, self.steps.start_trace)
         self.passes: Passes | None = None
+        self.pass_view: PassView | None = None  # The diff of a pass has one.
+        self.has_new_selection = False  # The user has selected since ops were last followed from here, or to here.
+        self.compared: tuple[Module, Module] | None = None  # A diff of anything but a pass has its two sides.
+        self.reduction: Reduction | None = None  # The tab was opened to show this.
         self._events = events
         self._diff_name = origin if isinstance(origin, str) else ""
         self._drawn_version = 0
+        self.selection.picked.subscribe(self._note_selection)
         model.changed.subscribe(self._follow_change)
         self.drawing.redrawn.subscribe(self._follow_redraw)
         self.rule_set.loaded.subscribe(self.steps.use_rules)
@@ -94,6 +105,9 @@ class Document:
     def follow_steps_closely(self, is_wanted: bool) -> None:
         self.drawing.steps_in_close_up = is_wanted
         self.model.change("Laying out", lambda: None, is_step=True)
+
+    def _note_selection(self) -> None:
+        self.has_new_selection = True
 
     def _follow_settings(self) -> None:
         if self.storage:

@@ -10,7 +10,9 @@ from explorer.session.document import Document
 from explorer.session.model.events import Events
 from explorer.session.notebooks.notebooks import Notebooks
 from explorer.session.running.runner import Runner
+from explorer.session.tabs import pass_tabs
 from explorer.session.tabs.action_log import ActionLog
+from explorer.session.tabs.reducing import Reducer
 from explorer.session.tabs.tabs import Tabs
 from ir import plugins
 from ir.files.modules import Modules
@@ -25,6 +27,8 @@ class Workspace:
         self.runner = Runner(post, self.events, self.log.report, self.log.withdraw)
         self.tabs = Tabs(post, self.events, self.log, self.runner)
         self.notebooks = Notebooks(post, self.tabs)
+        self.reducer = Reducer(self.tabs)
+        self.events.selection.subscribe(self._follow_selection)
         self._asked: set[str] = set()
         self.events.unagreed.subscribe(self._ask_once)
 
@@ -39,12 +43,29 @@ class Workspace:
         return next(iter(self._jobs), "")
 
     @property
+    def progress(self) -> str:
+        """Says how far that job has come, if it can tell."""
+        document, activity = self.document, self.activity
+        if document and activity == "Rewriting" and document.steps.steps_so_far is not None:
+            return f"step {document.steps.steps_so_far:,}"
+        if document and activity == "Checking passes" and document.passes and document.passes.progress:
+            return "{:,} of {:,}".format(*document.passes.progress)
+        return self.reducer.progress if self.reducer.is_busy and activity == "Reducing" else ""
+
+    @property
     def is_saving(self) -> bool:
         return any(title.startswith("Saving ") for title in self._jobs)
 
     @property
     def _jobs(self) -> list[str]:
-        executors = (self.tabs.executor, self.runner.executor, self.tabs.pass_executor, self.notebooks.executor)
+        tabs = self.tabs
+        executors = (
+            tabs.executor,
+            self.runner.executor,
+            tabs.pass_executor,
+            tabs.follow_executor,
+            self.notebooks.executor,
+        )
         return [title for executor in executors for title in executor.titles]
 
     @property
@@ -93,6 +114,12 @@ class Workspace:
 
         self.tabs.executor.after(add)
 
+    def _follow_selection(self) -> None:
+        """Keeps the list of the passes that touched the selection up to date."""
+        document = self.document
+        if document and document.passes and document.passes.filter.only_touching:
+            pass_tabs.pick_selection(self.tabs)
+
     def _ask_once(self, question: Question) -> None:
         if not question.digests <= self._asked:
             self._asked |= question.digests
@@ -122,6 +149,7 @@ class Workspace:
             document.steps.stop()
             if document.passes:
                 document.passes.stop()
+        self.reducer.stop()
         self.runner.cancel()
         origins = (origin for each in documents for origin in (*each.rule_set.origins, *each.settings.dialect_files))
         self.tabs.executor.cancel({str(Path(origin)) for origin in origins})
@@ -133,3 +161,4 @@ class Workspace:
         self.runner.close(wait)
         self.tabs.executor.close(wait)
         self.tabs.pass_executor.close(wait)
+        self.tabs.follow_executor.close(wait)

@@ -18,7 +18,7 @@ vars(os).pop("memfd_create", None)  # as on macOS and Windows
 from pathlib import Path
 from PySide6.QtCore import QTimer
 from explorer.notebook.cells import Cell
-from explorer.session.tabs import comparing
+from explorer.session.tabs import pass_tabs
 from ui import launch, window
 
 def run(view):
@@ -32,7 +32,7 @@ def run_cell(view):
     notebook.executor.run([notebook.book.current])
 
 def run_pipeline(view):
-    comparing.run_pipeline(view.workspace.tabs, f'"{sys.executable}" wrapper.py')
+    pass_tabs.run_pipeline(view.workspace.tabs, f'"{sys.executable}" wrapper.py')
     when(lambda: Path("quit").exists(), view.close)
 
 def when(condition, then):

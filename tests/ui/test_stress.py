@@ -59,6 +59,8 @@ def test_random_actions_raise_nothing_and_leave_nothing_behind(qtbot, window, se
         "rewrite.python",
         "rewrite.include",
         "rewrite.passes.run",
+        "rewrite.passes.pipeline",
+        "rewrite.passes.test",
     )
     commands = [
         action

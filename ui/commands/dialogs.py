@@ -1,12 +1,14 @@
 """Implements the commands that must first ask for a file, a command line or a choice."""
 
+import shlex
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
-from explorer.session.tabs import comparing, saving
+from explorer.session.tabs import comparing, pass_tabs, saving
 from ir.files.converters import all_suffixes
 from ui.commands.context import CommandContext
 from ui.commands.inputs_dialog import InputsDialog
@@ -92,20 +94,59 @@ def export_test(context: CommandContext) -> None:
 
 
 def run_pipeline(context: CommandContext) -> None:
+    label = "The command to run on this IR, such as: mlir-opt --canonicalize --cse"
+    _ask_for_command(context, "Run a pipeline", label, partial(pass_tabs.run_pipeline, context.workspace.tabs))
+
+
+def reduce_pipeline(context: CommandContext) -> None:
+    label = "The tool that miscompiles this IR or crashes on it, such as: mlir-opt --cse. It is run many times."
+    _ask_for_command(context, "Reduce", label, partial(context.workspace.reducer.reduce_with, "pipeline"))
+
+
+def reduce_test(context: CommandContext) -> None:
+    label = "The command that fails on this IR, which it gets as %s or on its standard input. It is run many times."
+    _ask_for_command(context, "Reduce", label, partial(context.workspace.reducer.reduce_with, "test"))
+
+
+def save_reduction(context: CommandContext) -> None:
+    reduction = context.workspace.document.reduction if context.workspace.document else None
+    offer = "reduced.log" if reduction and reduction.after else "reduced.mlir"
+    if path := _save_path(context, "Save the reduced case", offer, "IR (*.log *.mlir)"):
+        context.workspace.reducer.save(path, lambda reduction: reduction.save(path))
+
+
+def save_reduced_test(context: CommandContext) -> None:
+    def save(command: str) -> None:
+        if path := _save_path(context, "Save a lit test", "reduced.mlir", "MLIR (*.mlir)"):
+            context.workspace.reducer.save(path, lambda reduction: reduction.save_lit_test(path, command))
+
+    if reduction := context.workspace.document and context.workspace.document.reduction:
+        label = "The tool for the test's RUN line. If you give it no flags, it gets that of the pass."
+        _ask_for_text(context, "Save a lit test", label, shlex.join(reduction.command) or "mlir-opt", "Save", save)
+
+
+def _ask_for_command(context: CommandContext, title: str, label: str, run: Callable[[str], object]) -> None:
+    """Offers the file's RUN line, and runs nothing until the user confirms."""
     from explorer.rewriting.pipeline import offered_command
 
     if document := context.workspace.document:
         offer = offered_command(document.storage.modules.parts[0].read() if document.storage else document.model.source)
-        dialog = QInputDialog(context.window)
-        dialog.setWindowTitle("Run a pipeline")
         origin = "\nThis one is from the file's RUN line. Read it before you run it." if offer else ""
-        dialog.setLabelText(f"The command to run on this IR, such as: mlir-opt --canonicalize --cse{origin}")
-        dialog.setTextValue(offer)
-        dialog.setOkButtonText("Run")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.textValueSelected.connect(partial(comparing.run_pipeline, context.workspace.tabs))
-        dialog.resize(640, dialog.height())
-        dialog.open()
+        _ask_for_text(context, title, label + origin, offer, "Run", run)
+
+
+def _ask_for_text(
+    context: CommandContext, title: str, label: str, offer: str, button: str, accept: Callable[[str], object]
+) -> None:
+    dialog = QInputDialog(context.window)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(label)
+    dialog.setTextValue(offer)
+    dialog.setOkButtonText(button)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.textValueSelected.connect(accept)
+    dialog.resize(640, dialog.height())
+    dialog.open()
 
 
 def set_inputs(context: CommandContext) -> None:

@@ -18,6 +18,7 @@ _STARTS_A_SECTION = (
     "select.producers",
     "go.find",
     "go.next_change",
+    "go.next_pass",
     "go.back",
     "go.tab",
     "view.expand",
@@ -25,6 +26,7 @@ _STARTS_A_SECTION = (
     "rewrite.maker",
     "rewrite.check",
     "rewrite.add",
+    "rewrite.passes.reduce",
     "notebook.save",
     "notebook.all",
 )
@@ -60,7 +62,14 @@ class Menus:
             [d.toggleViewAction() for title, d in context.docks.items() if title != "Notebook"]
         )
         events = self._workspace.events
-        for event in (events.status, events.selection, events.chosen_rule, events.breakpoints, events.notebooks):
+        for event in (
+            events.status,
+            events.selection,
+            events.chosen_rule,
+            events.breakpoints,
+            events.notebooks,
+            events.passes,
+        ):
             event.subscribe(self._refresh)
 
     def _menu(self, path: str) -> QMenu:
@@ -83,7 +92,7 @@ class Menus:
         for path in samples.programs():
             menu.addAction(path.name, partial(self._workspace.open, samples.files_of(path)))
         menu.addSeparator()
-        for path in samples.notebooks():
+        for path in (*samples.logs(), *samples.notebooks()):
             menu.addAction(path.name, partial(self._workspace.open, [path]))
         menu.addSeparator()
         for name in PACKS:

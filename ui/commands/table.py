@@ -13,7 +13,7 @@ from explorer.graph.first_view import first_view
 from explorer.rewriting.packs import pack_summaries
 from explorer.session.document import Document
 from explorer.session.rewriting.stepper import Stepper
-from explorer.session.tabs import comparing
+from explorer.session.tabs import pass_tabs
 from ir.core import Op
 from ui.commands import dialogs, save_dialogs
 from ui.commands.context import CommandContext
@@ -103,6 +103,14 @@ def _toggle_notebook(context: CommandContext) -> None:
         context.docks.show_notebook(False)
 
 
+def _toggle_touching(context: CommandContext) -> None:
+    pass_tabs.list_only_touching(context.workspace.tabs, not _ONLY_TOUCHING(context))
+
+
+def _can_reduce(context: CommandContext) -> bool:
+    return bool(_HAS_FILE(context)) and not context.workspace.reducer.is_busy
+
+
 def _show_palette(context: CommandContext) -> None:
     """Offers the commands that can run now, each by a title that names its menu."""
     choices = {}
@@ -140,6 +148,9 @@ _HAS_SELECTION, _HAS_CHANGES = (
 _CAN_ADVANCE, _HAS_STEPPED = _on(lambda d: d.steps.progress.can_advance), _on(lambda d: d.steps.progress.position)
 _HAS_RULES, _ON_AN_OP = _on(lambda d: d.rule_set.rules), _on(lambda d: d.rule_set.rules and d.selection.focused_op)
 _DIFFERS = _on(lambda d: d.steps.progress.last and d.steps.progress.last.verdict == "differs")
+_HAS_PASSES, _IS_REDUCED = _on(lambda d: d.passes and d.passes.timeline), _on(lambda d: d.reduction)
+_CAN_FOLLOW = _on(lambda d: d.passes and d.passes.timeline and (d.selection.ops or d.passes.following.trail))
+_ONLY_TOUCHING = _on(lambda d: d.passes and d.passes.filter.only_touching)
 
 MENUS = {
     "file": "&File",
@@ -227,6 +238,24 @@ COMMANDS = [
     Command("go.next_change", "&Next change", "F8", _on(lambda d: d.navigation.to_change(1)), _HAS_CHANGES),
     Command(
         "go.previous_change", "&Previous change", "Shift+F8", _on(lambda d: d.navigation.to_change(-1)), _HAS_CHANGES
+    ),
+    Command("go.next_pass", "Next p&ass", "F7", lambda c: pass_tabs.step(c.workspace.tabs, 1), _HAS_PASSES),
+    Command(
+        "go.previous_pass", "Previous pa&ss", "Shift+F7", lambda c: pass_tabs.step(c.workspace.tabs, -1), _HAS_PASSES
+    ),
+    Command(
+        "go.next_touch",
+        "Next pass that to&uched the selection",
+        "Ctrl+F7",
+        lambda c: pass_tabs.step_to_touch(c.workspace.tabs, 1),
+        _CAN_FOLLOW,
+    ),
+    Command(
+        "go.previous_touch",
+        "Pre&vious pass that touched the selection",
+        "Ctrl+Shift+F7",
+        lambda c: pass_tabs.step_to_touch(c.workspace.tabs, -1),
+        _CAN_FOLLOW,
     ),
     Command(
         "go.back",
@@ -354,8 +383,39 @@ COMMANDS = [
         "rewrite.passes.search",
         "&Find the first pass that changes the results",
         "",
-        lambda c: comparing.search_passes(c.workspace.tabs),
-        _on(lambda d: d.passes and d.passes.timeline),
+        lambda c: pass_tabs.search_passes(c.workspace.tabs),
+        _on(lambda d: d.passes and d.passes.timeline and not d.passes.progress),
+        "Find the first that differs",
+    ),
+    Command(
+        "rewrite.passes.touching",
+        "List only those that &touched the selection",
+        "",
+        _toggle_touching,
+        _HAS_PASSES,
+        "Touched this op",
+        _ONLY_TOUCHING,
+    ),
+    Command(
+        "rewrite.passes.reduce",
+        "Re&duce the pass that differs, or this diff",
+        "Ctrl+R",
+        lambda c: c.workspace.reducer.reduce(),
+        lambda c: c.workspace.document and c.workspace.reducer.can_reduce(c.workspace.document),
+        "Reduce",
+    ),
+    Command(
+        "rewrite.passes.pipeline", "Reduce while a &pipeline goes wrong…", "", dialogs.reduce_pipeline, _can_reduce
+    ),
+    Command("rewrite.passes.test", "Reduce while a &command fails…", "", dialogs.reduce_test, _can_reduce),
+    Command("rewrite.passes.save", "&Save the reduced case…", "", dialogs.save_reduction, _IS_REDUCED, "Save…"),
+    Command(
+        "rewrite.passes.save_test",
+        "Save it &as a lit test…",
+        "",
+        dialogs.save_reduced_test,
+        _IS_REDUCED,
+        "Save as a lit test…",
     ),
     Command("run.selection", "&Run selection", "F5", _on(lambda d: d.runs.run()), _HAS_FILE, "Run"),
     _switch(
@@ -398,7 +458,7 @@ COMMANDS = [
         "&Add to notebook what was done here",
         "Ctrl+Shift+J",
         lambda c: c.workspace.notebooks.record(),
-        _HAS_FILE,
+        _on(lambda d: d.storage or d.pass_view),
         "Add from window",
     ),
     _of_notebook("save", "Sa&ve", notebook_dialogs.save),

@@ -35,8 +35,7 @@ class StatusBar(QStatusBar):
         self.showMessage(f"{activity}…" if activity else _HINT)
 
     def _tick(self) -> None:
-        document, activity = self._workspace.document, self._workspace.activity
-        position = document.steps.steps_so_far if document and activity == "Rewriting" else None
-        place = "" if position is None else f"step {position:,}, "
+        activity, progress = self._workspace.activity, self._workspace.progress
+        place = f"{progress}, " if progress else ""
         self.showMessage(f"{activity}… {place}{time.monotonic() - self._since:.0f} s. Shift+F5 cancels.")
         self.bar.show()

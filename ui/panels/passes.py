@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from html import escape
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QSlider, QSplitter, QTextBrowser, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QSplitter, QTextBrowser, QWidget
 
-from explorer.session.tabs import comparing
+from explorer.session.rewriting.passes import Passes
+from explorer.session.tabs import pass_tabs
 from explorer.session.workspace import Workspace
 from ui.panels.verdicts import check_html, verdict_text
 from ui.widgets import look
@@ -20,53 +22,103 @@ from ui.widgets.table import Column, Table
 if TYPE_CHECKING:
     from explorer.rewriting.passes import Pass
 
+_HINT = "Click a pass to see what it changed, or double-click to open its dump. F7 takes the selection to the next."
+_WITH_FLAG = re.compile(r"(After|Before) \S+ \(([\w-]+)\)")
+_VERDICTS = ("", "differs", "edge", "unchecked", "same")
+
 
 class PassesPanel(QWidget):
     def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._html = workspace, ""
         columns = [
-            Column("#", 40, lambda each: str(each.number)),
-            Column(
-                "Dump", 210, lambda each: each.name, colour=lambda each: None if each.changed else look.theme().faint
-            ),
-            Column("Changes", 90, _changes),
+            Column("#", 44, lambda each: str(each.number)),
+            Column("Dump", 230, _short_name, colour=_fade, tip=lambda each: each.name),
+            Column("Changes", 80, _changes, tip=_changes),
             Column("Verdict", 80, _verdict, colour=lambda each: look.theme().accents[each.verdict]),
         ]
-        self.table: Table[Pass] = Table(
-            columns,
-            partial(comparing.show_pass, workspace.tabs),
-            lambda each: comparing.show_pass(workspace.tabs, each, as_diff=False),
-        )
+        show = partial(pass_tabs.show_pass, workspace.tabs)
+        self.table: Table[Pass] = Table(columns, show, partial(show, as_diff=False))
         self.details = QTextBrowser()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName("Passes")
-        self.slider.valueChanged.connect(lambda row: comparing.show_pass(workspace.tabs, self.table.rows[row]))
+        self.slider.valueChanged.connect(lambda row: show(self.table.rows[row]))
+        self.words = QLineEdit(placeholderText="pass or @function", clearButtonEnabled=True)
+        self.words.setAccessibleName("Filter the passes")
+        self.words.setFixedWidth(140)
+        self.words.textChanged.connect(lambda words: self._narrow(words=words))
+        self.verdict = QComboBox()
+        self.verdict.setAccessibleName("Verdict")
+        self.verdict.addItems([verdict or "Any verdict" for verdict in _VERDICTS])
+        self.verdict.activated.connect(lambda index: self._narrow(verdict=_VERDICTS[index]))
         self.unchanged = QCheckBox()
-        self.unchanged.toggled.connect(self._refresh)
-        self.search = QToolButton()
-        self.search.setDefaultAction(actions["rewrite.passes.search"])
-        actions["rewrite.passes.search"].setIconText("Find the first that changes the results")
-        header = look.row(self.slider, self.unchanged, self.search, stretched=self.slider)
-        look.stack(self, header, look.split(QSplitter(), self.table, self.details, sizes=[520, 400]))
+        self.unchanged.toggled.connect(lambda is_on: self._narrow(with_unchanged=is_on))
+        self.touching, self.search, self.reduce = (
+            look.button(actions[f"rewrite.passes.{name}"]) for name in ("touching", "search", "reduce")
+        )
+        filters = (self.words, self.verdict, self.touching, self.unchanged)
+        header = look.row(*filters, self.slider, self.search, self.reduce, stretched=self.slider, spacing=6)
+        look.stack(self, header, look.split(QSplitter(), self.table, self.details, sizes=[480, 440]))
         workspace.events.passes.subscribe(self._refresh)
 
+    @property
+    def _passes(self) -> Passes | None:
+        return self._workspace.document.passes if self._workspace.document else None
+
+    def _narrow(self, **fields: object) -> None:
+        if self._passes:
+            self._passes.narrow(**fields)
+
     def _refresh(self) -> None:
-        passes = self._workspace.document.passes if self._workspace.document else None
+        passes = self._passes
         if not (passes and (timeline := passes.timeline)):
             self.table.show_rows([])
             return
-        rows, current = timeline.every_pass if self.unchanged.isChecked() else timeline.passes, passes.current
-        self.unchanged.setText(f"Show the {len(timeline.every_pass) - len(timeline.passes):,} unchanged")
+        rows = passes.listed
+        row = rows.index(passes.current) if passes.current in rows else None
         self.table.show_rows(rows)
-        self.table.follow(rows.index(current) if current in rows else None)
-        with QSignalBlocker(self.slider):
+        self.table.follow(row)
+        with QSignalBlocker(self.slider), QSignalBlocker(self.words), QSignalBlocker(self.unchanged):
+            self.unchanged.setText(f"{len(timeline.every_pass) - len(timeline.passes):,} unchanged")
+            self.unchanged.setChecked(passes.filter.with_unchanged)
+            self.verdict.setCurrentIndex(_VERDICTS.index(passes.filter.verdict))
+            if self.words.text() != passes.filter.words:
+                self.words.setText(passes.filter.words)
             self.slider.setMaximum(max(0, len(rows) - 1))
             if not self.slider.isSliderDown():
-                self.slider.setValue(rows.index(current) if current in rows else 0)
-        hint = passes.finding or "Click a pass to see what it changed. Double-click to open its dump."
-        check = check_html(current.check) if current and _verdict(current) else ""
-        self.details.setHtml(f'<p style="margin: 0 0 6px 0">{escape(hint)}</p>{check}')
+                self.slider.setValue(row or 0)
+        self.reduce.setVisible(passes.culprit is not None)
+        if (html := _details(passes, bool(rows))) != self._html:
+            self._html = html
+            self.details.setHtml(html)
+
+
+def _details(passes: Passes, has_rows: bool) -> str:
+    current = passes.current
+    divergence = passes.divergence if current is passes.culprit else None
+    lines = [passes.finding, f"{divergence}." if divergence else "", passes.following.note]
+    if divergence and passes.following.trail and passes.following.trail.start is current:
+        lines.pop()  # The divergence has said what became of the op.
+    if passes.progress:
+        lines[0] = "Checked {:,} of {:,} passes. Shift+F5 cancels.".format(*passes.progress)
+    if passes.filter.only_touching and not passes.following.trail:
+        lines.append("Select an op to list the passes that touched it.")
+    elif not has_rows:
+        lines.append("No pass fits the filter.")
+    html = "".join(f'<p style="margin: 0 0 6px 0">{escape(line)}</p>' for line in [*filter(None, lines)] or [_HINT])
+    if current and _verdict(current):
+        html += check_html(current.check, with_example=not divergence)
+    return html
+
+
+def _short_name(each: Pass) -> str:
+    """Names a pass by its flag, if its dump gives one, since that is shorter and is what the user typed."""
+    named = _WITH_FLAG.match(each.name)
+    return " ".join(named.groups()) if named else each.name
+
+
+def _fade(each: Pass) -> str | None:
+    return None if each.changed else look.theme().faint
 
 
 def _changes(each: Pass) -> str:

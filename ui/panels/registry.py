@@ -16,6 +16,7 @@ from ui.panels.matching import MatchesPanel, RuleTimesPanel, WhyNotPanel
 from ui.panels.outline import OutlinePanel
 from ui.panels.passes import PassesPanel
 from ui.panels.problems import ProblemsPanel
+from ui.panels.reduction import ReductionPanel
 from ui.panels.rule_source import RuleSourcePanel
 from ui.panels.rules import RulesPanel
 from ui.panels.source import SourcePanel
@@ -48,6 +49,14 @@ def _timeline(document: Document) -> object:
     return document.passes.timeline if document.passes else None
 
 
+def _timeline_to_show(document: Document) -> object:
+    return None if document.reduction else _timeline(document)
+
+
+def _reduction(document: Document) -> object:
+    return document.reduction
+
+
 PANELS = [
     Panel("Outline", OutlinePanel, "left", 330),
     Panel("Rules", RulesPanel, "left", 270, needs=has_rules),
@@ -58,7 +67,8 @@ PANELS = [
     Panel("Matches", MatchesPanel, "results", needs=has_rules),
     Panel("Why not", WhyNotPanel, "results", needs=has_rules),
     Panel("Rule times", RuleTimesPanel, "results", needs=has_rules),
-    Panel("Passes", PassesPanel, "results", needs=_timeline, content=_timeline),
+    Panel("Passes", PassesPanel, "results", needs=_timeline, content=_timeline_to_show),
+    Panel("Reduced", ReductionPanel, "results", needs=_reduction, content=_reduction),
     Panel("Timings", TimingsPanel, "results", content=lambda document: document.runs.result),
     Panel("Problems", ProblemsPanel, "results"),
     Panel("Value", ValuePanel, "results", content=lambda document: document.runs.values),

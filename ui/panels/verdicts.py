@@ -17,10 +17,10 @@ def verdict_text(verdict: str) -> str:
     return f"{_SIGNS[verdict]} {verdict}"
 
 
-def check_html(check: Check) -> str:
+def check_html(check: Check, with_example: bool = True) -> str:
     theme = look.theme()
     verdict = f'<b style="color: {theme.accents[check.verdict]}">{check.verdict}</b>'
-    rows, cells = check.example.rows() if check.example else [], ""
+    rows, cells = check.example.rows() if check.example and with_example else [], ""
     for number, (name, text) in enumerate(rows):
         colour = theme.faint if check.example and number < len(check.example.inputs) else theme.ink
         cells += f'<tr><td style="color: {colour}; padding-right: 14px">{escape(name)}</td>'

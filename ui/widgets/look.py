@@ -1,7 +1,7 @@
 """Provides the theme, fonts, layouts and table settings that all views share."""
 
-from PySide6.QtGui import QFont, QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QSplitter, QTreeView, QVBoxLayout, QWidget
+from PySide6.QtGui import QAction, QFont, QFontDatabase, QGuiApplication
+from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QSplitter, QToolButton, QTreeView, QVBoxLayout, QWidget
 
 from explorer.graph.theme import DARK, LIGHT, Theme
 
@@ -50,6 +50,12 @@ def row(*widgets: QWidget, stretched: QWidget, spacing: int = 10) -> QWidget:
     for widget in widgets:
         layout.addWidget(widget, stretch=1 if widget is stretched else 0)
     return holder
+
+
+def button(action: QAction) -> QToolButton:
+    made = QToolButton()
+    made.setDefaultAction(action)
+    return made
 
 
 def split(splitter: QSplitter, *widgets: QWidget, sizes: list[int]) -> QSplitter:

@@ -25,6 +25,7 @@ class SerialExecutor:
         self._post, self._changed, self._report = post, changed, report
         self._pool = ThreadPoolExecutor(max_workers=1)
         self._epoch = self._submitted = 0
+        self._awaits_showing = False
         self._interrupter = Interrupter()
         self.cancellable = self._interrupter.section
         self._idle_callbacks: list[Callable[[], object]] = []
@@ -45,6 +46,17 @@ class SerialExecutor:
     def fetch(self, read: Callable[[], T], done: Callable[[T], object]) -> None:
         """Queues a read that is too brief for the status bar to show."""
         self._queue("Reading", read, done, lambda: None)
+
+    def post_progress(self, show: Callable[[], object]) -> None:
+        """Has the UI thread call `show` for a job, unless it has yet to answer the last such call."""
+
+        def answer() -> None:
+            self._awaits_showing = False
+            show()
+
+        if not self._awaits_showing:
+            self._awaits_showing = True
+            self._post(answer)
 
     def after(self, then: Callable[[], object]) -> None:
         """Calls `then` on the UI thread, once the jobs submitted so far have been handed back."""

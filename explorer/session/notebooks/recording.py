@@ -10,10 +10,12 @@ import samples
 from explorer.naming import keys_of
 from explorer.rewriting.packs import is_pack
 from explorer.session.document import Document
+from explorer.session.rewriting.passes import Passes
 from ir.files.decoding import read_source
 from ir.text.source import InputError, Problem
 
 if TYPE_CHECKING:
+    from explorer.rewriting.passes import Pass
     from explorer.rewriting.trace import Trace
 
 
@@ -31,6 +33,8 @@ class Recording:
         self._text_cells: list[str] = []
 
     def cells(self) -> list[str]:
+        if (passes := self._document.passes) and (view := self._document.pass_view):
+            return ["\n".join(["import explorer", "", *self._pass_lines(passes, view.shown)])]
         trace = self._document.model.trace
         lines = list(self._module_lines())
         if trace:
@@ -40,6 +44,29 @@ class Recording:
         if self._text_cells:  # Their magics exist only once `explorer` is imported.
             return ["import explorer", *self._text_cells, code]
         return [f"import explorer\n\n{code}"]
+
+    def _pass_lines(self, passes: Passes, shown: Pass) -> Iterator[str]:
+        """Yields the lines that list a log's passes, repeat its search, and follow the selection from a pass."""
+        from explorer.rewriting.following import places_in
+
+        timeline, view = passes.timeline, self._document.pass_view
+        if not (timeline and view) or self._is_remote or not Path(timeline.dumps.name).exists():
+            raise InputError(
+                Problem("a pass can be added only from a log that the kernel can read", severity="warning")
+            )
+        yield f"timeline = explorer.passes({self._path(timeline.dumps.name)})"
+        if passes.search_arguments is not None:
+            given = (f"{name}={value!r}" for name, value in passes.search_arguments.items() if value)
+            yield f"culprit = timeline.first_difference({', '.join(given)})"
+        yield f"shown = timeline.every_pass[{timeline.every_pass.index(shown)}]"
+        yield "before, after = timeline.sides(shown)"
+        after = timeline.sides(shown)[1]
+        selected = {view.after.get(op) for op in self._selected}
+        keys = keys_of(after, {op for op, place in places_in(after).items() if place in selected}).values()
+        if keys:
+            yield f"ops = explorer.select(after, {', '.join(map(repr, keys))})"
+            yield "trail = timeline.follow(ops, shown)"
+        yield "explorer.show(after, ops)" if keys else "explorer.show(after)"
 
     def _module_lines(self) -> Iterator[str]:
         storage = self._document.storage

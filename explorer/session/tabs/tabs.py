@@ -25,6 +25,7 @@ class Tabs:
         self.current: Document | None = None
         self.executor = SerialExecutor(post, events.status, log.report)  # This is the model executor of them all.
         self.pass_executor = SerialExecutor(post, events.status, log.report)
+        self.follow_executor = SerialExecutor(post, events.status, log.report)  # A long check must not hold it up.
 
     def show(self, document: Document | None) -> None:
         self.events.leaving.emit()
@@ -79,7 +80,7 @@ class Tabs:
             replaced, same = None if is_worth_keeping else document, document.settings.configuration
             self.open("Opening", lambda: storage.modules, part, replaced, document.passes, configuration=same)
 
-    def add(self, document: Document, instead_of: Document | None = None) -> None:
+    def add(self, document: Document, instead_of: Document | None = None, shows_first_change: bool = True) -> None:
         self.events.leaving.emit()
         if document.storage:
             self.log.note_file(document.storage.modules.name)
@@ -93,7 +94,7 @@ class Tabs:
         document.listing.load()
         if document.storage and document.storage.modules.is_a_log and not document.passes:
             self.list_passes()
-        if document.is_diff:
+        if document.is_diff and shows_first_change:
             document.navigation.to_change(1)
 
     def close(self, document: Document) -> None:
@@ -106,10 +107,13 @@ class Tabs:
         else:
             self.show(self.documents[-1] if self.documents else None)
 
+    def new_passes(self) -> Passes:
+        return Passes(self.events, self.pass_executor, self.follow_executor)
+
     def list_passes(self) -> None:
         """Lists the dumps of the current document's log or folder as passes."""
         if (document := self.current) and document.storage:
-            document.passes = Passes(self.events, self.pass_executor)
+            document.passes = self.new_passes()
             document.passes.read(document.storage.with_dialects())
 
     def recall_inputs(self, document: Document) -> None:

@@ -59,6 +59,7 @@ class Inspector:
         self._model, self._events, self._drawing, self._selection = model, events, drawing, selection
         self._details = _read_details(model.module, model.module.op)
         self._arrives_soon = False
+        self.findings: dict[Op, list[Section]] = {}  # These come before all else that is said of an op.
         selection.picked.subscribe(self.refresh)
 
     def refresh(self) -> None:
@@ -93,6 +94,8 @@ class Inspector:
         filled = [each for each in sections if each.rows or each.preview or each.code]
         if len(self._selection.ops) > 1 and not isinstance(focus, Group):
             filled.insert(0, Section("Selection", [Row("size", counted(len(self._selection.ops), "op"))]))
+        if op := self._selection.focused_op:
+            filled[:0] = [each for each in self.findings.get(op, ()) if each.rows]
         return [section._replace(rows=_first_rows(section.rows)) for section in filled]
 
     @property

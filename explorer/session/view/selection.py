@@ -41,6 +41,12 @@ class Selection:
         self._drawing.reveal(items[-1:] if reveal else [])
         self._events.selection.emit()
 
+    def carry_in(self, ops: list[Op]) -> None:
+        """Selects just the ops that another tab's selection has led to, and reveals the first. It is no pick."""
+        self.ops, self.focus, self.highlights = set(ops), ops[0] if ops else None, {}
+        self._drawing.reveal([*ops[:1]])
+        self._events.selection.emit()
+
     def highlight(self, marks: Marks) -> None:
         self.highlights = marks
         self._drawing.reveal(list(marks))

@@ -1,0 +1,85 @@
+"""Reduces a failure in the background, and opens the small case in a tab."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any
+
+from explorer.formatting import counted
+from explorer.session.document import Document
+from explorer.session.tabs.comparing import reparse
+from explorer.session.tabs.tabs import Tabs
+from ir.files.modules import Modules
+from ir.text.source import InputError, Problem, Source
+
+if TYPE_CHECKING:
+    from explorer.reducing.reduction import Reduction
+
+TITLE = "Reducing"
+
+
+class Reducer:
+    def __init__(self, tabs: Tabs) -> None:
+        self._tabs = tabs
+        self.progress = ""
+        self._stopped = Event()
+
+    @property
+    def is_busy(self) -> bool:
+        return TITLE in self._tabs.pass_executor.titles
+
+    def can_reduce(self, document: Document) -> bool:
+        return not self.is_busy and bool(document.compared or (document.passes and document.passes.culprit))
+
+    def reduce(self) -> None:
+        """Reduces the two modules that the current tab compares, or else the pass that differs in its log."""
+        document = self._tabs.current
+        if document and document.compared:
+            self._start(document, *document.compared)
+        elif document and document.passes:
+            self._start(document, document.passes.timeline)
+
+    def reduce_with(self, option: str, command: str) -> None:
+        """Reduces the current module while a command fails on it. `option` is "pipeline" or "test"."""
+        if document := self._tabs.current:
+            start = partial(self._start, document, **{option: command})
+            self._tabs.executor.submit("Reading", partial(reparse, document.model), start)
+
+    def save(self, path: Path, write: Callable[[Reduction], object]) -> None:
+        if (document := self._tabs.current) and (reduction := document.reduction):
+            self._tabs.executor.submit(f"Saving {path.name}", partial(write, reduction))
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _start(self, document: Document, *sources: Any, **options: Any) -> None:
+        tabs, stopped = self._tabs, Event()
+        owners = (each for each in tabs.documents if each.storage and each.passes and each.passes is document.passes)
+        configuration = next(owners, document).settings.configuration
+        self._stopped, self.progress = stopped, ""
+
+        def advance(tries: int, ops: int) -> None:
+            self.progress = f"{counted(ops, 'op')} left after {tries:,} tries"
+
+        def work() -> Reduction:
+            from explorer import reduce
+
+            try:
+                return reduce(*sources, **options, progress=advance, is_stopped=stopped.is_set)
+            except InputError:
+                if stopped.is_set():
+                    raise InputError(Problem(f"{TITLE} was cancelled", severity="note")) from None
+                raise
+
+        def show(reduction: Reduction) -> None:
+            def keep(opened: Document) -> None:
+                opened.reduction = reduction
+                tabs.events.refresh_views()
+
+            source = Source(reduction.to_text(), "<reduced>")
+            tabs.open("Opening", lambda: Modules.of(source), then=keep, configuration=configuration)
+
+        tabs.pass_executor.submit(TITLE, work, show)

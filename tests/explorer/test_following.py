@@ -1,0 +1,131 @@
+import shutil
+import subprocess
+
+import pytest
+
+import explorer
+import samples
+from explorer.rewriting import following
+from ir.text.source import InputError
+
+T = "tensor<4xf32>"
+
+
+def main(*lines, name="main"):
+    return f"func.func @{name}(%x: f32, %y: f32) -> f32 {{\n" + "\n".join(lines) + "\nreturn %r : f32\n}\n"
+
+
+@pytest.fixture
+def log(tmp_path):
+    def read(*dumps):
+        (tmp_path / "a.log").write_text("".join(f"// -----// IR Dump After P //----- //\n{dump}\n" for dump in dumps))
+        return explorer.passes(tmp_path / "a.log")
+
+    return read
+
+
+def trail_of(timeline, key, number=0):
+    start = timeline.every_pass[number]
+    return timeline.follow(explorer.select(timeline.sides(start)[1], key), start)
+
+
+def labels(trail, each):
+    return {op.results[0].name for op in trail.ops(each) if op.results}
+
+
+def test_an_op_leads_to_its_loop_nest_and_back():
+    timeline = explorer.passes(samples.FOLDER / "wrong_fusion.log")
+    first, last = timeline.passes[0], timeline.passes[-1]
+    ops = trail_of(timeline, "math.tanh").ops(last)
+    assert ops[0].name == "math.tanh"
+    assert {op for op in ops if op.regions} == set(list(ops[0].ancestors())[:2])
+    assert [op.name for op in timeline.follow(ops[0], last).ops(first)] == ["math.tanh"]
+    assert [op.parent.name for op in trail_of(timeline, "arith.mulf", last.number).ops(first)] == ["linalg.matmul"]
+
+
+def test_ops_of_another_dialect_are_told_apart_by_their_data(log):
+    def function(*lines):
+        return f"func.func @main(%x: {T}, %y: {T}) -> {T} {{\n" + f" : {T}\n".join([*lines, "return %r", "}"])
+
+    timeline = log(
+        function("%a = stablehlo.exponential %x", "%b = stablehlo.exponential %y", "%r = stablehlo.subtract %a, %b"),
+        function("%of_y = math.exp %y", "%of_x = math.exp %x", "%r = arith.subf %of_x, %of_y"),
+    )
+    assert labels(trail_of(timeline, "%a"), timeline.passes[1]) == {"%of_x"}
+
+
+def test_common_subexpressions_become_one(log):
+    timeline = log(
+        main("%a = math.exp %x : f32", "%b = math.exp %x : f32", "%r = arith.mulf %a, %b : f32"),
+        main("%c = math.exp %x : f32", "%r = arith.mulf %c, %c : f32"),
+    )
+    assert labels(trail_of(timeline, "%b"), timeline.passes[1]) == {"%c"}
+    assert labels(trail_of(timeline, "%c", 1), timeline.passes[0]) == {"%a", "%b"}
+
+
+def test_inlining_makes_several(log):
+    callee = main("%r = math.exp %x : f32", name="f").replace("@f", "private @f")
+    calls = ["%a = call @f(%x, %y) : (f32, f32) -> f32", "%r = call @f(%a, %y) : (f32, f32) -> f32"]
+    timeline = log(
+        *(
+            f"module {{\n{text}}}"
+            for text in (main(*calls) + callee, main("%p = math.exp %x : f32", "%r = math.exp %p : f32"))
+        )
+    )
+    assert labels(trail_of(timeline, "math.exp"), timeline.passes[1]) == {"%p", "%r"}
+    assert labels(trail_of(timeline, "%a"), timeline.passes[1]) == {"%p"}
+
+
+def test_a_guess_is_not_made(log):
+    def calls(*names):
+        return main(*(f'%{name} = "my.{name}"(%x) : (f32) -> f32' for name in names))
+
+    timeline = log(calls("a", "r"), calls("b", "c", "r"), calls("r"))
+    trail = trail_of(timeline, "%a")
+    assert not trail.ops(timeline.passes[1]) and "not known" in str(trail.fate(timeline.passes[2]))
+    assert "erased" in str(trail_of(timeline, "%b", 1).fate(timeline.passes[2]))
+
+
+@pytest.mark.parametrize(
+    "location",
+    ["#here", 'fused<"cse">[#here, "z.py":1:1]', 'callsite(#here at "z.py":1:1)', '"renamed"(#here)'],
+)
+def test_locations_decide_where_structure_cannot(log, location):
+    line = '%{} = "my.{}"(%x) : (f32) -> f32 loc({})'.format
+    timeline = log(
+        main(line("a", "a", "#loc1"), line("r", "r", "#loc2")) + '#loc1 = loc("m.py":1:2)\n#loc2 = loc("m.py":2:2)',
+        main(line("p", "p", "#loc1"), line("q", "q", "#loc2"), line("r", "s", "#loc1"))
+        + f'#here = loc("m.py":1:2)\n#loc1 = loc("m.py":2:2)\n#loc2 = loc({location})',
+    )
+    assert labels(trail_of(timeline, "%a"), timeline.passes[1]) == {"%q"}
+    assert labels(trail_of(timeline, "%r"), timeline.passes[1]) == {"%p", "%r"}
+
+
+def test_only_the_passes_on_its_function_are_read(log, monkeypatch):
+    def dump(name, number):
+        return main(f"%c = arith.constant {number}.0 : f32", "%r = arith.addf %x, %c : f32", name=name)
+
+    timeline = log(*(dump("main" if number % 50 == 0 else "other", number) for number in range(200)))
+    lineage, made = following.Lineage, []
+    monkeypatch.setattr(following, "Lineage", lambda *sides: made.append(1) or lineage(*sides))
+    trail = trail_of(timeline, "%c")
+    assert (trail.next_touch(timeline.passes[0], 1).number, len(made)) == (50, 1)
+    assert [each.number for each in trail_of(timeline, "%c").touches()] == [50, 100, 150]
+    assert len(made) == 3
+
+
+def test_an_op_of_a_loaded_dump_is_followed_and_a_stranger_refused():
+    path = samples.FOLDER / "wrong_fusion.log"
+    timeline, (op,) = explorer.passes(path), explorer.select(explorer.load(path)[0], "math.exp")
+    assert timeline.follow(op, timeline.passes[0]).ops(timeline.passes[-1])[0].name == "math.exp"
+    with pytest.raises(InputError, match="expected ops of dump 1"):
+        timeline.follow(op, timeline.passes[1])
+
+
+@pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="mlir-opt is not installed")
+def test_a_loop_leads_to_its_branches(log):
+    before = explorer.load(samples.FOLDER / "wrong_fusion.log")[-1].to_text().partition("\n")[2]
+    run = subprocess.run(["mlir-opt-22", "--convert-scf-to-cf"], input=before, capture_output=True, text=True)
+    timeline = log(before, run.stdout)
+    names = [op.name for op in trail_of(timeline, "scf.for").ops(timeline.passes[1])]
+    assert sorted(names) == ["arith.addi", "arith.cmpi", "cf.br", "cf.br", "cf.cond_br"]
