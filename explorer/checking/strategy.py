@@ -6,10 +6,12 @@ both sides are run as they are.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 from explorer.checking import refinement
 from explorer.checking.differential.testing import DifferentialTest, Settings
 from explorer.checking.sweeping.sweep import Sweep
+from explorer.checking.tracing import race_probe
 from explorer.checking.tracing.paths import Subject, TooSlow
 from explorer.checking.verdict import Check
 from kernels.primitives.dtypes import Unsupported
@@ -19,7 +21,7 @@ _SEARCH = refinement.Budget(seconds=0.05, unrolled=3000)
 
 def check(subject: Subject, settings: Settings) -> Check:
     if settings.given:
-        return DifferentialTest(subject, settings).check()
+        return _by_running(subject, settings)
     try:
         return refinement.check(subject, _SEARCH)
     except TooSlow as error:
@@ -32,5 +34,17 @@ def check(subject: Subject, settings: Settings) -> Check:
 
 def _whole(subject: Subject, settings: Settings) -> Check:
     with suppress(Unsupported):
-        return DifferentialTest(subject, settings).check()
+        return _by_running(subject, settings)
     return refinement.check(subject)
+
+
+def _by_running(subject: Subject, settings: Settings) -> Check:
+    check = DifferentialTest(subject, settings).check()
+    if check.verdict == "differs" or not race_probe.adds_parallel_loops(subject):
+        return check
+    if race := race_probe.new_race(subject):
+        return Check("differs", f"the replacement is undefined where the original is not: {race}")
+    if check.verdict == "unchecked":
+        return check
+    note = f"data races were sought in at most the first {race_probe.ITERATIONS} iterations of each loop"
+    return replace(check, reason=f"{check.reason}; {note}")

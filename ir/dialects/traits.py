@@ -56,6 +56,7 @@ class Trait(StrEnum):
     GRAPH_INPUT = "GraphInput"  # It stands for a value that the graph's user supplies.
     GLOBAL = "Global"  # It declares a value or a buffer that lasts as long as its module.
     GIVES_ADDRESS = "GivesAddress"  # Its result says where a buffer lies.
+    PARALLEL_LOOP = "ParallelLoop"  # Its iterations may run in any order, or at once.
     IMMUTABLE_BY_DEFAULT = "ImmutableByDefault"  # It is a global that only `is_mutable` lets ops write.
     USES_GLOBAL = "UsesGlobal"  # Its symbol names a global.
     VARIABLE_HANDLE = "VariableHandle"

@@ -18,6 +18,8 @@ from kernels.primitives.tensor import Tensor
 from kernels.primitives.undefined import listening, trap_where
 from kernels.reference.concretize import concretize
 
+RACE = "writes what another uses"  # The reason of each trap here ends so.
+
 
 class _Access(NamedTuple):
     iteration: int
@@ -43,7 +45,7 @@ class AccessLog:
             if accesses[0].iteration != accesses[-1].iteration and any(each.is_write for each in accesses):
                 races = _races(buffer, accesses)
                 if not races.is_fixed or concretize(races):
-                    trap_where(partial(reshape, races, ()), f"one iteration of {name} writes what another uses")
+                    trap_where(partial(reshape, races, ()), f"one iteration of {name} {RACE}")
 
 
 _logs: ContextVar[tuple[AccessLog, ...]] = ContextVar("access_logs", default=())

@@ -65,6 +65,7 @@ class Tracer:
         self.scope = Scope()
         self.histories = defaultdict[Op, RollingHistory](RollingHistory)
         self.op_count = 0  # This counts the ops met so far, with loops unrolled, but not those of inlined regions.
+        self.cut_after: int | None = None  # Each unrolled loop is left after so many iterations, right or not.
         self.functions = functions
         self._inputs = inputs
         self._listener = listener
@@ -183,7 +184,7 @@ class Tracer:
         for number in range(limits.MAX_ITERATIONS):
             raise_if_cancelled()
             with self.scope.iteration(loop, number):
-                if not iterate():
+                if not iterate() or number + 1 == self.cut_after:
                     return
             self.host.end_iteration()
         raise Unsupported(limits.TOO_MANY_ITERATIONS)

@@ -109,6 +109,10 @@ class Observer:
     def op_count(self) -> int:
         return self._tracer.op_count
 
+    def cut_loops_after(self, count: int) -> None:
+        """Has only the first iterations of each loop traced, so that the results mean nothing."""
+        self._tracer.cut_after = count
+
     def observe(self) -> list[Binding]:
         """Traces the side, and returns the values that are compared."""
         with collecting(self.traps):

@@ -243,3 +243,25 @@ def test_free_that_compares_addresses_is_checked():
     before = function(choice + SAME)
     assert checked(before, function(choice + guarded + SAME)).verdict == "same"
     assert checked(before, function(choice + guarded.replace("cmpi ne", "cmpi eq") + SAME)).verdict == "differs"
+
+
+@pytest.mark.parametrize(("parallel", "verdict"), [("%i", "same"), ("%k", "differs")])
+def test_large_reduction_may_not_become_parallel(parallel, verdict):
+    def row_sums(parallel):
+        loops = (
+            f"affine.parallel ({iv}) = (0) to (90)" if iv == parallel else f"affine.for {iv} = 0 to 90"
+            for iv in ("%i", "%k")
+        )
+        return f"""func.func @main(%a: memref<90x90xi32>, %sums: memref<90xi32>) {{
+          {" { ".join(loops)} {{
+            %x = affine.load %a[%i, %k] : memref<90x90xi32>
+            %s = affine.load %sums[%i] : memref<90xi32>
+            %t = arith.addi %s, %x : i32
+            affine.store %t, %sums[%i] : memref<90xi32>
+          }} }}
+          return
+        }}""".replace(" { affine", " {\naffine").replace("} }", "}\n}")
+
+    check = checked(row_sums(None), row_sums(parallel))
+    assert check.verdict == verdict
+    assert ("first 2 iterations" if verdict == "same" else "writes what another uses") in check.reason
