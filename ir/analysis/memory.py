@@ -27,14 +27,14 @@ def uses_memory(op: Op) -> bool:
     return op.has_trait(Trait.USES_GLOBAL) or any(map(is_memref, (*op.operands, *op.results)))
 
 
-def follows_from_address(values: Iterable[Value]) -> bool:
-    """Says whether some values are computed from where buffers lie, as the conditions of a deallocation are."""
+def compares_addresses(values: Iterable[Value]) -> bool:
+    """Says whether some values follow from where several buffers lie, as the conditions of a deallocation are."""
 
     def sources(value: Value) -> list[Value]:
         return list(value.producer.operands) if value.producer and not is_memref(value) else []
 
     producers = (value.producer for value in topological_sort(list(values), sources))
-    return any(op and op.has_trait(Trait.GIVES_ADDRESS) for op in producers)
+    return sum(op.has_trait(Trait.GIVES_ADDRESS) for op in producers if op) > 1
 
 
 def has_ordered_effects(op: Op, functions: dict[str, Op]) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from explorer.checking.tracing.paths import NEW, OLD, Decision, Paths, TracedPath
 from explorer.checking.tracing.trial import Trial
+from ir.analysis.memory import compares_addresses
 from ir.core import Op
 
 
@@ -53,12 +54,15 @@ class Coverage:
         return (decision.side, decision.op, way) in self._gaps
 
     def gaps(self) -> Iterator[Gap]:
-        """Yields each gap once, also those that are added meanwhile. An assertion need not fail to be compared."""
+        """Yields each gap once, also those that are added meanwhile. An assertion need not fail to be compared.
+
+        Nor need a test of whether two buffers are one go both ways, as tracing knows which are.
+        """
         while self._gaps:
             key = next(iter(self._gaps))
             gap = self._gaps.pop(key)
             self._taken.add(key)
-            if not gap.decision.is_assertion:
+            if not gap.decision.is_assertion and not compares_addresses(key[1].operands[:1]):
                 yield gap
 
     def lone_assertion(self) -> str:

@@ -16,7 +16,6 @@ from explorer.checking.tracing.opaque import is_ordered
 from explorer.checking.tracing.trial import Trial
 from explorer.checking.tracing.uninterpreted import Binding
 from ir.analysis.equivalence import structure
-from ir.analysis.memory import follows_from_address
 from ir.analysis.subgraph import constant_slice
 from ir.core import Op
 from ir.dialects.traits import Trait
@@ -308,7 +307,7 @@ class _PathTracer:
         """Says whether a condition that is constant here may follow from a dynamic size, or from a trip count."""
         if not (self._paths.inputs.is_open or self._path.decisions):
             return False
-        return not constant_slice(op.operands[:1]) and not follows_from_address(op.operands[:1])
+        return not constant_slice(op.operands[:1])
 
     def _count_iteration(self, op: Op, node: int, branch: int) -> None:
         """Raises `LimitExceeded` once a loop, or a branch between blocks, has gone on for too long."""

@@ -237,7 +237,8 @@ def test_free_that_compares_addresses_is_checked():
     guarded = """%ours = memref.extract_aligned_pointer_as_index %v : {m} -> index
       %theirs = memref.extract_aligned_pointer_as_index %a : {m} -> index
       %differ = arith.cmpi ne, %ours, %theirs : index
-      %never = arith.cmpi ugt, %c0, %ours : index
+      %equal = arith.cmpi eq, %ours, %theirs : index
+      %never = arith.andi %equal, %p : i1
       scf.if %never {{; memref.dealloc %a : {m}; }}
       scf.if %differ {{; memref.dealloc %v : {m}; }};"""
     before = function(choice + SAME)
