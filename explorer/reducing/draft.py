@@ -5,7 +5,14 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 
-from explorer.reducing.printing import CopyPrinter, Inapplicable, has_plain_signature, signature_of
+from explorer.reducing.printing import (
+    CopyPrinter,
+    Inapplicable,
+    has_plain_signature,
+    renumbered,
+    result_types,
+    returns_of,
+)
 from ir.analysis.symbols import mentioned_symbols, symbol_of
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
@@ -124,7 +131,7 @@ class Draft:
 
     def add_argument(self, function: Op, type: Type) -> Value:
         argument = function.body.add_argument(Value(type, self.fresh_name()))
-        _update_parameters(function, "arg_attrs", range(len(function.body.arguments)), signature_of(function)[1])
+        _update_parameters(function, "arg_attrs", range(len(function.body.arguments)), result_types(function))
         return argument
 
 
@@ -136,6 +143,10 @@ def reread(text: str, like: Module) -> Module:
     if len(module.problems) > len(like.problems):
         raise Inapplicable
     return module
+
+
+def with_new_numbers(module: Module) -> Module:
+    return reread(renumbered(module), module)
 
 
 def erase(op: Op) -> None:
@@ -150,18 +161,14 @@ def replace_uses(old: Value, new: Value) -> None:
         user.set_operands([new if value is old else value for value in user.operands])
 
 
-def returns_of(function: Op) -> list[Op]:
-    return [block.last for block in function.blocks() if block.last and block.last.has_trait(Trait.RETURN_LIKE)]
-
-
 def drop_arguments(function: Op, positions: Collection[int]) -> None:
     kept = [k for k in range(len(function.body.arguments)) if k not in positions]
     function.body.arguments = [function.body.arguments[k] for k in kept]
-    _update_parameters(function, "arg_attrs", kept, signature_of(function)[1])
+    _update_parameters(function, "arg_attrs", kept, result_types(function))
 
 
 def drop_results(function: Op, positions: Collection[int]) -> None:
-    types = signature_of(function)[1]
+    types = result_types(function)
     kept = [k for k in range(len(types)) if k not in positions]
     for op in returns_of(function):
         op.set_operands([op.operands[k] for k in kept])

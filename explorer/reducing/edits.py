@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from explorer.reducing.dead_code import erase_dead_ops, is_known
-from explorer.reducing.draft import Draft, add_results, drop_arguments, drop_results, erase, replace_uses, returns_of
-from explorer.reducing.printing import Inapplicable, has_plain_signature, signature_of
+from explorer.reducing.draft import Draft, add_results, drop_arguments, drop_results, erase, replace_uses
+from explorer.reducing.printing import Inapplicable, has_plain_signature, result_types, returns_of
 from ir.analysis.calls import callees
 from ir.analysis.constants import is_constant
 from ir.analysis.subgraph import is_definition
@@ -202,7 +202,7 @@ def _set_constant(draft: Draft, op: Op, number: int) -> None:
 
 def _result_positions(op: Op) -> Sequence[int]:
     """Counts from the end, so that dropping one result leaves the places of those that are listed after it."""
-    return range(len(signature_of(op)[1]))[::-1] if has_plain_signature(op) and op.has_body else ()
+    return range(len(result_types(op)))[::-1] if has_plain_signature(op) and op.has_body else ()
 
 
 def _drop_result(draft: Draft, function: Op, position: int) -> None:

@@ -35,13 +35,11 @@ def pass_flag(name: str) -> str:
 
 def lit_test(before: Module, after: Module | None, words: Sequence[str], failure: str) -> str:
     """Returns a test of `before`. `after` is the wrong output, or None if the tool fails."""
-    if not any(FILE in word for word in words):
-        words = [words[0], FILE, *words[1:]]
-    run = f"// RUN: {shlex.join(words)}"
+    run = f"// RUN: {_command_line(words)}"
     summary = "//\n// " + _DIRECTIVE.sub(r"\1", " ".join(failure.split())) + "\n"
-    if len(words) == 2 and after:
+    if len(words) == 1 and after:
         summary += "// EDIT the command: it lacks the flag of the pass.\n"
-    body = f"\n{before.source.text}"
+    body = f"\n{without_comments(before.source.text).strip()}\n"
     if after is None:
         return f"{run}\n{summary}{_FAILED}{body}"
     if "affine_" in before.source.text + after.source.text:
@@ -52,6 +50,15 @@ def lit_test(before: Module, after: Module | None, words: Sequence[str], failure
     labels = "".join(f"// CHECK-LABEL: @{name}(\n" for name in after.functions())
     runs = f"{run} | FileCheck %s\n{run} | not FileCheck %s --check-prefix=WRONG\n"
     return f"{runs}{summary}{_UNKNOWN}\n{labels}{_directives(after, 'WRONG')}{body}"
+
+
+def _command_line(words: Sequence[str]) -> str:
+    """Returns a command that is given the test's file. Only a tool like `mlir-opt` is known to take it by name."""
+    if any(FILE in word for word in words):
+        return shlex.join(words)
+    if re.search(r"opt(-\d+)?$", words[0]):
+        return shlex.join([words[0], FILE, *words[1:]])
+    return f"{shlex.join(words)} < {FILE}"
 
 
 def _directives(module: Module, prefix: str) -> str:

@@ -16,7 +16,7 @@ from explorer.checking.verdict import Check
 from explorer.reducing import edits, shapes
 from explorer.reducing.changes import Changes
 from explorer.reducing.dead_code import erase_dead_ops, erase_dead_symbols
-from explorer.reducing.draft import Draft, drop_arguments
+from explorer.reducing.draft import Draft, drop_arguments, with_new_numbers
 from explorer.reducing.failures import failure_kind
 from explorer.reducing.printing import Inapplicable, has_plain_signature
 from explorer.reducing.search import Case, Progress, Search, Site, apply
@@ -52,9 +52,9 @@ class PairSearch(Search):
     def result(self) -> Case:
         """Returns the smallest case in which a check finds the difference with no witness, as the user's will."""
         for case in reversed(self.history[1:]):
-            check = check_entry(case.modules[0], case.modules[1], self._entry)
-            if check.verdict == "differs":
-                return Case(case.modules, check=check)
+            before, after = map(with_new_numbers, case.modules)
+            if (check := check_entry(before, after, self._entry)).verdict == "differs":
+                return Case((before, after), check=check)
         return self.history[0]
 
     def cut(self) -> None:

@@ -77,7 +77,7 @@ class CopyPrinter(GenericPrinter):
 
     def _function(self, op: Op, indent: str) -> str:
         arguments = _with_attributes(op, "arg_attrs", [f"{self._name(a)}: {a.type}" for a in op.body.arguments])
-        results = _with_attributes(op, "res_attrs", [type.text for type in signature_of(op)[1]])
+        results = _with_attributes(op, "res_attrs", [type.text for type in result_types(op)])
         text = f"{op.name} {op.get('sym_visibility')} " if "sym_visibility" in op.attributes else f"{op.name} "
         text += f"@{print_name(op.get('sym_name'))}({', '.join(arguments)})"
         if len(results) == 1 and not results[0].startswith("(") and not results[0].endswith("}"):
@@ -117,13 +117,19 @@ class CopyPrinter(GenericPrinter):
 
 def has_plain_signature(op: Op) -> bool:
     """Says whether an op is a function whose arguments and results we can list anew."""
-    type = op.get("function_type") if op.has_trait(Trait.FUNCTION) and not op.is_opaque else None
-    return bool(getattr(type, "function", None)) and op.dialect not in ("vhlo", "tfg")
+    type = op.attributes.get("function_type") if op.has_trait(Trait.FUNCTION) and not op.is_opaque else None
+    return type is not None and type.text.startswith("(") and op.dialect != "tfg"
 
 
-def signature_of(function: Op) -> tuple[Sequence[Type], Sequence[Type]]:
-    inputs, results = function.get("function_type").function
-    return inputs, results
+def returns_of(function: Op) -> list[Op]:
+    return [block.last for block in function.blocks() if block.last and block.last.has_trait(Trait.RETURN_LIKE)]
+
+
+def result_types(function: Op) -> Sequence[Type]:
+    """Returns the types that a function returns. Its stated type is parsed only if it never does, as that is slow."""
+    if returns := returns_of(function):
+        return [value.type for value in returns[0].operands]
+    return tuple(function.get("function_type").function.results)
 
 
 def without_comments(text: str) -> str:

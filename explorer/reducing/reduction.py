@@ -8,12 +8,11 @@ from pathlib import Path
 from explorer.checking.subjects.programs import check_entry
 from explorer.checking.verdict import Check, worst
 from explorer.reducing.commands import Command
-from explorer.reducing.draft import reread
+from explorer.reducing.draft import reread, with_new_numbers
 from explorer.reducing.failures import NothingToReduce
 from explorer.reducing.lit_test import lit_test, pass_flag
 from explorer.reducing.pair import PairSearch
-from explorer.reducing.printing import Inapplicable, renumbered
-from explorer.reducing.search import Case, Progress, op_count
+from explorer.reducing.search import Case, Progress, Stopped, op_count
 from explorer.reducing.single import CommandSearch
 from explorer.rewriting.passes import Timeline
 from ir.analysis.symbols import renamed
@@ -100,14 +99,9 @@ def _reduce_entry(
     search = PairSearch(modules, entry, check, progress, is_stopped)
     search.run()
     case = search.result()
-    small = [_renumbered(module) for module in case.modules]
-    check = case.check or check
-    if case is not search.history[0]:
-        check = check_entry(small[0], small[1], entry)
-    size = max(map(op_count, modules))
-    return Reduction(
-        small[0], small[1], check, check.reason, size, search.tries, search.was_stopped, inputs=_files(*modules)
-    )
+    (before, after), check = case.modules, case.check or check
+    counts = max(map(op_count, modules)), search.tries, search.was_stopped
+    return Reduction(before, after, check, check.reason, *counts, inputs=_files(*modules))
 
 
 def reduce_input(
@@ -123,8 +117,8 @@ def reduce_input(
     search = CommandSearch(_as_mlir(module), command, compares, timeout, jobs, progress, is_stopped)
     search.run()
     case = search.best
-    if not search.was_stopped:
-        case = search.failing([Case((_renumbered(case.modules[0]),))]) or case
+    with suppress(Stopped):
+        case = search.failing([Case((with_new_numbers(case.modules[0]),))]) or case
     failure = case.check.reason if case.check else str(search.failure)
     counts = op_count(module), search.tries, search.was_stopped
     return Reduction(case.modules[0], case.output, case.check, failure, *counts, "", command.words, _files(module))
@@ -148,12 +142,6 @@ def _as_mlir(module: Module) -> Module:
     if not module.is_edited:
         return module
     return read_module(Source(module.to_text(), module.source.name), dialects=module.dialects)
-
-
-def _renumbered(module: Module) -> Module:
-    with suppress(Inapplicable):
-        return reread(renumbered(module), module)
-    return module
 
 
 def _files(*modules: Module) -> list[str]:

@@ -5,18 +5,18 @@ argument takes what its value held, so the slice differs on values that the orig
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from explorer.checking.locating import Divergence
-from explorer.reducing.dead_code import buffer_of, buffers_written_by, erase_dead_ops, is_allocation
-from explorer.reducing.draft import Draft, add_results, drop_results, erase, replace_uses, returns_of
-from explorer.reducing.printing import Inapplicable, has_plain_signature, signature_of
+from explorer.reducing.dead_code import buffer_of, buffers_written_by, erase_dead_ops
+from explorer.reducing.draft import Draft, add_results, drop_results, erase, replace_uses
+from explorer.reducing.printing import Inapplicable, has_plain_signature, result_types, returns_of
 from explorer.running.program import prepare
 from ir.analysis.memory import is_memref
 from ir.analysis.subgraph import uses
@@ -26,6 +26,8 @@ from ir.text.source import InputError
 from kernels.primitives.dtypes import Array
 
 _MOST_ENDS = 12  # So many pairs of unequal values are tried as the end of the slice.
+_MOST_POINTS = 100  # They are drawn from so many of each side's first unequal values.
+_UNLIKE_USES = 10  # A pair that is used in different ways ranks as if it came so much later.
 _MOST_WIDENINGS = 6
 
 
@@ -78,10 +80,7 @@ class Run:
         for value, op in points:
             copy = draft.values[value]
             if is_memref(value) and op and (following := draft.ops[op].next):
-                is_empty = value.producer is op and is_allocation(op)
-                copy = (
-                    copy if is_empty else draft.create("bufferization.clone", [copy], [copy.type], following).results[0]
-                )
+                copy = draft.create("bufferization.clone", [copy], [copy.type], following).results[0]
             values.append(copy)
         _return_only(function, values)
         erase_dead_ops(function)
@@ -104,17 +103,19 @@ class Run:
     def results(self) -> list[Point]:
         return [point for point in self.ends if point in self.arrays]
 
-    def frontier(self, ends: Sequence[Point], cuts: Mapping[Point, int]) -> list[Point]:
-        """Returns the points among `cuts` at which the backward slice of some points stops."""
-        seen, pending, found = set(ends), list(ends), []
+    def backward_slice(self, ends: Sequence[Point], cuts: Container[Point]) -> set[Point]:
+        """Returns what some points depend on, as far as the cuts and with them."""
+        seen, pending = set(ends), list(ends)
         while pending:
-            point = pending.pop()
-            if point in cuts:
-                found.append(point)
-            else:
+            if (point := pending.pop()) not in cuts:
                 pending += [source for source in self.sources[point] if source not in seen]
                 seen.update(self.sources[point])
-        return found
+        return seen
+
+    def frontier(self, ends: Sequence[Point], cuts: Container[Point]) -> list[Point]:
+        """Returns the cuts at which the backward slice of some points stops."""
+        reached = self.backward_slice(ends, cuts)
+        return [point for point in self.sources if point in reached and point in cuts]
 
 
 class Slicer:
@@ -126,27 +127,39 @@ class Slicer:
     def _classes(self) -> list[list[Point]]:
         """Groups the points that hold the same array, in the order of the earlier side. Each group spans both."""
         classes = [[old, new] for old, new in zip(self._old.arguments, self._new.arguments, strict=True)]
-        alike: dict[object, list[tuple[Array, list[Point]]]] = defaultdict(list)
-        for run in self._runs:
-            for point, array in run.arrays.items():
-                if point.op:
-                    known = alike[array.shape, array.dtype]
-                    found = next((points for other, points in reversed(known) if _agree(array, other)), None)
-                    if found is not None:
-                        found.append(point)
-                    elif run is self._old:
-                        classes.append([point])
-                        known.append((array, classes[-1]))
+        alike: dict[object, list[Point]] = defaultdict(list)
+        arrays = self._old.arrays | self._new.arrays
+        for point, array in arrays.items():
+            if point.op:
+                alike[array.shape, array.dtype].append(point)
+        group_of: dict[Point, list[Point]] = {}
+        for points in alike.values():
+            # Most arrays are unequal, which a few elements of each show at once.
+            samples = np.stack([_sample(arrays[point]) for point in points])
+            for k, point in enumerate(points):
+                close = np.flatnonzero(_are_close(samples[k], samples[:k], arrays[point].dtype).all(axis=1))
+                leaders = (points[j] for j in close if points[j] in group_of)
+                if leader := next((other for other in leaders if _agree(arrays[point], arrays[other])), None):
+                    group_of[leader].append(point)
+                elif point in self._old.arrays:
+                    group_of[point] = [point]
+        classes += [group_of[point] for point in self._old.arrays if point in group_of]
         return [points for points in classes if points[-1] in self._new.arrays]
 
     def ends(self) -> Iterator[tuple[Point, Point]]:
         """Yields unequal points that play one role: given the earlier side's array there, the later side is right."""
         matched = {point for points in self._classes for point in points}
-        old, new = ([point for point in run.arrays if point not in matched] for run in self._runs)
+        # An unequal point that leads only to equal ones is just a part of a right rewrite.
+        wrong = [run.backward_slice(run.ends, matched) - matched for run in self._runs]
+        old, new = (
+            [point for point in run.arrays if point in each] for run, each in zip(self._runs, wrong, strict=True)
+        )
+        old, new = old[:_MOST_POINTS], new[:_MOST_POINTS]
+        outlooks = {point: _outlook(point.value) for point in (*old, *new)}
         pairs = [
-            (i + j, a, b)
-            for i, a in enumerate(old[:100])
-            for j, b in enumerate(new[:100])
+            (i + j + _UNLIKE_USES * (outlooks[a] != outlooks[b]), a, b)
+            for i, a in enumerate(old)
+            for j, b in enumerate(new)
             if self._old.arrays[a].shape == self._new.arrays[b].shape
             and self._old.arrays[a].dtype == self._new.arrays[b].dtype
         ]
@@ -215,24 +228,35 @@ def _is_array(value: Value) -> bool:
     return value.type.dtype is not None and value.type.is_static and not is_view
 
 
+def _outlook(value: Value, depth: int = 3) -> Hashable:
+    """Returns a key for the kinds of ops that follow a value."""
+    return frozenset(
+        (user.name, *(_outlook(result, depth - 1) for result in user.results if depth > 1)) for user in value.users
+    )
+
+
+def _sample(array: Array) -> Array:
+    return np.asarray(array.flat[:: array.size // 32 | 1])
+
+
+def _are_close(a: Array, b: Array, dtype: np.dtype[Any]) -> Array:
+    """Says which elements are equal but for rounding, which is relative to them and to the typical element."""
+    if dtype.kind in "biuc" or not a.size:
+        return np.asarray(a == b)
+    tolerance = 1e-4 if dtype.itemsize >= 4 else 2e-2
+    with np.errstate(all="ignore"):
+        x, y = a.astype(np.float32, copy=False), b.astype(np.float32, copy=False)
+        typical = np.sort(np.abs(_sample(x)))
+        bound = tolerance * (np.abs(x) + np.nan_to_num(typical[len(typical) // 2], posinf=0))
+        return np.asarray((x == y) | (np.abs(x - y) < bound) | (np.isnan(x) & np.isnan(y)))
+
+
 def _agree(a: Array, b: Array) -> bool:
-    """Says whether two arrays are equal but for rounding. Most are not, which a few elements show."""
-    if a.shape != b.shape:
-        return False
-    if a.dtype.kind in "biuc" or not a.size:
-        return bool(np.array_equal(a, b))
-    tolerance = 1e-4 if a.dtype.itemsize >= 4 else 2e-2
-    for step in dict.fromkeys((a.size // 16 | 1, 1)):
-        x, y = ((each.flat[::step] if step > 1 else each).astype(np.float32) for each in (a, b))
-        scale = np.median(np.abs(x.flat[:: x.size // 64 | 1])) if x.size > 1 else 0
-        with np.errstate(all="ignore"):
-            if not ((x == y) | (np.abs(x - y) <= tolerance * (np.abs(x) + scale)) | ((x != x) & (y != y))).all():
-                return False
-    return True
+    return a.shape == b.shape and bool(np.array_equal(a, b) or _are_close(a, b, a.dtype).all())
 
 
 def _return_only(function: Op, values: Sequence[Value]) -> None:
-    drop_results(function, range(len(signature_of(function)[1])))
+    drop_results(function, range(len(result_types(function))))
     add_results(function, values)
 
 

@@ -1,8 +1,14 @@
 """Reduces two versions of a program with no command to run."""
 
+import shutil
+import subprocess
+
+import numpy as np
 import pytest
 
 import explorer
+from explorer.reducing import shapes
+from explorer.reducing.lit_test import pass_flag
 
 T = "tensor<16x24xf32>"
 
@@ -71,3 +77,80 @@ def test_stopping_keeps_the_best_so_far():
     assert reduction.was_stopped
     assert reduction.ops == sizes[-1] < reduction.original_ops
     assert reduction.check.verdict == "differs"
+
+
+def loops(*names):
+    """The lowering of `chain` to loops over buffers."""
+    M, lines, last = "memref<16x24xf32>", [], "%x"
+    for k, name in enumerate(names):
+        lines.append(f"""%b{k} = memref.alloc() : {M}
+          affine.for %i = 0 to 16 {{
+            affine.for %j = 0 to 24 {{
+              %v = affine.load {last}[%i, %j] : {M}
+              %w = affine.load %x[%i, %j] : {M}
+              %a = {name} %v : f32
+              %s = arith.addf %a, %w : f32
+              affine.store %s, %b{k}[%i, %j] : {M}
+            }}
+          }}""")
+        last = f"%b{k}"
+    return "\n".join([f"func.func @main(%x: {M}, %unused: {M}) -> {M} {{", *lines, f"return {last} : {M}", "}"])
+
+
+def test_tensors_are_matched_with_the_buffers_that_they_become(tmp_path):
+    reduction = reduced(chain("math.sin", "math.tanh", "math.cos"), loops("math.sin", "math.atan", "math.cos"))
+    assert op_names(reduction.before) == ["math.tanh", "arith.addf"]
+    assert op_names(reduction.after) == ["memref.alloc", "affine.for"]
+    assert "affine.for %0 = 0 to 1 " in reduction.to_text().replace("%i", "%0")
+
+    reduction.pass_name = "ToLoops (to-loops)"
+    reduction.save_lit_test(test := tmp_path / "test.mlir", "acme-opt")
+    assert test.read_text().startswith("// RUN: acme-opt %s --to-loops ")
+    filecheck = shutil.which("FileCheck") or shutil.which("filecheck") or pytest.skip("FileCheck is not installed")
+    wrong = reduction.after.to_text()
+    for output, expected in ((wrong, 0), (wrong.replace("atan", "tanh"), 1)):
+        matched = subprocess.run([filecheck, test, "--check-prefix=WRONG"], input=output.encode(), capture_output=True)
+        assert matched.returncode == expected, matched.stderr
+
+
+def test_a_lost_initialization_is_kept():
+    def program(fill):
+        return f"""func.func @main(%x: memref<8xf32>) -> memref<8xf32> {{
+          %zero = arith.constant 0.0 : f32
+          %a = memref.alloc() : memref<8xf32>
+          linalg.exp ins(%x : memref<8xf32>) outs(%a : memref<8xf32>)
+          %b = memref.alloc() : memref<8xf32>
+          {fill}
+          %c = memref.alloc() : memref<8xf32>
+          linalg.add ins(%a, %b : memref<8xf32>, memref<8xf32>) outs(%c : memref<8xf32>)
+          return %c : memref<8xf32>
+        }}"""
+
+    reduction = reduced(program("linalg.fill ins(%zero : f32) outs(%b : memref<8xf32>)"), program(""))
+    assert "linalg.fill" in op_names(reduction.before)
+    assert "linalg.exp" not in op_names(reduction.before)
+
+
+def test_shapes_shrink_with_their_slices_tables_and_reshapes():
+    def program(name):
+        return f"""func.func @main(%x: tensor<12x10xf32>) -> tensor<60xf32> {{
+          %t = stablehlo.constant dense<{[float(k) for k in range(1, 11)]}> : tensor<10xf32>
+          %b = stablehlo.broadcast_in_dim %t, dims = [1] : (tensor<10xf32>) -> tensor<12x10xf32>
+          %m = stablehlo.{name} %x, %b : tensor<12x10xf32>
+          %s = stablehlo.slice %m [0:6, 0:10] : (tensor<12x10xf32>) -> tensor<6x10xf32>
+          %r = stablehlo.reshape %s : (tensor<6x10xf32>) -> tensor<60xf32>
+          return %r : tensor<60xf32>
+        }}"""
+
+    module = explorer.parse(program("add"))
+    smaller = shapes.resized(module, shapes.Resizing({10: 2, 60: 12}, maps_numbers=True))
+    assert explorer.run(smaller, [np.zeros((12, 2), "f4")], device="reference").outputs[0].tolist() == [1, 2] * 6
+    assert not shapes.has_consistent_types(shapes.resized(module, shapes.Resizing({10: 2}, maps_numbers=True)))
+
+
+@pytest.mark.parametrize(
+    ("header", "flag"),
+    [("After CSE (cse)", "--cse"), ("inline", "--inline"), ("TilePass: tile{size=4}", "--tile=size=4"), ("Input", "")],
+)
+def test_a_header_gives_the_flag_of_its_pass(header, flag):
+    assert pass_flag(header) == flag
