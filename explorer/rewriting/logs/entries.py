@@ -82,7 +82,8 @@ def obligations(change: Change) -> Iterator[EntryPair | Check]:
         elif old and old.is_function and path not in covered and (successor := successors.of(path)):
             yield _pair(change, path, successor, _LAUNCH_CHANGED if old.is_public else _UNCALLED)
         elif _is_beyond_functions(path, change, path in covered, _is_inside(path, launched)):
-            what = f"@{name_of(path)}" if (old or after[path]).kind is not Kind.CODE else name_of(path) or "ops"
+            symbol = old or after[path]
+            what = (name_of(path) or "ops") if symbol.kind is Kind.CODE else f"{symbol.op_name} @{name_of(path)}"
             yield Check("unchecked", f"it changed {what}, outside any function that we can run")
 
 

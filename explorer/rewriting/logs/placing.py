@@ -64,7 +64,7 @@ def _may_be(dump: Dump, symbol: SymbolText) -> bool:
 
 def _op_name(symbol: SymbolText) -> str:
     """Returns an op's name without its dialect, which MLIR may leave out."""
-    return symbol.text.split(None, 1)[0].partition("(")[0].strip('"').rpartition(".")[2]
+    return symbol.op_name.rpartition(".")[2]
 
 
 def _first_line(symbol: SymbolText) -> str:

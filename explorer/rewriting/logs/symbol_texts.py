@@ -37,6 +37,10 @@ class SymbolText(NamedTuple):
     def is_scope(self) -> bool:
         return self.kind is Kind.SCOPE
 
+    @property
+    def op_name(self) -> str:
+        return self.text.split(None, 1)[0].partition("(")[0].strip('"')
+
     def is_equivalent(self, other: "SymbolText | None") -> bool:
         """Says whether two texts are the same but for white space, and for what MLIR leaves out with no aliases."""
         if other is None or self.closing != other.closing:
