@@ -76,7 +76,8 @@ class Lister:
             unseen = self._unseen(place, paths, updates) if is_after else ()
             after = history.commit(updates) if len(options) == 1 else history.suppose(updates)
             changes.append(Change(before, after, place, paths, unseen))
-        changes.sort(key=lambda change: len(change.paths))
+        if len(changes) > 1:
+            changes.sort(key=_changed_lines)  # The likeliest place is the one that is shown.
         change = changes[0]
         is_repeat = len(changes) > 1 and self._unplaced.get(dump.name) == dump
         if len(changes) > 1:
@@ -89,7 +90,8 @@ class Lister:
         if is_before_dump and not self._is_empty and (is_reprint or is_repeat):
             return None
         self._is_empty = False
-        changed = [] if is_repeat else list(dict.fromkeys(label(path, change) for path in change.paths))
+        labels = (label(path, change) if len(changes) == 1 else name_of(path) for path in change.paths)
+        changed = [] if is_repeat else list(dict.fromkeys(labels))
         return Pass(name, number, changed, changes, is_first, is_after)
 
     def _placed(self, dump: Dump, is_before_dump: bool) -> dict[SymbolPath, Updates]:
@@ -142,6 +144,15 @@ def label(path: SymbolPath, change: Change) -> str:
     ):
         return "::".join([*(scope for scope in path[:-1] if not scope.startswith("#")), name])
     return name
+
+
+def _changed_lines(change: Change) -> int:
+    count = 0
+    for path in change.paths:
+        symbols = change.before.get(path), change.after.get(path)
+        old, new = (set(symbol.text.splitlines() if symbol else ()) for symbol in symbols)
+        count += 1 + len(old ^ new)
+    return count
 
 
 def _dumped_paths(place: SymbolPath, dump: Dump) -> Iterator[SymbolPath]:

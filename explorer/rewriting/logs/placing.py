@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from explorer.rewriting.logs.snapshots import History, Updates
 from explorer.rewriting.logs.splitting import Dump
-from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath, SymbolText, name_of
+from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath, SymbolText, name_of, without_locations
 
 
 def places_of(dump: Dump, history: History) -> list[SymbolPath]:
@@ -68,7 +68,7 @@ def _op_name(symbol: SymbolText) -> str:
 
 
 def _first_line(symbol: SymbolText) -> str:
-    return symbol.text.partition("\n")[0].removeprefix("builtin.")
+    return without_locations(symbol.text.partition("\n")[0]).removeprefix("builtin.")
 
 
 def _relative_paths(scope: SymbolPath, history: History) -> set[SymbolPath]:

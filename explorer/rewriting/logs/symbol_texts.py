@@ -10,6 +10,9 @@ from ir.text.terms import STRING
 SymbolPath = tuple[str, ...]
 UNNAMED = ""  # A module with no name goes by this, and so do all of a module's ops that define no symbol.
 _ATTRIBUTE_START = re.compile(r"(#[\w.]+)?<")
+_STRING_OR_LOCATION = re.compile(rf"{STRING}| loc\(")
+_STRING_OR_PARENTHESIS = re.compile(rf"{STRING}|[()]")
+_STRING_OR_VALUE = re.compile(rf"{STRING}|(%[\w$.-]+)")
 
 
 class Kind(Enum):
@@ -42,10 +45,10 @@ class SymbolText(NamedTuple):
         return self.text.split(None, 1)[0].partition("(")[0].strip('"')
 
     def is_equivalent(self, other: "SymbolText | None") -> bool:
-        """Says whether two texts are the same but for white space, and for what MLIR leaves out with no aliases."""
-        if other is None or self.closing != other.closing:
+        """Says whether two texts differ only in how MLIR prints an op alone and inside its module."""
+        if other is None or without_locations(self.closing) != without_locations(other.closing):
             return False
-        return self.text == other.text or _are_equivalent(self.text, other.text)
+        return self.text == other.text or _are_equivalent(_normalized(self.text), _normalized(other.text))
 
 
 def numbered(name: str, occurrence: int) -> str:
@@ -56,6 +59,34 @@ def numbered(name: str, occurrence: int) -> str:
 def name_of(path: SymbolPath) -> str:
     """Returns a symbol's name as the IR has it."""
     return re.sub(r"#\d+$", "", path[-1])
+
+
+def without_locations(text: str) -> str:
+    """Removes locations, which a dump of a module has as aliases and a dump of a function has in full."""
+    if " loc(" not in text:
+        return text
+    kept, start, position = [], 0, 0
+    while found := _STRING_OR_LOCATION.search(text, position):
+        position = found.end()
+        if found[0] == " loc(":
+            depth = 1
+            while depth and (token := _STRING_OR_PARENTHESIS.search(text, position)):
+                depth += {"(": 1, ")": -1}.get(token[0], 0)
+                position = token.end()
+            kept.append(text[start : found.start()])
+            start = position
+    return "".join([*kept, text[start:]])
+
+
+def _normalized(text: str) -> str:
+    """Drops locations. In the generic form it also renumbers values, whose numbers run on through a whole dump."""
+    text = without_locations(text)
+    if not text.startswith('"'):
+        return text
+    names: dict[str, str] = {}
+    return _STRING_OR_VALUE.sub(
+        lambda found: names.setdefault(found[1], f"%{len(names)}") if found[1] else found[0], text
+    )
 
 
 def _are_equivalent(first: str, second: str) -> bool:

@@ -124,6 +124,23 @@ def test_attribute_is_the_same_with_or_without_its_alias(checked):
     assert verdicts(checked(whole, whole.replace("<1>", "<2>"))) == {1: "unchecked"}
 
 
+def test_locations_are_no_change(checked):
+    def located(place):
+        return function(DOUBLE).replace("%x : i32", f"%x : i32 loc({place})")
+
+    whole = '#loc1 = loc("a.py":1:2)\n' + module(located("#loc1"))
+    assert verdicts(checked(whole, located('callsite("f)"("a.py":1:2) at "b.py":3:4)'), whole)) == {}
+
+
+def test_numbers_of_values_in_the_generic_form_are_no_change(checked):
+    generic = """"func.func"() <{function_type = (i32, i32) -> i32, sym_name = "f"}> ({
+^bb0(%arg4: i32, %arg5: i32):
+  "func.return"(%arg4) : (i32) -> ()
+}) : () -> ()"""
+    alone = generic.replace("%arg4", "%arg0").replace("%arg5", "%arg1")
+    assert verdicts(checked(module(generic), alone, alone.replace("(%arg0)", "(%arg1)"))) == {2: "differs"}
+
+
 def namesakes(first, second):
     return module(scope("module @a", function(first)), scope("module @b", function(second)))
 
@@ -139,6 +156,7 @@ def test_dump_before_a_pass_says_which_namesake_it_ran_on(tmp_path):
 def test_fault_in_a_dump_that_cannot_be_placed_names_that_dump(checked, line):
     timeline = checked(namesakes(DOUBLE, SQUARE), function(line), namesakes(DOUBLE, line))
     assert [each.number for each in timeline.passes[-1].suspects] == [1, 2]
+    assert timeline.every_pass[1].changed in ([], ["main"])
 
 
 def test_fault_behind_unchecked_passes_names_them(checked):
