@@ -25,6 +25,8 @@ def blame(graph: JointGraph, culprit: Culprit, holder: Op | None) -> Blame:
     is_one_stage = all(origin is origins[0] for origin in origins)
     ops = [origin.op if is_in_step and is_one_stage else _nest(origin.op, holder) for origin in origins]
     lost = [graph.sites[k].op for k in culprit.lost if k in graph.sites and _computes(graph.sites[k].op)]
+    if lost and all(graph.nodes[k].primitive.is_alias for k in culprit.cone):  # It only hands on a wrong value.
+        return Blame([])
     if not (old and new and lost and set(ops) == {new.op} and old.op.name == new.op.name):
         return Blame(_outermost(ops))
     # Either the op has the wrong operand, or that is the right one and equal to another value only by chance.

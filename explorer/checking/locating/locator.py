@@ -9,6 +9,7 @@ import numpy as np
 from explorer.checking.differential.lowering import InvalidSizes, LoweredPair, lowered_pair
 from explorer.checking.differential.side import RunnableSide
 from explorer.checking.judging.agreement import LOOSE, TIGHT, Tolerance, are_apart
+from explorer.checking.judging.rounding import widened
 from explorer.checking.judging.suspects import finding_at
 from explorer.checking.locating.blame import Blame, blame
 from explorer.checking.locating.divergence import Divergence
@@ -29,10 +30,12 @@ from ir.core import Op, Value
 from ir.module import Module
 from ir.text.source import InputError
 from kernels.lowering.errors import LoweringError
-from kernels.primitives.dtypes import Array, Unsupported, first_true_index
+from kernels.primitives.dtypes import Array, Unsupported, first_true_index, is_float
 from kernels.primitives.graph import Graph, nested_graphs
 from kernels.transforms.pipeline import optimized
 from kernels.transforms.shadow import has_marks, without_marks
+
+_MOST_SHRUNK = 1 << 18  # An example of more elements is not varied.
 
 
 def first_divergence(
@@ -99,6 +102,31 @@ def _located(pair: LoweredPair, given: dict[str, Array], output: str) -> Diverge
         if fault := RunnableSide(pair.sides[1], len(pair.names)).run(inputs)[1]:
             return Divergence(f"{_named(fault.site.op)} fails: {fault.describe()}", fault.site.op)
     numbers = [k for k, name in enumerate(pair.names) if name == output]
+    found = _on_inputs(pair, inputs, numbers)
+    # An example is shrunk toward zeros and ones, on which a wrong value often equals some right one.
+    if (varied := _varied(inputs)) and (other := _on_inputs(pair, varied, numbers)):
+        is_defined = other.values and np.isfinite(widened(other.values[0][other.element]))
+        if is_defined and not (found and (found.op_after, found.region) == (other.op_after, other.region)):
+            return replace(other, reason=f"{other.reason}, on the example with its zeros and ones varied")
+    return found
+
+
+def _varied(inputs: Sequence[Array]) -> list[Array]:
+    """Returns a small example with other numbers for the zeros and ones among its floats, or [] if it has few."""
+    if sum(x.size for x in inputs) > _MOST_SHRUNK:
+        return []
+    masks = [((x == 0) | (x == 1)) & is_float(x.dtype) for x in inputs]
+    if not any(mask.size and mask.mean() > 0.25 for mask in masks):
+        return []
+    random = np.random.default_rng(0)
+    return [
+        np.where(mask, random.uniform(0.1, 2, x.shape).astype(x.dtype), x)
+        for mask, x in zip(masks, inputs, strict=True)
+    ]
+
+
+def _on_inputs(pair: LoweredPair, inputs: Sequence[Array], numbers: list[int]) -> Divergence | None:
+    """Explains a difference in one of the outputs that have some numbers."""
     for graph in _joint_graphs(pair, inputs) if numbers else ():
         for tolerance in (LOOSE, TIGHT):
             for number in numbers:

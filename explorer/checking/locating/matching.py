@@ -17,7 +17,7 @@ from ir.analysis.ordering import topological_sort
 from kernels.primitives.dtypes import Array
 
 _MOST_MERGES = 16  # So many pairs are tried by value numbering alone, before the sides are run.
-_MOST_PATCHES = 300
+_MOST_PATCHES, _MOST_REVISIONS = 300, 4
 _MOST_PARTNERS = 6  # A new value is tried against so many old ones.
 _HORIZON = 48  # A patch must make one of the next so many values agree.
 
@@ -41,8 +41,12 @@ class Matching:
         self._sources = _sources(graph)
         self._in_step = _in_step(graph, outputs)
         self._sketches: dict[int, Sketch] = {}
+        self._by_numbers_alone: set[int] = set()  # These new nodes are equal to old ones that are made otherwise.
+        self._doubted: set[int] = set()  # These are too, but are not matched.
         self._by_chance: set[int] = set()  # These new constants are matched, but may stand for others.
-        behind = topological_sort(outputs, lambda k: graph.nodes[k].operands)
+        # A constant may be unused though the IR uses it, as the zeros that a sum starts from are.
+        constants = [k for k in graph.sites if k in graph.old and not self._sources[k]]
+        behind = topological_sort([*outputs, *constants], lambda k: graph.nodes[k].operands)
         named = sorted(k for k in behind if k in graph.sites or k in graph.inputs or k in outputs)
         self._named = [k for k in named if math.prod(graph.nodes[k].shape)]
         self._is_named = set(self._named)
@@ -61,6 +65,24 @@ class Matching:
         self._match_sketches()
         if self._agree(self._outputs[0], self._sketch(self._outputs[1])):
             return None
+        culprit = self._by_patches()
+        # If the op reads other values than its counterpart, those may be wrong too, and matched only by chance.
+        for _ in range(_MOST_REVISIONS):
+            if not (culprit and culprit.lost and (doubted := self._by_numbers_alone.intersection(culprit.strays))):
+                break
+            for new in doubted:
+                for k in self._with_aliases(new):
+                    self._matches.pop(k, None)
+                    self._doubted.add(k)
+            self._by_numbers_alone -= doubted
+            culprit = self._by_patches()
+        return culprit
+
+    def _with_aliases(self, new: int) -> list[int]:
+        nodes = self._graph.nodes
+        return topological_sort([new], lambda k: nodes[k].operands if nodes[k].primitive.is_alias else ())
+
+    def _by_patches(self) -> Culprit | None:
         for old, new in islice(self._candidates(), _MOST_PATCHES):
             if (old, new) == self._outputs or self._is_mended_by(old, new):
                 return self._confirmed(old, new)
@@ -98,7 +120,10 @@ class Matching:
             if not self._sources[new]:
                 self._by_chance.add(new)
             elif any(nodes[k].function for k in self._cone(new) if self._sources[k]):
+                self._doubted.add(new)
                 return
+        if like is None and not nodes[new].is_input:
+            self._by_numbers_alone.add(new)
         self._matches[new] = equals[0] if like is None else like
 
     def _are_like(self, old: int, new: int) -> bool:
@@ -171,27 +196,33 @@ class Matching:
         olds = [k for k in olds if graph.nodes[k].dtype == graph.nodes[new].dtype]
         if self._sketches:
             olds = [k for k in olds if not self._agree(k, self._sketch(new))]
+        if new in self._doubted:
+            olds = [k for k in olds if not self._unread(k, new)[1]]
         if new in self._by_chance:
-            return [k for k in olds if (k, new) in self._in_step]
+            return [k for k in olds if (k, new) in self._in_step or (self._are_like(k, new) and sources[k])]
         return sorted(
             (k for k in olds if sources[k] & sources[new] or not (sources[k] and sources[new])), key=unlikeliness
         )
 
     def _is_mended_by(self, old: int, new: int) -> bool:
-        """Says whether an old value in the place of a new one makes a later one agree, and changes the output."""
+        """Says whether an old value in the place of a new one makes later ones agree, and changes the output."""
         graph, (old_output, output) = self._graph, self._outputs
         patches = {new: graph.values([old])[0]}
-        patch = self._sketch(old)
         named, settled = self._is_named, self._matches.keys() - self._by_chance
         later = [k for k in graph.descendants([new])[1:] if k in named and (k not in settled or k == output)]
-        olds = self._by_size(k for k in graph.descendants([old])[1:] if k in named and k in graph.old)
+        following = graph.descendants([old])[1:] if self._sources[old] else self._named
+        olds = self._by_size(k for k in following if k in named and k in graph.old)
+        # The next op alone may agree with another op of its kind, so a pair that does not look alike needs two.
+        needed = 1 if (old, new) in self._in_step or self._are_like(old, new) else 2
+        seen = [self._sketch(old)]
         for position, array in graph.run(later[:_HORIZON], patches):
             sketch = Sketch(array)
             if position == output:
                 return self._agree(old_output, sketch)
-            if sketch.is_plain or patch.agrees_with(sketch, self._tolerance):
-                continue
-            if any(self._agree(k, sketch) for k in olds[sketch.size]):
+            is_telling = not sketch.is_plain and not any(each.agrees_with(sketch, self._tolerance) for each in seen)
+            if is_telling and any(self._agree(k, sketch) for k in olds[sketch.size]):
+                seen.append(sketch)
+            if len(seen) > needed:
                 # A value may differ and do no harm, as the terms of a softmax do if they are all shifted.
                 return not self._agree(output, Sketch(graph.values([output], patches)[0]))
         return False
