@@ -38,7 +38,7 @@ def dispatch_cases(originals: Sequence[Program]) -> Iterator[Case]:
             refusals.append(refusal)
             continue
         listed = ", ".join(str(chosen.get(ordinal, "any")) for ordinal in range(max(chosen, default=-1) + 1))
-        yield Case(programs, f"the push constants [{listed}]" if chosen else "")
+        yield Case(programs, f"push constants [{listed}]" if chosen else "")
     if len(refusals) == len(all_choices):
         raise refusals[0]
 

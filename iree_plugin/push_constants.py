@@ -68,7 +68,9 @@ def choices(usages: Mapping[int, Usage]) -> list[dict[int, int]]:
     """Returns the values of each case. A constant that is plain data gets none, and stays an input."""
     callers = max((len(usage.rows) for usage in usages.values()), default=0)
     found: list[dict[int, int]] = []
-    for case in range(min(max(callers, len(_SIZES)), _MOST_CASES)):
+    has_several_sizes = sum(usage.is_size for usage in usages.values()) > 1
+    patterns = len(_SIZES) if has_several_sizes else len(_SIZES) - 1
+    for case in range(min(max(callers, patterns), _MOST_CASES)):
         if (chosen := _choose(usages, case)) not in found:
             found.append(chosen)
     return found

@@ -20,6 +20,7 @@ _SEARCH = refinement.Budget(seconds=0.05, unrolled=3000)
 
 
 def check(subject: Subject, settings: Settings) -> Check:
+    subject = replace(subject, effort=subject.effort * settings.effort)
     if settings.given:
         return _by_running(subject, settings)
     try:

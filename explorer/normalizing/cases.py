@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ir.core import Op, Value
 from ir.dialects.hooks import Hook, hook
 from ir.module import Module, number_ops
+from ir.text.source import InputError
 from kernels.primitives.dtypes import Unsupported
 
 
@@ -53,12 +54,20 @@ def cases_of(programs: Sequence[Program]) -> Iterator[Case]:
     if normalize is None or any(program.name not in program.module.functions() for program in programs):
         yield Case(programs)
         return
-    if len(normalizers - {None}) > 1:
+    # A file that is loaded once for each version gives two functions with equal code.
+    if len({getattr(each, "__code__", each) for each in normalizers if each}) > 1:
         raise Unsupported("its ops have different normalizers")
-    for case in normalize(programs):
-        for program in case.programs:
-            _settle(program.module)
-        yield case
+    try:
+        for case in normalize(programs):
+            for program in case.programs:
+                _settle(program.module)
+            yield case
+    except (InputError, MemoryError, Unsupported):
+        raise
+    except Exception as error:
+        if type(error).__module__.startswith("kernels."):  # One of ours may cancel the job.
+            raise
+        raise Unsupported(f"its normalizer raised {error!r}") from None
 
 
 def written_op(op: Op, module: Module) -> Op:

@@ -36,6 +36,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Pass", "Timeline", "timeline_of"]
 
+_THOROUGH_PASSES = 25  # In a log of more passes, they share the time that so many would get.
+_LEAST_EFFORT = 0.1
+
 _CACHED_SIDES = 8
 
 
@@ -150,7 +153,8 @@ class Timeline:
         self._fault = None
         for each in self.every_pass:
             each.check, each.suspects = NOT_ASKED, []
-        comparer = Comparer(self.dumps.name, self.dumps.dialects, CheckOptions(inputs, device))
+        effort = max(_THOROUGH_PASSES / max(len(self.passes), _THOROUGH_PASSES), _LEAST_EFFORT)
+        comparer = Comparer(self.dumps.name, self.dumps.dialects, CheckOptions(inputs, device, effort))
         with suppress(Stopped), Pool(comparer, jobs, is_stopped) as pool:
             if found := Search(pool, self._entry_text, given_entries).first_difference(self.every_pass, progress):
                 culprit, pair = found

@@ -17,7 +17,7 @@ from ir.mlir import assembly_formats, custom
 from ir.mlir.asm_parser import OpAsmParser
 from ir.mlir.declarative.reader import ParsedOp
 from ir.mlir.declarative.state import UnsupportedFormat
-from ir.mlir.declarative.tosa import other_version
+from ir.mlir.declarative.versions import other_version
 from ir.mlir.names import NAME, USE
 from ir.mlir.parsers import PARSERS
 from ir.mlir.syntax import MlirSyntax
@@ -240,7 +240,7 @@ class MlirReader(OpAsmParser):
         if spec := other_version(op.name):
             try:
                 return ParsedOp(self, spec, result_count)
-            except InputError:
+            except (InputError, UnsupportedFormat):
                 self.advance(name_end)
         return None
 

@@ -43,6 +43,7 @@ _STYLES = list(dict.fromkeys([*STYLES[:3], ZEROS, *sorted(STYLES, key=lambda sty
 class Settings(NamedTuple):
     given: Mapping[Hashable, Array] = {}  # These are the user's own inputs, by role.
     device: str | None = None
+    effort: float = 1  # It scales the effort that the subject asks for.
 
 
 class DifferentialTest:

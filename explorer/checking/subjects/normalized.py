@@ -30,7 +30,8 @@ def check_cases(versions: Sequence[Program], check: Callable[[Program, Program],
         return crashed(error)
     if not checked:
         return worst(unchecked or [Check("unchecked", "its normalizer gave no case")])
-    outcome = _under(worst(outcome for outcome, _ in checked), [condition for _, condition in checked])
+    outcome = worst(outcome for outcome, _ in checked)
+    outcome = _under(outcome, [condition for each, condition in checked if each.verdict == outcome.verdict])
     if unchecked:
         return replace(outcome, reason=f"{outcome.reason}; {len(unchecked)} more could not be checked")
     return outcome
@@ -44,4 +45,4 @@ def case_behind(check: Check, versions: Sequence[Program]) -> Case:
 def _under(check: Check, conditions: Sequence[str]) -> Check:
     if not any(conditions):
         return check
-    return replace(check, reason=f"{check.reason}, with {' and with '.join(filter(None, conditions))}")
+    return replace(check, reason=f"{check.reason}, with {', '.join(filter(None, conditions))}")

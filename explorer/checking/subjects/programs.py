@@ -40,6 +40,7 @@ _MOST_PAIRINGS = 4
 class CheckOptions(NamedTuple):
     inputs: Inputs = None  # These are the user's own, for the earlier version's arguments.
     device: str | None = None
+    effort: float = 1  # It scales the time that is spent on trying inputs.
 
 
 DEFAULTS = CheckOptions()
@@ -60,7 +61,8 @@ def _check_case(before: Module, after: Module, entry: str, options: CheckOptions
         if change := changed_initial_value(old.declarations, new.declarations):
             return Check("differs", change)
         given = {old.role(value): array for value, array in Entry(before, entry).given(options.inputs).items()}
-        check = _noting_lowerings(_under_best_pairing(old, new, Settings(given, options.device)), old, new)
+        settings = Settings(given, options.device, options.effort)
+        check = _noting_lowerings(_under_best_pairing(old, new, settings), old, new)
     except InputError as error:
         return Check("unchecked", error.problem.message)
     except Unsupported as error:

@@ -317,6 +317,8 @@ class _PathTracer:
         has_ended = branch == 0 and not op.successors
         self._iterations[loop] = 0 if has_ended else self._iterations[loop] + 1
         if self._iterations[loop] > self._max_iterations:
+            if self._paths.most_unrolled < math.inf and not self._paths.numbering.inputs_behind(node):
+                raise TooSlow  # No input would end it sooner, but a run can follow it to its end.
             self._note_deciding(node)
             if self._side == OLD:
                 self._paths.has_cut_loop = True

@@ -56,6 +56,8 @@ class History:
         for path, symbol in updates.items():
             if symbol:
                 self.members[path[:-1]][path] = self.by_name[name_of(path)][path] = None
+                if name_of(path) not in (path[-1], ""):  # A function leads to its namesakes.
+                    self.users[path][*path[:-1], name_of(path)] = None
                 for name in symbol.references:
                     if name != path[-1]:
                         self.users[*path[:-1], name][path] = None

@@ -140,8 +140,10 @@ def _members_of(scope: Op, text: str, expander: _AliasExpander) -> Iterator[tupl
             kind = Kind.CODE
         elif op.has_trait(Trait.FUNCTION) and op.has_body:
             kind = Kind.FUNCTION
-        else:
-            kind = Kind.DECLARATION if op.has_trait(Trait.FUNCTION) or op.has_trait(Trait.GLOBAL) else Kind.OTHER
+        elif op.has_trait(Trait.FUNCTION) or op.has_trait(Trait.GLOBAL):
+            kind = Kind.DECLARATION
+        else:  # A normalizer answers for the symbols of its own that a function leads to.
+            kind = Kind.DECLARATION if op.definition.normalizer and not op.is_opaque else Kind.OTHER
         symbol = SymbolText(own, kind, name != UNNAMED and has_body and _is_visible(op, own), references)
         # A nested pass may dump an op such as an initializer alone, so it needs a name.
         yield op, _Member(op.name if name == UNNAMED and has_body and not is_program else name, symbol, {})

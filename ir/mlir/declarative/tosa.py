@@ -1,7 +1,6 @@
 """Parses tosa's `custom<>` directive, and the syntax that its ops have in versions of MLIR other than 22."""
 
 import re
-from functools import cache
 
 from ir.dialects import spec_tables
 from ir.dialects.specs import Element, OpSpec, ValueSpec
@@ -22,7 +21,6 @@ _FORMAT: list[Element] = [
 ]
 
 
-@cache
 def other_version(op_name: str) -> OpSpec | None:
     """Returns a spec that takes any number of operands, as older versions need, and the clauses of newer ones."""
     if op_name in _RENAMED:

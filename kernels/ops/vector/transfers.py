@@ -151,7 +151,16 @@ def _trailing_box(ref: MemRef, starts: Sequence[Tensor], shape: Shape) -> _Box:
     axes = [axis if axis >= 0 else None for axis in range(ref.rank - count, ref.rank)]
     if any(axis is None and size != 1 for axis, size in zip(axes, shape, strict=False)):
         raise ShapeError(f"a vector of {list(shape)} has more axes than a memref of rank {ref.rank}")
+    if len(shape) == count == 1 and shape[0] > 1:
+        axes = [_contiguous_axis(ref)]
     return _Box.of(ref, starts, shape, axes)
+
+
+def _contiguous_axis(ref: MemRef) -> int:
+    """Returns the axis that a vector runs along. Folding a view leaves accesses that run past axes of one element."""
+    longer = [axis for axis, size in enumerate(ref.sizes) if not (isinstance(size, int) and size == 1)]
+    is_dense = longer and isinstance(ref.strides[longer[-1]], int) and ref.strides[longer[-1]] == 1
+    return longer[-1] if is_dense else ref.rank - 1
 
 
 @lowers_fixed_length("vector.load")
