@@ -80,8 +80,9 @@ class Caller:
                 if not isinstance(traced, MemRef):
                     yield value, traced
                     continue
-                yield value, aliasing_of(traced, homes, is_returned=True)
-                homes.setdefault(traced.buffer.storage, Home(("result", number), f"result {number}", value.type))
+                name = f"result {number}"
+                yield Value(value.type, name), aliasing_of(traced, homes, is_returned=True)
+                homes.setdefault(traced.buffer.storage, Home(("result", number), name, value.type))
 
 
 def _argument(lowerer: Lowerer, old: Value, ours: Value) -> TracedValue:

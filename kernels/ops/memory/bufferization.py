@@ -38,7 +38,8 @@ def alloc_tensor(*operands: Tensor, context: LoweringContext, operandSegmentSize
 
 @lowers("bufferization.to_buffer bufferization.to_memref", on_bits=True)
 def to_buffer(x: Tensor, *, context: LoweringContext) -> MemRef:
-    ref = holding(context.op.results[0].type, x)
+    is_read_only = "read_only" in context.op.attributes and is_checking()  # A run has a copy, which takes no harm.
+    ref = holding(context.op.results[0].type, x, is_constant=is_read_only)
     ref.buffer.may_be_alias = True
     return ref
 

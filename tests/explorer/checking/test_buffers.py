@@ -19,6 +19,8 @@ TICK, UNKNOWN = "func.call @tick() : () -> ();", '"my.op"(%a) : ({m}) -> ();'
 POINTER = '%p = "my.address"(%a) : ({m}) -> !llvm.ptr;'
 THROUGH = '"my.poke"(%p) : (!llvm.ptr) -> ();'
 FORWARDED = "%zero = arith.constant 0 : i32; %r = arith.addi %x, %zero : i32;"
+READ_ONLY = """%k = arith.constant dense<1> : tensor<{n}xi32>
+  %t = bufferization.to_buffer %k read_only : tensor<{n}xi32> to {m};"""
 # This makes a program too large to unroll.
 LONG_LOOP = "affine.for %i = 0 to {n} {{; affine.store %x, %b[%i] : {m}; }};"
 
@@ -50,6 +52,7 @@ VERDICTS = {
     "frees an argument": (SAME, FREE("%a") + SAME, "differs"),
     "writes an argument": (SAME, STORE("%a") + SAME, "differs"),
     "writes a constant": (SAME, GLOBAL("table") + STORE("%g") + SAME, "differs"),
+    "writes what is read-only": (SAME, READ_ONLY + STORE("%t") + SAME, "differs"),
     "writes a global": (SAME, GLOBAL("g") + STORE("%g") + SAME, "differs"),
     "folds a constant": (GLOBAL("table") + LOAD("%g"), "%r = arith.constant 3 : i32;", "same"),
     "folds a global": (GLOBAL("g") + LOAD("%g"), "%r = arith.constant 1 : i32;", "differs"),
