@@ -5,9 +5,9 @@ from collections.abc import Collection
 from explorer.reducing.draft import Draft, erase
 from ir.analysis.calls import callees
 from ir.analysis.effects import is_erasable
-from ir.analysis.memory import is_memref
+from ir.analysis.memory import is_memref, memrefs_used_by
 from ir.analysis.subgraph import is_definition
-from ir.core import Op, Value
+from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 
 _EFFECTS = (Trait.OBSERVABLE, Trait.ASSERTION, Trait.ORDERED, Trait.ATOMIC, Trait.CALLS_PYTHON)
@@ -33,7 +33,7 @@ def is_allocation(op: Op | None) -> bool:
 
 def destinations(op: Op) -> list[Value]:
     """Returns the memrefs that an op itself stores to. By MLIR's convention it has no results, and they come last."""
-    memrefs = list(filter(is_memref, op.operands))
+    memrefs = list(filter(is_memref, op.operands)) if is_known(op) else []
     if not memrefs or op.results or op.has_trait(Trait.TERMINATOR) or op.has_trait(Trait.OBSERVABLE) or callees(op):
         return []
     if op.regions:
@@ -48,6 +48,8 @@ def buffers_written_by(op: Op) -> list[Value]:
 
 def erase_dead_ops(holder: Op) -> None:
     """Erases the dead ops inside an op, until none is left."""
+    if len(holder.blocks()) == 1:
+        _erase_last_stores(holder.body)
     is_changed = True
     while is_changed:
         is_changed = False
@@ -55,6 +57,19 @@ def erase_dead_ops(holder: Op) -> None:
             if _is_dead(op):
                 erase(op)
                 is_changed = True
+
+
+def _erase_last_stores(block: Block) -> None:
+    """Erases the ops, such as loop nests, that only store to buffers which no later op uses."""
+    live: set[Value] = set()
+    for op in reversed(list(block)):
+        written = buffers_written_by(op)
+        is_local = all(is_allocation(buffer.producer) for buffer in written) and live.isdisjoint(written)
+        only_stores = not any(_has_effect(member) and not destinations(member) for member in op.walk())
+        if _is_dead(op) or (written and is_local and only_stores and not op.is_used and op.next):
+            erase(op)
+        else:
+            live.update(map(buffer_of, memrefs_used_by(op)))
 
 
 def _is_dead(op: Op) -> bool:

@@ -85,7 +85,7 @@ def _pattern(line: str, captured: dict[str, str], aliases: dict[str, str], defin
         if text in aliases:
             return _TOKEN.sub(replacement, aliases[text])
         if text[0] in "[{":
-            return "{{" + "".join(f"[{bracket}]" for bracket in text) + "}}"
+            return "{{" + re.escape(text) + "}}"
         if text[0] != "%":
             return "^{{[a-z0-9_]+}}" if text[0] == "^" else text
         # Sibling regions reuse names, so a name is captured anew wherever it is defined.

@@ -90,11 +90,11 @@ class PairSearch(Search):
         """Yields where a slice may end. If there are several faults, no one value repairs the later side."""
         yield from slicer.ends()
         (before, after), check = self.best.modules, self.best.check
+        if check and failure_kind(check)[1]:
+            yield from slicer.undefined_ends()
         found = first_divergence(before, after, self._entry, check) if check else None
         if found and (ends := slicer.points_at(found)):
             yield ends
-        if check and failure_kind(check)[1]:
-            yield from slicer.equal_points()
         yield None
 
     def _sliced(self, slicer: Slicer, ends: tuple[Point, Point] | None) -> Case:

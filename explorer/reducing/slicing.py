@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,32 +145,37 @@ class Slicer:
         classes += [group_of[point] for point in self._old.arrays if point in group_of]
         return [points for points in classes if points[-1] in self._new.arrays]
 
-    def ends(self) -> Iterator[tuple[Point, Point]]:
-        """Yields unequal points that play one role: given the earlier side's array there, the later side is right."""
-        matched = {point for points in self._classes for point in points}
-        # An unequal point that leads only to equal ones is just a part of a right rewrite.
-        wrong = [run.backward_slice(run.ends, matched) - matched for run in self._runs]
-        old, new = (
-            [point for point in run.arrays if point in each] for run, each in zip(self._runs, wrong, strict=True)
-        )
+    @cached_property
+    def _matched(self) -> set[Point]:
+        return {point for points in self._classes for point in points}
+
+    def _pairs(self, old: Sequence[Point], new: Sequence[Point]) -> list[tuple[Point, Point]]:
+        """Returns the likeliest pairs of points that play one role, the earliest first."""
         old, new = old[:_MOST_POINTS], new[:_MOST_POINTS]
         outlooks = {point: _outlook(point.value) for point in (*old, *new)}
-        pairs = [
-            (i + j + _UNLIKE_USES * (outlooks[a] != outlooks[b]), a, b)
+        ranks = {
+            (a, b): i + j + _UNLIKE_USES * (outlooks[a] != outlooks[b])
             for i, a in enumerate(old)
             for j, b in enumerate(new)
             if self._old.arrays[a].shape == self._new.arrays[b].shape
             and self._old.arrays[a].dtype == self._new.arrays[b].dtype
-        ]
+        }
+        return sorted(ranks, key=ranks.__getitem__)[:_MOST_ENDS]
+
+    def ends(self) -> Iterator[tuple[Point, Point]]:
+        """Yields unequal points that play one role: given the earlier side's array there, the later side is right."""
+        # An unequal point that leads only to equal ones is just a part of a right rewrite.
+        wrong = {point for run in self._runs for point in run.backward_slice(run.ends, self._matched)} - self._matched
         expected = [self._old.arrays[point] for point in self._old.results]
-        for _, a, b in islice(sorted(pairs, key=lambda pair: pair[0]), _MOST_ENDS):
+        for a, b in self._pairs(*([point for point in run.arrays if point in wrong] for run in self._runs)):
             with suppress(Inapplicable):
                 results = self._new.ends_given(b, self._old.arrays[a])
                 if len(results) == len(expected) and all(map(_agree, results, expected)):
                     yield a, b
 
-    def equal_points(self) -> Iterator[tuple[Point, Point]]:
-        """Yields points that agree, in order. One that is undefined in the later side may do so by chance."""
+    def undefined_ends(self) -> Iterator[tuple[Point, Point]]:
+        """Yields points where the later side may be undefined. Its numbers may be right by chance, there or later."""
+        yield from self._pairs(*([point for point in run.arrays if point not in self._matched] for run in self._runs))
         for points in self._classes[len(self._witness) :]:
             yield [point for point in points if point in self._old.arrays][-1], points[-1]
 

@@ -154,3 +154,22 @@ def test_shapes_shrink_with_their_slices_tables_and_reshapes():
 )
 def test_a_header_gives_the_flag_of_its_pass(header, flag):
     assert pass_flag(header) == flag
+
+
+def test_a_buffer_that_is_reused_keeps_only_the_store_that_matters():
+    def program(last):
+        steps = [
+            ("exp", "%x", "%a"),
+            ("tanh", "%a", "%b"),
+            ("abs", "%b", "%a"),
+            ("sqrt", "%a", "%b"),
+            (last, "%x", "%c"),
+        ]
+        lines = [f"{name} = memref.alloc() : memref<8xf32>" for name in ("%a", "%b", "%c")]
+        lines += [f"linalg.{op} ins({a} : memref<8xf32>) outs({b} : memref<8xf32>)" for op, a, b in steps]
+        lines += ["linalg.add ins(%b, %c : memref<8xf32>, memref<8xf32>) outs(%a : memref<8xf32>)"]
+        return "\n".join(
+            ["func.func @main(%x: memref<8xf32>) -> memref<8xf32> {", *lines, "return %a : memref<8xf32>}"]
+        )
+
+    assert op_names(reduced(program("floor"), program("ceil")).after) == ["memref.alloc", "linalg.ceil"]
