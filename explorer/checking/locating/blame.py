@@ -20,6 +20,8 @@ def blame(graph: JointGraph, culprit: Culprit, holder: Op | None) -> Blame:
     origins = [graph.origins[k] for k in working if k in graph.origins and graph.nodes[k].operands]
     origins = [origin for origin in origins if _computes(origin.op)]
     old, new = graph.sites.get(culprit.old), graph.sites.get(culprit.new)
+    if not origins and new and graph.leaders[culprit.new] in graph.new:  # It is a new constant, and is only returned.
+        return Blame([] if graph.nodes[culprit.new].operands else [new.op])
     # In a loop that was unrolled the fault may be in the bounds, unless the other side has the same iteration.
     is_in_step = old and new and _visit(graph.sides[0], old.origin) == _visit(graph.sides[1], new.origin)
     is_one_stage = all(origin is origins[0] for origin in origins)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from explorer.checking.judging.agreement import Sketch, Tolerance, are_apart
 from explorer.checking.locating.joint import JointGraph
 from ir.analysis.ordering import topological_sort
+from ir.dialects.traits import Trait
 from kernels.primitives.dtypes import Array
 
 _MOST_MERGES = 16  # So many pairs are tried by value numbering alone, before the sides are run.
@@ -199,7 +200,11 @@ class Matching:
         if new in self._doubted:
             olds = [k for k in olds if not self._unread(k, new)[1]]
         if new in self._by_chance:
-            return [k for k in olds if (k, new) in self._in_step or (self._are_like(k, new) and sources[k])]
+            # A buffer that a loop fills rightly may be stale later, and a patch there would mend that too.
+            is_once = not any(each.has_trait(Trait.LOOP_LIKE) for each in op.ancestors())
+            return [
+                k for k in olds if (is_once and self._are_like(k, new) if sources[k] else (k, new) in self._in_step)
+            ]
         return sorted(
             (k for k in olds if sources[k] & sources[new] or not (sources[k] and sources[new])), key=unlikeliness
         )

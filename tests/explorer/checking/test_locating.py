@@ -129,3 +129,8 @@ def test_an_op_that_fails_is_named() -> None:
 def test_nothing_is_named_for_a_check_that_does_not_differ() -> None:
     old, new = explorer.parse(CHAIN), explorer.parse(FUSED)
     assert first_divergence(old, new, "main", check_entry(old, new, "main")) is None
+
+
+def test_a_constant_that_is_only_returned_is_named() -> None:
+    text = "func.func @main() -> f32 {\n%c = arith.constant 2.0 : f32\nreturn %c : f32\n}"
+    assert str(located(text, planted(text, "2.0", "3.0"))).startswith("%c = arith.constant is the first to diverge")
