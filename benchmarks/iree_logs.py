@@ -1,6 +1,6 @@
 """Checks `iree-compile` logs of three models, counts the passes that are checked, and plants faults in the dumps.
 
-python benchmarks/iree_logs.py [--compiler PATH] [--cpu generic] [--keep FOLDER] [--unchecked] [MODEL ...]
+python benchmarks/iree_logs.py [--compiler PATH] [--cpu generic] [--only shares|faults] [--unchecked] [MODEL ...]
 """
 
 import argparse
@@ -109,13 +109,13 @@ def is_in_scope(dumps: list[str]) -> list[bool]:
     ]
 
 
-def report_shares(model: str, log: Path, dumps: list[str], lists_unchecked: bool) -> None:
+def report_shares(log: Path, dumps: list[str], lists_unchecked: bool) -> None:
     start = time.process_time()
     timeline = explorer.passes(log)
     blamed = timeline.first_difference(jobs=1)
     seconds = time.process_time() - start
     scope = is_in_scope(dumps)
-    print(f"{model}: {len(dumps)} dumps, {seconds:.0f} s of CPU time in this process, blamed: {blamed and blamed.name}")
+    print(f"  {seconds:.0f} s of CPU time in this process, blamed: {blamed and blamed.name}")
     passes = [each for each in timeline.passes if scope[each.number]]
     for label, chosen in (("down to vectors and memrefs", passes), ("in all", timeline.passes)):
         verdicts = Counter(each.verdict for each in chosen)
@@ -127,17 +127,17 @@ def report_shares(model: str, log: Path, dumps: list[str], lists_unchecked: bool
 
 
 def report_faults(dumps: list[str], folder: Path) -> None:
-    """Plants each fault in each dump where it applies, one at a time. The log starts with the dump's executable."""
+    """Plants each fault in each dump where it applies, one at a time. The log keeps only the dumps around it."""
     for kind, (pass_name, plant) in FAULTS.items():
         planted = found = 0
         for number, dump in enumerate(dumps):
             if pass_name in dump.partition("\n")[0] and (wrong := plant(dump)) != dump:
-                first = max(k for k in range(number) if "\nhal.executable " in dumps[k])
+                executable = next(each for each in reversed(dumps[:number]) if "\nhal.executable " in each)
                 log = folder / "wrong.log"
-                log.write_text("".join([*dumps[first:number], wrong, *dumps[number + 1 : number + 9]]))
+                log.write_text("".join([executable, dumps[number - 1], wrong, *dumps[number + 1 : number + 9]]))
                 blamed = explorer.passes(log).first_difference(jobs=1)
                 planted += 1
-                found += blamed is not None and blamed.number == number - first
+                found += blamed is not None and blamed.number == 2
         print(f"  faults in {kind}: {found} of {planted} found at their dump", flush=True)
 
 
@@ -149,14 +149,18 @@ def main() -> None:
     parser.add_argument("--dumps", choices=["all", "change"], default="all")
     parser.add_argument("--keep", type=Path, help="a folder for the logs")
     parser.add_argument("--unchecked", action="store_true", help="list the unchecked passes down to memrefs")
+    parser.add_argument("--only", choices=["shares", "faults"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         for model in options.models:
             log = compiled(model, options, folder)
             dumps = BANNER.split(log.read_text())[1:]
-            report_shares(model, log, dumps, options.unchecked)
-            report_faults(dumps, folder)
+            print(f"{model}: {len(dumps)} dumps")
+            if options.only != "faults":
+                report_shares(log, dumps, options.unchecked)
+            if options.only != "shares":
+                report_faults(dumps, folder)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ def TensorExt : Dialect { let name = "iree_tensor_ext"; }
 def Encoding : Dialect { let name = "iree_encoding"; }
 def Codegen : Dialect { let name = "iree_codegen"; }
 
+def Fence : TypeDef<Hal, "Fence"> { let mnemonic = "fence"; }
+
 defvar Indices = Variadic<Index>;
 defvar Values = Variadic<AnyType>;
 defvar Segmented = [AttrSizedOperandSegments];
@@ -48,9 +50,10 @@ def : Expression<Util, "global.load", [], (ins FlatSymbolRefAttr:$global, UnitAt
 
 def : Statement<Hal, "tensor.import", Segmented,
     (ins AnyType:$source, TypeAttr:$target_encoding, Indices:$target_dims, UnitAttr:$consume,
-         Optional<AnyType>:$wait_fence, Optional<Index>:$byte_offset, OptionalAttr<StrAttr>:$name,
+         Optional<Fence>:$wait_fence, Optional<Index>:$byte_offset, OptionalAttr<StrAttr>:$name,
          OptionalAttr<AnyAttr>:$affinity),
-    [{ (`on` `(` $affinity^ `)`)? (`consume` $consume^)? $source ($name^)? `:` type($source) `->`
+    [{ (`on` `(` $affinity^ `)`)? (`wait` `(` $wait_fence^ `)` `=` `` `>`)? (`consume` $consume^)? $source
+       (`offset` `(` $byte_offset^ `)`)? ($name^)? `:` type($source) `->`
        custom<TypeAlias>($target_encoding, type($target)) (`{` $target_dims^ `}`)? attr-dict }]> {
   let results = (outs AnyType:$target);
 }

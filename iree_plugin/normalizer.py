@@ -1,8 +1,8 @@
 """Restates a program that holds IREE's ops in MLIR's own, or says which op stands in the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from explorer.normalizing import Case, Program, Unsupported, normalizer
+from explorer.normalizing import Case, Op, Program, Unsupported, normalizer
 from iree_plugin.dispatches import dispatch_cases, is_dispatch
 from iree_plugin.host import called_functions, restate_host
 
@@ -11,6 +11,8 @@ _DIALECTS = ("flow", "hal", "iree_codegen", "iree_encoding", "iree_tensor_ext", 
 
 @normalizer(" ".join(f"{dialect}.*" for dialect in _DIALECTS))
 def normalize(programs: Sequence[Program]) -> Iterator[Case]:
+    for program in programs:  # This spares the host's many later passes any work.
+        _refuse(program, lambda op: op.is_opaque)
     if any(is_dispatch(program.entry) for program in programs):
         cases = dispatch_cases(programs)
     else:
@@ -19,13 +21,13 @@ def normalize(programs: Sequence[Program]) -> Iterator[Case]:
         cases = iter([Case(copies)])
     for case in cases:
         for program in case.programs:
-            _refuse_leftovers(program)
+            _refuse(program, lambda op: not op.definition.meaning)
         yield case
 
 
-def _refuse_leftovers(program: Program) -> None:
+def _refuse(program: Program, is_unknown: Callable[[Op], bool]) -> None:
     """Refuses IREE's other ops. They order work, share buffers and name devices in ways that a check cannot see."""
     for function in called_functions(program):
         for op in function.walk():
-            if op is not function and op.dialect in _DIALECTS and not op.definition.meaning:
+            if op is not function and op.dialect in _DIALECTS and is_unknown(op):
                 raise Unsupported(f"the plug-in for IREE cannot run {op.name}")

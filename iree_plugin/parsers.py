@@ -18,11 +18,11 @@ from explorer.syntax import (
 )
 
 _DYNAMIC = -(1 << 63)
+_DESCRIPTOR_FLAGS = {"None": 0, "ReadOnly": 1, "Indirect": 2}
 _INTEGER = re.compile(r"\d+")
 _SYMBOL = re.compile(r'@(?:[\w$.-]+|"[^"]*")')
 _SIZES = re.compile(r"\{\s*%[\w$.#-]+\s*[,}]")  # No region or dictionary starts like this.
-
-function = parses("util.func")(parse_function)
+_TIED_RESULTS = re.compile(r"\((?:[^(){}]*,)?\s*%")
 
 
 def _group(parser: OpAsmParser, opener: str) -> str:
@@ -46,6 +46,30 @@ def _clauses(parser: OpAsmParser, **forms: str) -> dict[str, Attribute]:
 
 def _dynamic_sizes(parser: OpAsmParser) -> list[Value]:
     return operand_list(parser, "{}") if _SIZES.match(parser.text, parser.pos) else []
+
+
+@parses("util.func")
+def function(parser: OpAsmParser, op: Op) -> list[Type]:
+    """Parses a function whose results need no parentheses, and may be tied to arguments: `-> %a, %b as i32`."""
+
+    def result(arguments: list[Value]) -> Type:
+        if not parser.at("%"):
+            return parser.type()
+        name = parser.argument_name()
+        tied = next(argument for argument in arguments if argument.name == name)
+        return parser.type() if parser.take_word("as") else tied.type
+
+    def results(arguments: list[Value]) -> list[Type]:
+        if parser.at("(") and not _TIED_RESULTS.match(parser.text, parser.pos):
+            return []
+        if parser.take("("):
+            return [result(arguments) for _ in parser.items(")")]
+        types = [result(arguments)]
+        while parser.take(","):
+            types.append(result(arguments))
+        return types
+
+    return parse_function(parser, op, results)
 
 
 @parses("util.optimization_barrier")
@@ -98,9 +122,12 @@ def dispatch_region(parser: OpAsmParser, op: Op) -> list[Type]:
 @parses("hal.interface.binding.subspan")
 def subspan(parser: OpAsmParser, op: Op) -> list[Type]:
     attributes = _clauses(parser, layout="#hal.pipeline.layout{}", binding="{} : index", alignment="{} : index")
+    if "binding" not in attributes:
+        raise parser.expected("'binding'")
     offset = operand_list(parser, "()") if parser.take_word("offset") else []
-    if flags := _clauses(parser, flags="#hal.descriptor_flags<{}>"):
-        attributes["descriptor_flags"] = flags["flags"]
+    if parser.take_word("flags"):
+        names = re.findall(r"\w+", _group(parser, "("))
+        attributes["descriptor_flags"] = Attribute(f"{sum(_DESCRIPTOR_FLAGS[name] for name in names)} : i32")
     attributes |= parser.dictionary()
     parser.expect(":")
     type = parser.type()
@@ -114,6 +141,8 @@ def subspan(parser: OpAsmParser, op: Op) -> list[Type]:
 def constant_load(parser: OpAsmParser, op: Op) -> list[Type]:
     forms = {"layout": "#hal.pipeline.layout{}", "ordinal": "{} : index", "alignment": "{} : index", "values": "{}"}
     op.attributes = _clauses(parser, **forms) | parser.dictionary()
+    if "ordinal" not in op.attributes:
+        raise parser.expected("'ordinal'")
     return colon_types(parser)
 
 

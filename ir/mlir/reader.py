@@ -201,8 +201,10 @@ class MlirReader(OpAsmParser):
             types = self._generic(op)
         else:
             op = block.append(Op(self._custom_name(block, result_count), start=start))
-            if parse := PARSERS.get(op.name) or PARSERS.get(op.dialect) or self._lookup(op.name).parser:
+            if parse := PARSERS.get(op.name) or PARSERS.get(op.dialect):
                 types = parse(self, op)
+            elif (given := self._by_users_parser(op)) is not None:
+                types = given
             elif parsed := self._by_format(op, result_count):
                 types = parsed.build(op)
                 self._syntax.custom_dialects.add(op.dialect)
@@ -210,6 +212,21 @@ class MlirReader(OpAsmParser):
                 types = custom.parse(self, op, result_count)
         op.location = self.location() or op.location
         return op, types
+
+    def _by_users_parser(self, op: Op) -> list[Type] | None:
+        """Parses an op with a plug-in's function. If that fails, as on another version's syntax, the op is opaque."""
+        parse, name_end = self._lookup(op.name).parser, self.end
+        try:
+            return parse(self, op) if parse else None
+        except InputError as error:
+            if op.regions:
+                raise
+            message = f"{op.name} does not fit its parser, so it is opaque: {error.problem.message}"
+            self.problems.append(replace(error.problem, message=message, severity="warning"))
+        op.set_operands(())
+        op.attributes, op.is_opaque = {}, True
+        self.advance(name_end)
+        return None
 
     def _by_format(self, op: Op, result_count: int) -> ParsedOp | None:
         """Parses an op by its assembly format. If that fails, it puts the cursor back."""

@@ -1,6 +1,7 @@
 """Adds what a user's ODS says to the definitions of ops."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ir.dialects.registry import OpDefinition, lookup, with_spec
 from ir.dialects.specs import OpSpec
@@ -19,7 +20,8 @@ class OdsDialect:
     def __call__(self, definition: OpDefinition) -> OpDefinition:
         if definition.name not in self.index.ops or lookup(definition.name).signature:
             return definition
-        return with_spec(definition, self.spec(definition.name))
+        spec = self.spec(definition.name)
+        return with_spec(replace(definition, parser=None) if spec.format else definition, spec)
 
     def spec(self, name: str) -> OpSpec:
         if name not in self._specs:

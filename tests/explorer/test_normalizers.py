@@ -35,10 +35,11 @@ def test_the_manual_s_op_with_a_region_runs_and_is_checked(acme):
     assert found.verdict == "differs", found.reason
 
 
-def test_a_parser_that_raises_gives_an_error_at_its_op(acme):
+def test_a_parser_that_raises_leaves_its_op_opaque(acme):
     acme[0].write_text(acme[0].read_text().replace("parser.operand()", "1 / 0"))
-    with pytest.raises(explorer.InputError, match=r"2:3.*the parser of acme\.twice raised ZeroDivisionError"):
-        explorer.parse(TEXT, dialects=acme)
+    module = explorer.parse(TEXT, dialects=acme)
+    assert [op.name for op in module.walk() if op.is_opaque] == ["acme.twice"]
+    assert re.search(r"2:3: warning.*raised ZeroDivisionError", str(module.problems[0]))
 
 
 def test_a_normalizer_that_raises_leaves_the_change_unchecked(acme):

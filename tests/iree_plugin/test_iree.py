@@ -229,6 +229,20 @@ def test_the_op_at_fault_is_one_that_the_dump_shows(tmp_path):
     assert divergence.op_after in list(passes.sides(culprit)[1].walk())
 
 
+def test_an_older_syntax_opens_and_is_unchecked():
+    old = ON_TENSORS.replace(LAYOUT, "set(0)")
+    module = explorer.parse(old)
+    assert {op.name for op in module.walk() if op.is_opaque} == {"hal.interface.binding.subspan"}
+    found = check_entry(module, explorer.parse(old.replace("negf", "negf ")), "main")
+    assert (found.verdict, "cannot run hal.interface.binding.subspan" in found.reason) == ("unchecked", True)
+
+
+@pytest.mark.parametrize("results", ["%a, i32", "(%a, %b as i32)", "index, i32", "(index {a.b}, i32)"])
+def test_a_function_s_results_may_be_tied_or_bare(results):
+    module = explorer.parse(f"util.func @main(%a: index, %b: i32) -> {results} {{ util.return %a, %b : index, i32 }}")
+    assert module.functions()["main"].attributes["function_type"].text == "(index, i32) -> (index, i32)"
+
+
 def test_a_user_s_ods_overrides_the_plug_in_s(tmp_path):
     ods = tmp_path / "Flow.td"
     ods.write_text("""def Flow : Dialect { let name = "flow"; }

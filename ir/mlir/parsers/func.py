@@ -1,6 +1,7 @@
 """Parses modules, and the functions of every dialect that writes them as `func` does."""
 
 import re
+from collections.abc import Callable
 
 from ir.builtin.attributes import Attribute, print_dictionary
 from ir.builtin.types import TFG_CONTROL, Type
@@ -13,6 +14,7 @@ _SYMBOL = re.compile(SYMBOL)
 _VISIBILITY = re.compile(r"(?:public|private|nested)\b")
 
 Parameter = tuple[Value, str]  # It is an argument or a result, with the text of its attribute dictionary.
+ParseResults = Callable[[list[Value]], list[Type]]  # If it parses none, they are parsed in the usual way.
 
 
 def _symbol_name(found: re.Match[str]) -> str:
@@ -29,14 +31,14 @@ def _module(parser: OpAsmParser, op: Op) -> list[Type]:
 
 
 @parses("func.func", "tfr.func", "tfg.func", "ml_program.func", "ml_program.subgraph")
-def parse_function(parser: OpAsmParser, op: Op) -> list[Type]:
-    """Parses the syntax of `func.func`."""
+def parse_function(parser: OpAsmParser, op: Op, parse_results: ParseResults | None = None) -> list[Type]:
+    """Parses the syntax of `func.func`. `parse_results` may take over after the arrow, and is given the arguments."""
     attributes = {}
     if visibility := parser.match(_VISIBILITY):
         attributes["sym_visibility"] = Attribute(quote(visibility[0]))
     if op.dialect == "tfg" and parser.take_word("generic"):
         attributes["generic"] = Attribute("unit")
-    name, inputs, results = _header(parser)
+    name, inputs, results = _header(parser, parse_results)
     if op.dialect == "tfg":
         inputs = _with_control_tokens(inputs)
     attributes |= {"sym_name": Attribute(name), "function_type": Attribute(_function_type(inputs, results))}
@@ -74,12 +76,16 @@ def _with_control_tokens(arguments: list[Parameter]) -> list[Parameter]:
     return parameters
 
 
-def _header(parser: OpAsmParser) -> tuple[str, list[Parameter], list[Parameter]]:
+def _header(
+    parser: OpAsmParser, parse_results: ParseResults | None = None
+) -> tuple[str, list[Parameter], list[Parameter]]:
     name = _symbol_name(parser.require(_SYMBOL, "the function's name, such as @main"))
     parser.expect("(", "'(' and the function's arguments")
     inputs = [_parameter(parser) for _ in parser.items(")") if not parser.take("...")]
     if not parser.take("->"):
         return name, inputs, []
+    if parse_results and (types := parse_results([value for value, _ in inputs])):
+        return name, inputs, [(Value(type), "{}") for type in types]
     if parser.take("("):
         return name, inputs, [_parameter(parser) for _ in parser.items(")")]
     return name, inputs, [(Value(parser.type()), "{}")]
