@@ -14,11 +14,13 @@ import numpy as np
 
 from kernels.primitives.dtypes import BOOL, I64, DType
 from kernels.primitives.nodes import PLACEHOLDER, RESHAPE, Graph, Loop, Node, Result
+from kernels.transforms.forms import Form
 from kernels.transforms.ranges import Ranges, bounds_of, unaliased
 from kernels.transforms.rebuild import Rebuilder, needed
 
 _U64 = np.dtype(np.uint64)
 _LONGEST = 2**62  # No loop gets as far as this, so a count need not be exact beyond it.
+_SMALL = 2**60  # Sums of a few such numbers do not wrap.
 
 
 class LoopDraft:
@@ -155,6 +157,9 @@ class LoopDraft:
             overshoot = abs(slope) - ((function == "less") == holds)
             if not slope or is_upper_bound != (slope > 0) or not self._has_room(stop, overshoot, is_upper_bound):
                 return None
+            forms = [self._ranges.form(start), self._ranges.form(stop), Form(slope)]
+            if all(form.is_within(-_SMALL, _SMALL, self._ranges.facts) for form in forms):
+                return _small_count(outer, start, stop, slope, overshoot)
             passed = _steps_to_pass(outer, start, stop, slope, overshoot)
         passed = outer.apply("minimum", passed, outer.constant(_LONGEST, _U64))
         return outer.apply("add", _converted(outer, passed, I64), outer.constant(1, I64))
@@ -256,6 +261,14 @@ def _steps_to_pass(graph: Rebuilder, start: int, stop: int, slope: int, overshoo
     distance = _converted(graph, graph.apply("subtract", high, low), _U64)
     steps = graph.apply("divide", distance, graph.constant(abs(slope), _U64))
     return graph.apply("select", graph.apply("less_equal", low, high, dtype=BOOL), steps, graph.constant(0, _U64))
+
+
+def _small_count(graph: Rebuilder, start: int, stop: int, slope: int, overshoot: int) -> int:
+    """Returns one more than `_steps_to_pass`, in signed arithmetic that ranges can follow, as for a tile's loop."""
+    low, high = (_converted(graph, k, I64) for k in ((start, stop) if slope > 0 else (stop, start)))
+    distance = graph.apply("add", graph.apply("subtract", high, low), graph.constant(overshoot + abs(slope), I64))
+    count = distance if abs(slope) == 1 else graph.apply("divide", distance, graph.constant(abs(slope), I64))
+    return graph.apply("maximum", count, graph.constant(1, I64))
 
 
 def _after(graph: Rebuilder, first: int, step: int, trips: int) -> int:

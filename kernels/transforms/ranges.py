@@ -94,8 +94,9 @@ class Ranges:
                     return (self.assuming(condition[0], is_true) if condition else self).at_least(kept, limit)
         return self.form(position), self
 
-    def loop_scope(self, count: int, carried_count: int, captured: Sequence[int]) -> Scope:
-        form, ranges = self.at_least(count, 1)
+    def loop_scope(self, count: int, go: int, carried_count: int, captured: Sequence[int]) -> Scope:
+        started = self.assuming(go) if self.form(go).terms else self
+        form, ranges = started.at_least(count, 1)
         last = form.shifted(-1)
         counter = Symbol(0, max(last.highest(ranges.facts), 1), self.depth + 1, uppers=[(1, last)])
         return Scope([counter.form, *[None] * carried_count, *self._given(captured)], self.depth + 1, ranges.facts)
@@ -112,7 +113,9 @@ class Ranges:
             regions = regions_of(primitive)
             if isinstance(primitive, Loop):
                 scopes = [
-                    self.loop_scope(operands[0], primitive.carried_count, operands[2 + primitive.carried_count :])
+                    self.loop_scope(
+                        operands[0], operands[1], primitive.carried_count, operands[2 + primitive.carried_count :]
+                    )
                 ]
             else:
                 scopes = self.branch_scopes(len(regions), operands)

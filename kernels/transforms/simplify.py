@@ -108,7 +108,7 @@ class _Simplifier(Rebuilder):
         draft.find_count()
         while True:
             draft.body = self._region(
-                draft.body, self._ranges.loop_scope(draft.count, len(draft.firsts), draft.captured)
+                draft.body, self._ranges.loop_scope(draft.count, draft.go, len(draft.firsts), draft.captured)
             )
             # What no longer changes may decide more, as a flag does that would have ended the loop at a fault.
             has_invariants = _capture_invariants(draft)

@@ -1,5 +1,6 @@
 import itertools
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -137,6 +138,18 @@ def test_bounds_check_vanishes_with_its_record_only_if_it_cannot_fail(limit, sta
 
 def test_branch_that_is_never_taken_may_divide_by_what_cannot_be():
     on_buffer(lambda cell: loop(0, 9, 1, lambda i: branch((i > 5) & (i < 1), lambda: bump(cell, 7 / i))))
+
+
+def test_while_loops_over_tiles_are_parallel():
+    def counting(start, stop, step, body):
+        while_loop([start], lambda i: i < stop, lambda i: (body(i), [i + step])[1])
+
+    def build(cell):
+        counting(
+            index(0), 50, 8, lambda first: counting(first, apply("minimum", first + 8, 50), 1, partial(bump, cell))
+        )
+
+    assert [each.is_parallel for each in loops_of(on_buffer(build))] == [True, True]
 
 
 def test_while_loop_that_counts_becomes_a_parallel_loop():
