@@ -65,18 +65,22 @@ class Lineage:
             for key in (slices.get, lambda node: node.text, lambda node: node.computation or node.op.name):
                 self._match_by(self._at_one_location(key))
         self._match_by(slices.get, merges=True)
+        uses = self._use_hashes()
+        self._match_by(lambda node: (flows[node], uses[node]) if node in flows else None)
         self._match_by(flows.get, merges=True)
+        self._match_sources()
         self._match_by(_constant)
         for _ in range(_MOST_ROUNDS):
             count = len(self._matches)
             self._match_by(self._holder)
-            self._match_by(self._slice_hashes().get)
             self._match_by(self._flow_hashes().get)
+            self._match_sources()
+            self._match_by(self._slice_hashes().get)
             for key in (_neighbourhood, self._same_text, _payload, self._moved, self._same_movement, self._movement):
                 self._match_by(self._between_matches(key))
             if count == len(self._matches):  # Fusion moves and duplicates payload ops.
                 self._match_by(self._flow_hashes().get, merges=True)
-                self._match_by(_neighbourhood)
+                self._match_by(_neighbourhood, most=1)
             if count == len(self._matches):
                 self._match_by(_payload, most=1)
             if count == len(self._matches):
@@ -99,6 +103,16 @@ class Lineage:
                 self._match((node, all_new[0]) for node in old if _may_be_merged(node))
             elif merges and len(all_old) == 1:
                 self._match((all_old[0], node) for node in new if not self._are_apart(all_old[0], node))
+
+    def _match_sources(self) -> None:
+        """Matches the sources of matched ops where only one computes a given thing, and then theirs in turn."""
+        for old in reversed(self._old):
+            for new in self._matches.get(old, ()) if old.computation else ():
+                sides = [self._unmatched(each for each in one.sources if isinstance(each, Node)) for one in (old, new)]
+                for computation in {node.computation for node in sides[0]}:
+                    ones, others = ([node for node in side if node.computation == computation] for side in sides)
+                    if len(ones) == len(others) == 1 and not self._are_apart(ones[0], others[0]):
+                        self._match([(ones[0], others[0])])
 
     def _match(self, pairs: Iterable[tuple[Node, Node]]) -> None:
         for old, new in pairs:
@@ -158,6 +172,17 @@ class Lineage:
                 hashes[node] = hash((node.computation, sources))
                 seen_as[node] = self._name(node) if node in self._matches else hashes[node]
         return {node: found for node, found in hashes.items() if node.sources}
+
+    def _use_hashes(self) -> dict[Node, int]:
+        """Hashes what each payload op computes with all that is computed from it."""
+        users: dict[Node | Hashable, set[int]] = defaultdict(set)
+        hashes = {}
+        for node in reversed((*self._old, *self._new)):
+            if node.computation:
+                hashes[node] = hash((node.computation, frozenset(users[node])))
+                for source in node.sources:
+                    users[source].add(hashes[node])
+        return hashes
 
     def _at_one_location(self, key: _Key) -> _Key:
         return lambda node: (self._places[node], key(node)) if node in self._places else None
@@ -326,7 +351,7 @@ class Lineage:
         for nodes, others in ((self._old, self._new), (self._new, self._old)):
             loose = [node for node in others if node not in self._links]
             open_gaps = {gaps[node] for node in loose if node.inputs}
-            kinds = {_kind(node) for node in self._unmatched(others) if node.computation or node not in self._links}
+            kinds = {_kind(node) for node in self._unmatched(others)}
             for node in nodes:
                 if node.op not in self.relatives and gaps[node] not in open_gaps and _kind(node) not in kinds:
                     self.unrelated.add(node.op)
