@@ -183,6 +183,11 @@ class Trail:
     def title(self) -> str:
         return _summary(self._picked[_AFTER] or self._picked[_BEFORE])
 
+    @property
+    def is_complete(self) -> bool:
+        """Says whether it has been followed through every pass."""
+        return len(self._fates) == len(self._follower.timeline.every_pass)
+
     def ops(self, of: Pass, before: bool = False) -> list[Op]:
         """Returns the ops in `timeline.sides(of)`: as the pass left them or, with `before`, as it got them."""
         side = _BEFORE if before else _AFTER
@@ -202,7 +207,7 @@ class Trail:
         return self._fates[of.number]
 
     def touches(self, is_stopped: Callable[[], bool] = lambda: False) -> list[Pass]:
-        """Returns the passes that made, changed or erased any of the ops, in order."""
+        """Returns the passes that made, changed or erased any of the ops, in order. If stopped, it gives some."""
         found = {each for direction in (1, -1) for each in self._touches(direction, is_stopped)}
         return sorted(found, key=lambda each: each.number)
 
@@ -218,10 +223,11 @@ class Trail:
         return None
 
     def _touches(self, direction: int, is_stopped: Callable[[], bool]) -> Iterator[Pass]:
+        known = set(self._fates)
         for each, fate in self._walk(direction):
             if fate.is_touched:
                 yield each
-            if is_stopped():
+            if each.number not in known and is_stopped():  # So a call that is stopped at once still gets further.
                 return
 
     def _position(self, of: Pass) -> int:

@@ -91,6 +91,16 @@ def test_keys_and_the_filter_find_the_passes_that_touched_an_op(user):
     assert 1 in user.listed and 2 not in user.listed
 
 
+def test_a_long_list_of_touches_is_found_a_moment_at_a_time(user, monkeypatch, tmp_path):
+    monkeypatch.setattr("explorer.session.rewriting.following._MOMENT", 0.02)
+    dump = "// -----// IR Dump After P //----- //\nfunc.func @main() -> i32 {{\n%c = arith.constant {} : i32\nreturn %c : i32\n}}\n"
+    (tmp_path / "a.log").write_text("".join(map(dump.format, range(200))))
+    user.open(tmp_path / "a.log")
+    user.select("arith.constant")
+    user.click(user.panel.touching)
+    assert user.listed == list(range(1, 200)) and "so far" not in user.details
+
+
 def test_an_op_that_is_gone_selects_nothing(user, tmp_path):
     bodies = ["%a = math.exp %x : f32\n%b = math.sin %x : f32", "%b = math.sin %x : f32", "%b = math.cos %x : f32"]
     function = "func.func @main(%x: f32) -> f32 {{\n{}\nreturn %b : f32\n}}\n"

@@ -103,6 +103,8 @@ def _details(passes: Passes, has_rows: bool) -> str:
         lines[0] = "Checked {:,} of {:,} passes. Shift+F5 cancels.".format(*passes.progress)
     if passes.filter.only_touching and not passes.following.trail:
         lines.append("Select an op to list the passes that touched it.")
+    elif passes.filter.only_touching and not passes.following.has_all_touches:
+        lines.append("These are the passes found so far.")
     elif not has_rows:
         lines.append("No pass fits the filter.")
     html = "".join(f'<p style="margin: 0 0 6px 0">{escape(line)}</p>' for line in [*filter(None, lines)] or [_HINT])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from threading import Event
+from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from explorer.session.model.events import Events
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from explorer.rewriting.passes import Pass, Timeline
 
 T = TypeVar("T")
+_MOMENT = 0.25  # seconds
 
 
 class PassView(NamedTuple):
@@ -32,6 +34,7 @@ class Following:
         self._events, self._executor = events, executor
         self.trail: Trail | None = None
         self.touches: frozenset[Pass] = frozenset()
+        self.has_all_touches = False
         self.note = ""  # It says what the pass on show did to the ops.
         self._listed: Trail | None = None  # The touches are of this trail, or are being found for it.
         self._latest, self._listing = Event(), Event()  # Setting these ends the last request, and the last listing.
@@ -45,7 +48,7 @@ class Following:
 
     def forget(self) -> None:
         self.stop()
-        self.trail, self.touches, self.note = None, frozenset(), ""
+        self.trail, self.touches, self.has_all_touches, self.note = None, frozenset(), False, ""
 
     def stop(self) -> None:
         self._latest.set()
@@ -79,17 +82,26 @@ class Following:
         self._request(lambda is_stopped: trail.next_touch(shown, direction, is_stopped), conclude)
 
     def find_touches(self) -> None:
-        trail = self.trail
-        if not trail or trail is self._listed:
-            return
-        self._listed, self._listing = trail, (stopped := Event())
+        if self.trail and self.trail is not self._listed:
+            self._listed, self._listing = self.trail, Event()
+            self._list_some(self.trail, self._listing)
 
-        def show(found: list[Pass]) -> None:
-            if trail is self.trail:
+    def _list_some(self, trail: Trail, stopped: Event) -> None:
+        """Lists for a moment at a time, so that touches show as they come, and other requests need not wait."""
+
+        def work() -> tuple[list[Pass], bool]:
+            end = monotonic() + _MOMENT
+            return trail.touches(lambda: stopped.is_set() or monotonic() > end), trail.is_complete
+
+        def show(outcome: tuple[list[Pass], bool]) -> None:
+            if not stopped.is_set():
+                found, self.has_all_touches = outcome
                 self.touches = frozenset(found)
                 self._events.passes.emit()
+                if not self.has_all_touches:
+                    self._list_some(trail, stopped)
 
-        self._executor.submit("Following", lambda: trail.touches(stopped.is_set), show)
+        self._executor.submit("Following", work, show)
 
     def _request(self, work: Callable[[Callable[[], bool]], T], done: Callable[[T], object]) -> None:
         self._latest.set()
