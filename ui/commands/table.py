@@ -177,7 +177,7 @@ COMMANDS = [
         "&Unload dialects",
         "",
         _on(lambda d: d.settings.drop_dialects()),
-        _on(lambda d: d.settings.options.dialects),
+        _on(lambda d: d.storage and d.settings.options.dialects),
     ),
     Command(
         "file.trust",

@@ -54,7 +54,7 @@ class Recording:
             raise InputError(
                 Problem("a pass can be added only from a log that the kernel can read", severity="warning")
             )
-        yield f"timeline = explorer.passes({self._path(timeline.dumps.name)})"
+        yield f"timeline = explorer.passes({self._loading(timeline.dumps.name)})"
         if passes.search_arguments is not None:
             given = (f"{name}={value!r}" for name, value in passes.search_arguments.items() if value)
             yield f"culprit = timeline.first_difference({', '.join(given)})"
@@ -72,17 +72,21 @@ class Recording:
         storage = self._document.storage
         if not storage:
             raise InputError(Problem("a diff cannot be added; add one of its two sides", severity="warning"))
-        settings = self._document.settings
-        options, configuration = settings.options, settings.configuration
+        configuration = self._document.settings.configuration
         if storage.draft is None and not self._is_remote and Path(storage.modules.name).exists():
-            arguments = [self._path(storage.modules.name), *self._keywords(options.dialects, options.include_dirs)]
-            if not options.uses_project:
-                arguments.append("use_project=False")
-            yield f"module = explorer.load({', '.join(arguments)})[{storage.part}]"
+            yield f"module = {self._loading(storage.modules.name)}[{storage.part}]"
         else:
             self._text_cells.append(f"%%{self._document.model.module.syntax.name} module\n{storage.text}")
             if keywords := self._keywords(configuration.dialect_files, configuration.include_dirs):
                 yield f"module = explorer.parse(module, {', '.join(keywords)})"
+
+    def _loading(self, file: str) -> str:
+        """Returns the call that reads a file as the window did."""
+        options = self._document.settings.options
+        arguments = [self._path(file), *self._keywords(options.dialects, options.include_dirs)]
+        if not options.uses_project:
+            arguments.append("use_project=False")
+        return f"explorer.load({', '.join(arguments)})"
 
     def _keywords(self, dialects: Sequence[str], include_dirs: Sequence[Path]) -> list[str]:
         """Returns the arguments that give these to `load` or `parse`."""

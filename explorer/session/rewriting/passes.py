@@ -18,6 +18,7 @@ from ir.text.source import Problem
 if TYPE_CHECKING:
     from explorer.checking.locating import Divergence
     from explorer.rewriting.passes import Pass, Timeline
+    from kernels.devices import Device
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ def _mentions(each: Pass, word: str) -> bool:
     if word.startswith("@"):
         return any(word[1:] in name.lower() for name in each.changed)
     return word in each.name.lower()
+
+
+def _choice(device: Device | None) -> str | None:
+    """Names a device so that a worker process picks the same one. Two platforms may offer one processor."""
+    if device is None:
+        return None
+    return device.kind if device.kind == "reference" else f"{device.name} {device.platform}"
 
 
 class Passes:
@@ -93,7 +101,7 @@ class Passes:
             self._stopped.clear()
             self.read(self.timeline.dumps.using(dialects))
 
-    def search(self, show: Callable[[Pass], object], inputs: Mapping[str, str], device: str | None) -> None:
+    def search(self, show: Callable[[Pass], object], inputs: Mapping[str, str], device: Device | None) -> None:
         """Looks for the first pass that changes the results, and shows it."""
         timeline = self.timeline
         if not timeline or self.progress:
@@ -104,13 +112,13 @@ class Passes:
             self._executor.post_progress(self._events.passes.emit)
 
         def find() -> tuple[Pass | None, Divergence | None]:
-            culprit = timeline.first_difference(self._stopped.is_set, advance, dict(inputs) or None, device)
+            culprit = timeline.first_difference(self._stopped.is_set, advance, dict(inputs) or None, _choice(device))
             return culprit, timeline.divergence(culprit) if culprit and not self._stopped.is_set() else None
 
         def conclude(found: tuple[Pass | None, Divergence | None]) -> None:
             self.culprit, self.divergence = found
             self.finding = self._finding(timeline, self.culprit)
-            self.search_arguments = {"inputs": dict(inputs), "device": device}
+            self.search_arguments = {"inputs": dict(inputs), "device": device and device.kind}
             if self.culprit:
                 show(self.culprit)
 

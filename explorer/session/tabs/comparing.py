@@ -43,7 +43,7 @@ def compare(tabs: Tabs, name: str, read_baseline: Callable[[], Module]) -> None:
 
     def build(document: Document) -> Document:
         before, after = read_baseline(), reparse(document.model)
-        diff = diff_document(tabs, f"{name} → {document.name}", before, after.clone())
+        diff = diff_document(tabs, f"{name} → {document.name}", before, after.clone(), document)
         diff.compared = before, after
         return diff
 
@@ -57,13 +57,15 @@ def compare_with_file(tabs: Tabs, path: Path) -> None:
         compare(tabs, path.name, lambda: Modules.at(path, document.model.extensions).fresh(0, recover=True))
 
 
-def diff_document(tabs: Tabs, name: str, before: Module, after: Module) -> Document:
+def diff_document(tabs: Tabs, name: str, before: Module, after: Module, source: Document | None) -> Document:
+    """Draws a diff, which edits `after`. It has the configuration of the document that it was made from."""
     from explorer.diff.changes import Diff
     from explorer.diff.overlay import DiffOverlay
 
     with tabs.executor.cancellable():
         overlay = DiffOverlay(Diff(before, after))
-        settings = Settings(tabs.executor, tabs.events, Configuration(None, Options()))
+        configuration = source.settings.configuration if source else Configuration(None, Options())
+        settings = Settings(tabs.executor, tabs.events, configuration)
         return Document(Model(overlay.module, tabs.executor, overlay), tabs.events, tabs.runner, name, settings)
 
 

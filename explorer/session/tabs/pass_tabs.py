@@ -32,7 +32,7 @@ def search_passes(tabs: Tabs) -> None:
     if tabs.current and (passes := tabs.current.passes):
         owner, device = _owner(tabs, passes), tabs.runner.device
         inputs = dict(owner.runs.typed_inputs) if owner else {}
-        passes.search(partial(_show_culprit, tabs, passes), inputs, device.name if device else None)
+        passes.search(partial(_show_culprit, tabs, passes), inputs, device)
 
 
 def show_pass(tabs: Tabs, shown: Pass, as_diff: bool = True) -> None:
@@ -123,6 +123,7 @@ def _show_culprit(tabs: Tabs, passes: Passes, culprit: Pass) -> None:
 
 def _show_diff(tabs: Tabs, passes: Passes, timeline: Timeline, shown: Pass) -> None:
     passes.current, divergence = shown, passes.divergence if shown is passes.culprit else None
+    owner = _owner(tabs, passes) or tabs.current
 
     def build() -> tuple[Document, Places, Places] | None:
         from explorer.rewriting.following import places_in
@@ -133,7 +134,7 @@ def _show_diff(tabs: Tabs, passes: Passes, timeline: Timeline, shown: Pass) -> N
         drawn = after.clone()  # A diff adds the removed ops to it.
         old_places, new_places = places_in(before), places_in(drawn)
         copies = dict(zip(after.walk(), drawn.walk(), strict=True))
-        document = diff_document(tabs, shown.name, before, drawn)
+        document = diff_document(tabs, shown.name, before, drawn, owner)
         clones = document.model.overlay.clones if document.model.overlay else {}
         removed = {clone: old_places[op] for op, clone in clones.items() if op in old_places}
         document.pass_view = PassView(shown, removed, new_places)

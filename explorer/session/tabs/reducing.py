@@ -57,8 +57,7 @@ class Reducer:
 
     def _start(self, document: Document, *sources: Any, **options: Any) -> None:
         tabs, stopped = self._tabs, Event()
-        owners = (each for each in tabs.documents if each.storage and each.passes and each.passes is document.passes)
-        configuration = next(owners, document).settings.configuration
+        configuration = document.settings.configuration
         self._stopped, self.progress = stopped, ""
 
         def advance(tries: int, ops: int) -> None:
