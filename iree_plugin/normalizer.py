@@ -6,13 +6,14 @@ from explorer.normalizing import Case, Op, Program, Unsupported, normalizer
 from iree_plugin.dispatches import dispatch_cases, is_dispatch
 from iree_plugin.host import called_functions, restate_host
 
-_DIALECTS = ("flow", "hal", "iree_codegen", "iree_encoding", "iree_tensor_ext", "stream", "util", "vm")
+_RUNTIME = ("hal", "stream", "util", "vm")
+_DIALECTS = (*_RUNTIME, "flow", "iree_codegen", "iree_encoding", "iree_tensor_ext")
 
 
 @normalizer(" ".join(f"{dialect}.*" for dialect in _DIALECTS))
 def normalize(programs: Sequence[Program]) -> Iterator[Case]:
     for program in programs:  # This spares the host's many later passes any work.
-        _refuse(program, lambda op: op.is_opaque)
+        _refuse(program, lambda op: op.is_opaque and op.dialect in _RUNTIME)
     if any(is_dispatch(program.entry) for program in programs):
         cases = dispatch_cases(programs)
     else:

@@ -39,6 +39,9 @@ REGION = host("""%b = flow.dispatch.region -> (tensor<8xf32>) {
 WORKGROUPS = host(f"""%b = flow.dispatch.workgroups(%flat) : (tensor<8xf32>) -> tensor<8xf32> =
       (%in: {IN}, %out: {OUT}) {{{BODY}
     flow.return
+  }} count() -> (index, index, index) {{
+    %i, %j, %k = iree_tensor_ext.dispatch.workgroup_count_from_slice()
+    flow.return %i, %j, %k : index, index, index
   }}""")
 OUTLINED = host(
     "%b = flow.dispatch @kernels::@exported(%flat) : (tensor<8xf32>) -> tensor<8xf32>",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from ir.builtin.attributes import Attribute, integer_array
 from ir.builtin.types import UNKNOWN, Type
@@ -13,13 +14,14 @@ INTEGER = re.compile(r"-?\d+")
 
 # Such a function parses what follows an op's name, fills in the op, and returns its result types.
 Parse = Callable[[OpAsmParser, Op], list[Type]]
+P = TypeVar("P", bound=Parse)
 PARSERS: dict[str, Parse] = {}
 
 
-def parses(*names: str) -> Callable[[Parse], Parse]:
+def parses(*names: str) -> Callable[[P], P]:
     """Registers a parser for some ops. A dialect's name covers all its ops that have no parser of their own."""
 
-    def register(parse: Parse) -> Parse:
+    def register(parse: P) -> P:
         PARSERS.update(dict.fromkeys(names, parse))
         return parse
 
