@@ -7,6 +7,7 @@ run of the original pair, and an edit that changes the wrong value is allowed on
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import islice
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from ir.module import Module
 from kernels.primitives.dtypes import Array
 
 _CHEAP = 1 << 18  # A check of so many input elements takes little time.
+_BOLD = 6  # So many of the boldest resizings are tried before the other edits.
 
 
 class PairSearch(Search):
@@ -65,6 +67,8 @@ class PairSearch(Search):
             while self._slice():
                 pass
         self._keeps_values = False
+        # Small shapes make every later check cheap.
+        self.attempt(partial(self.resized, each) for each in islice(shapes.resizings(self.best.modules), _BOLD))
 
     def _slice(self) -> bool:
         slicer = Slicer(self.best.modules, self._entry, self.best.witness)
@@ -88,7 +92,7 @@ class PairSearch(Search):
 
     def _ends(self, slicer: Slicer) -> Iterator[tuple[Point, Point] | None]:
         """Yields where a slice may end. If there are several faults, no one value repairs the later side."""
-        yield from slicer.ends()
+        yield from slicer.ends(self.raise_if_stopped)
         (before, after), check = self.best.modules, self.best.check
         if check and failure_kind(check)[1]:
             yield from slicer.undefined_ends()

@@ -5,9 +5,10 @@ argument takes what its value held, so the slice differs on values that the orig
 """
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from threading import Timer
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from explorer.checking.locating import Divergence
 from explorer.reducing.dead_code import buffer_of, buffers_written_by, erase_dead_ops
 from explorer.reducing.draft import Draft, add_results, drop_results, erase, replace_uses
 from explorer.reducing.printing import Inapplicable, has_plain_signature, result_types, returns_of
-from explorer.running.program import prepare
+from explorer.running.program import Program, prepare
+from ir.analysis.constants import is_constant
 from ir.analysis.memory import is_memref
 from ir.analysis.subgraph import uses
 from ir.core import Op, Value
@@ -28,6 +30,7 @@ _MOST_ENDS = 12  # So many pairs of unequal values are tried as the end of the s
 _MOST_POINTS = 100  # They are drawn from so many of each side's first unequal values.
 _UNLIKE_USES = 10  # A pair that is used in different ways ranks as if it came so much later.
 _MOST_WIDENINGS = 6
+_LONGEST_RUN = 60.0
 
 
 class Point(NamedTuple):
@@ -87,7 +90,7 @@ class Run:
             program = prepare(draft.finished(), list(inputs), entry=self.entry, device="reference")
             program.warns = False
             program.ignore_undefined_data()
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), _time_limit(program):
                 return list(program.run().outputs) if points else []
         except InputError as error:
             raise Inapplicable from error
@@ -118,6 +121,8 @@ class Run:
 
 
 class Slicer:
+    """A Slicer runs both sides once, and then offers slices of them."""
+
     def __init__(self, modules: Sequence[Module], entry: str, witness: Sequence[Array]) -> None:
         self._entry, self._witness = entry, witness
         self._runs = self._old, self._new = [Run(module, entry, witness) for module in modules]
@@ -151,7 +156,10 @@ class Slicer:
 
     def _pairs(self, old: Sequence[Point], new: Sequence[Point]) -> list[tuple[Point, Point]]:
         """Returns the likeliest pairs of points that play one role, the earliest first."""
-        old, new = old[:_MOST_POINTS], new[:_MOST_POINTS]
+        # A wrong constant says nothing without the op that uses it.
+        old, new = (
+            [each for each in side if each.op and not is_constant(each.op)][:_MOST_POINTS] for side in (old, new)
+        )
         outlooks = {point: _outlook(point.value) for point in (*old, *new)}
         ranks = {
             (a, b): i + j + _UNLIKE_USES * (outlooks[a] != outlooks[b])
@@ -162,12 +170,16 @@ class Slicer:
         }
         return sorted(ranks, key=ranks.__getitem__)[:_MOST_ENDS]
 
-    def ends(self) -> Iterator[tuple[Point, Point]]:
-        """Yields unequal points that play one role: given the earlier side's array there, the later side is right."""
+    def ends(self, poll: Callable[[], None]) -> Iterator[tuple[Point, Point]]:
+        """Yields unequal points that play one role: given the earlier side's array there, the later side is right.
+
+        `poll` is called before each run, and may raise.
+        """
         # An unequal point that leads only to equal ones is just a part of a right rewrite.
         wrong = {point for run in self._runs for point in run.backward_slice(run.ends, self._matched)} - self._matched
         expected = [self._old.arrays[point] for point in self._old.results]
         for a, b in self._pairs(*([point for point in run.arrays if point in wrong] for run in self._runs)):
+            poll()
             with suppress(Inapplicable):
                 results = self._new.ends_given(b, self._old.arrays[a])
                 if len(results) == len(expected) and all(map(_agree, results, expected)):
@@ -225,6 +237,18 @@ class Slicer:
                 return choices[-1]
             cuts = {point: number for point, number in cuts.items() if number != max(one_sided)}
         return choices[0]
+
+
+@contextmanager
+def _time_limit(program: Program) -> Iterator[None]:
+    """Cancels a run that takes too long. A loop may never end on a value that was put in its way."""
+    timer = Timer(_LONGEST_RUN, program.cancelled.set)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def _is_array(value: Value) -> bool:
