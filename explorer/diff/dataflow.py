@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from ir.analysis.calls import callees
 from ir.analysis.memory import is_memref
 from ir.analysis.subgraph import is_definition
+from ir.analysis.symbols import mentioned_symbols
 from ir.core import Block, Op, Value
 from ir.dialects.computations import CONVERSION, computation_of
 from ir.dialects.traits import Trait
@@ -61,6 +62,7 @@ class Dataflow:
         self._buffers: dict[Value, Value] = {}  # It leads from a view to the memref that it is a view of.
         self._texts: dict[int, int] = {}  # Ops that are printed alike share their attributes.
         self._called = {self._callee(op) for op in module.walk()} if self._expandable else set()
+        self._hosts = _hosts(module, kept)
         for op in module.op.children():
             if op not in self._called:
                 self._add(op, None)
@@ -72,6 +74,7 @@ class Dataflow:
         scope = parent.scope if parent else ""
         if op.has_trait(Trait.FUNCTION) and (name := str(op.get("sym_name", ""))) in self._kept:
             scope = name
+        scope = self._hosts.get(op, scope)
         inputs = [self._definitions.get(value, (None, 0)) for value in op.operands]
         node = Node(op, len(self.nodes), parent, scope, self._text(op), _computation(op), inputs)
         self.nodes.append(node)
@@ -125,7 +128,7 @@ class Dataflow:
                 self._sources[argument] = self._read(passed[argument])
                 if op.has_trait(Trait.CALL):
                     self._definitions[argument] = self._definitions.get(passed[argument], (None, 0))
-            elif is_definition(op):
+            elif is_definition(op) and node.scope in ("", op.get("sym_name")):
                 self._sources[argument] = frozenset([(node.scope, position)])
         for block in blocks:
             children += [self._add(child, node) for child in block if child not in self._called]
@@ -148,6 +151,18 @@ class Dataflow:
 
     def _read(self, value: Value) -> Sources:
         return _NONE if _is_index(value) else self._sources.get(self._buffer(value), _NONE)
+
+
+def _hosts(module: Module, kept: Collection[str]) -> dict[Op, str]:
+    """Finds the one kept function that names each other symbol, since its ops may have been outlined from there."""
+    symbols = {str(op.get("sym_name", "")): op for op in module.op.children()}
+    others = {name: op for name, op in symbols.items() if name not in kept and op.regions}
+    users: dict[Op, list[str]] = {}
+    for name in symbols.keys() & kept if others else ():
+        function = symbols[name]
+        for mentioned in others.keys() & mentioned_symbols(module.source.text[function.start : function.end]):
+            users.setdefault(others[mentioned], []).append(name)
+    return {op: names[0] for op, names in users.items() if len(names) == 1}
 
 
 def _computation(op: Op) -> str:

@@ -353,6 +353,8 @@ class Lineage:
             open_gaps = {gaps[node] for node in loose if node.inputs}
             kinds = {_kind(node) for node in self._unmatched(others)}
             for node in nodes:
+                if not node.scope and any(each.op.has_trait(Trait.FUNCTION) for each in node.ancestors()):
+                    continue  # Only one side has its function, which another dump may show inlined.
                 if node.op not in self.relatives and gaps[node] not in open_gaps and _kind(node) not in kinds:
                     self.unrelated.add(node.op)
 

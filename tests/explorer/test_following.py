@@ -76,6 +76,20 @@ def test_inlining_makes_several(log):
     assert labels(trail_of(timeline, "%a"), timeline.passes[1]) == {"%p"}
 
 
+def test_an_op_is_followed_into_the_function_that_it_is_outlined_to(log):
+    outlined = main("%r = math.exp %y : f32", name="kernel")
+    launch = main('%r = "my.launch"(%y, %x) {entry = @kernel} : (f32, f32) -> f32')
+    timeline = log(*(f"module {{\n{text}}}" for text in (main("%r = math.exp %x : f32"), launch + outlined)))
+    (op,) = trail_of(timeline, "math.exp").ops(timeline.passes[1])
+    assert (op.name, op.parent.get("sym_name")) == ("math.exp", "kernel")
+
+
+def test_an_op_is_not_called_erased_with_a_callee_that_was_inlined_earlier(log):
+    caller, callee = main("%r = math.exp %x : f32"), main("%r = math.exp %x : f32", name="f")
+    timeline = log(f"module {{\n{callee}{caller}}}", f"module {{\n{caller}}}")
+    assert "not known" in str(trail_of(timeline, "math.exp").fate(timeline.passes[1]))
+
+
 def test_a_guess_is_not_made(log):
     def calls(*names):
         return main(*(f'%{name} = "my.{name}"(%x) : (f32) -> f32' for name in names))
