@@ -93,7 +93,9 @@ def compiled(model: str, options: argparse.Namespace, folder: Path) -> Path:
     source, log = folder / f"{model}.mlir", folder / f"{model}.log"
     source.write_text(MODELS[model])
     target = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
-    dumps = ["--mlir-disable-threading", f"--mlir-print-ir-after-{options.dumps}"]
+    dumps = ["--mlir-disable-threading", "--mlir-print-ir-after-all"]
+    if options.only_changes:
+        dumps.append("--mlir-print-ir-after-change")
     command = [options.compiler, *target, f"--iree-llvmcpu-target-cpu={options.cpu}", *dumps]
     with log.open("w") as stderr:
         subprocess.run([*command, source, "-o", folder / "out.vmfb"], stderr=stderr, check=True)
@@ -146,7 +148,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=list(MODELS), help=", ".join(MODELS))
     parser.add_argument("--compiler", default="iree-compile")
     parser.add_argument("--cpu", default="host")
-    parser.add_argument("--dumps", choices=["all", "change"], default="all")
+    parser.add_argument("--only-changes", action="store_true", help="dump only after a pass that changes the IR")
     parser.add_argument("--keep", type=Path, help="a folder for the logs")
     parser.add_argument("--unchecked", action="store_true", help="list the unchecked passes down to memrefs")
     parser.add_argument("--only", choices=["shares", "faults"])
