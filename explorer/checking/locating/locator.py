@@ -73,11 +73,10 @@ def _first_divergence(
             return _located(pair, given, check.example.output if check.example else "")
     except Mismatch as mismatch:
         error = mismatch.__cause__
-        return (
-            Divergence(f"{_named(error.op)} is not valid: {error}", error.op)
-            if isinstance(error, LoweringError)
-            else None
-        )
+        if not isinstance(error, LoweringError):
+            return None
+        reason = str(error).removeprefix(f"{error.op.name} cannot run: ")
+        return Divergence(f"{_named(error.op)} is not valid: {reason}", error.op)
     except (InputError, InvalidSizes, MemoryError, Unsupported):
         return None
 

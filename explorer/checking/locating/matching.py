@@ -223,7 +223,9 @@ class Matching:
         for position, array in graph.run(later[:_HORIZON], patches):
             sketch = Sketch(array)
             if position == output:
-                return self._agree(old_output, sketch)
+                # A plain result may come out right by chance, as a rounded one does from any value near it.
+                is_by_chance = needed > 1 and old == old_output and sketch.is_plain
+                return self._agree(old_output, sketch) and not is_by_chance
             is_telling = not sketch.is_plain and not any(each.agrees_with(sketch, self._tolerance) for each in seen)
             if is_telling and any(self._agree(k, sketch) for k in olds[sketch.size]):
                 seen.append(sketch)
@@ -250,7 +252,8 @@ def _in_step(graph: JointGraph, outputs: tuple[int, int]) -> set[tuple[int, int]
 
     def operands(pair: tuple[int, int]) -> Iterable[tuple[int, int]]:
         old, new = (graph.nodes[k] for k in pair)
-        is_alike = (type(old.primitive), old.function, old.shape) == (type(new.primitive), new.function, new.shape)
+        # The functions may differ, as a later fault must not hide the way to an earlier one.
+        is_alike = len({(type(node.primitive), len(node.operands), node.shape) for node in (old, new)}) == 1
         if not is_alike or graph.leaders[pair[0]] == graph.leaders[pair[1]] or next(steps) > most:
             return ()
         return zip(old.operands, new.operands, strict=False)
