@@ -14,6 +14,7 @@ from explorer.checking.sweeping.sweep import Sweep
 from explorer.checking.tracing import race_probe
 from explorer.checking.tracing.paths import Subject, TooSlow
 from explorer.checking.verdict import Check
+from kernels.definitions.races import reversed_order
 from kernels.primitives.dtypes import Unsupported
 
 _SEARCH = refinement.Budget(seconds=0.05, unrolled=3000)
@@ -47,5 +48,18 @@ def _by_running(subject: Subject, settings: Settings) -> Check:
         return Check("differs", f"the replacement is undefined where the original is not: {race}")
     if check.verdict == "unchecked":
         return check
-    note = f"data races were sought in at most the first {race_probe.ITERATIONS} iterations of each loop"
-    return replace(check, reason=f"{check.reason}; {note}")
+    backward = _in_reversed_order(subject, settings)
+    if backward.verdict == "differs":
+        reason = f"a parallel loop has a data race: with its iterations in reverse order, {backward.reason}"
+        return replace(backward, reason=reason)
+    if backward.verdict == "unchecked":
+        return Check("unchecked", f"its new parallel loops could not be tried in another order: {backward.reason}")
+    return replace(check, reason=f"{check.reason}; its parallel loops were tried in two orders")
+
+
+def _in_reversed_order(subject: Subject, settings: Settings) -> Check:
+    try:
+        with reversed_order():
+            return DifferentialTest(replace(subject, effort=subject.effort / 4), settings).check()
+    except Unsupported as error:
+        return Check("unchecked", str(error))

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from kernels.algebra.affine import Index, as_tensor, folded, linear, multiply, static
-from kernels.algebra.arrays import broadcast_shapes, iota, where
-from kernels.algebra.indexing import flat_offsets, overwrite
+from kernels.algebra.arrays import broadcast_shapes, full, iota, where
+from kernels.algebra.indexing import flat_offsets, overwrite, scatter_flat
 from kernels.definitions.buffers import Buffer as Buffer
 from kernels.definitions.races import log_access
-from kernels.primitives.builders import Combiner, as_index, broadcast_to, reshape, restride
+from kernels.primitives.builders import Combiner, as_index, broadcast_to, reshape, restride, take
 from kernels.primitives.dtypes import I64, DType, Shape, ShapeError, is_row_major, row_major
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import trap_where
+from kernels.primitives.undefined import listening, trap_where
 
 
 @dataclass(frozen=True)
@@ -170,6 +170,29 @@ class MemRef:
                 return False
             reach += stride * (size - 1)
         return len(steps) == len(axes)
+
+    def may_overlap(self, other: MemRef) -> bool:
+        if self.buffer is not other.buffer:
+            return False
+        (first, last), (other_first, other_last) = self._span(), other._span()
+        return first <= other_last and other_first <= last
+
+    def _span(self) -> tuple[int, int]:
+        """Returns bounds on the offsets of its scalars."""
+        first, last = self.of_scalars()._ends()
+        return (first, last) if isinstance(first, int) and isinstance(last, int) else (0, self.buffer.size - 1)
+
+    def is_shifted_onto(self, other: MemRef, name: str) -> Tensor:
+        """Marks the elements that are another element in a view of the same shape and buffer."""
+        view = self.of_scalars()
+        with listening(None):  # The accesses have stated their traps.
+            own, others = view._all_offsets(name), other.of_scalars()._all_offsets(name)
+        # The marks cover only this view, as a tile may be copied once for each iteration of a loop.
+        start, (first, last) = view._ends()[0], replace(self, offset=0)._span()
+        numbers = flat_offsets(view.shape)
+        marks = scatter_flat(full([last - first + 1], -1, I64), others - start, numbers, overwrite)
+        found = take(marks, own - start)
+        return (found >= 0) & ~found.equals(numbers)
 
     def _trap_outside(self, axis: int, index: Index, name: str, is_used: Tensor | bool) -> None:
         size = self.sizes[axis]

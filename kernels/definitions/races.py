@@ -64,6 +64,20 @@ def _logging_to(logs: tuple[AccessLog, ...]) -> Iterator[None]:
 synchronized = partial(_logging_to, ())
 
 
+_is_reversed = ContextVar("is_reversed", default=False)
+is_order_reversed = _is_reversed.get
+
+
+@contextmanager
+def reversed_order() -> Iterator[None]:
+    """Has each parallel loop lowered from its last iteration to its first, which changes nothing unless it races."""
+    token = _is_reversed.set(True)
+    try:
+        yield
+    finally:
+        _is_reversed.reset(token)
+
+
 def log_access(buffer: Buffer, offsets: Callable[[], Tensor], is_write: bool) -> None:
     for log in _logs.get():
         log.accesses[buffer].append(_Access(log.iteration, offsets, is_write))

@@ -16,7 +16,7 @@ from kernels.algebra.arrays import full
 from kernels.definitions.context import LoweringContext
 from kernels.definitions.control_flow import range_loop
 from kernels.definitions.memory import MemRef
-from kernels.definitions.races import AccessLog, synchronized
+from kernels.definitions.races import AccessLog, is_order_reversed, synchronized
 from kernels.definitions.registry import lowers
 from kernels.definitions.values import TracedValue
 from kernels.ops.tensor import slice_of, write_slice
@@ -66,6 +66,9 @@ def parallel_nest(
                 return body(point, totals)
 
         def inner(induction: Tensor, carried: list[TracedValue]) -> list[TracedValue]:
+            if is_parallel and is_order_reversed():
+                start, stop, step = starts[axis], stops[axis], steps[axis]
+                induction = start + (stop - start - 1) / step * step - (induction - start)
             return nest([*point, induction], carried)
 
         return range_loop(context, starts[axis], stops[axis], steps[axis], totals, inner, is_parallel)

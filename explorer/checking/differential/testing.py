@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,12 +11,13 @@ import numpy as np
 from explorer.checking.differential.comparing import Comparison
 from explorer.checking.differential.lowering import InvalidSizes, LoweredPair, lowered_pair
 from explorer.checking.differential.side import RunnableSide
+from explorer.checking.differential.steering import steered_inputs
 from explorer.checking.judging.evidence import Finding
 from explorer.checking.judging.recurrence import Recurrence
 from explorer.checking.judging.suspects import are_alike
 from explorer.checking.searching import shapes
 from explorer.checking.searching.sampler import admissible, constants_in, diluted
-from explorer.checking.searching.styles import STYLES, ZEROS, Style, drawn
+from explorer.checking.searching.styles import STYLES, TRAINED, ZEROS, Style, drawn
 from explorer.checking.tracing.inputs import Sizes
 from explorer.checking.tracing.observations import Mismatch
 from explorer.checking.tracing.paths import Subject
@@ -58,6 +59,8 @@ class DifferentialTest:
             if isinstance(trials, Check):
                 return trials
             checks += trials.run(self._subject.effort / (4 if done else 1))
+            if not done and not self._settings.given and all(check.verdict != "differs" for check in checks):
+                checks += trials.run_on(steered_inputs(self._subject, trials.pair.inputs.sizes), self._subject.effort)
             done.append(trials)
             if checks and worst(checks).verdict == "differs":
                 return worst(checks)
@@ -137,31 +140,50 @@ class _Trials:
             domain.narrow(other)
         regions = (each for graph in graphs for each in (graph, *nested_graphs(graph)))
         self._constants = constants_in(node for region in regions for node in region.nodes)
+        self._seconds = self._place()
 
     def run(self, effort: float) -> Iterator[Check]:
-        seconds = self._place()
         is_free = bool(self.pair.inputs.by_role.keys() - self._settings.given.keys())
-        fewest = max(_FEWEST_TRIALS, effort / 4 / (seconds + 1e-4))  # Explaining rounding may not take all the effort.
+        # Explaining rounding may not take all the effort.
+        fewest = max(_FEWEST_TRIALS, effort / 4 / (self._seconds + 1e-4))
         recurrence = Recurrence[Comparison]()
         for number, style in enumerate(_STYLES * _MOST_ROUNDS if is_free else _STYLES[:1]):
             rounds = 1 + number // len(_STYLES)  # A later round finds less, and so is given less time.
-            spent = sum(side.spent for side in self.sides)
-            if spent * rounds**2 > effort and (self.count >= fewest or rounds > 1):
+            if self._spent * rounds**2 > effort and (self.count >= fewest or rounds > 1):
                 break
-            raise_if_cancelled()
             kind = style.kind if is_free else "ordinary"
-            patience = next(count for most, count in _PATIENCE if seconds < most)
-            comparison = Comparison(self.sides, self.pair.names, self._drawn(style), kind, patience)
-            with np.errstate(all="ignore"):
-                checks = [self._verdict_of(finding, comparison) for finding in comparison.findings()]
+            comparison, checks = self._compare(self._drawn(style, self._settings.given), kind)
             yield from checks
             if any(check.verdict == "differs" for check in checks):
                 return
-            self._tally(comparison)
             if comparison.is_compared and kind == "ordinary":
                 recurrence.add(comparison, comparison.compared())
         if fault := recurrence.fault(is_exhaustive=not is_free):
             yield self._verdict_of(fault[1], fault[0])
+
+    def run_on(self, choices: Iterable[Mapping[Hashable, Array]], effort: float) -> Iterator[Check]:
+        """Tries some choices of inputs, by role. The inputs that they leave out are ordinary."""
+        limit = self._spent + effort
+        for number, chosen in enumerate(choices):
+            if number >= _FEWEST_TRIALS and self._spent > limit:
+                return
+            _, checks = self._compare(self._drawn(TRAINED, chosen), "unusual")
+            yield from checks
+            if any(check.verdict == "differs" for check in checks):
+                return
+
+    @property
+    def _spent(self) -> float:
+        return sum(side.spent for side in self.sides)
+
+    def _compare(self, inputs: list[Array], kind: str) -> tuple[Comparison, list[Check]]:
+        raise_if_cancelled()
+        patience = next(count for most, count in _PATIENCE if self._seconds < most)
+        comparison = Comparison(self.sides, self.pair.names, inputs, kind, patience)
+        with np.errstate(all="ignore"):
+            checks = [self._verdict_of(finding, comparison) for finding in comparison.findings()]
+            self._tally(comparison)
+        return comparison, checks
 
     def _place(self) -> float:
         """Chooses the device, and returns the seconds that a trial takes. Only the reference can end a long loop."""
@@ -173,10 +195,10 @@ class _Trials:
             return sum(side.work.seconds_on_device for side in self.sides)
         return seconds
 
-    def _drawn(self, style: Style) -> list[Array]:
+    def _drawn(self, style: Style, chosen: Mapping[Hashable, Array]) -> list[Array]:
         sources, arrays = self.pair.inputs.by_role, []
         for (role, source), domain in zip(sources.items(), self._domains, strict=True):
-            if (array := self._settings.given.get(role)) is None:
+            if (array := chosen.get(role)) is None:
                 raise_if_cancelled()
                 shape, dtype = source.tensor.shape, source.tensor.dtype
                 own = diluted(style, len(sources), dtype, self._random)

@@ -66,6 +66,7 @@ class Rounding:
         originals = (*starts, *change.reads[OLD], *change.reads[NEW], *(old for old, _ in change.frontier))
         self._coarsest = max((unit_roundoff(self._nodes[k].dtype) for k in originals), default=0.0)
         self._finest, self._rounds_to_whole = _finest_inputs(change), _rounding_by_addition(change)
+        self._rounds_to_whole |= _rounding_by_offset(change)
         grains: dict[int, float] = {}
         for k in change.order:
             node = self._nodes[k]
@@ -181,6 +182,15 @@ def _rounding_by_addition(change: GraphChange) -> set[int]:
 
     sums = {k: number for k in change.order if (number := magic_number(k))}
     return {operand for k in sums for operand in change.nodes[k].operands if sums.get(operand) == sums[k]}
+
+
+def _rounding_by_offset(change: GraphChange) -> set[int]:
+    """Finds the sums in `floor(x + 0.5)` and the like, if they take the place of a `round` that is exact."""
+    nodes = change.nodes
+    olds = [nodes[k] for k in change.changed & change.old]
+    if any(map(rounds, olds)) or not any(node.function in ("rint", "round") for node in olds):
+        return set()
+    return {k for k in change.changed - change.old if nodes[k].function in ("add", "subtract")}
 
 
 class _Noise:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from explorer.checking.searching.sampler import Sampler
 from explorer.checking.searching.styles import finite, in_type
 from explorer.checking.tracing.trial import Trial
 from kernels.primitives.dtypes import BOOL, I64, Array, bit_width, is_integer, limits
-from kernels.primitives.nodes import AsIndex, Body, Map, Node, Poison, Reduce, Take
+from kernels.primitives.nodes import AsIndex, Body, Map, Node, Poison, Put, Reduce, Take
 from kernels.primitives.scalars import convert
 from kernels.reference import interpreter
 
@@ -21,6 +22,7 @@ _COMPARISONS = ("equal", "less", "less_equal", "maximum", "minimum")
 _ROUNDINGS = ("ceil", "floor", "rint", "round")
 _HAS_CORNERS = ("abs", "convert", "divide", "log", "power", "remainder", "rsqrt", "sqrt", *_ROUNDINGS)
 _MOST_STEPS = 48
+_MOST_STORES = 8  # An access is aimed at so many of the stores before it.
 
 # Each gives an operand, from the result that is wanted and the other operand.
 _Inverse = Callable[[Array, Array], Array]
@@ -76,8 +78,13 @@ class Steering:
         corners = [
             k for k in varying if k in change.changed and (nodes[k].dtype == BOOL or nodes[k].function in _HAS_CORNERS)
         ]
-        targets = [k for k in dict.fromkeys([*deciding, *corners]) if nodes[k].operands]
-        return sorted(self._random.permutation(targets).tolist(), key=lambda k: k not in change.changed)
+        accesses = [k for k in varying if not change.is_shared(k) and self._may_collide(k)]
+        targets = [k for k in dict.fromkeys([*deciding, *corners, *accesses]) if nodes[k].operands]
+        return sorted(self._random.permutation(targets).tolist(), key=lambda k: not self._is_urgent(k))
+
+    def _is_urgent(self, target: int) -> bool:
+        """Says whether a target has changed, or is an access to memory that has."""
+        return target in self._change.changed or isinstance(self._nodes[target].primitive, (Take, Put))
 
     def steered(self, trial: Trial) -> Trial | None:
         if not self.targets:
@@ -115,7 +122,7 @@ class Steering:
 
     def _each_aim(self) -> Iterator[tuple[int, int]]:
         while True:
-            changed = [k for k in self.targets if k in self._change.changed]
+            changed = list(filter(self._is_urgent, self.targets))
             for targets in (changed, self._random.permutation(self.targets).tolist()[: 4 + len(changed)]):
                 yield from ((target, side) for side in (0, 1, -1) for target in targets)
 
@@ -128,6 +135,8 @@ class Steering:
             bounds = node.primitive.bounds
             choices = {1: (bounds - 1, bounds), 0: (0, bounds - 1), -1: (-1, -bounds)}[side]
             return target, np.asarray(choices[random.integers(2)]), everywhere
+        if isinstance(node.primitive, (Take, Put)):
+            return self._colliding(trial, target)
         if function == "select":
             return node.operands[0], np.asarray(side >= 0), everywhere
         if function not in _COMPARISONS and node.dtype == BOOL and function != "convert":
@@ -145,6 +154,26 @@ class Steering:
             shape = operand.shape if random.random() < 0.5 else ()
             boundary = random.choice(in_type(tuple(corners), operand.dtype), shape)
         return node.operands[position], self._beside(np.asarray(boundary), side, operand), everywhere
+
+    def _may_collide(self, k: int) -> list[tuple[int, int]]:
+        """Pairs the offsets of an access with those of each recent store. The inputs decide the first of a pair."""
+        node, pairs = self._nodes[k], list[tuple[int, ...]]()
+        if not isinstance(node.primitive, (Take, Put)):
+            return []
+        earlier = self._nodes[node.operands[0]]
+        for _ in range(_MOST_STORES):
+            if isinstance(earlier.primitive, Put) and earlier.operands[1] != node.operands[1]:
+                pairs += permutations([node.operands[1], earlier.operands[1]])
+            elif not (isinstance(earlier.primitive, Put) or earlier.primitive.is_alias):
+                break
+            earlier = self._nodes[earlier.operands[0]]
+        return [(free, other) for free, other in pairs if free not in self._fixed]
+
+    def _colliding(self, trial: Trial, access: int) -> Goal:
+        """Returns a goal that has an access meet an earlier store, which is where their order matters."""
+        pairs = self._may_collide(access)
+        free, other = pairs[self._random.integers(len(pairs))]
+        return free, np.resize(trial[other], self._nodes[free].shape), np.asarray(True)
 
     def _sensitizing_goals(self) -> list[Goal]:
         """Returns goals that sensitize a path from a changed node to a result: each select on it picks that path."""

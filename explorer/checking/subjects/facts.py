@@ -12,6 +12,8 @@ from ir.core import Op
 from ir.dialects.meanings import MAX_DEPTH
 from ir.dialects.traits import Trait
 
+_FIRST_ROUNDED = {"bf16": 257, "f16": 2049}  # Each is the least whole number that its type cannot hold.
+
 
 def stated_shapes(ops: Sequence[Op]) -> list[tuple[int, ...]]:
     """Returns the static sizes of each type, those of the last ops first."""
@@ -46,11 +48,14 @@ def _with_lowerings(ops: Sequence[Op]) -> list[Op]:
     return list(found)
 
 
-def _narrow_limits(ops: Iterable[Op]) -> list[int]:
-    """Returns the numbers at which a size or a count would wrap, if it were kept in one of the narrow integer types."""
+def _narrow_limits(ops: Sequence[Op]) -> list[int]:
+    """Returns the numbers at which a size or a count would wrap or be rounded, if it were kept in a narrow type."""
     elements = {value.type.element for op in ops for value in op.results}
     widths = [width for width in (8, 16) if f"i{width}" in elements or f"ui{width}" in elements]
-    return [1 << bits for width in widths for bits in (width - 1, width)]
+    counting = (op for op in ops if len(op.operands) == 1 and (op.operands[0].type.element or "").startswith("i"))
+    floats = {value.type.element for op in counting for value in op.results}
+    rounded = [first for element, first in _FIRST_ROUNDED.items() if element in floats]
+    return [*(1 << bits for width in widths for bits in (width - 1, width)), *rounded]
 
 
 def _stated_counts(ops: Iterable[Op]) -> list[int]:

@@ -95,6 +95,7 @@ class Observer:
         self.exact: list[Tensor] = []  # These are the steps of a rounding that the IR specifies to the bit.
         self.type_error = ""  # This describes a value that is not of the type that the IR states for it.
         self.asked_for_values = False
+        self._iterations = 0
         self._oracle = oracle
         self._is_original = is_original
         self._plain_inputs = FedInputs(lambda value, hint: inputs.tensor(side.role(value), value, hint), replicas)
@@ -162,7 +163,8 @@ class Observer:
         raise Unsupported("it draws random numbers")
 
     def end_iteration(self) -> None:
-        self._oracle.note_unrolled(self.op_count - len(self.side.reached))
+        self._iterations += 1  # An op's own loops, as those of a linalg op, add nothing to the count of ops.
+        self._oracle.note_unrolled(max(self.op_count - len(self.side.reached), self._iterations))
         if self.op_count > _MAX_OPS:
             raise LimitExceeded(f"its loops unroll to more than {_MAX_OPS:,} ops, which is the limit")
 

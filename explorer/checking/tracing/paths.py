@@ -57,6 +57,7 @@ class Subject:
     shapes: Sequence[tuple[int, ...]]  # Its types state these static sizes, which its dynamic sizes may have to equal.
     counts: Counts
     effort: float  # A search may take about so many seconds.
+    cuts_loops_after: int | None = None  # If set, only so many iterations are traced, and the results mean nothing.
 
 
 class Decision(NamedTuple):
@@ -193,6 +194,9 @@ class _PathTracer:
             Observer(side, self._paths.inputs, self, subject.replicas, is_original=side is subject.sides[OLD])
             for side in subject.sides
         )
+        if subject.cuts_loops_after:
+            for observer in (old, new):
+                observer.cut_loops_after(subject.cuts_loops_after)
         try:
             self._trace(old, new)
         except (LoweringError, MemoryError, Mismatch, ShapeError, LimitExceeded, Unsupported) as error:

@@ -137,7 +137,7 @@ class LoopNest:
             if is_broadcast or traced.loads_from(output.buffer):
                 return True
             for other, (operand, indexing) in enumerate(zip(self._operands, self._indexings, strict=True)):
-                if other != k and isinstance(operand, MemRef) and _may_overlap(operand, output):
+                if other != k and isinstance(operand, MemRef) and operand.may_overlap(output):
                     is_in_place = operand == output and indexing.map == self._indexings[k].map
                     if not is_in_place or self._reduced[k]:
                         return True
@@ -255,20 +255,3 @@ def _apply(traced: TracedBody, indices: Sequence[Tensor], elements: Sequence[Ten
     compute = traced.evaluator(values.__getitem__)
     traced.state_checks(compute)
     return [compute(result) for result in traced.results]
-
-
-def _may_overlap(a: MemRef, b: MemRef) -> bool:
-    if a.buffer is not b.buffer:
-        return False
-    (a_first, a_last), (b_first, b_last) = _span(a), _span(b)
-    return a_first <= b_last and b_first <= a_last
-
-
-def _span(memref: MemRef) -> tuple[float, float]:
-    """Returns bounds on the offsets of a memref's elements."""
-    strides = [stride for stride in memref.strides if isinstance(stride, int) and stride >= 0]
-    if not isinstance(memref.offset, int) or len(strides) < memref.rank:
-        return -math.inf, math.inf
-    return memref.offset, memref.offset + sum(
-        (size - 1) * step for size, step in zip(memref.shape, strides, strict=True)
-    )

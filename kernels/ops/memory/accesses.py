@@ -19,7 +19,7 @@ from kernels.ops.atomic_kinds import combine
 from kernels.primitives.dtypes import I64, Shape, ShapeError, Unsupported
 from kernels.primitives.regions import CannotRoll
 from kernels.primitives.tensor import Tensor
-from kernels.primitives.undefined import trap_where
+from kernels.primitives.undefined import is_checking, trap_where
 
 ignore_attributes("memref.load memref.store", "nontemporal alignment")
 
@@ -75,6 +75,9 @@ def copy(source: MemRef, target: MemRef, *, context: LoweringContext) -> None:
     """Copies at once or, if the sizes keep changing in a loop around it, in loops of its own."""
     try:
         target.write(source.read("memref.copy"), "memref.copy")
+        if is_checking() and source != target and source.may_overlap(target):
+            reason = "memref.copy overwrites a part of its own source"
+            trap_where(partial(source.is_shifted_onto, target, "memref.copy"), reason)
     except CannotRoll as failure:
         if can_split(failure.cuts) or source.rank != target.rank:
             raise

@@ -268,4 +268,4 @@ def test_large_reduction_may_not_become_parallel(parallel, verdict):
 
     check = checked(row_sums(None), row_sums(parallel))
     assert check.verdict == verdict
-    assert ("first 2 iterations" if verdict == "same" else "writes what another uses") in check.reason
+    assert ("in two orders" if verdict == "same" else "writes what another uses") in check.reason

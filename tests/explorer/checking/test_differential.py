@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 import explorer
-from explorer.checking.subjects.programs import CheckOptions, check_entry
+from explorer.checking import refinement
+from explorer.checking.differential.testing import DifferentialTest, Settings
+from explorer.checking.subjects.programs import CheckOptions, check_entry, subject_of
+from explorer.checking.tracing.paths import TooSlow
 
 COUNT = 2000
 F32, I32 = f"memref<{COUNT}xf32>", f"memref<{COUNT}xi32>"
@@ -139,3 +142,45 @@ def test_given_inputs_are_the_only_ones_tried(each_device):
     found = check(before, after, inputs={"xs": -positive}, device=each_device)
     assert found.verdict == "differs"
     np.testing.assert_array_equal(found.example.inputs["%xs"], -positive)
+
+
+def test_inputs_are_steered_into_a_rare_condition():
+    flagged = """%c = arith.constant 37; %p = arith.cmpi eq, %x, %c; %d = arith.constant 91; %e = arith.muli %w, %d;
+      %k = arith.constant 5005; %q = arith.cmpi eq, %e, %k;
+      %both = arith.andi %p, %q : i1
+      %y = arith.select %both, {}, %x;"""
+    assert check(mapped(flagged.format("%w"), "i32"), mapped(flagged.format("%x"), "i32")).verdict == "differs"
+
+
+@pytest.mark.parametrize(("distance", "verdict"), [(0, "same"), (7, "differs")])
+def test_a_race_between_distant_iterations_is_found(distance, verdict):
+    def doubled(loop):
+        return f"""func.func @main(%xs: {F32}) {{
+          {loop} {{
+            %x = affine.load %xs[%i] : {F32}
+            %y = arith.negf %x : f32
+            affine.store %y, %xs[%i + {distance}] : {F32}
+          }}
+          return
+        }}"""
+
+    found = check(doubled("affine.for %i = 3 to 1990"), doubled("affine.parallel (%i) = (3) to (1990)"))
+    assert found.verdict == verdict
+    assert ("reverse order" in found.reason) == (verdict == "differs")
+
+
+def test_a_linalg_op_that_overwrites_its_input_is_run_and_not_unrolled():
+    type = "memref<100x100xf32>"
+
+    def transposed(source):
+        return f"""func.func @main(%x: {type}) {{
+          %copy = memref.alloc() : {type}
+          memref.copy %x, %copy : {type} to {type}
+          linalg.transpose ins({source} : {type}) outs(%x : {type}) permutation = [1, 0]
+          return
+        }}"""
+
+    subject = subject_of(explorer.parse(transposed("%copy")), explorer.parse(transposed("%x")), "main", None)
+    with pytest.raises(TooSlow):
+        refinement.check(subject, refinement.Budget(unrolled=500))
+    assert DifferentialTest(subject, Settings(device="reference")).check().verdict == "differs"

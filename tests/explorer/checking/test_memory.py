@@ -156,3 +156,27 @@ def test_canonicalize_keeps_every_effect(loop):
     ]
     assert on_memory[0] == on_memory[1]
     assert not explorer.parse(trace.module.to_text()).problems
+
+
+@pytest.mark.parametrize(("offset", "verdict"), [(0, "same"), (1, "same"), (2, "differs"), (8, "same")])
+def test_a_copy_may_not_overwrite_a_part_of_its_source(check_pass, offset, verdict):
+    source, target = "memref<4xf32, strided<[2]>>", f"memref<4xf32, strided<[2], offset: {offset}>>"
+
+    def copied(copies):
+        return f"""func.func @main(%m: memref<16xf32>) {{
+          %a = memref.subview %m[0] [4] [2] : memref<16xf32> to {source}
+          %b = memref.subview %m[{offset}] [4] [2] : memref<16xf32> to {target}
+          %t = memref.alloc() : memref<4xf32>
+          {copies}
+          return
+        }}"""
+
+    staged = f"memref.copy %a, %t : {source} to memref<4xf32>\nmemref.copy %t, %b : memref<4xf32> to {target}"
+    assert check_pass(copied(staged), copied(f"memref.copy %a, %b : {source} to {target}")).verdict == verdict
+
+
+def test_a_load_may_not_cross_a_store_that_it_seldom_meets(check_pass):
+    store, load = "memref.store %x, %m[%k] : memref<9000xf32>", "%y = memref.load %m[%j] : memref<9000xf32>"
+    text = """func.func @main(%m: memref<9000xf32>, %i: index, %j: index, %x: f32) -> f32 {{
+      %k = affine.apply affine_map<(d0) -> (d0 * 5 + 411)>(%i)\n{}\n{}\nreturn %y : f32\n}}"""
+    assert check_pass(text.format(store, load), text.format(load, store)).verdict == "differs"

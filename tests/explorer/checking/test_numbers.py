@@ -122,3 +122,23 @@ def test_what_lowers_alike_is_proved_with_no_run(check_expressions):
 def test_what_is_always_nan_has_not_been_compared(check_expressions):
     check = check_expressions("x: 8xf32", "Sqrt(Neg(Abs(x)) - 1) + x", "Sqrt(Neg(Abs(x)) - 1) - x")
     assert (check.verdict, "undefined" in check.reason) == ("unchecked", True)
+
+
+def test_round_may_not_become_a_sum_that_is_itself_rounded(check_pass):
+    text = "func.func @main(%x: f32) -> f32 {{\n{}\nreturn %y : f32\n}}"
+    offset = """%half = arith.constant 0.5 : f32
+      %signed = math.copysign %half, %x : f32
+      %sum = arith.addf %x, %signed : f32
+      %y = math.trunc %sum : f32"""
+    before = text.format("%y = math.round %x : f32")
+    assert check_pass(before, text.format(offset)).verdict == "differs"
+    assert check_pass(before, text.format(offset.replace("0.5", "0.49999997"))).verdict == "same"
+
+
+def test_a_count_may_not_pass_through_f16(check_pass):
+    text = """func.func @main(%x: tensor<?xf32>) -> f32 {{
+      %zero = arith.constant 0 : index
+      %size = tensor.dim %x, %zero : tensor<?xf32>
+      %n = arith.index_cast %size : index to i32\n{}\nreturn %y : f32\n}}"""
+    narrow = "%h = arith.sitofp %n : i32 to f16\n%y = arith.extf %h : f16 to f32"
+    assert check_pass(text.format("%y = arith.sitofp %n : i32 to f32"), text.format(narrow)).verdict == "differs"
