@@ -17,6 +17,7 @@ from ir.analysis.symbols import mentioned_symbols, symbol_of
 from ir.builtin.attributes import Attribute
 from ir.builtin.types import Type
 from ir.core import Op, Value
+from ir.dialects.registry import constant_op
 from ir.dialects.traits import Trait
 from ir.files.modules import read_module
 from ir.mlir.names import NAME
@@ -94,8 +95,7 @@ class Draft:
         if type.element == "i1":
             literal = "true" if number else "false"
         text = f"dense<{literal}> : {type}" if type.container else f"{literal} : {type}".removesuffix(" : i1")
-        is_hlo = type.container == "tensor" and before.dialect in ("stablehlo", "mhlo")
-        name = f"{before.dialect}.constant" if is_hlo else "arith.constant"
+        name = constant_op(before.dialect if type.container == "tensor" else "")
         return self.create(name, [], [type], before, {"value": Attribute(text, is_property=True)}).results[0]
 
     def symbols_in(self, op: Op) -> set[str]:

@@ -9,7 +9,7 @@ from ir.builtin.types import Type
 from ir.core import Block, Op, Value
 from ir.dialects.traits import Trait
 from ir.mlir.generic import GenericPrinter
-from ir.mlir.names import NAME, USE
+from ir.mlir.names import NAME, USE, omits_dialect
 from ir.module import Module
 from ir.text.terms import STRING
 
@@ -118,7 +118,7 @@ class CopyPrinter(GenericPrinter):
 def has_plain_signature(op: Op) -> bool:
     """Says whether an op is a function whose arguments and results we can list anew."""
     type = op.attributes.get("function_type") if op.has_trait(Trait.FUNCTION) and not op.is_opaque else None
-    return type is not None and type.text.startswith("(") and op.dialect != "tfg"
+    return type is not None and type.text.startswith("(") and not op.has_trait(Trait.GRAPH_REGION)
 
 
 def returns_of(function: Op) -> list[Op]:
@@ -185,7 +185,7 @@ def _with_default_dialect(op: Op, text: str, is_custom: bool) -> str:
     short = op.name.partition(".")[2]
     if op.is_opaque or not is_custom:
         return text
-    if op.parent and op.parent.has_trait(Trait.FUNCTION) and op.parent.dialect == op.dialect == "func":
+    if omits_dialect(op):
         return short + text.removeprefix(op.name) if text.startswith(op.name) else text
     return f"{op.dialect}.{text}" if re.match(rf"{re.escape(short)}(?![\w.])", text) else text
 

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ir.builtin.types import UNKNOWN
-from ir.core import Value
+from ir.core import Op, Value
 from ir.text.source import InputError, Source
 
 NAME = r"%[\w$.-]++"
 USE = rf"{NAME}(?:#\d++)?+"
+
+
+def omits_dialect(op: Op) -> bool:
+    """Says whether MLIR prints an op's name without its dialect, as it does `return` directly inside a function."""
+    return op.parent is not None and op.parent.name == "func.func" and op.dialect == "func"
 
 
 class ValueScope:
