@@ -78,6 +78,7 @@ class Lineage:
             self._match_by(self._slice_hashes().get)
             for key in (_neighbourhood, self._same_text, _payload, self._moved, self._same_movement, self._movement):
                 self._match_by(self._between_matches(key))
+            self._match_by(self._between_matches(self._store))
             if count == len(self._matches):  # Fusion moves and duplicates payload ops.
                 self._match_by(self._flow_hashes().get, merges=True)
                 self._match_by(_neighbourhood, most=1)
@@ -129,6 +130,8 @@ class Lineage:
             return self._places[old].isdisjoint(self._places[new])
         if not (old.computation and new.computation):
             return False
+        if _has_other_constants(old, new) and any(user.computation == old.computation for user in old.users):
+            return True  # A chain such as `(x + 1) + 2` may have been folded, and the new op then stands for its end.
         if any(isinstance(each, Node) and each not in self._matches for each in old.sources | new.sources):
             return False
         known, other = self._source_names(old), self._source_names(new)
@@ -154,7 +157,8 @@ class Lineage:
         hashes: dict[Node, int] = {}
         seen_as: dict[Node | None, int] = {None: 0}
         for node in (*self._old, *self._new):
-            inputs = [(seen_as[producer], position) for producer, position in node.inputs]
+            # Python hashes -1 as it does -2, and those are the first two block arguments.
+            inputs = [(seen_as[producer], 2 * position) for producer, position in node.inputs]
             holder = seen_as[node.parent] if node.parent and not node.op.results else 0
             hashes[node] = hash((node.text, node.content, holder, *inputs))
             seen_as[node] = self._name(node) if node in self._matches else hashes[node]
@@ -217,6 +221,12 @@ class Lineage:
             return home, node.op.name
         return home, node.shape, bool(node.op.operands or node.op.regions), self._source_names(node)
 
+    def _store(self, node: Node) -> Hashable:
+        """Returns the data that an op writes and the shape of its buffer, whatever op is around it."""
+        if node.op.results or node.op.regions or not (node.shape and node.sources):
+            return None
+        return node.shape, self._source_names(node)
+
     def _home(self, node: Node) -> Hashable:
         """Names the op around an op, or returns None if that has no match of its own kind."""
         holder = next((each for each in node.ancestors() if not each.op.has_trait(Trait.CALL)), None)
@@ -265,9 +275,14 @@ class Lineage:
         for nodes in (self._old, self._new):
             for node in nodes:
                 if node not in self._links and node.parent and self._is_replaced(node.parent):
-                    for other in list(self._links[node.parent]):
-                        if other.op.regions or not self._is_kept(other):
-                            self._link(node, other)
+                    self._link_like_holder(node, list(self._links[node.parent]))
+
+    def _link_like_holder(self, node: Node, others: list[Node]) -> None:
+        """Links an op to what has replaced the op around it. Branches stand only for that op and its terminators."""
+        if node.op.has_trait(Trait.TERMINATOR) or not any(other.op.successors for other in others):
+            for other in others:
+                if other.op.regions or not self._is_kept(other):
+                    self._link(node, other)
 
     def _link_by_location(self) -> None:
         """Links the unmatched ops of each location. If all its old ops are matched, its new ops come from those."""
@@ -332,6 +347,21 @@ class Lineage:
             for loop, steering in zip(loops, headers, strict=True):
                 for node in self._unmatched(steering):
                     self._link(loop, node)
+        self._link_conditionals([node for node in lost if node not in loops])
+
+    def _link_conditionals(self, lost: list[Node]) -> None:
+        """Links the conditionals on one value to the branches on it, in order, if there are as many."""
+        branches = [node for node in self._new if len(node.op.successors) > 1 and node not in self._links]
+        by_condition: dict[Hashable, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
+        for side, nodes in enumerate((lost, branches)):
+            for node in nodes:
+                for producer, position in node.inputs[:1]:
+                    if producer and producer in self._matches:
+                        by_condition[self._name(producer), position][side].append(node)
+        for old, new in by_condition.values():
+            if len(old) == len(new):
+                for pair in zip(old, new, strict=True):
+                    self._link(*pair)
 
     def _is_replaced(self, node: Node) -> bool:
         is_plain = not (is_definition(node.op) or node.op.has_trait(Trait.CALL))
@@ -368,7 +398,13 @@ class Lineage:
         holders = [next((each for each in one.ancestors() if each.op.regions), None) for one in (node, other)]
         if holders[0] and not (self._is_kept(holders[0]) and holders[1] in self._matches[holders[0]]):
             return False
-        return not any(_rewirings(node, other, self._matches))
+        return not (any(_rewirings(node, other, self._matches)) or _has_other_constants(node, other))
+
+
+def _has_other_constants(old: Node, new: Node) -> bool:
+    """Says whether two ops of one name both take constants, and not the same ones."""
+    ones, others = ({_constant(producer) for producer, _ in node.inputs if producer} - {None} for node in (old, new))
+    return old.op.name == new.op.name and bool(ones and others) and ones != others
 
 
 def _rewirings(one: Node, other: Node, matches: Mapping[Node, list[Node]]) -> Iterator[bool]:

@@ -143,3 +143,65 @@ def test_a_loop_leads_to_its_branches(log):
     timeline = log(before, run.stdout)
     names = [op.name for op in trail_of(timeline, "scf.for").ops(timeline.passes[1])]
     assert sorted(names) == ["arith.addi", "arith.cmpi", "cf.br", "cf.br", "cf.cond_br"]
+
+
+def test_an_erased_op_is_not_merged_with_its_like_on_another_argument(log):
+    timeline = log(main("%dead = math.exp %y : f32", "%r = math.exp %x : f32"), main("%r = math.exp %x : f32"))
+    assert not trail_of(timeline, "%dead").ops(timeline.passes[1])
+
+
+def test_a_folded_chain_stands_for_its_last_op(log):
+    def function(number, *lines):
+        return main(f"%c = arith.constant {number} : f32", *lines, "%r = arith.subf %y, %last : f32")
+
+    timeline = log(
+        function(2.0, "%first = arith.addf %x, %c : f32", "%last = arith.addf %first, %c : f32"),
+        function(4.0, "%last = arith.addf %x, %c : f32"),
+        function(5.0, "%last = arith.addf %x, %c : f32"),
+    )
+    trail = trail_of(timeline, "%last")
+    assert labels(trail, timeline.passes[2]) == {"%last"}
+    assert [each.number for each in trail.touches()] == [1, 2]
+
+
+def test_a_conditional_in_a_loop_leads_to_its_own_branch(log):
+    start = "func.func @main(%m: memref<f32>, %x: f32, %n: index, %one: index) {"
+    test = "%v = memref.load %m[] : memref<f32>\n%p = arith.cmpf ogt, %v, %x : f32"
+    store = "memref.store %x, %m[] : memref<f32>"
+    timeline = log(
+        f"{start}\nscf.for %i = %one to %n step %one {{\n{test}\nscf.if %p {{\n{store}\n}}\n}}\nreturn\n}}",
+        f"""{start}
+          cf.br ^head(%one : index)
+        ^head(%i: index):
+          %goes = arith.cmpi slt, %i, %n : index
+          cf.cond_br %goes, ^body, ^end
+        ^body:
+          {test}
+          cf.cond_br %p, ^then, ^latch
+        ^then:
+          {store}
+          cf.br ^latch
+        ^latch:
+          %next = arith.addi %i, %one : index
+          cf.br ^head(%next : index)
+        ^end:
+          return
+        }}""",
+    )
+    assert [op.successors for op in trail_of(timeline, "scf.if").ops(timeline.passes[1])] == [["^then", "^latch"]]
+
+
+def test_a_store_leads_to_its_store_and_not_to_the_loop_around_it(log):
+    def function(loop, dialect):
+        return f"""func.func @main(%m: memref<8xf32>, %x: f32, %n: index, %one: index) {{
+          {loop} {{
+            %e = math.exp %x : f32
+            {dialect}.store %e, %m[%i] : memref<8xf32>
+          }}
+          return
+        }}"""
+
+    timeline = log(
+        function("affine.for %i = 1 to 8", "affine"), function("scf.for %i = %one to %n step %one", "memref")
+    )
+    assert [op.name for op in trail_of(timeline, "affine.store").ops(timeline.passes[1])] == ["memref.store"]
