@@ -36,14 +36,23 @@ def destinations(op: Op) -> list[Value]:
     memrefs = list(filter(is_memref, op.operands)) if is_known(op) else []
     if not memrefs or op.results or op.has_trait(Trait.TERMINATOR) or op.has_trait(Trait.OBSERVABLE) or callees(op):
         return []
-    if op.regions:
-        segments = op.get("operandSegmentSizes")
-        return memrefs[-segments[-1] :] if segments and not op.has_trait(Trait.LOOP_LIKE) else []
-    return memrefs[-1:]
+    if not op.regions:
+        return memrefs[-1:]
+    if op.has_trait(Trait.LOOP_LIKE):
+        return []
+    if segments := op.get("operandSegmentSizes"):
+        return memrefs[-segments[-1] :]
+    # With no segments, its body yields one value for each destination.
+    return memrefs[-len(op.body.last.operands) :] if op.has_body and op.body.last else memrefs
 
 
 def buffers_written_by(op: Op) -> list[Value]:
-    return list(dict.fromkeys(buffer_of(memref) for member in op.walk() for memref in destinations(member)))
+    memrefs = (each for member in op.walk() for each in (*destinations(member), *_updated_by(member)))
+    return list(dict.fromkeys(map(buffer_of, memrefs)))
+
+
+def _updated_by(op: Op) -> list[Value]:
+    return list(filter(is_memref, op.operands)) if op.has_trait(Trait.ATOMIC) else []
 
 
 def erase_dead_ops(holder: Op) -> None:
@@ -64,12 +73,27 @@ def _erase_last_stores(block: Block) -> None:
     live: set[Value] = set()
     for op in reversed(list(block)):
         written = buffers_written_by(op)
-        is_local = all(is_allocation(buffer.producer) for buffer in written) and live.isdisjoint(written)
+        is_local = live.isdisjoint(written) and all(is_allocation(each.producer) for each in written)
+        is_local = is_local and not any(map(_may_have_alias, written))
         only_stores = not any(_has_effect(member) and not destinations(member) for member in op.walk())
         if _is_dead(op) or (written and is_local and only_stores and not op.is_used and op.next):
             erase(op)
         else:
             live.update(map(buffer_of, memrefs_used_by(op)))
+
+
+def _may_have_alias(memref: Value) -> bool:
+    """Says whether a buffer may be reached through a value that is no view of it, such as a select's result."""
+    for user in memref.users:
+        if user.has_trait(Trait.TERMINATOR) or user.successors:
+            return True
+        if any(buffer_of(each) is not buffer_of(memref) or _may_have_alias(each) for each in _memrefs_of(user)):
+            return True
+    return False
+
+
+def _memrefs_of(op: Op) -> list[Value]:
+    return list(filter(is_memref, op.results))
 
 
 def _is_dead(op: Op) -> bool:
@@ -90,7 +114,7 @@ def _has_effect(op: Op) -> bool:
 
 def _is_read(memref: Value) -> bool:
     for user in memref.users:
-        views = [value for value in user.results if is_memref(value) and buffer_of(value) is buffer_of(memref)]
+        views = [value for value in _memrefs_of(user) if buffer_of(value) is buffer_of(memref)]
         if any(map(_is_read, views)) if views else memref not in destinations(user):
             return True
     return False
