@@ -91,13 +91,13 @@ def reduce(
     if sum(each is not None for each in (after, pipeline, test)) > 1:
         raise InputError(Problem("give only one of a second file, --pipeline and --test"))
     if after is not None:
-        reduced = reduction.reduce_pair(one_module(source), one_module(after), progress, is_stopped)
+        reduced = reduction.reduce_pair(one_module(source), one_module(after), timeout, progress, is_stopped)
     elif (line := test if pipeline is None else pipeline) is not None:
         module, command = one_module(source), Command(line)
         reduced = reduction.reduce_input(module, command, test is None, timeout, jobs, progress, is_stopped)
     else:
         source = source if isinstance(source, Timeline) else passes(source)
-        reduced = reduction.reduce_timeline(source, progress, is_stopped)
+        reduced = reduction.reduce_timeline(source, timeout, progress, is_stopped)
         reduced.inputs = [*reduced.inputs, source.dumps.name]
     return reduced
 

@@ -227,7 +227,7 @@ def reduce(
     test: Annotated[str | None, typer.Option(help="A command that fails. It gets the file as %s, or on stdin.")] = None,
     lit_test: Annotated[Path | None, typer.Option(help="A lit test to write, with FileCheck lines.")] = None,
     tool: Annotated[str | None, typer.Option(help="The *-opt that the lit test runs.")] = None,
-    timeout: Annotated[float | None, typer.Option(min=0.001, help="The seconds that one command may take.")] = None,
+    timeout: Annotated[float | None, typer.Option(min=0.001, help="The seconds that one candidate may take.")] = None,
     jobs: Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="How many commands run at once.")] = None,
     dialect: DialectOption = None,
     include: IncludeOption = None,

@@ -1,26 +1,30 @@
-"""Writes a reduced case as a lit test for the user's own tool, with FileCheck lines that capture its SSA names."""
+"""Writes a reduced case as a lit test for the user's own tool.
+
+We know the wrong output and not the right one, which the pass may lower, fold or spell in any way. So the test matches
+the whole wrong output, line by line, and passes when that match fails.
+"""
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from explorer.reducing.changes import Changes
 from explorer.reducing.commands import FILE
 from explorer.reducing.printing import without_comments
-from ir.analysis.constants import is_constant
 from ir.mlir.names import NAME
 from ir.module import Module
 
-_TOKEN = re.compile(rf"{NAME}|\^\w+|\[\[+|\{{\{{+|[#!][\w$.-]+")
-_ALIAS = re.compile(r"^([#!][\w$.-]+) = (.*)$", re.MULTILINE)
+_PLACE = r'"[^"]*":[0-9]+:[0-9]+'  # A location names the file that the tool was given.
+_TOKEN = re.compile(rf"{NAME}|#[\w$.-]+|(?P<place>{_PLACE})|(?P<brackets>\[\[+|\{{\{{+)")
+_ALIAS = re.compile(r"^(#[\w$.-]+) = ", re.MULTILINE)
+_ANY_NAME = "[a-zA-Z0-9_$.-]+"
 _DIRECTIVE = re.compile(r"(RUN|CHECK[A-Z-]*|WRONG[A-Z-]*|END)[:.]")
-_KEPT = """\
-// The CHECK lines expect these ops to stay as they are, which is right.
-// EDIT them if the pass should rewrite the ops in some other way.
+_WRONG = """\
+// The WRONG lines match the faulty output, so this fails until the output changes.
+// EDIT them once the pass is fixed: correct them, make them CHECK lines, and drop the `not` and its prefix.
 """
-_UNKNOWN = """\
-// The right output is not known. The WRONG lines match the faulty one, so the second command fails until it changes.
-// EDIT them once the pass is fixed: correct them, make them CHECK lines, and delete the second command.
+_CUT = """\
+// This command did not print that output, and may spell it otherwise, so `irx` also compares the results.
+// If the test passes with the faulty tool, the pass needs something that was cut: reduce with --pipeline.
 """
 _FAILED = "// This passes once the tool succeeds. EDIT it then, to check the output too.\n"
 
@@ -33,23 +37,26 @@ def pass_flag(name: str) -> str:
     return f"--{found[1] or found[2] or found[4]}" + (f"={found[3]}" if found[3] else "")
 
 
-def lit_test(before: Module, after: Module | None, words: Sequence[str], failure: str) -> str:
-    """Returns a test of `before`. `after` is the wrong output, or None if the tool fails."""
-    run = f"// RUN: {_command_line(words)}"
-    summary = "//\n// " + _DIRECTIVE.sub(r"\1", " ".join(failure.split())) + "\n"
-    if len(words) == 1 and after:
-        summary += "// EDIT the command: it lacks the flag of the pass.\n"
+def lit_test(
+    before: Module, after: Module | None, words: Sequence[str], failure: str, irx_options: Sequence[str] | None
+) -> str:
+    """Returns a test of `before`. `after` is the wrong output, or None if the tool fails.
+
+    `irx_options` load the module's dialects. They are None if `after` is what the command itself has printed.
+    """
+    notes = "//\n// " + _DIRECTIVE.sub(r"\1", " ".join(failure.split())) + "\n"
     body = f"\n{without_comments(before.source.text).strip()}\n"
     if after is None:
-        return f"{run}\n{summary}{_FAILED}{body}"
-    if "affine_" in before.source.text + after.source.text:
-        run += " --mlir-print-local-scope"  # The tool would print an alias for each map.
-    changes = Changes(before, after)
-    if changes.is_lone and {op.dialect for op in changes.new} <= {op.dialect for op in before.walk()}:
-        return f"{run} | FileCheck %s\n{summary}{_KEPT}\n{_directives(before, 'CHECK')}{body}"
-    labels = "".join(f"// CHECK-LABEL: @{name}(\n" for name in after.functions())
-    runs = f"{run} | FileCheck %s\n{run} | not FileCheck %s --check-prefix=WRONG\n"
-    return f"{runs}{summary}{_UNKNOWN}\n{labels}{_directives(after, 'WRONG')}{body}"
+        return f"// RUN: {_command_line(words)}\n{notes}{_FAILED}{body}"
+    if len(words) == 1:
+        notes += "// EDIT the command: it lacks the flag of the pass.\n"
+    notes += _WRONG
+    runs = [f"{_command_line(words)} > %t", "not FileCheck %s --check-prefix=WRONG --match-full-lines < %t"]
+    if irx_options is not None:
+        runs.append(" ".join(["irx reduce %s %t", *irx_options]))
+        notes += _CUT
+    commands = "".join(f"// RUN: {run}\n" for run in runs)
+    return f"{commands}{notes}\n{''.join(_directives(after.source.text))}{body}"
 
 
 def _command_line(words: Sequence[str]) -> str:
@@ -61,39 +68,34 @@ def _command_line(words: Sequence[str]) -> str:
     return f"{shlex.join(words)} < {FILE}"
 
 
-def _directives(module: Module, prefix: str) -> str:
-    """Returns lines that match a module's functions, whatever their values are called."""
-    text, lines = module.source.text, []
-    aliases = dict(_ALIAS.findall(text))
-    for name, function in module.functions().items():
-        # Tools move constants to the start of a function, in an order of their own.
-        constants = [text[op.start : op.end] for op in function.walk() if is_constant(op)]
-        _, *body = map(str.strip, without_comments(text[function.start : function.end]).splitlines())
-        captured: dict[str, str] = {}
-        lines.append(f"{prefix}-LABEL: @{name}(")
-        if function.body.arguments:
-            arguments = ", ".join(f"{value.name}: {value.type}" for value in function.body.arguments)
-            lines.append(f"{prefix}-SAME: {_pattern(arguments, captured, aliases, defines=True)}")
-        lines += [f"{prefix}-DAG: {_pattern(line, captured, aliases)}" for line in constants]
-        lines += [f"{prefix}: {_pattern(line, captured, aliases)}" for line in body if line and line not in constants]
-    return "".join(f"// {line}\n" for line in lines)
+def _directives(text: str) -> Iterator[str]:
+    """Yields lines that match a text and nothing more, whatever its values and aliases are called."""
+    aliases, variables = set(_ALIAS.findall(text)), dict[str, str]()
+    follows = False
+    for line in map(str.strip, text.splitlines()):
+        is_matched = bool(line) and not line.startswith("//")
+        if is_matched:
+            yield f"// WRONG{'-NEXT' if follows else ''}: {_pattern(line, variables, aliases)}\n"
+        follows = is_matched
 
 
-def _pattern(line: str, captured: dict[str, str], aliases: dict[str, str], defines: bool = False) -> str:
+def _pattern(line: str, variables: dict[str, str], aliases: set[str]) -> str:
+    """Returns the pattern for a line, and adds the names that it captures to `variables`."""
+    earlier = set(variables)
+
     def replacement(token: re.Match[str]) -> str:
-        text = token[0]
-        if text in aliases:
-            return _TOKEN.sub(replacement, aliases[text])
-        if text[0] in "[{":
+        text, sigil = token[0], token[0][0]
+        if token["place"]:
+            return "{{" + _PLACE + "}}"
+        if token["brackets"]:
             return "{{" + re.escape(text) + "}}"
-        if text[0] != "%":
-            return "^{{[a-z0-9_]+}}" if text[0] == "^" else text
-        # Sibling regions reuse names, so a name is captured anew wherever it is defined.
-        rest = line[token.end() :]
-        is_definition = re.match(r"(:\d+)?(, %\w+)* = |: ", rest) and (rest[0] != ":" or defines or line[0] in "^%")
-        if text in captured and not is_definition:
-            return f"%[[{captured[text]}]]"
-        captured[text] = captured.get(text) or ("ARG" if text.startswith("%arg") else "V") + str(len(captured))
-        return f"%[[{captured[text]}:[a-zA-Z0-9_]+]]"
+        if sigil == "#" and text not in aliases:
+            return text
+        if text in earlier:
+            return f"{sigil}[[{variables[text]}]]"
+        if text in variables:  # FileCheck can refer back to only nine captures within a line.
+            return sigil + "{{" + _ANY_NAME + "}}"
+        variables[text] = ("ARG" if text.startswith("%arg") else "V") + str(len(variables))
+        return f"{sigil}[[{variables[text]}:{_ANY_NAME}]]"
 
     return _TOKEN.sub(replacement, line)

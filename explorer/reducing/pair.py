@@ -4,6 +4,7 @@ A right rewrite may rely on what a cut takes away. So each candidate is judged o
 run of the original pair, and an edit that changes the wrong value is allowed only around a lone changed op.
 """
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
@@ -17,11 +18,13 @@ from explorer.checking.verdict import Check
 from explorer.reducing import edits, shapes
 from explorer.reducing.changes import Changes
 from explorer.reducing.dead_code import erase_dead_ops, erase_dead_symbols
+from explorer.reducing.deadline import LONGEST, checked_within, limit_after
 from explorer.reducing.draft import Draft, drop_arguments, with_new_numbers
 from explorer.reducing.failures import failure_kind
 from explorer.reducing.printing import Inapplicable, has_plain_signature
 from explorer.reducing.search import Case, Progress, Search, Site, apply
-from explorer.reducing.slicing import Point, Slicer
+from explorer.reducing.slicing import Point, Slicer, agree
+from ir.analysis.memory import uses_memory
 from ir.core import Op
 from ir.module import Module
 from kernels.primitives.dtypes import Array
@@ -41,6 +44,7 @@ class PairSearch(Search):
         modules: tuple[Module, Module],
         entry: str,
         check: Check,
+        timeout: float | None,
         progress: Progress | None,
         is_stopped: Callable[[], bool],
     ) -> None:
@@ -48,8 +52,8 @@ class PairSearch(Search):
         inputs = check.example.inputs if check.example else {}
         witness = [inputs[value.name] for value in arguments if value.name in inputs]
         super().__init__(Case(modules, witness if len(witness) == len(arguments) else [], check), progress, is_stopped)
-        self._entry, self._changes = entry, cache(Changes)
-        self._keeps_values = False  # The present candidates are slices, which compute what the original did.
+        self._entry, self._changes, self._timeout = entry, cache(Changes), timeout
+        self._is_slicing = False  # The present candidates compute what the original did, so their loops end.
 
     def result(self) -> Case:
         """Returns the smallest case in which a check finds the difference with no witness, as the user's will."""
@@ -60,13 +64,13 @@ class PairSearch(Search):
         return self.history[0]
 
     def cut(self) -> None:
+        self._is_slicing = True
         with suppress(Inapplicable):
             if len(self.history) == 1:
                 self._prepare()
-            self._keeps_values = True
             while self._slice():
                 pass
-        self._keeps_values = False
+        self._is_slicing = False
         # Small shapes make every later check cheap.
         self.attempt(partial(self.resized, each) for each in islice(shapes.resizings(self.best.modules), _BOLD))
 
@@ -81,6 +85,9 @@ class PairSearch(Search):
             edits.inline_calls(draft, draft.function(self._entry))
         case = self._finished(drafts, start.witness)
         case.check = start.check
+        # What is dead in memory is inferred from conventions, so it is confirmed by a run.
+        if any(uses_memory(op) for module in start.modules for op in module.walk()) and not self.failing([case]):
+            raise Inapplicable
         if sum(array.size for array in case.witness) < _CHEAP:
             random = np.random.default_rng(0)
             for kinds in ("fVi", "fV"):
@@ -102,7 +109,9 @@ class PairSearch(Search):
         yield None
 
     def _sliced(self, slicer: Slicer, ends: tuple[Point, Point] | None) -> Case:
-        return self._finished(*slicer.sliced(ends))
+        case = self._finished(*slicer.sliced(ends))
+        case.expected = slicer.arrays_at(ends) if ends else None
+        return case
 
     def sites(self, edit: edits.Edit) -> list[Site]:
         changes = self._changes(*self.best.modules)
@@ -151,17 +160,41 @@ class PairSearch(Search):
 
     def _differs(self, case: Case) -> bool:
         assert self.best.check
-        options = CheckOptions(inputs=list(case.witness) or None, device="reference")
-        case.check = check_entry(case.modules[0], case.modules[1], self._entry, options)
+        case.check = self._timed_check(case, self._limit())
+        self.raise_if_stopped()
         return failure_kind(case.check) == failure_kind(self.best.check)
 
+    def _limit(self) -> float:
+        if self._timeout or self._is_slicing:
+            return self._timeout or LONGEST
+        if self.best.seconds is None:
+            self._timed_check(self.best, LONGEST)
+        return limit_after(self.best.seconds or 0, slack=1)
+
+    def _timed_check(self, case: Case, limit: float) -> Check:
+        before, after = case.modules
+        options, start = CheckOptions(inputs=list(case.witness) or None, device="reference"), time.monotonic()
+        check = checked_within(limit, self._is_stopped, partial(check_entry, before, after, self._entry, options))
+        case.seconds = time.monotonic() - start
+        return check
+
     def _is_same_fault(self, case: Case) -> bool:
-        if self._keeps_values:
-            return True
+        if self._is_slicing:
+            return self._keeps_values(case)
         old, new = self._changes(*self.best.modules), self._changes(*case.modules)
         if old.is_lone and [op.name for op in (*old.old, *old.new)] == [op.name for op in (*new.old, *new.new)]:
             return True
         return _has_same_wrong_values(case.check, self.best.check)
+
+    def _keeps_values(self, case: Case) -> bool:
+        """Says whether a slice differs by the numbers that the whole had, and so not by something that was cut."""
+        assert case.check
+        example = case.check.example
+        if failure_kind(case.check)[1] or not example or example.before is None or example.after is None:
+            return True  # The failure is not one of numbers.
+        if case.expected:
+            return all(map(agree, (example.before, example.after), case.expected))
+        return not case.witness or _has_same_wrong_values(case.check, self.best.check)
 
 
 def _has_same_wrong_values(check: Check | None, earlier: Check | None) -> bool:

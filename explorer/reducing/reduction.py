@@ -14,6 +14,7 @@ from explorer.reducing.lit_test import lit_test, pass_flag
 from explorer.reducing.pair import PairSearch
 from explorer.reducing.search import Case, Progress, Stopped, op_count
 from explorer.reducing.single import CommandSearch
+from explorer.rewriting.lit_test import dialect_options
 from explorer.rewriting.passes import Timeline
 from ir.analysis.symbols import renamed
 from ir.files.modules import read_module
@@ -60,14 +61,18 @@ class Reduction:
         words = Command(command or self.command or "mlir-opt").words
         if len(words) == 1:
             words += self.command[1:] or filter(None, [pass_flag(self.pass_name)])
-        self._write(Path(path), lit_test(self.before, self.after, words, self.failure))
+        is_own_output = bool(self.command) and words[1:] == list(self.command[1:])
+        options = None if is_own_output else dialect_options(Path(path), self.before.dialects)
+        self._write(Path(path), lit_test(self.before, self.after, words, self.failure, options))
 
     def _write(self, path: Path, text: str) -> None:
         refuse_overwriting_inputs([path], self.inputs)
         write_atomically(path, text)
 
 
-def reduce_timeline(timeline: Timeline, progress: Progress | None, is_stopped: Callable[[], bool]) -> Reduction:
+def reduce_timeline(
+    timeline: Timeline, timeout: float | None, progress: Progress | None, is_stopped: Callable[[], bool]
+) -> Reduction:
     culprit = next((each for each in timeline.passes if each.verdict == "differs"), None)
     culprit = culprit or timeline.first_difference(is_stopped=is_stopped)
     if is_stopped() and culprit is None:
@@ -83,20 +88,27 @@ def reduce_timeline(timeline: Timeline, progress: Progress | None, is_stopped: C
         raise InputError(Problem("only ops that lie in a function can be reduced", timeline.dumps.name))
     if new_entry != entry:
         after = reread(renamed(after.source.text, {new_entry: entry, entry: new_entry}), after)
-    reduction = _reduce_entry((_as_mlir(before), _as_mlir(after)), entry, culprit.check, progress, is_stopped)
+    reduction = _reduce_entry((_as_mlir(before), _as_mlir(after)), entry, culprit.check, timeout, progress, is_stopped)
     reduction.pass_name = culprit.name.removeprefix("After ")
     return reduction
 
 
-def reduce_pair(before: Module, after: Module, progress: Progress | None, is_stopped: Callable[[], bool]) -> Reduction:
+def reduce_pair(
+    before: Module, after: Module, timeout: float | None, progress: Progress | None, is_stopped: Callable[[], bool]
+) -> Reduction:
     modules = _as_mlir(before), _as_mlir(after)
-    return _reduce_entry(modules, *_differing_entry(*modules), progress, is_stopped)
+    return _reduce_entry(modules, *_differing_entry(*modules), timeout, progress, is_stopped)
 
 
 def _reduce_entry(
-    modules: tuple[Module, Module], entry: str, check: Check, progress: Progress | None, is_stopped: Callable[[], bool]
+    modules: tuple[Module, Module],
+    entry: str,
+    check: Check,
+    timeout: float | None,
+    progress: Progress | None,
+    is_stopped: Callable[[], bool],
 ) -> Reduction:
-    search = PairSearch(modules, entry, check, progress, is_stopped)
+    search = PairSearch(modules, entry, check, timeout, progress, is_stopped)
     search.run()
     case = search.result()
     (before, after), check = case.modules, case.check or check
@@ -120,7 +132,11 @@ def reduce_input(
     with suppress(Stopped):
         case = search.failing([Case((with_new_numbers(case.modules[0]),))]) or case
     failure = case.check.reason if case.check else str(search.failure)
-    counts = op_count(module), search.tries, search.was_stopped
+    counts = (
+        max(op_count(each) for each in (module, search.history[0].output) if each),
+        search.tries,
+        search.was_stopped,
+    )
     return Reduction(case.modules[0], case.output, case.check, failure, *counts, "", command.words, _files(module))
 
 

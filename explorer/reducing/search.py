@@ -34,6 +34,8 @@ class Case:
     witness: Sequence[Array] = ()  # A pair differs on these arguments, which came from a run of the original.
     check: Check | None = None
     output: Module | None = None  # A pipeline made this of the module.
+    expected: tuple[Array, Array] | None = None  # The two sides of a slice must give these, as they did before it.
+    seconds: float | None = None  # Its check took so long.
 
     @cached_property
     def texts(self) -> tuple[str, ...]:

@@ -1,15 +1,17 @@
 """Reduces one module, while a command still fails on it or still changes its results."""
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from threading import Event
 
 from explorer.checking.subjects.programs import check_entry
 from explorer.checking.verdict import Check, worst
 from explorer.reducing import edits, shapes
 from explorer.reducing.commands import Command, Outcome
+from explorer.reducing.deadline import LONGEST, checked_within, limit_after
 from explorer.reducing.draft import Draft
 from explorer.reducing.failures import NothingToReduce, failure_kind
 from explorer.reducing.printing import Inapplicable
@@ -17,8 +19,6 @@ from explorer.reducing.search import Case, Progress, Search, Site, apply
 from ir.files.modules import read_module
 from ir.module import Module
 from ir.text.source import InputError, Problem, Source
-
-_FIRST_LIMIT = 60.0  # The first run may take so many seconds, unless the user gives a limit.
 
 
 class CommandSearch(Search):
@@ -43,14 +43,16 @@ class CommandSearch(Search):
         super().__init__(Case((module,)), progress, is_stopped)
         self.jobs = jobs or os.cpu_count() or 1
         self._command, self._is_consistent = command, cache(shapes.has_consistent_types)
-        self.failure = command.run(module.source.text, timeout or _FIRST_LIMIT, is_stopped)
+        self.failure = command.run(module.source.text, timeout or LONGEST, is_stopped)
         if is_stopped():
             raise InputError(Problem("it was cancelled", command.words[0]))
-        self._limit = timeout or min(_FIRST_LIMIT, 5 + 10 * self.failure.seconds)
+        self._limit = timeout or limit_after(self.failure.seconds, slack=5)
         if self.failure.status == 0 and not compares:
             raise NothingToReduce(Check("same", "the command succeeds on it"))
+        start = time.monotonic()
         if self.failure.status == 0 and (check := _compare(self.best, self.failure)).verdict != "differs":
             raise NothingToReduce(check)
+        self._check_limit = limit_after(time.monotonic() - start, slack=2)
 
     def edited(self, edit: edits.Edit, sites: Sequence[Site]) -> Case:
         draft = Draft(self.best.modules[0])
@@ -84,7 +86,10 @@ class CommandSearch(Search):
         self.raise_if_stopped()
         if self.best.check is None:
             return outcome.signature == self.failure.signature
-        return outcome.status == 0 and failure_kind(_compare(case, outcome)) == failure_kind(self.best.check)
+        if outcome.status != 0:
+            return False
+        check = checked_within(self._check_limit, self._is_stopped, partial(_compare, case, outcome))
+        return failure_kind(check) == failure_kind(self.best.check)
 
 
 def _compare(case: Case, outcome: Outcome) -> Check:

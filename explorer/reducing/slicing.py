@@ -4,20 +4,21 @@ Values are matched by what they hold in a run on the witness, so the two may be 
 argument takes what its value held, so the slice differs on values that the original pair really computes.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cached_property
-from threading import Timer
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from explorer.checking.locating import Divergence
 from explorer.reducing.dead_code import buffer_of, buffers_written_by, erase_dead_ops
+from explorer.reducing.deadline import LONGEST, Deadline, limit_after
 from explorer.reducing.draft import Draft, add_results, drop_results, erase, replace_uses
 from explorer.reducing.printing import Inapplicable, has_plain_signature, result_types, returns_of
-from explorer.running.program import Program, prepare
+from explorer.running.program import prepare
 from ir.analysis.constants import is_constant
 from ir.analysis.memory import is_memref
 from ir.analysis.subgraph import uses
@@ -30,7 +31,6 @@ _MOST_ENDS = 12  # So many pairs of unequal values are tried as the end of the s
 _MOST_POINTS = 100  # They are drawn from so many of each side's first unequal values.
 _UNLIKE_USES = 10  # A pair that is used in different ways ranks as if it came so much later.
 _MOST_WIDENINGS = 6
-_LONGEST_RUN = 60.0
 
 
 class Point(NamedTuple):
@@ -58,7 +58,9 @@ class Run:
         self.ends = self._points_of(returns_of(function)[0].operands)
         self.ends += [self._latest[point.value] for point in self.arguments if self._latest[point.value].op]
         points = [point for point in self.sources if point.op and _is_array(point.value)]
-        arrays = self._arrays_at(Draft(module), points, witness)
+        start = time.monotonic()
+        arrays = self._arrays_at(Draft(module), points, witness, LONGEST)
+        self._limit = limit_after(time.monotonic() - start, slack=1)  # A loop may never end on another array.
         self.arrays = dict(zip([*self.arguments, *points], [*witness, *arrays], strict=True))
 
     def _points_of(self, values: Sequence[Value]) -> list[Point]:
@@ -77,7 +79,7 @@ class Run:
             if not self.variable.isdisjoint(self.sources[point]):
                 self.variable.add(point)
 
-    def _arrays_at(self, draft: Draft, points: Sequence[Point], inputs: Sequence[Array]) -> list[Array]:
+    def _arrays_at(self, draft: Draft, points: Sequence[Point], inputs: Sequence[Array], limit: float) -> list[Array]:
         function, values = draft.function(self.entry), []
         for value, op in points:
             copy = draft.values[value]
@@ -90,7 +92,8 @@ class Run:
             program = prepare(draft.finished(), list(inputs), entry=self.entry, device="reference")
             program.warns = False
             program.ignore_undefined_data()
-            with np.errstate(all="ignore"), _time_limit(program):
+            program.cancelled = Deadline(limit)
+            with np.errstate(all="ignore"):
                 return list(program.run().outputs) if points else []
         except InputError as error:
             raise Inapplicable from error
@@ -99,7 +102,7 @@ class Run:
         """Runs the function with another array at one point, and returns what it then gives."""
         draft = Draft(self.module)
         _feed(draft, point, draft.add_argument(draft.function(self.entry), point.value.type))
-        return self._arrays_at(draft, self.results, [*self.witness, array])
+        return self._arrays_at(draft, self.results, [*self.witness, array], self._limit)
 
     @property
     def results(self) -> list[Point]:
@@ -143,7 +146,7 @@ class Slicer:
             for k, point in enumerate(points):
                 close = np.flatnonzero(_are_close(samples[k], samples[:k], arrays[point].dtype).all(axis=1))
                 leaders = (points[j] for j in close if points[j] in group_of)
-                if leader := next((other for other in leaders if _agree(arrays[point], arrays[other])), None):
+                if leader := next((other for other in leaders if agree(arrays[point], arrays[other])), None):
                     group_of[leader].append(point)
                 elif point in self._old.arrays:
                     group_of[point] = [point]
@@ -182,7 +185,7 @@ class Slicer:
             poll()
             with suppress(Inapplicable):
                 results = self._new.ends_given(b, self._old.arrays[a])
-                if len(results) == len(expected) and all(map(_agree, results, expected)):
+                if len(results) == len(expected) and all(map(agree, results, expected)):
                     yield a, b
 
     def undefined_ends(self) -> Iterator[tuple[Point, Point]]:
@@ -198,6 +201,9 @@ class Slicer:
         old = Point(buffer_of(divergence.before), divergence.op_before)
         new = Point(buffer_of(divergence.after), divergence.op_after)
         return (old, new) if old.op and old in self._old.arrays and new in self._new.arrays else None
+
+    def arrays_at(self, ends: tuple[Point, Point]) -> tuple[Array, Array]:
+        return self._old.arrays[ends[0]], self._new.arrays[ends[1]]
 
     def sliced(self, ends: tuple[Point, Point] | None) -> tuple[list[Draft], list[Array]]:
         """Returns both sides from their last equal points to `ends`, or to their results, with the new witness."""
@@ -239,18 +245,6 @@ class Slicer:
         return choices[0]
 
 
-@contextmanager
-def _time_limit(program: Program) -> Iterator[None]:
-    """Cancels a run that takes too long. A loop may never end on a value that was put in its way."""
-    timer = Timer(_LONGEST_RUN, program.cancelled.set)
-    timer.start()
-    try:
-        yield
-    finally:
-        timer.cancel()
-        timer.join()
-
-
 def _is_array(value: Value) -> bool:
     is_view = is_memref(value) and buffer_of(value) is not value
     return value.type.dtype is not None and value.type.is_static and not is_view
@@ -279,7 +273,7 @@ def _are_close(a: Array, b: Array, dtype: np.dtype[Any]) -> Array:
         return np.asarray((x == y) | (np.abs(x - y) < bound) | (np.isnan(x) & np.isnan(y)))
 
 
-def _agree(a: Array, b: Array) -> bool:
+def agree(a: Array, b: Array) -> bool:
     return a.shape == b.shape and bool(np.array_equal(a, b) or _are_close(a, b, a.dtype).all())
 
 

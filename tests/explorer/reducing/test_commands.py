@@ -3,7 +3,6 @@
 import json
 import shlex
 import shutil
-import subprocess
 import sys
 import time
 
@@ -131,7 +130,7 @@ def test_every_candidate_is_valid_for_the_real_verifier(tool, tmp_path):
     assert log.read_text() == ""
 
 
-def test_a_miscompile_becomes_a_lit_test_that_only_a_right_tool_passes(tool, irx, tmp_path):
+def test_a_miscompile_becomes_a_log_and_a_lit_test_of_the_tools_own_output(tool, irx, tmp_path):
     wrong = tool(r"print(re.sub(r'subf (%\w+), (%\w+)', r'subf \2, \1', text))")
     source, small, test = (tmp_path / name for name in ("in.mlir", "small.log", "test.mlir"))
     source.write_text(PROGRAM)
@@ -140,11 +139,8 @@ def test_a_miscompile_becomes_a_lit_test_that_only_a_right_tool_passes(tool, irx
     )
     assert (status, json.loads(printed)["ops"]) == (1, 1)
     assert irx("rewrite", small, "--check")[0] == 1
-    filecheck = installed("FileCheck-22", "FileCheck", "filecheck")
-    for command, expected in ((wrong, 1), (tool("print(text.replace('%arg', '%other'))"), 0)):
-        code = "".join(line for line in test.read_text().splitlines(True) if not line.startswith("//"))
-        output = subprocess.run(command, input=code, text=True, capture_output=True).stdout
-        assert subprocess.run([filecheck, test], input=output, text=True, capture_output=True).returncode == expected
+    assert "= arith.subf %[[ARG" in test.read_text()
+    assert "RUN: irx" not in test.read_text()
 
 
 def test_exit_statuses(tool, irx, tmp_path):

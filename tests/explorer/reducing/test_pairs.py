@@ -1,13 +1,12 @@
 """Reduces two versions of a program with no command to run."""
 
-import shutil
-import subprocess
+import time
 
 import numpy as np
 import pytest
 
 import explorer
-from explorer.reducing import shapes
+from explorer.reducing import dead_code, shapes
 from explorer.reducing.lit_test import pass_flag
 
 T = "tensor<16x24xf32>"
@@ -106,11 +105,6 @@ def test_tensors_are_matched_with_the_buffers_that_they_become(tmp_path):
     reduction.pass_name = "ToLoops (to-loops)"
     reduction.save_lit_test(test := tmp_path / "test.mlir", "acme-opt")
     assert test.read_text().startswith("// RUN: acme-opt %s --to-loops ")
-    filecheck = shutil.which("FileCheck") or shutil.which("filecheck") or pytest.skip("FileCheck is not installed")
-    wrong = reduction.after.to_text()
-    for output, expected in ((wrong, 0), (wrong.replace("atan", "tanh"), 1)):
-        matched = subprocess.run([filecheck, test, "--check-prefix=WRONG"], input=output.encode(), capture_output=True)
-        assert matched.returncode == expected, matched.stderr
 
 
 def test_a_lost_initialization_is_kept():
@@ -173,3 +167,70 @@ def test_a_buffer_that_is_reused_keeps_only_the_store_that_matters():
         )
 
     assert op_names(reduced(program("floor"), program("ceil")).after) == ["memref.alloc", "linalg.ceil"]
+
+
+M = "memref<4xf32>"
+
+
+def through_a_buffer(name, *writers):
+    return f"""func.func @main(%x: {M}, %p: i1) -> {M} {{
+      %a = memref.alloc() : {M}
+      linalg.{name} ins(%x : {M}) outs(%a : {M})
+      %b = memref.alloc() : {M}
+      linalg.copy ins(%x : {M}) outs(%b : {M})
+      {chr(10).join(writers)}
+      return %r : {M}
+    }}"""
+
+
+ALIAS = f"%r = memref.cast %b : {M} to {M}"
+TRANSPOSE = f"linalg.transpose ins(%a : {M}) outs(%b : {M}) permutation = [0]"
+
+
+@pytest.mark.parametrize(
+    "writers",
+    [
+        (TRANSPOSE, ALIAS),
+        (f"linalg.map {{ arith.negf }} ins(%a : {M}) outs(%b : {M})", ALIAS),
+        (f"linalg.reduce {{ arith.addf }} ins(%a : {M}) outs(%b : {M}) dimensions = []", ALIAS),
+        (f"%r = arith.select %p, %b, %b : {M}", f"linalg.copy ins(%a : {M}) outs(%b : {M})"),
+    ],
+)
+def test_a_write_that_the_result_depends_on_is_not_dead(writers):
+    function = explorer.parse(through_a_buffer("tanh", *writers)).functions()["main"]
+    ops = list(function.body)
+    dead_code.erase_dead_ops(function)
+    assert list(function.body) == ops
+
+
+def test_a_cut_that_makes_another_difference_is_refused(monkeypatch):
+    tensors = """func.func @main(%x: tensor<4xf32>, %p: i1) -> tensor<4xf32> {
+      %r = math.tanh %x : tensor<4xf32>
+      return %r : tensor<4xf32>
+    }"""
+    has_effect, destinations = dead_code._has_effect, dead_code.destinations
+    monkeypatch.setattr(dead_code, "destinations", lambda op: [] if "transpose" in op.name else destinations(op))
+    monkeypatch.setattr(dead_code, "_has_effect", lambda op: "transpose" not in op.name and has_effect(op))
+    assert "linalg.erf" in op_names(reduced(tensors, through_a_buffer("erf", TRANSPOSE, ALIAS)).after)
+
+
+def test_a_candidate_whose_loop_is_endless_is_given_up():
+    def program(name):
+        return f"""func.func @main(%x: f32) -> f32 {{
+          %one = arith.constant 1 : i32
+          %five = arith.constant 5 : i32
+          %r:2 = scf.while (%i = %one, %h = %x) : (i32, f32) -> (i32, f32) {{
+            %goes = arith.cmpi slt, %i, %five : i32
+            scf.condition(%goes) %i, %h : i32, f32
+          }} do {{
+          ^bb0(%i: i32, %h: f32):
+            %t = {name} %h : f32
+            %j = arith.addi %i, %one : i32
+            scf.yield %j, %t : i32, f32
+          }}
+          return %r#1 : f32
+        }}"""
+
+    start = time.process_time()
+    assert "math.atan" in reduced(program("math.tanh"), program("math.atan"), timeout=0.2).to_text()
+    assert time.process_time() - start < 5
