@@ -12,6 +12,7 @@ from explorer.checking import refinement
 from explorer.checking.differential.testing import DifferentialTest, Settings
 from explorer.checking.sweeping.sweep import Sweep
 from explorer.checking.tracing import race_probe
+from explorer.checking.tracing.accumulators import accumulating_as_needed
 from explorer.checking.tracing.paths import Subject, TooSlow
 from explorer.checking.verdict import Check
 from kernels.definitions.races import reversed_order
@@ -22,8 +23,11 @@ _SEARCH = refinement.Budget(seconds=0.05, unrolled=3000)
 
 def check(subject: Subject, settings: Settings) -> Check:
     subject = replace(subject, effort=subject.effort * settings.effort)
-    if settings.given:
-        return _by_running(subject, settings)
+    with accumulating_as_needed(subject):
+        return _by_running(subject, settings) if settings.given else _by_searching(subject, settings)
+
+
+def _by_searching(subject: Subject, settings: Settings) -> Check:
     try:
         return refinement.check(subject, _SEARCH)
     except TooSlow as error:
@@ -42,11 +46,12 @@ def _whole(subject: Subject, settings: Settings) -> Check:
 
 def _by_running(subject: Subject, settings: Settings) -> Check:
     check = DifferentialTest(subject, settings).check()
-    if check.verdict == "differs" or not race_probe.adds_parallel_loops(subject):
+    old_loops, new_loops = map(race_probe.parallel_loop_count, subject.sides)
+    if check.verdict == "differs" or not new_loops:
         return check
     if race := race_probe.new_race(subject):
         return Check("differs", f"the replacement is undefined where the original is not: {race}")
-    if check.verdict == "unchecked":
+    if check.verdict == "unchecked" or new_loops <= old_loops:
         return check
     backward = _in_reversed_order(subject, settings)
     if backward.verdict == "differs":

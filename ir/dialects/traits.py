@@ -35,6 +35,9 @@ class Trait(StrEnum):
     READS_SIZES = "ReadsSizes"  # Its result follows from the sizes of its operand.
     FOLDS_STATIC_SHAPE = "FoldsStaticShape"  # Its result is a constant if its operands' shapes are static.
     PREPARES_WEIGHT = "PreparesWeight"  # On a constant or a weight, it is a part of that and not a computation.
+    SHIFT = "Shift"  # It multiplies or divides its first operand by two to the power of its second.
+    ACCUMULATES = "Accumulates"  # It may sum into its last operand, and then rounds each partial sum to that type.
+    OPEN_PRECISION = "OpenPrecision"  # It sums in a precision that a compiler may choose.
     IGNORES_OVERFLOW = "IgnoresOverflow"  # Compilers rewrite it as if its indices were unbounded integers.
 
     # Structure.

@@ -71,7 +71,7 @@ class DifferentialTest:
             (role, axis): size for role, array in self._settings.given.items() for axis, size in enumerate(array.shape)
         }
         ranks = {role: array.ndim for role, array in self._settings.given.items()}
-        stated = [(size + 1,) for size in self._subject.counts.changed[:2]]
+        stated = [(size + 1,) for size in self._subject.counts.changed[:3]]
         tried, last, failure = set[object](), None, ""
         for pattern in (*_OPEN_SIZES, *stated, *filter(None, self._subject.shapes[:4])):
             sizes = Sizes(pattern, axes=axes, ranks=ranks)
@@ -87,7 +87,7 @@ class DifferentialTest:
                 yield Check("differs", str(error))
                 return
             tried.add(shapes.shapes_at(sizes, last.inputs))
-            yield _Trials(last, self._settings)
+            yield _Trials(self._subject, last, self._settings)
             if not last.inputs.is_open:
                 return
         if not last:
@@ -127,8 +127,8 @@ def _misses(done: Sequence["_Trials"]) -> Iterator[Check]:
 class _Trials:
     """_Trials compare the sides at one choice of sizes."""
 
-    def __init__(self, pair: LoweredPair, settings: Settings) -> None:
-        self.pair, self._settings = pair, settings
+    def __init__(self, subject: Subject, pair: LoweredPair, settings: Settings) -> None:
+        self._subject, self.pair, self._settings = subject, pair, settings
         self.sides = [RunnableSide(side, len(pair.names)) for side in pair.sides]
         self.count = 0
         self.failure = ""
@@ -146,7 +146,7 @@ class _Trials:
         is_free = bool(self.pair.inputs.by_role.keys() - self._settings.given.keys())
         # Explaining rounding may not take all the effort.
         fewest = max(_FEWEST_TRIALS, effort / 4 / (self._seconds + 1e-4))
-        recurrence = Recurrence[Comparison]()
+        recurrence = Recurrence[Comparison](self._subject)
         for number, style in enumerate(_STYLES * _MOST_ROUNDS if is_free else _STYLES[:1]):
             rounds = 1 + number // len(_STYLES)  # A later round finds less, and so is given less time.
             if self._spent * rounds**2 > effort and (self.count >= fewest or rounds > 1):

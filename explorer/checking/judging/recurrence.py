@@ -9,7 +9,8 @@ import numpy as np
 from explorer.checking.judging.evidence import Finding
 from explorer.checking.judging.rounding import unit_roundoff, widened
 from explorer.checking.judging.suspects import finding_at
-from explorer.checking.tracing.paths import Observation
+from explorer.checking.tracing.accumulators import settles_precision
+from explorer.checking.tracing.paths import Observation, Subject
 from kernels.primitives.dtypes import Array, Shape, first_true_index
 
 _LOST = 0.1  # A value has lost its accuracy if it is off by this share.
@@ -49,7 +50,8 @@ class Recurrence(Generic[Trial]):
     The other is a difference after a loop whose length rounding decides, such as one that runs until it converges.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
         self._trials = 0
         self._losses: dict[tuple[int, str, Shape], _Losses[Trial]] = {}
         self._tentative: list[tuple[Trial, Finding]] = []
@@ -89,8 +91,10 @@ class Recurrence(Generic[Trial]):
             is_steady = np.asarray((losses.counts == self._trials) & (self._trials >= _FEWEST_LOSSES or is_exhaustive))
             if is_widespread or is_steady.any():
                 element = first_true_index(losses.lost if is_widespread else is_steady)
-                finding = finding_at("differs", name, element, *losses.values)
+                is_allowed = settles_precision(self._subject)
+                finding = finding_at("edge" if is_allowed else "differs", name, element, *losses.values)
                 cause = "the replacement rounds away nearly all accuracy"
+                cause += ", in a sum whose precision the original leaves open" if is_allowed else ""
                 return losses.trial, finding._replace(headline=f"{finding.headline}, as {cause}")
         return None
 

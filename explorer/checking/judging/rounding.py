@@ -62,9 +62,7 @@ class Rounding:
         self._nudges: dict[int, tuple[int, DType]] = {}
         self._wide: dict[int, Node] = {}
         self.changes_rounding = False
-        starts = (operand for k in change.changed & change.old for operand in (k, *self._nodes[k].operands))
-        originals = (*starts, *change.reads[OLD], *change.reads[NEW], *(old for old, _ in change.frontier))
-        self._coarsest = max((unit_roundoff(self._nodes[k].dtype) for k in originals), default=0.0)
+        self._coarsest = _coarsest_of_original(change)
         self._finest, self._rounds_to_whole = _finest_inputs(change), _rounding_by_addition(change)
         self._rounds_to_whole |= _rounding_by_offset(change)
         grains: dict[int, float] = {}
@@ -152,6 +150,19 @@ class Rounding:
         if self.change.is_shared(k):
             return 3
         return 1 if k in self.change.old else 2
+
+
+def _coarsest_of_original(change: GraphChange) -> float:
+    """Returns the unit roundoff of the coarsest type that the changed part of the original computes in.
+
+    If it does no arithmetic, then the types of all its values count.
+    """
+    nodes, olds = change.nodes, change.changed & change.old
+    originals = [k for k in olds if rounds(nodes[k]) and nodes[k].operands and nodes[k].function != "convert"]
+    if not originals:
+        starts = (operand for k in olds for operand in (k, *nodes[k].operands))
+        originals = [*starts, *change.reads[OLD], *change.reads[NEW], *(old for old, _ in change.frontier)]
+    return max((unit_roundoff(nodes[k].dtype) for k in originals), default=0.0)
 
 
 def _finest_inputs(change: GraphChange) -> dict[int, float]:

@@ -20,6 +20,7 @@ from explorer.checking.locating.recording import InnerValueRecorder
 from explorer.checking.locating.regions import Entered, entered
 from explorer.checking.subjects.normalized import case_behind
 from explorer.checking.subjects.programs import subject_of
+from explorer.checking.tracing.accumulators import accumulating_as_needed
 from explorer.checking.tracing.inputs import Sizes
 from explorer.checking.tracing.observations import Mismatch
 from explorer.checking.tracing.paths import Subject
@@ -68,7 +69,8 @@ def _first_divergence(
     given = check.example.inputs if check.example else {}
     try:
         subject = subject_of(before, after, entry, new_entry)
-        pair = lowered_pair(subject, _sizes(subject, given), InnerValueRecorder)
+        with accumulating_as_needed(subject):
+            pair = lowered_pair(subject, _sizes(subject, given), InnerValueRecorder)
         with np.errstate(all="ignore"):
             return _located(pair, given, check.example.output if check.example else "")
     except Mismatch as mismatch:

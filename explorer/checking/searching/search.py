@@ -48,7 +48,7 @@ class Search:
         self.compared: dict[str, bool] = {}  # This says whether each changed value was ever both defined and alike.
         self._judges: dict[TracedPath, Judge] = {}
         self._steerings: dict[TracedPath, Steering] = {}
-        self._recurrence = Recurrence[Trial]()
+        self._recurrence = Recurrence[Trial](subject)
         self._running = 0.0
         self._first = self.sampler.trial(0)
         self._accepts_type_errors = False
@@ -104,7 +104,7 @@ class Search:
         if first.mismatch or not (judge.inputs or first.decisions):
             self.attempt(self._first)
             if not self.has_fault and not judge.inputs and (fault := self._recurrence.fault(is_exhaustive=True)):
-                self.worst = Witness(fault[1], self, fault[0])
+                self._keep(fault[1], fault[0])
             if self.has_fault or not first.decisions:
                 return
         batch = batched(judge) if not first.unchecked_reason else None
@@ -129,7 +129,7 @@ class Search:
             if not self.has_fault and self._recurrence.is_in_doubt and not self._recurrence.fault():
                 self.attempt(self.sampler.trial(number))
         if not self.has_fault and (fault := self._recurrence.fault()):
-            self.worst = Witness(fault[1], self, fault[0])
+            self._keep(fault[1], fault[0])
         if batch:
             self._run_batches(*batch, effort)
 

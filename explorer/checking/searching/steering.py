@@ -22,6 +22,7 @@ _COMPARISONS = ("equal", "less", "less_equal", "maximum", "minimum")
 _ROUNDINGS = ("ceil", "floor", "rint", "round")
 _HAS_CORNERS = ("abs", "convert", "divide", "log", "power", "remainder", "rsqrt", "sqrt", *_ROUNDINGS)
 _MOST_STEPS = 48
+_MOST_AXES = 6
 _MOST_STORES = 8  # An access is aimed at so many of the stores before it.
 
 # Each gives an operand, from the result that is wanted and the other operand.
@@ -280,8 +281,23 @@ class Steering:
             return [(operand, np.sqrt(np.abs(wanted)), where)]
         if function in ("and", "or", "remainder") and position == 0:
             return [(operand, own + wanted - _plain(trial[k]), where)]
+        if function == "add" and is_integer(node.dtype) and self._fixed.keys().isdisjoint(node.operands):
+            fine, coarse = sorted(node.operands, key=self._stride)
+            if (stride := self._stride(coarse)) > self._stride(fine):  # It is an offset, which has one index per axis.
+                return [(fine, wanted % stride, where), (coarse, wanted - wanted % stride, where)]
         inverse = (_OF_SECOND if position else _OF_FIRST).get(function)
         return [(operand, inverse(wanted, other) if inverse else wanted, where)]
+
+    def _stride(self, k: int, depth: int = _MOST_AXES) -> int:
+        """Returns a number that all of a node's values are multiples of, as it is a sum of scaled indices."""
+        node = self._nodes[k]
+        if k in self._fixed:
+            return int(np.gcd.reduce(self._fixed[k].astype(I64), axis=None))
+        if not depth or not (node.function in ("add", "multiply") or node.primitive.is_view):
+            return 1
+        strides = [self._stride(operand, depth - 1) for operand in node.operands]
+        stride = math.prod(strides) if node.function == "multiply" else math.gcd(*strides)
+        return stride if 0 < stride < 1 << 40 else 1
 
 
 def inverse_of_move(trial: Trial, node: Node, wanted: Array, where: Array) -> Iterator[Goal]:

@@ -1,6 +1,7 @@
 """Reads from a subject's ops the sizes and counts that they state, and the names of their variables."""
 
-from collections.abc import Hashable, Iterable, Sequence
+import re
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from itertools import zip_longest
 
@@ -8,10 +9,12 @@ import numpy as np
 
 from explorer.checking.tracing.inputs import SharedName
 from explorer.checking.tracing.paths import Counts
+from explorer.normalizing.constants import constant_integer
 from ir.core import Op
 from ir.dialects.meanings import MAX_DEPTH
 from ir.dialects.traits import Trait
 
+_LONGEST_AXIS = 1 << 16
 _FIRST_ROUNDED = {"bf16": 257, "f16": 2049}  # Each is the least whole number that its type cannot hold.
 
 
@@ -28,6 +31,9 @@ def counts(old: Sequence[Op], new: Sequence[Op]) -> Counts:
     olds, news = [*in_old, *_narrow_limits(old)], [*in_new, *_narrow_limits(new)]
     one_sided = set(olds) ^ set(news)
     changed = [n for n in (*news, *olds) if n in one_sided]
+    # Small sizes are tried anyway, so the largest number that a size can reach goes second.
+    largest = max((n for n in changed if n <= _LONGEST_AXIS), default=None)
+    changed = list(dict.fromkeys([*changed[:1], largest, *changed])) if largest else changed
     stated = dict.fromkeys([*changed[:4], *in_old, *in_new, *changed])
     meanings = dict.fromkeys(op.definition.meaning for op in (*new, *old) if op.definition.meaning)
     functions = [meaning for meaning in meanings if not meaning.is_lowering]
@@ -58,7 +64,7 @@ def _narrow_limits(ops: Sequence[Op]) -> list[int]:
     return [*(1 << bits for width in widths for bits in (width - 1, width)), *rounded]
 
 
-def _stated_counts(ops: Iterable[Op]) -> list[int]:
+def _stated_counts(ops: Sequence[Op]) -> list[int]:
     """Returns the magnitudes of the integers in short attributes, as a size or a trip count may hinge on one."""
     counts: dict[int, None] = {}
     short = {
@@ -69,10 +75,15 @@ def _stated_counts(ops: Iterable[Op]) -> list[int]:
     }
     for attribute in short.values():
         with suppress(ValueError, TypeError, OverflowError):  # Most attributes are no numbers.
-            if not isinstance(attribute.value, str) and (numbers := np.asarray(attribute.value)).dtype.kind in "iuf":
+            if attribute.text.startswith(("affine_map<", "affine_set<")):
+                terms = map(int, re.findall(r"\b\d+\b", attribute.text))
+                counts.update((term, None) for term in terms if term > 1)
+            elif not isinstance(attribute.value, str) and (numbers := np.asarray(attribute.value)).dtype.kind in "iuf":
                 magnitudes = [abs(number) for number in numbers.flat[:8].tolist()]
                 counts.update((int(size), None) for size in magnitudes if size > 1 and size == int(size))
-    return list(counts)
+    shifts = (op for op in ops if op.has_trait(Trait.SHIFT) and op.operands and op.operands[0].type.text == "index")
+    amounts = (constant_integer(op.operands[-1]) for op in shifts)
+    return list(counts | {1 << amount: None for amount in amounts if amount and 0 < amount <= 16})
 
 
 def shared_name(handle: Op) -> Hashable:

@@ -19,19 +19,17 @@ from kernels.reference.concretize import concretize
 ITERATIONS = 2
 
 
-def adds_parallel_loops(subject: Subject) -> bool:
-    old, new = (
-        sum(op.has_trait(Trait.PARALLEL_LOOP) and any(map(uses_memory, op.walk())) for op in side.reached)
-        for side in subject.sides
-    )
-    return new > old
+def parallel_loop_count(side: ChangeSide) -> int:
+    """Counts the parallel loops that use memory, and so could race."""
+    return sum(op.has_trait(Trait.PARALLEL_LOOP) and any(map(uses_memory, op.walk())) for op in side.reached)
 
 
 def new_race(subject: Subject) -> str:
     """Describes a race that the replacement has on every input, unless the original has one too."""
     inputs = SharedInputs(Sizes(), subject.replicas)
-    old, new = (_first_race(side, inputs, subject.replicas) for side in subject.sides)
-    return "" if old else new
+    old, new = subject.sides
+    race = _first_race(new, inputs, subject.replicas)
+    return race if race and not _first_race(old, inputs, subject.replicas) else ""
 
 
 def _first_race(side: ChangeSide, inputs: SharedInputs, replicas: int) -> str:

@@ -10,6 +10,7 @@ from kernels.algebra import arrays
 from kernels.algebra.arrays import identity_of, reduce_with
 from kernels.algebra.contraction import contract
 from kernels.definitions.context import LoweringContext
+from kernels.definitions.precision import are_partial_sums_rounded
 from kernels.definitions.registry import built_in_lowering
 from kernels.ops.linalg.spaces import IterationSpace
 from kernels.primitives.builders import apply, constant
@@ -44,6 +45,9 @@ def match_accumulation(
     """Finds out whether a scalar that a body yields is an accumulation."""
     function = _function_of(result)
     function = "add" if function == "subtract" else function
+    is_narrow = is_float(result.dtype) and result.dtype.itemsize < 4
+    if function in ("add", "multiply") and is_narrow and are_partial_sums_rounded():
+        return None
     if function in _ASSOCIATIVE and (term := _total_term(function, result, accumulator, is_term)):
         return Accumulation(Monoid(partial(apply, function), _identity(function, result.dtype), function), term)
     for monoid in _compound_monoids(result.dtype, context):

@@ -184,3 +184,60 @@ def test_a_linalg_op_that_overwrites_its_input_is_run_and_not_unrolled():
     with pytest.raises(TooSlow):
         refinement.check(subject, refinement.Budget(unrolled=500))
     assert DifferentialTest(subject, Settings(device="reference")).check().verdict == "differs"
+
+
+def doubled(end):
+    """Doubles the elements of a buffer of any size, up to the bound that `end` computes from its size `%n`."""
+    return f"""func.func @main(%xs: memref<?xf32>) {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %n = memref.dim %xs, %c0 : memref<?xf32>
+      {end}
+      scf.for %i = %c0 to %end step %c1 {{
+        %x = memref.load %xs[%i] : memref<?xf32>
+        %y = arith.addf %x, %x : f32
+        memref.store %y, %xs[%i] : memref<?xf32>
+      }}
+      return
+    }}"""
+
+
+WHOLE = "%end = arith.addi %n, %c0 : index"
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "%most = arith.constant 1024 : index\n%end = arith.minui %n, %most : index",
+        "%most = arith.constant 4096 : index\n%end = arith.minui %n, %most : index",
+        "%end = affine.min affine_map<()[n] -> (n, 2048)>()[%n]",
+        "%bits = arith.constant 11 : index\n%most = arith.shli %c1, %bits : index\n%end = arith.minui %n, %most : index",
+    ],
+)
+def test_a_fault_that_needs_a_large_open_size_differs(end):
+    assert check(doubled(WHOLE), doubled(end)).verdict == "differs"
+
+
+def test_a_right_change_is_tried_at_a_large_open_size():
+    found = check(doubled(WHOLE), doubled("%end = arith.maxui %n, %c0 : index"))
+    assert found.verdict == "same"
+
+
+def test_a_buffer_that_is_hoisted_out_of_a_long_parallel_loop_is_a_race():
+    def program(outside, inside):
+        return f"""func.func @main(%xs: {F32}, %ys: {F32}) {{
+          {outside}
+          affine.parallel (%i) = (0) to ({COUNT}) {{
+            {inside}
+            %x = affine.load %xs[%i] : {F32}
+            memref.store %x, %scratch[] : memref<f32>
+            %y = memref.load %scratch[] : memref<f32>
+            affine.store %y, %ys[%i] : {F32}
+          }}
+          return
+        }}"""
+
+    scratch = "%scratch = memref.alloca() : memref<f32>"
+    found = check(program("", scratch), program(scratch, ""))
+    assert found.verdict == "differs"
+    assert "writes what another uses" in found.reason

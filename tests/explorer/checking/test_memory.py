@@ -180,3 +180,17 @@ def test_a_load_may_not_cross_a_store_that_it_seldom_meets(check_pass):
     text = """func.func @main(%m: memref<9000xf32>, %i: index, %j: index, %x: f32) -> f32 {{
       %k = affine.apply affine_map<(d0) -> (d0 * 5 + 411)>(%i)\n{}\n{}\nreturn %y : f32\n}}"""
     assert check_pass(text.format(store, load), text.format(load, store)).verdict == "differs"
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (16, 16, 16)])
+def test_a_load_may_not_pass_a_store_to_an_index_of_several_axes(check_pass, shape):
+    type = f"memref<{'x'.join(map(str, shape))}xf32>"
+    indices = [f"%i{axis}" for axis in range(len(shape))]
+    header = f"func.func @main(%m: {type}, %x: f32, {', '.join(f'{i}: index' for i in indices)}) -> f32"
+    constant = "%c = arith.constant 11 : index\n%d = arith.constant 6 : index"
+    store = f"memref.store %x, %m[{', '.join(indices)}] : {type}"
+    load = f"%r = memref.load %m[{', '.join(['%c', '%d', '%c'][: len(shape)])}] : {type}"
+    before, after = (
+        f"{header} {{\n{constant}\n{a}\n{b}\nreturn %r : f32\n}}" for a, b in ((store, load), (load, store))
+    )
+    assert check_pass(before, after).verdict == "differs"
