@@ -291,8 +291,8 @@ class Steering:
     def _stride(self, k: int, depth: int = _MOST_AXES) -> int:
         """Returns a number that all of a node's values are multiples of, as it is a sum of scaled indices."""
         node = self._nodes[k]
-        if k in self._fixed:
-            return int(np.gcd.reduce(self._fixed[k].astype(I64), axis=None))
+        if (value := self._fixed.get(k)) is not None:
+            return int(np.gcd.reduce(value.astype(I64), axis=None))
         if not depth or not (node.function in ("add", "multiply") or node.primitive.is_view):
             return 1
         strides = [self._stride(operand, depth - 1) for operand in node.operands]
