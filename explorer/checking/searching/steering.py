@@ -136,7 +136,7 @@ class Steering:
             bounds = node.primitive.bounds
             choices = {1: (bounds - 1, bounds), 0: (0, bounds - 1), -1: (-1, -bounds)}[side]
             return target, np.asarray(choices[random.integers(2)]), everywhere
-        if isinstance(node.primitive, (Take, Put)):
+        if self._may_collide(target):
             return self._colliding(trial, target)
         if function == "select":
             return node.operands[0], np.asarray(side >= 0), everywhere

@@ -194,3 +194,11 @@ def test_a_load_may_not_pass_a_store_to_an_index_of_several_axes(check_pass, sha
         f"{header} {{\n{constant}\n{a}\n{b}\nreturn %r : f32\n}}" for a, b in ((store, load), (load, store))
     )
     assert check_pass(before, after).verdict == "differs"
+
+
+def test_a_changed_load_of_a_boolean_by_an_input_is_compared(check_pass):
+    header = "func.func @main(%a: tensor<8xi1>, %b: tensor<8xi1>, %i: index) -> i1"
+    before = "%c = arith.andi %a, %b : tensor<8xi1>\n%x = tensor.extract %c[%i] : tensor<8xi1>"
+    after = "%p = tensor.extract %a[%i] : tensor<8xi1>\n%q = tensor.extract %b[%i] : tensor<8xi1>\n%x = arith.andi %p, %q : i1"
+    texts = (f"{header} {{\n{body}\nreturn %x : i1\n}}" for body in (before, after))
+    assert check_pass(*texts).verdict == "same"
