@@ -12,8 +12,8 @@ from explorer.checking import refinement
 from explorer.checking.differential.testing import DifferentialTest, Settings
 from explorer.checking.sweeping.sweep import Sweep
 from explorer.checking.tracing import race_probe
-from explorer.checking.tracing.accumulators import accumulating_as_needed
 from explorer.checking.tracing.paths import Subject, TooSlow
+from explorer.checking.tracing.precision import accumulating_as_needed
 from explorer.checking.verdict import Check
 from kernels.definitions.races import reversed_order
 from kernels.primitives.dtypes import Unsupported

@@ -23,6 +23,7 @@ _SEARCHED_WELL = 2000  # A change of up to so many elements gets enough trials f
 class Judge:
     def __init__(self, paths: Paths, path: TracedPath) -> None:
         self.path, self.change = path, GraphChange(paths.numbering, path)
+        self._subject = paths.subject
         nodes, order = self.change.nodes, self.change.order
         self.inputs = [k for k in order if nodes[k].is_input]
         self.unknown = {k: maker for k in self.inputs if (maker := paths.input_at(k).unknown_reason)}
@@ -30,7 +31,7 @@ class Judge:
 
     @cached_property
     def rounding(self) -> Rounding:
-        return Rounding(self.change)
+        return Rounding(self.change, self._subject)
 
     def __call__(self, trial: Trial, is_hasty: bool = False) -> Finding | None:
         """Gives the worst that the trial shows. A hasty judgement may take noise for a fault."""

@@ -9,8 +9,8 @@ import numpy as np
 from explorer.checking.judging.evidence import Finding
 from explorer.checking.judging.rounding import unit_roundoff, widened
 from explorer.checking.judging.suspects import finding_at
-from explorer.checking.tracing.accumulators import settles_precision
 from explorer.checking.tracing.paths import Observation, Subject
+from explorer.checking.tracing.precision import settles_precision
 from kernels.primitives.dtypes import Array, Shape, first_true_index
 
 _LOST = 0.1  # A value has lost its accuracy if it is off by this share.

@@ -7,7 +7,8 @@ from zlib import crc32
 import numpy as np
 
 from explorer.checking.judging.change import GraphChange
-from explorer.checking.tracing.paths import NEW, OLD
+from explorer.checking.tracing.paths import NEW, OLD, Subject
+from explorer.checking.tracing.precision import may_be_widened_by_us
 from explorer.checking.tracing.trial import Trial
 from kernels.primitives.dtypes import F32, Array, DType, type_info
 from kernels.primitives.nodes import Combining, Constant, Map, Node, Restride, with_body_rewritten
@@ -54,7 +55,7 @@ class Rounding:
     round as they are written.
     """
 
-    def __init__(self, change: GraphChange) -> None:
+    def __init__(self, change: GraphChange, subject: Subject) -> None:
         self.change, self._nodes = change, change.nodes
         self._order: list[int] = []  # These are the nodes that floats have a part in.
         self._as_written: set[int] = set()
@@ -62,7 +63,7 @@ class Rounding:
         self._nudges: dict[int, tuple[int, DType]] = {}
         self._wide: dict[int, Node] = {}
         self.changes_rounding = False
-        self._coarsest = _coarsest_of_original(change)
+        self._coarsest = _coarsest_of_original(change, subject)
         self._finest, self._rounds_to_whole = _finest_inputs(change), _rounding_by_addition(change)
         self._rounds_to_whole |= _rounding_by_offset(change)
         grains: dict[int, float] = {}
@@ -152,17 +153,19 @@ class Rounding:
         return 1 if k in self.change.old else 2
 
 
-def _coarsest_of_original(change: GraphChange) -> float:
+def _coarsest_of_original(change: GraphChange, subject: Subject) -> float:
     """Returns the unit roundoff of the coarsest type that the changed part of the original computes in.
 
-    If it does no arithmetic, then the types of all its values count.
+    The types of its other values count if it does no arithmetic, or if it is we who widen a narrow op.
     """
     nodes, olds = change.nodes, change.changed & change.old
-    originals = [k for k in olds if rounds(nodes[k]) and nodes[k].operands and nodes[k].function != "convert"]
-    if not originals:
-        starts = (operand for k in olds for operand in (k, *nodes[k].operands))
-        originals = [*starts, *change.reads[OLD], *change.reads[NEW], *(old for old, _ in change.frontier)]
-    return max((unit_roundoff(nodes[k].dtype) for k in originals), default=0.0)
+    starts = (operand for k in olds for operand in (k, *nodes[k].operands))
+    values = [*starts, *change.reads[OLD], *change.reads[NEW], *(old for old, _ in change.frontier)]
+    arithmetic = [k for k in olds if rounds(nodes[k]) and nodes[k].operands and nodes[k].function != "convert"]
+    of_values, of_arithmetic = (
+        max((unit_roundoff(nodes[k].dtype) for k in each), default=0.0) for each in (values, arithmetic)
+    )
+    return of_arithmetic if 0 < of_arithmetic < of_values and not may_be_widened_by_us(subject) else of_values
 
 
 def _finest_inputs(change: GraphChange) -> dict[int, float]:

@@ -20,10 +20,10 @@ from explorer.checking.locating.recording import InnerValueRecorder
 from explorer.checking.locating.regions import Entered, entered
 from explorer.checking.subjects.normalized import case_behind
 from explorer.checking.subjects.programs import subject_of
-from explorer.checking.tracing.accumulators import accumulating_as_needed
 from explorer.checking.tracing.inputs import Sizes
 from explorer.checking.tracing.observations import Mismatch
 from explorer.checking.tracing.paths import Subject
+from explorer.checking.tracing.precision import accumulating_as_needed
 from explorer.checking.verdict import Check
 from explorer.formatting import counted, listed, op_label
 from explorer.normalizing.cases import Program, written_op, written_value
@@ -167,12 +167,10 @@ def _described(
 ) -> Divergence:
     old, new, suspects = graph.sites.get(culprit.old), graph.sites.get(culprit.new), blamed.suspects
     before, after = culprit.values
-    if new and after.ndim == 1 and new.value.type.is_static:  # A buffer's contents are flat.
-        shape = [size or 0 for size in new.value.type.shape or ()]
-        after = after.reshape(shape) if math.prod(shape) == after.size else after
+    name, after = _as_shown(new.value, after) if new else ("its result", after)
     before = before.reshape(after.shape)
     element = first_true_index(are_apart(before, after, tolerance))
-    reason = finding_at("differs", new.value.name if new else "its result", element, before, after).headline
+    reason = finding_at("differs", name, element, before, after).headline
     if blamed.lost:
         reason += f"; it no longer reads what the original's {_named(blamed.lost)} gave"
     if new:
@@ -191,6 +189,18 @@ def _described(
         element,
         tuple(suspects) if len(suspects) > 1 else (),
     )
+
+
+def _as_shown(value: Value, contents: Array) -> tuple[str, Array]:
+    """Returns a name for a value's contents, and those in the value's shape. A buffer's contents come flat."""
+    type = value.type
+    if type.container != "memref":
+        return value.name, contents
+    shape = [size or 0 for size in type.shape or ()]
+    has_layout = "," in type.text
+    if has_layout or not (type.shape == (None,) or math.prod(shape) == contents.size):
+        return f"the storage of {value.name}", contents
+    return value.name, contents.reshape(shape if type.is_static else -1)
 
 
 def _named(op: Op) -> str:

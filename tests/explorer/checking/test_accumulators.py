@@ -75,3 +75,28 @@ def test_a_product_of_widened_inputs_may_not_be_done_narrow(check_pass):
     before = "%x = arith.extf %a : f16 to f32\n%y = arith.extf %b : f16 to f32\n%r = arith.mulf %x, %y : f32"
     after = "%p = arith.mulf %a, %b : f16\n%r = arith.extf %p : f16 to f32"
     assert check_pass(*(f"{header} {{\n{body}\nreturn %r : f32\n}}" for body in (before, after))).verdict == "differs"
+
+
+def test_a_narrow_vector_sum_may_be_lowered_to_narrow_additions(check_pass):
+    header = "func.func @main(%xs: vector<8xf16>) -> f16"
+    before = "%s7 = vector.reduction <add>, %xs : vector<8xf16> into f16"
+    lanes = [f"%{'x' if k else 's'}{k} = vector.extract %xs[{k}] : f16 from vector<8xf16>" for k in range(8)]
+    after = "\n".join([*lanes, *(f"%s{k} = arith.addf %s{k - 1}, %x{k} : f16" for k in range(1, 8))])
+    texts = (f"{header} {{\n{body}\nreturn %s7 : f16\n}}" for body in (before, after))
+    assert check_pass(*texts).verdict in ("same", "edge")
+
+
+def test_a_narrow_matmul_may_be_tiled_along_its_sum(check_pass):
+    def matmuls(tile):
+        lines = ["%c0 = arith.constant dense<0.0> : tensor<4x4xbf16>"]
+        for k in range(0, 32, tile):
+            a, b = f"tensor<4x{tile}xbf16>", f"tensor<{tile}x4xbf16>"
+            lines += [
+                f"%a{k} = tensor.extract_slice %a[0, {k}] [4, {tile}] [1, 1] : tensor<4x32xbf16> to {a}",
+                f"%b{k} = tensor.extract_slice %b[{k}, 0] [{tile}, 4] [1, 1] : tensor<32x4xbf16> to {b}",
+                f"%c{k + tile} = linalg.matmul ins(%a{k}, %b{k} : {a}, {b}) outs(%c{k} : tensor<4x4xbf16>) -> tensor<4x4xbf16>",
+            ]
+        header = "func.func @main(%a: tensor<4x32xbf16>, %b: tensor<32x4xbf16>) -> tensor<4x4xbf16>"
+        return "\n".join([f"{header} {{", *lines, "return %c32 : tensor<4x4xbf16>", "}"])
+
+    assert check_pass(matmuls(32), matmuls(8)).verdict == "same"

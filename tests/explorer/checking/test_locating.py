@@ -134,3 +134,17 @@ def test_nothing_is_named_for_a_check_that_does_not_differ() -> None:
 def test_a_constant_that_is_only_returned_is_named() -> None:
     text = "func.func @main() -> f32 {\n%c = arith.constant 2.0 : f32\nreturn %c : f32\n}"
     assert str(located(text, planted(text, "2.0", "3.0"))).startswith("%c = arith.constant is the first to diverge")
+
+
+def test_an_offset_into_a_strided_buffer_is_not_given_as_an_index() -> None:
+    text = """func.func @main(%xs: T) {
+      affine.for %i = 0 to 2 {
+        affine.for %j = 0 to 3 {
+          %x = affine.load %xs[%i, %j] : T
+          %y = arith.negf %x : f32
+          affine.store %y, %xs[%i, %j] : T
+        }
+      }
+      return
+    }""".replace("T", "memref<2x3xf32, strided<[?, ?], offset: ?>>")
+    assert "the storage of %xs[" in str(located(text, planted(text, "0 to 3", "0 to 2")))
