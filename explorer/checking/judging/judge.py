@@ -35,6 +35,9 @@ class Judge:
 
     def __call__(self, trial: Trial, is_hasty: bool = False) -> Finding | None:
         """Gives the worst that the trial shows. A hasty judgement may take noise for a fault."""
+        trap = self.trap_in_original(trial)
+        if trap and any(trial[condition].any() for condition in self.path.traps[NEW]):
+            return None
         seconds = self.change.seconds
         if is_hasty or seconds > 0.2:
             patience = 2
@@ -48,10 +51,7 @@ class Judge:
         with np.errstate(all="ignore"):
             findings = [*control.differences(evidence), *values.differences(evidence, observations, self._may_poison)]
         worst = min(findings, key=lambda finding: SEVERITY.index(finding.verdict), default=None)
-        if worst and (reason := self.trap_in_original(trial)):
-            traps_too = any(trial[condition].any() for condition in self.path.traps[NEW])
-            return None if traps_too else Finding("edge", f"in the original, {reason}")
-        return worst
+        return Finding("edge", f"in the original, {trap}") if worst and trap else worst
 
     def trap_in_original(self, trial: Trial) -> str:
         return next((reason for condition, reason in self.path.traps[OLD].items() if trial[condition].any()), "")
