@@ -27,6 +27,8 @@ class Divergence:
     values: tuple[Array, Array] | None = field(default=None, repr=False)
     element: tuple[int, ...] = ()
     region: tuple[Op, ...] = ()  # If the fault may be in any of several ops, it has those, with `op_after` last.
+    # If the check's example was varied to find it, these inputs give `values`, and the example's do not.
+    varied_inputs: dict[str, Array] | None = field(default=None, repr=False)
 
     def __str__(self) -> str:
         return self.reason

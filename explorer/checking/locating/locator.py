@@ -108,7 +108,9 @@ def _located(pair: LoweredPair, given: dict[str, Array], output: str) -> Diverge
     if (varied := _varied(inputs)) and (other := _on_inputs(pair, varied, numbers)):
         is_defined = other.values and np.isfinite(widened(other.values[0][other.element]))
         if is_defined and not (found and (found.op_after, found.region) == (other.op_after, other.region)):
-            return replace(other, reason=f"{other.reason}, on the example with its zeros and ones varied")
+            names = (source.value.name for source in pair.inputs.by_role.values())
+            reason = f"{other.reason}, on the example with its zeros and ones varied"
+            return replace(other, reason=reason, varied_inputs=given | dict(zip(names, varied, strict=True)))
     return found
 
 
