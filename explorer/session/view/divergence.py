@@ -34,7 +34,8 @@ def divergence_sections(divergence: Divergence, check: Check) -> list[Section]:
     input_rows = [_row(name, inputs[name]) for name in list(inputs)[:_MOST_INPUTS]]
     if len(inputs) > _MOST_INPUTS:
         input_rows.append(Row("", f"and {len(inputs) - _MOST_INPUTS:,} more"))
-    return [Section("The first op to diverge", rows), Section("Inputs that reach it", input_rows)]
+    title = "Inputs that reach it, varied from the example" if divergence.varied_inputs else "Inputs that reach it"
+    return [Section("The first op to diverge", rows), Section(title, input_rows)]
 
 
 def _row(name: str, array: Array) -> Row:
@@ -43,7 +44,7 @@ def _row(name: str, array: Array) -> Row:
 
 def inputs_that_matter(divergence: Divergence, check: Check) -> dict[str, Array]:
     """Returns the inputs that the diverging op depends on, the nearest first. If it is in a callee, that is all."""
-    inputs = check.example.inputs if check.example else {}
+    inputs = divergence.varied_inputs or (check.example.inputs if check.example else {})
     op = divergence.op_before or divergence.op_after
     outer = [each for each in (op, *op.ancestors()) if not is_definition(each)][-1:]
     function = outer[0].parent if outer else None
