@@ -10,6 +10,7 @@ from ui.panels.registry import PANELS
 
 _Area = Qt.DockWidgetArea
 _NOTEBOOK_HEIGHT, _RESULTS_HEIGHT = 600, 225
+_LEAST_MIDDLE_WIDTH = 380
 
 
 class Docks(dict[str, QDockWidget]):
@@ -22,6 +23,9 @@ class Docks(dict[str, QDockWidget]):
         self._is_wanted = {panel.title: False for panel in PANELS if panel.area != "results" and panel.needs}
         self._set_aside: dict[str, int] | None = None  # These docks make way for the notebook, and had these heights.
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        # Qt leaves no room for the least width of a dock beside that corner, and would paint it over its neighbour.
+        for widget in filter(None, (window.centralWidget(), results)):
+            widget.setMinimumWidth(_LEAST_MIDDLE_WIDTH)
         self._add("Notebook", QWidget(), _Area.RightDockWidgetArea, _NOTEBOOK_HEIGHT)
         for panel in PANELS:
             if panel.area != "results":

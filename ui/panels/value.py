@@ -68,6 +68,7 @@ class ValuePanel(QWidget):
         self._shown: object = None
         self.choice = QComboBox()
         self.summary = QLabel("Run, select an op, and press F4.", textFormat=Qt.TextFormat.PlainText)
+        self.summary.setMinimumWidth(1)  # In a narrow window it is cut short, and the controls are not.
         self.positions: list[QSpinBox] = []
         self.table = QTableView()
         self.table.setModel(self._cells)

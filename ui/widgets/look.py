@@ -1,9 +1,10 @@
 """Provides the theme, fonts, layouts and table settings that all views share."""
 
 from PySide6.QtGui import QAction, QFont, QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QSplitter, QToolButton, QTreeView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHeaderView, QSplitter, QToolButton, QTreeView, QVBoxLayout, QWidget
 
 from explorer.graph.theme import DARK, LIGHT, Theme
+from ui.widgets.wrapping import WrappingRow
 
 
 def theme() -> Theme:
@@ -44,11 +45,11 @@ def style_as_table(view: QTreeView, widths: tuple[int, ...]) -> None:
 
 def row(*widgets: QWidget, stretched: QWidget, spacing: int = 10) -> QWidget:
     holder = QWidget()
-    layout = QHBoxLayout(holder)
+    layout = WrappingRow(holder, stretched)
     layout.setContentsMargins(6, 2, 6, 2)
     layout.setSpacing(spacing)
     for widget in widgets:
-        layout.addWidget(widget, stretch=1 if widget is stretched else 0)
+        layout.addWidget(widget)
     return holder
 
 
