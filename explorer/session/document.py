@@ -55,6 +55,7 @@ class Document:
         self.has_new_selection = False  # The user has selected since ops were last followed from here, or to here.
         self.compared: tuple[Module, Module] | None = None  # A diff of anything but a pass has its two sides.
         self.reduction: Reduction | None = None  # The tab was opened to show this.
+        self.reduced_from = ""  # This names the log or the file that it was cut from.
         self._events = events
         self._diff_name = origin if isinstance(origin, str) else ""
         self._drawn_version = 0
@@ -71,6 +72,8 @@ class Document:
 
     @property
     def title(self) -> str:
+        if self.is_diff and self.passes:
+            return f"{self.passes.name}: {self.name}"
         return f"{self.name} #{self.storage.part}" if self.storage and len(self.storage.modules) > 1 else self.name
 
     @property

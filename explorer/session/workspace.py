@@ -59,13 +59,7 @@ class Workspace:
     @property
     def _jobs(self) -> list[str]:
         tabs = self.tabs
-        executors = (
-            tabs.executor,
-            self.runner.executor,
-            tabs.pass_executor,
-            tabs.follow_executor,
-            self.notebooks.executor,
-        )
+        executors = (tabs.executor, self.runner.executor, *tabs.pass_executors, self.notebooks.executor)
         return [title for executor in executors for title in executor.titles]
 
     @property
@@ -138,6 +132,7 @@ class Workspace:
     def follow_disk(self) -> None:
         for notebook in self.notebooks.open:
             notebook.follow_disk()
+        self.tabs.follow_logs()  # This does not wait, as a check under way may be of a log that has changed.
         if not self.activity and self.document and self.document.storage:
             self.document.storage.follow_disk()
             if not self.document.settings.follow_disk():  # A change of settings loads the rules again too.
@@ -160,5 +155,5 @@ class Workspace:
         self.notebooks.executor.close(wait)
         self.runner.close(wait)
         self.tabs.executor.close(wait)
-        self.tabs.pass_executor.close(wait)
-        self.tabs.follow_executor.close(wait)
+        for executor in self.tabs.pass_executors:
+            executor.close(wait)

@@ -3,61 +3,14 @@ from threading import Event
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog
+from PySide6.QtWidgets import QFileDialog
 
 import explorer
 import samples
 from explorer.rewriting.passes import Timeline
+from tests.ui.passes_user import CTRL, LEFT, SHIFT, User
 
 LOG = samples.FOLDER / "wrong_fusion.log"
-LEFT, CTRL, SHIFT = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
-
-
-class User:
-    def __init__(self, qtbot, window, settle):
-        self.qtbot, self.window, self.settle = qtbot, window, settle
-        self.panel = window.panels["Passes"]
-
-    def open(self, path):
-        self.window.workspace.open([path])
-        return self.settle()
-
-    def click(self, button):
-        assert button.isVisible() and button.isEnabled()
-        self.qtbot.mouseClick(button, LEFT)
-        return self.settle()
-
-    def click_row(self, row):
-        table = self.panel.table
-        self.qtbot.mouseClick(table.viewport(), LEFT, pos=table.visualRect(table.model().index(row, 1)).center())
-        return self.settle()
-
-    def press(self, key, modifier=Qt.KeyboardModifier.NoModifier):
-        self.qtbot.keyClick(self.window.graph, getattr(Qt.Key, f"Key_{key}"), modifier)
-        return self.settle()
-
-    def select(self, name):
-        document = self.settle()
-        document.selection.select([next(op for op in document.drawing.outline.ops if op.name == name)], reveal=True)
-        self.settle()
-
-    def answer(self, text):
-        dialog = next(each for each in self.window.findChildren(QInputDialog) if each.isVisible())
-        dialog.setTextValue(text)
-        self.qtbot.keyClick(dialog, Qt.Key.Key_Return)
-        return self.settle()
-
-    @property
-    def selected(self):
-        return {op.name for op in self.settle().selection.ops}
-
-    @property
-    def listed(self):
-        return [each.number for each in self.panel.table.rows]
-
-    @property
-    def details(self):
-        return self.panel.details.toPlainText()
 
 
 @pytest.fixture
@@ -151,7 +104,7 @@ def test_search_shows_verdicts_as_they_come_and_can_be_cancelled(user, window, q
 
     monkeypatch.setattr(Timeline, "first_difference", held)
     qtbot.mouseClick(user.panel.search, LEFT)
-    qtbot.waitUntil(lambda: "Checked 2 of" in user.details)
+    qtbot.waitUntil(lambda: "Checked 1 of" in user.details)
     assert user.panel.table.model().index(1, 3).data() == "✓ same"
     qtbot.keyClick(window.graph, Qt.Key.Key_F5, SHIFT)
     seen.set()

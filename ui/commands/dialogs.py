@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog
 
+from explorer.session.document import Document
 from explorer.session.tabs import comparing, pass_tabs, saving
 from ir.files.converters import all_suffixes
 from ui.commands.context import CommandContext
@@ -150,8 +151,13 @@ def _ask_for_text(
 
 
 def set_inputs(context: CommandContext) -> None:
-    if document := context.workspace.document:
-        document.runs.list_inputs(lambda types: InputsDialog(context.window, document.runs, types).open())
+    def ask(document: Document, types: dict[str, str]) -> None:
+        if document.passes:  # A check gets all that was ever typed for the log, so each must be there to clear.
+            types = types | {name: "" for name in document.runs.typed_inputs if name not in types}
+        InputsDialog(context.window, document.runs, types).open()
+
+    if document := pass_tabs.holder_of_inputs(context.workspace.tabs):
+        document.runs.list_inputs(partial(ask, document))
 
 
 def compare_devices(context: CommandContext) -> None:

@@ -384,7 +384,7 @@ COMMANDS = [
         "&Find the first pass that changes the results",
         "",
         lambda c: pass_tabs.search_passes(c.workspace.tabs),
-        _on(lambda d: d.passes and d.passes.timeline and not d.passes.progress),
+        _on(lambda d: d.passes and d.passes.timeline and not d.passes.is_checking),
         "Find the first that differs",
     ),
     Command(
@@ -426,7 +426,9 @@ COMMANDS = [
         "runs_feeders",
     ),
     _switch("run.fuse", "Fuse ops, and time each &group", "Fuse", lambda c: c.workspace.runner, "fuses"),
-    Command("run.inputs", "&Inputs…", "Ctrl+F5", dialogs.set_inputs, _HAS_FILE),
+    Command(
+        "run.inputs", "&Inputs…", "Ctrl+F5", dialogs.set_inputs, lambda c: pass_tabs.holder_of_inputs(c.workspace.tabs)
+    ),
     Command(
         "run.value",
         "Show the &value in full",

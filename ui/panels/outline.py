@@ -88,7 +88,7 @@ class OutlinePanel(QWidget):
             names = item.name.partition(".")[2], op_label(item).rpartition("/")[2]
             return "  ".join(dict.fromkeys(names)) or item.name
         assert self._outline
-        return self._outline.module.syntax.scope_path(item) or item.name
+        return self._outline.module.syntax.scope_path(item) or item.name or "argument"
 
     def _enter(self, row: QTreeWidgetItem) -> None:
         if document := self._workspace.document:

@@ -6,12 +6,14 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QSplitter, QTextBrowser, QWidget
+from PySide6.QtGui import QAction, QResizeEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QHeaderView, QLineEdit, QSlider, QSplitter, QTextBrowser, QWidget
 
+from explorer.formatting import listed
 from explorer.session.rewriting.passes import Passes
 from explorer.session.tabs import pass_tabs
 from explorer.session.workspace import Workspace
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 
 _HINT = "Click a pass to see what it changed, or double-click to open its dump. F7 takes the selection to the next."
 _WITH_FLAG = re.compile(r"(After|Before) \S+ \(([\w-]+)\)")
+_DUMP, _CHANGES, _VERDICT = 1, 2, 3  # These are the numbers of columns.
+_LEAST_TABLE_WIDTH, _LEAST_WIDTH_FOR_CHANGES = 280, 680
 _VERDICTS = ("", "differs", "edge", "unchecked", "same")
 
 
@@ -34,11 +38,16 @@ class PassesPanel(QWidget):
         columns = [
             Column("#", 44, lambda each: str(each.number)),
             Column("Dump", 230, _short_name, colour=_fade, tip=lambda each: each.name),
-            Column("Changes", 80, _changes, tip=_changes),
+            Column("Changes", 70, _changes, tip=_changes),
             Column("Verdict", 80, _verdict, colour=lambda each: look.theme().accents[each.verdict]),
         ]
         show = partial(pass_tabs.show_pass, workspace.tabs)
         self.table: Table[Pass] = Table(columns, show, partial(show, as_diff=False))
+        header = self.table.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(_DUMP, QHeaderView.ResizeMode.Stretch)  # A name gives way, so a verdict need not.
+        header.resizeSection(_VERDICT, self.fontMetrics().horizontalAdvance(verdict_text("unchecked")) + 16)
+        self.table.setMinimumWidth(_LEAST_TABLE_WIDTH)
         self.details = QTextBrowser()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName("Passes")
@@ -57,9 +66,12 @@ class PassesPanel(QWidget):
             look.button(actions[f"rewrite.passes.{name}"]) for name in ("touching", "search", "reduce")
         )
         filters = (self.words, self.verdict, self.touching, self.unchanged)
-        header = look.row(*filters, self.slider, self.search, self.reduce, stretched=self.slider, spacing=6)
-        look.stack(self, header, look.split(QSplitter(), self.table, self.details, sizes=[480, 440]))
+        tools = look.row(*filters, self.slider, self.search, self.reduce, stretched=self.slider, spacing=6)
+        look.stack(self, tools, look.split(QSplitter(), self.table, self.details, sizes=[500, 420]))
         workspace.events.passes.subscribe(self._refresh)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.table.setColumnHidden(_CHANGES, self.width() < _LEAST_WIDTH_FOR_CHANGES)
 
     @property
     def _passes(self) -> Passes | None:
@@ -71,15 +83,17 @@ class PassesPanel(QWidget):
 
     def _refresh(self) -> None:
         passes = self._passes
-        if not (passes and (timeline := passes.timeline)):
+        if not passes:
             self.table.show_rows([])
             return
+        timeline = passes.timeline
         rows = passes.listed
         row = rows.index(passes.current) if passes.current in rows else None
         self.table.show_rows(rows)
         self.table.follow(row)
         with QSignalBlocker(self.slider), QSignalBlocker(self.words), QSignalBlocker(self.unchanged):
-            self.unchanged.setText(f"{len(timeline.every_pass) - len(timeline.passes):,} unchanged")
+            unchanged = len(timeline.every_pass) - len(timeline.passes) if timeline else 0
+            self.unchanged.setText(f"{unchanged:,} unchanged")
             self.unchanged.setChecked(passes.filter.with_unchanged)
             self.verdict.setCurrentIndex(_VERDICTS.index(passes.filter.verdict))
             if self.words.text() != passes.filter.words:
@@ -99,18 +113,30 @@ def _details(passes: Passes, has_rows: bool) -> str:
     lines = [passes.finding, f"{divergence}." if divergence else "", passes.following.note]
     if divergence and passes.following.trail and passes.following.trail.start is current:
         lines.pop()  # The divergence has said what became of the op.
-    if passes.progress:
-        lines[0] = "Checked {:,} of {:,} passes. Shift+F5 cancels.".format(*passes.progress)
+    if progress := passes.progress:
+        lines[0] = "Checked {:,} of {:,} passes. Shift+F5 cancels.".format(*progress)
+    if passes.given_inputs:  # They are kept between launches, so the user may have forgotten them.
+        lines.append(f"You set {listed(passes.given_inputs)} for this check. Ctrl+F5 changes the inputs.")
     if passes.filter.only_touching and not passes.following.trail:
         lines.append("Select an op to list the passes that touched it.")
     elif passes.filter.only_touching and not passes.following.has_all_touches:
         lines.append("These are the passes found so far.")
-    elif not has_rows:
+    elif not has_rows and passes.timeline and passes.timeline.every_pass:
         lines.append("No pass fits the filter.")
-    html = "".join(f'<p style="margin: 0 0 6px 0">{escape(line)}</p>' for line in [*filter(None, lines)] or [_HINT])
+    html = _heading(passes)
+    html += "".join(f'<p style="margin: 0 0 6px 0">{escape(line)}</p>' for line in [*filter(None, lines)] or [_HINT])
     if current and _verdict(current):
         html += check_html(current.check, with_example=not divergence)
     return html
+
+
+def _heading(passes: Passes) -> str:
+    """Names the log with its folder, as two builds often give their logs one name."""
+    path, place = Path(passes.source), ""
+    if passes.source and not passes.source.startswith("<"):
+        place = f"in {path.absolute().parent.name}" if path.exists() else "as it was before it was deleted"
+    faint = f'<span style="color: {look.theme().faint}">{escape(place)}</span>'
+    return f'<p style="margin: 0 0 4px 0"><b>{escape(passes.name)}</b> {faint}</p>'
 
 
 def _short_name(each: Pass) -> str:

@@ -22,9 +22,9 @@ class ReductionPanel(QWidget):
         workspace.events.passes.subscribe(self._refresh)
 
     def _refresh(self) -> None:
-        if reduction := self._workspace.document and self._workspace.document.reduction:
+        if (document := self._workspace.document) and (reduction := document.reduction):
             sizes = f"from {counted(reduction.original_ops, 'op')} to {reduction.ops:,}"
             ending = ", before it was cancelled" if reduction.was_stopped else ""
-            self.summary.setText(f"Reduced {sizes}{ending}.")
+            self.summary.setText(f"Reduced {document.reduced_from} {sizes}{ending}.")
             failure = check_html(reduction.check) if reduction.check else f"<p>{escape(reduction.failure)}</p>"
             self.details.setHtml(f"{failure}<pre>{escape(reduction.to_text()[:20_000])}</pre>")

@@ -49,6 +49,11 @@ def _timeline(document: Document) -> object:
     return document.passes.timeline if document.passes else None
 
 
+def _has_passes(document: Document) -> bool:
+    """Says whether there is a timeline, or a word on why the last one is gone."""
+    return bool(document.passes and (document.passes.timeline or document.passes.finding))
+
+
 def _timeline_to_show(document: Document) -> object:
     return None if document.reduction else _timeline(document)
 
@@ -67,7 +72,7 @@ PANELS = [
     Panel("Matches", MatchesPanel, "results", needs=has_rules),
     Panel("Why not", WhyNotPanel, "results", needs=has_rules),
     Panel("Rule times", RuleTimesPanel, "results", needs=has_rules),
-    Panel("Passes", PassesPanel, "results", needs=_timeline, content=_timeline_to_show),
+    Panel("Passes", PassesPanel, "results", needs=_has_passes, content=_timeline_to_show),
     Panel("Reduced", ReductionPanel, "results", needs=_reduction, content=_reduction),
     Panel("Timings", TimingsPanel, "results", content=lambda document: document.runs.result),
     Panel("Problems", ProblemsPanel, "results"),

@@ -75,10 +75,12 @@ class Storage:
 
     def follow_disk(self) -> None:
         """Reads the file again if it has changed, and shows it unless that would lose edits."""
-        stamp, origin = stamp_of(self.path), self._origin
-        if stamp not in (self._stamp, None):
-            self._stamp = stamp
-            self._model.executor.submit("Reloading", origin.read_again, lambda fresh: self._reload(origin, fresh))
+        if stamp_of(self.path) not in (self._stamp, None):
+            self.reload()
+
+    def reload(self) -> None:
+        self._stamp, origin = stamp_of(self.path), self._origin
+        self._model.executor.submit("Reloading", origin.read_again, lambda fresh: self._reload(origin, fresh))
 
     def save(self, path: Path, rewritten: str | None = None, overwrites: bool = False) -> None:
         """Writes the file and belongs to it from now on, unless `rewritten` text goes to another file than its own.

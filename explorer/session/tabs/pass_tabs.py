@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def run_pipeline(tabs: Tabs, command: str) -> None:
     """Runs a tool such as `mlir-opt` on the current document as it stands, and lists its passes."""
     if document := tabs.current:
-        passes = document.passes = tabs.new_passes()
+        passes = tabs.new_passes(document, f"Pipeline on {document.name}")
         document.pass_view = None
         tabs.executor.submit("Listing", partial(reparse, document.model), lambda module: passes.run(module, command))
 
@@ -30,9 +30,19 @@ def run_pipeline(tabs: Tabs, command: str) -> None:
 def search_passes(tabs: Tabs) -> None:
     """Checks the passes on the chosen device, with the inputs that were typed for their file."""
     if tabs.current and (passes := tabs.current.passes):
-        owner, device = _owner(tabs, passes), tabs.runner.device
-        inputs = dict(owner.runs.typed_inputs) if owner else {}
-        passes.search(partial(_show_culprit, tabs, passes), inputs, device)
+        holder = holder_of_inputs(tabs)
+        inputs = dict(holder.runs.typed_inputs) if holder else {}
+        for document in tabs.showing(passes):
+            document.inspector.forget_findings()  # They are of the last search, which may have had other inputs.
+        passes.search(partial(_show_culprit, tabs, passes), inputs, tabs.runner.device)
+
+
+def holder_of_inputs(tabs: Tabs) -> Document | None:
+    """Returns the document whose inputs the current tab uses: itself or, for the diff of a pass, its log."""
+    document = tabs.current
+    if document and document.is_diff:
+        return _owner(tabs, document.passes) if document.passes else None
+    return document
 
 
 def show_pass(tabs: Tabs, shown: Pass, as_diff: bool = True) -> None:
@@ -99,7 +109,7 @@ def _pass_of(document: Document) -> Pass | None:
         return None
     if not storage:
         return passes.current
-    if storage.modules.parts is not passes.timeline.dumps.parts:
+    if not passes.source and storage.modules.parts is not passes.timeline.dumps.parts:
         return passes.timeline.every_pass[0] if passes.timeline.every_pass else None  # It is a pipeline's input.
     return next((each for each in reversed(passes.timeline.every_pass) if each.number <= storage.part), None)
 
@@ -116,7 +126,7 @@ def _view_of_dump(document: Document) -> PassView | None:
 
 
 def _show_culprit(tabs: Tabs, passes: Passes, culprit: Pass) -> None:
-    if passes.timeline and any(each.passes is passes for each in tabs.documents):
+    if passes.timeline and tabs.showing(passes):
         passes.following.forget()
         _show_diff(tabs, passes, passes.timeline, culprit)
 
@@ -145,14 +155,15 @@ def _show_diff(tabs: Tabs, passes: Passes, timeline: Timeline, shown: Pass) -> N
         return document, original, (new_places[copies[divergence.op_after]],)
 
     def add(built: tuple[Document, Places, Places] | None) -> None:
-        if not built or passes.current is not shown:
+        if not built or passes.current is not shown or not tabs.showing(passes):
             return
         document, original, diverging = built
         document.passes = passes
         if diverging and not passes.following.trail:
             passes.following.pick(timeline, shown, original, diverging)
         replaced = next((old for old in tabs.documents if old.is_diff and old.passes is passes), None)
-        tabs.add(document, replaced, shows_first_change=not passes.following.trail)
+        is_elsewhere = tabs.current not in tabs.showing(passes)  # The user has gone on to another file meanwhile.
+        tabs.add(document, replaced, shows_first_change=not passes.following.trail, in_background=is_elsewhere)
         document.has_new_selection = False
         passes.following.to(shown, partial(_select, document, document.pass_view))
         passes.narrow()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from explorer.formatting import counted
 from explorer.session.document import Document
+from explorer.session.rewriting.passes import Passes
 from explorer.session.tabs.comparing import reparse
 from explorer.session.tabs.tabs import Tabs
 from ir.files.modules import Modules
@@ -29,7 +30,7 @@ class Reducer:
 
     @property
     def is_busy(self) -> bool:
-        return TITLE in self._tabs.pass_executor.titles
+        return TITLE in self._tabs.pass_executors.checking.titles
 
     def can_reduce(self, document: Document) -> bool:
         return not self.is_busy and bool(document.compared or (document.passes and document.passes.culprit))
@@ -39,13 +40,13 @@ class Reducer:
         document = self._tabs.current
         if document and document.compared:
             self._start(document, *document.compared)
-        elif document and document.passes:
-            self._start(document, document.passes.timeline)
+        elif document and (passes := document.passes) and (timeline := passes.timeline) and passes.is_still(timeline):
+            self._start(document, timeline, passes=passes)
 
     def reduce_with(self, option: str, command: str) -> None:
         """Reduces the current module while a command fails on it. `option` is "pipeline" or "test"."""
         if document := self._tabs.current:
-            start = partial(self._start, document, **{option: command})
+            start = partial(self._start, document, passes=None, **{option: command})
             self._tabs.executor.submit("Reading", partial(reparse, document.model), start)
 
     def save(self, path: Path, write: Callable[[Reduction], object]) -> None:
@@ -55,10 +56,14 @@ class Reducer:
     def stop(self) -> None:
         self._stopped.set()
 
-    def _start(self, document: Document, *sources: Any, **options: Any) -> None:
+    def _start(self, document: Document, *sources: Any, passes: Passes | None = None, **options: Any) -> None:
+        """If the source is the timeline of `passes`, the reduction ends with no result when their log changes."""
         tabs, stopped = self._tabs, Event()
         configuration = document.settings.configuration
         self._stopped, self.progress = stopped, ""
+
+        def is_stopped() -> bool:
+            return stopped.is_set() or (passes is not None and passes.timeline is not sources[0])
 
         def advance(tries: int, ops: int) -> None:
             self.progress = f"{counted(ops, 'op')} left after {tries:,} tries"
@@ -67,18 +72,21 @@ class Reducer:
             from explorer import reduce
 
             try:
-                return reduce(*sources, **options, progress=advance, is_stopped=stopped.is_set)
+                return reduce(*sources, **options, progress=advance, is_stopped=is_stopped)
             except InputError:
-                if stopped.is_set():
+                if is_stopped():
                     raise InputError(Problem(f"{TITLE} was cancelled", severity="note")) from None
                 raise
 
         def show(reduction: Reduction) -> None:
             def keep(opened: Document) -> None:
                 opened.reduction = reduction
+                opened.reduced_from = passes.name if passes else document.name
                 tabs.events.refresh_views()
 
+            if passes and not passes.is_still(sources[0]):
+                return
             source = Source(reduction.to_text(), "<reduced>")
             tabs.open("Opening", lambda: Modules.of(source), then=keep, configuration=configuration)
 
-        tabs.pass_executor.submit(TITLE, work, show)
+        tabs.pass_executors.checking.submit(TITLE, work, show)

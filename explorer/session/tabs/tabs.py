@@ -1,6 +1,7 @@
 """Holds the open documents. A failure to open one adds a problem and changes nothing else."""
 
 from collections.abc import Callable
+from functools import partial
 
 from explorer.configuration import Configuration, Options
 from explorer.events import Post
@@ -10,7 +11,7 @@ from explorer.session.files.settings import Settings
 from explorer.session.model.events import Events
 from explorer.session.model.executor import SerialExecutor
 from explorer.session.model.model import Model
-from explorer.session.rewriting.passes import Passes
+from explorer.session.rewriting.passes import Passes, PassExecutors
 from explorer.session.running.runner import Runner
 from explorer.session.tabs.action_log import ActionLog
 from ir.files.modules import Modules
@@ -24,8 +25,7 @@ class Tabs:
         self.documents: list[Document] = []
         self.current: Document | None = None
         self.executor = SerialExecutor(post, events.status, log.report)  # This is the model executor of them all.
-        self.pass_executor = SerialExecutor(post, events.status, log.report)
-        self.follow_executor = SerialExecutor(post, events.status, log.report)  # A long check must not hold it up.
+        self.pass_executors = PassExecutors(*(SerialExecutor(post, events.status, log.report) for _ in range(3)))
 
     def show(self, document: Document | None) -> None:
         self.events.leaving.emit()
@@ -80,7 +80,13 @@ class Tabs:
             replaced, same = None if is_worth_keeping else document, document.settings.configuration
             self.open("Opening", lambda: storage.modules, part, replaced, document.passes, configuration=same)
 
-    def add(self, document: Document, instead_of: Document | None = None, shows_first_change: bool = True) -> None:
+    def add(
+        self,
+        document: Document,
+        instead_of: Document | None = None,
+        shows_first_change: bool = True,
+        in_background: bool = False,
+    ) -> None:
         self.events.leaving.emit()
         if document.storage:
             self.log.note_file(document.storage.modules.name)
@@ -90,7 +96,7 @@ class Tabs:
             self.documents[self.documents.index(instead_of)] = document
         else:
             self.documents.append(document)
-        self.show(document)
+        self.show(self.current if in_background else document)
         document.listing.load()
         if document.storage and document.storage.modules.is_a_log and not document.passes:
             self.list_passes()
@@ -100,21 +106,69 @@ class Tabs:
     def close(self, document: Document) -> None:
         document.steps.stop()
         self.documents.remove(document)
-        if document.passes and all(other.passes is not document.passes for other in self.documents):
-            document.passes.stop()
+        self.leave_passes(document)
         if document is not self.current:
             self.show(self.current)
         else:
             self.show(self.documents[-1] if self.documents else None)
 
-    def new_passes(self) -> Passes:
-        return Passes(self.events, self.pass_executor, self.follow_executor)
+    def showing(self, passes: Passes) -> list[Document]:
+        """Returns the documents of a log: its dumps, and the diff of a pass."""
+        return [document for document in self.documents if document.passes is passes]
+
+    def leave_passes(self, document: Document) -> None:
+        """Takes a document's passes from it, and ends the work on them if no other tab has them."""
+        passes, document.passes = document.passes, None
+        if passes and not self.showing(passes):
+            passes.stop()
+
+    def new_passes(self, document: Document, name: str) -> Passes:
+        self.leave_passes(document)
+        passes = document.passes = Passes(self.events, self.pass_executors, name)
+        passes.dropped.subscribe(partial(self._close_diff, passes))
+        passes.relisted.subscribe(partial(self._reload_dumps, passes))
+        return passes
 
     def list_passes(self) -> None:
         """Lists the dumps of the current document's log or folder as passes."""
         if (document := self.current) and document.storage:
-            document.passes = self.new_passes()
-            document.passes.read(document.storage.with_dialects())
+            self.new_passes(document, document.name).read(document.storage.with_dialects())
+
+    def follow_logs(self) -> None:
+        """Keeps the passes on show, and any that are being checked, those of the file as the disk has it."""
+        if (current := self.current) and current.storage:
+            modules = current.storage.modules
+            if current.passes and current.passes.source not in ("", modules.name):  # It was saved under another name.
+                self.leave_passes(current)
+                self.events.refresh_views()
+            if modules.is_a_log and not current.passes:
+                self.list_passes()
+        for passes in {each.passes for each in self.documents if each.passes}:
+            if passes.is_checking or (current and passes is current.passes):
+                passes.follow_disk()
+
+    def _close_diff(self, passes: Passes) -> None:
+        """Closes the diff of a pass that may be gone. If it is the log's last tab, it stays until there is a dump."""
+        dumps = [each for each in self.showing(passes) if not each.is_diff]
+        for diff in (each for each in self.showing(passes) if each.is_diff):
+            diff.pass_view = None
+            diff.inspector.forget_findings()
+            if dumps:
+                if diff is self.current:
+                    self.show(dumps[0])
+                self.close(diff)
+
+    def _reload_dumps(self, passes: Passes) -> None:
+        """Has the tabs of a log show the dumps that were just listed."""
+        if not (passes.source and (timeline := passes.timeline) and timeline.dumps):
+            return
+        for each in self.showing(passes):
+            if not each.storage:
+                self.open(
+                    "Opening", lambda: timeline.dumps, None, each, passes, configuration=each.settings.configuration
+                )
+            elif each.storage.modules.parts is not timeline.dumps.parts:
+                each.storage.reload()
 
     def recall_inputs(self, document: Document) -> None:
         """Gives a document the inputs that were typed for its file, and the file those typed for the document."""

@@ -62,6 +62,11 @@ class Inspector:
         self.findings: dict[Op, list[Section]] = {}  # These come before all else that is said of an op.
         selection.picked.subscribe(self.refresh)
 
+    def forget_findings(self) -> None:
+        if self.findings:
+            self.findings = {}
+            self._events.inspected.emit()
+
     def refresh(self) -> None:
         """Has the model executor read the details of the focus."""
         subject, module, executor = self._subject, self._drawing.outline.module, self._model.executor
