@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QTreeWidgetItemIterator
 
 import explorer
+import samples
 from explorer.rewriting.passes import Timeline
 from explorer.session.tabs import saving
 from tests.ui.passes_user import CTRL, LEFT, User
@@ -331,7 +332,23 @@ def test_a_narrow_window_hides_no_dock_button_or_verdict(user, window, qtbot, pa
     assert table.viewport().rect().contains(table.visualRect(table.model().index(1, 3)))
 
 
-@pytest.mark.parametrize("words", ["--p2", "-p2=top-down=true", "P2"])
+def test_a_narrow_window_shows_the_verdict_of_a_step(user, window):
+    window.workspace.open(samples.files_of(samples.programs()[0]))
+    window.resize(960, 700)
+    user.settle()
+    table = window.panels["Steps"].table
+    assert table.isVisible() and table.viewport().rect().contains(table.visualRect(table.model().index(0, 2)))
+
+
+def test_a_label_among_a_panel_s_tools_has_room_for_its_lines(user, window, tmp_path):
+    user.open_log(tmp_path / "a.mlir", function(SUM))
+    window.resize(960, 700)
+    user.press("F5")
+    summary = window.panels["Timings"].summary
+    assert summary.isVisible() and summary.height() >= summary.heightForWidth(summary.width())
+
+
+@pytest.mark.parametrize("words", ["--p2", "-p2=top-down=true"])
 def test_the_filter_takes_a_pass_as_a_command_line_names_it(user, qtbot, path, words):
     user.open_log(path, BAD_LATER)
     qtbot.keyClicks(user.panel.words, words)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHeaderView, QLineEdit, QSlider, QSplitter, QTextBrowser, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QSlider, QSplitter, QTextBrowser, QWidget
 
 from explorer.formatting import listed
 from explorer.session.rewriting.passes import Passes
 from explorer.session.tabs import pass_tabs
 from explorer.session.workspace import Workspace
-from ui.panels.verdicts import check_html, verdict_text
+from ui.panels.verdicts import check_html, verdict_text, verdict_width
 from ui.widgets import look
 from ui.widgets.table import Column, Table
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _HINT = "Click a pass to see what it changed, or double-click to open its dump. F7 takes the selection to the next."
 _WITH_FLAG = re.compile(r"(After|Before) \S+ \(([\w-]+)\)")
-_DUMP, _CHANGES, _VERDICT = 1, 2, 3  # These are the numbers of columns.
+_DUMP, _CHANGES = 1, 2  # These are the numbers of columns.
 _LEAST_TABLE_WIDTH, _LEAST_WIDTH_FOR_CHANGES = 280, 680
 _VERDICTS = ("", "differs", "edge", "unchecked", "same")
 
@@ -39,14 +39,11 @@ class PassesPanel(QWidget):
             Column("#", 44, lambda each: str(each.number)),
             Column("Dump", 230, _short_name, colour=_fade, tip=lambda each: each.name),
             Column("Changes", 70, _changes, tip=_changes),
-            Column("Verdict", 80, _verdict, colour=lambda each: look.theme().accents[each.verdict]),
+            Column("Verdict", verdict_width(self), _verdict, colour=lambda each: look.theme().accents[each.verdict]),
         ]
         show = partial(pass_tabs.show_pass, workspace.tabs)
         self.table: Table[Pass] = Table(columns, show, partial(show, as_diff=False))
-        header = self.table.header()
-        header.setStretchLastSection(False)
-        header.setSectionResizeMode(_DUMP, QHeaderView.ResizeMode.Stretch)  # A name gives way, so a verdict need not.
-        header.resizeSection(_VERDICT, self.fontMetrics().horizontalAdvance(verdict_text("unchecked")) + 16)
+        self.table.stretch_column(_DUMP)
         self.table.setMinimumWidth(_LEAST_TABLE_WIDTH)
         self.details = QTextBrowser()
         self.slider = QSlider(Qt.Orientation.Horizontal)

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QComboBox, QLabel, QSlider, QSplitter, QTextBrowse
 from explorer.formatting import bindings_text, op_label, shortened
 from explorer.session.model.progress import Progress
 from explorer.session.workspace import Workspace
-from ui.panels.verdicts import check_html, verdict_text
+from ui.panels.verdicts import check_html, verdict_text, verdict_width
 from ui.widgets import look
 from ui.widgets.table import Column, Table
 
@@ -31,9 +31,16 @@ class StepsPanel(QWidget):
         columns = [
             Column("#", 44, lambda row: str(row[0] or ""), colour=self._fade),
             Column("Rule", 200, lambda row: row[1].rule if row[1] else "(as read)", colour=self._fade),
-            Column("Verdict", 80, lambda row: verdict_text(row[1].verdict) if row[1] else "", colour=_verdict_colour),
+            Column(
+                "Verdict",
+                verdict_width(self),
+                lambda row: verdict_text(row[1].verdict) if row[1] else "",
+                colour=_verdict_colour,
+            ),
         ]
         self.table: Table[_Row] = Table(columns, lambda row: self._go_to(row[0]))
+        self.table.stretch_column(1)
+        self.table.setMinimumWidth(240)
         self.details = QTextBrowser()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setAccessibleName("Timeline")

@@ -5,16 +5,24 @@ from __future__ import annotations
 from html import escape
 from typing import TYPE_CHECKING
 
+from PySide6.QtWidgets import QWidget
+
 from ui.widgets import look
 
 if TYPE_CHECKING:
     from explorer.checking.verdict import Check
 
 _SIGNS = {"same": "✓", "edge": "≈", "differs": "✗", "unchecked": "?"}
+_CELL_MARGINS = 16
 
 
 def verdict_text(verdict: str) -> str:
     return f"{_SIGNS[verdict]} {verdict}"
+
+
+def verdict_width(widget: QWidget) -> int:
+    """Returns the width of a column that fits every verdict in a widget's font."""
+    return max(widget.fontMetrics().horizontalAdvance(verdict_text(verdict)) for verdict in _SIGNS) + _CELL_MARGINS
 
 
 def check_html(check: Check, with_example: bool = True) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QTreeView
+from PySide6.QtWidgets import QHeaderView, QTreeView
 
 from ui.widgets import look
 
@@ -98,6 +98,11 @@ class Table(QTreeView, Generic[T]):
     @property
     def rows(self) -> list[T]:
         return self._model.rows
+
+    def stretch_column(self, column: int) -> None:
+        """Has one column take what width the others leave, so that in a narrow table they stay in view."""
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
 
     def show_rows(self, rows: Sequence[T]) -> None:
         if len(rows) == len(self.rows) and all(map(is_, rows, self.rows)):

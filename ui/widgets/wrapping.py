@@ -5,6 +5,8 @@ from PySide6.QtWidgets import QLayout, QLayoutItem, QWidget
 
 _LINE_GAP = 2
 _LEAST_STRETCHED = 40  # A slider or a field is of no use in fewer pixels.
+_LEAST_WRAPPED = 240  # A label that wraps its text makes do with so many.
+_Line = list[tuple[QLayoutItem, int]]  # Each item comes with its width.
 
 
 class WrappingRow(QLayout):
@@ -40,40 +42,52 @@ class WrappingRow(QLayout):
 
     def sizeHint(self) -> QSize:
         shown = [item for item in self._items if not item.isEmpty()]
-        return QSize(self._width(shown), _height(shown)).grownBy(self.contentsMargins())
+        height = max((item.sizeHint().height() for item in shown), default=0)
+        return QSize(self._width(shown), height).grownBy(self.contentsMargins())
 
     def minimumSize(self) -> QSize:
-        return QSize(_LEAST_STRETCHED, self.sizeHint().height())
+        height = max((item.minimumSize().height() for item in self._items), default=0)
+        return QSize(_LEAST_STRETCHED, height).grownBy(self.contentsMargins())
 
     def setGeometry(self, rect: QRect) -> None:
         super().setGeometry(rect)
         room = rect.marginsRemoved(self.contentsMargins())
         top = room.top()
         for line in self._lines(room.width()):
-            left, spare = room.left(), max(0, room.width() - self._width(line))
-            for item in line:
-                width = self._wanted(item) + (spare if item.widget() is self._stretched else 0)
-                item.setGeometry(QRect(left, top, min(width, room.width()), _height(line)))
+            left = room.left()
+            for item, width in line:
+                item.setGeometry(QRect(left, top, width, _height(line)))
                 left += width + self.spacing()
             top += _height(line) + _LINE_GAP
 
-    def _lines(self, width: int) -> list[list[QLayoutItem]]:
+    def _lines(self, width: int) -> list[_Line]:
         lines: list[list[QLayoutItem]] = [[]]
         for item in self._items:
             if not item.isEmpty():
                 if lines[-1] and self._width([*lines[-1], item]) > width:
                     lines.append([])
                 lines[-1].append(item)
-        return lines
+        return [self._filled(items, width) for items in lines]
+
+    def _filled(self, items: list[QLayoutItem], width: int) -> _Line:
+        spare = max(0, width - self._width(items))
+        extras = [spare if item.widget() is self._stretched else 0 for item in items]
+        return [(item, min(self._wanted(item) + extra, width)) for item, extra in zip(items, extras, strict=True)]
 
     def _width(self, line: list[QLayoutItem]) -> int:
         return sum(map(self._wanted, line)) + self.spacing() * max(0, len(line) - 1)
 
     def _wanted(self, item: QLayoutItem) -> int:
+        if item.hasHeightForWidth():
+            return min(item.sizeHint().width(), _LEAST_WRAPPED)
         if item.widget() is self._stretched:
             return max(item.minimumSize().width(), _LEAST_STRETCHED)
         return item.sizeHint().width()
 
 
-def _height(line: list[QLayoutItem]) -> int:
-    return max((item.sizeHint().height() for item in line), default=0)
+def _height(line: _Line) -> int:
+    """Returns the height of a line, in which a label may wrap its own text."""
+    heights = (
+        item.heightForWidth(width) if item.hasHeightForWidth() else item.sizeHint().height() for item, width in line
+    )
+    return max(heights, default=0)

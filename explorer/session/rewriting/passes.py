@@ -36,8 +36,6 @@ class PassFilter:
     with_unchanged: bool = False
 
     def accepts(self, each: Pass) -> bool:
-        if not (each.changed or self.with_unchanged):
-            return False
         if self.verdict and not (each.was_checked and not each.is_start and each.verdict == self.verdict):
             return False
         return all(_mentions(each, word) for word in self.words.lower().split())
@@ -108,7 +106,9 @@ class Passes:
 
     @property
     def listed(self) -> list[Pass]:
-        accepted = filter(self.filter.accepts, self.timeline.every_pass if self.timeline else ())
+        if not (timeline := self.timeline):
+            return []
+        accepted = filter(self.filter.accepts, timeline.every_pass if self.filter.with_unchanged else timeline.passes)
         if self.filter.only_touching:
             return [each for each in accepted if each in self.following.touches]
         return list(accepted)
