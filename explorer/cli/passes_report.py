@@ -39,14 +39,15 @@ def report(timeline: Timeline, request: CheckRequest | None, as_json: bool) -> i
         divergence = timeline.divergence(culprit) if culprit else None
     checks = [each.check for each in counts if each.was_checked and not each.is_start]
     has_pairs = any(not each.is_first for each in timeline.every_pass)
+    changed = sum(bool(each.changed) for each in counts)
     if as_json:
         records = [_record(each, count, divergence if each is culprit else None) for each, count in counts.items()]
-        data = {"passes": records, "unchanged": len(timeline.every_pass) - len(counts)}
+        data = {"passes": records, "unchanged": len(timeline.every_pass) - changed}
         if request:
             data["totals"] = totals(checks)
         print_json(data)
     else:
-        print(f"{len(counts)} of {len(timeline.every_pass)} dumps show a change")
+        print(f"{changed} of {len(timeline.every_pass)} dumps show a change")
         for each, count in counts.items():
             if each is culprit and request:
                 lines = _culprit_lines(_headline(each, count), each.check, divergence, request.saved_inputs)
@@ -80,6 +81,9 @@ def _record(of: Pass, counts: Counter[str], divergence: Divergence | None) -> di
             example = replace(example, before=None, after=None)
         check = replace(check, example=example)
     record = {"part": of.number, "name": of.name, "functions": of.changed, **counts, **check_record(check)}
+    record["pass"] = None if of.is_start else of.author.name or None
+    record["other_passes"] = [] if of.is_start else list(of.author.others)
+    record["failed"] = of.has_failed
     if of.verdict == "differs":
         record["suspects"] = [each.number for each in of.suspects]
         record["divergence"] = str(divergence) if divergence else None
@@ -121,13 +125,13 @@ def _nearest_inputs(example: Example, divergence: Divergence | None) -> dict[str
 
 def _change_counts(timeline: Timeline, of: Pass) -> Counter[str]:
     """Counts the ops that a pass added, removed and changed."""
-    if of.is_first:
+    if of.is_first or not of.changed:
         return Counter()
     return Counter(change.kind for change in Diff(*timeline.changed_sides(of)).changes)
 
 
 def _headline(of: Pass, counts: Counter[str]) -> str:
-    headline = f"{of.number}. {of.name}"
+    headline = f"{of.number}. {of.title}"
     functions = [f"@{name}" for name in of.changed if name]
     if 0 < len(functions) <= _MAX_NAMED_FUNCTIONS:
         headline += f" on {', '.join(functions)}"

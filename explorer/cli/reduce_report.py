@@ -45,7 +45,8 @@ def _summary(reduction: Reduction) -> str:
     start = "Stopped early. " if reduction.was_stopped else ""
     sizes = f"{counted(reduction.original_ops, 'op')} to {reduction.ops:,}"
     culprit = f"{reduction.pass_name}: " if reduction.pass_name else ""
-    return f"{start}Reduced {sizes}, with {counted(reduction.tries, 'candidate')}.\n{culprit}{reduction.failure}"
+    failure = f"{reduction.failure}; {reduction.doubt}" if reduction.doubt else reduction.failure
+    return f"{start}Reduced {sizes}, with {counted(reduction.tries, 'candidate')}.\n{culprit}{failure}"
 
 
 def _as_json(reduction: Reduction) -> dict[str, object]:
@@ -53,6 +54,7 @@ def _as_json(reduction: Reduction) -> dict[str, object]:
         "verdict": "differs" if reduction.check else "fails",
         "reason": reduction.failure,
         "pass": reduction.pass_name or None,
+        "doubt": reduction.doubt or None,
         "original_ops": reduction.original_ops,
         "ops": reduction.ops,
         "candidates": reduction.tries,

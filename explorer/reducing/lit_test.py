@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from explorer.reducing.commands import FILE
 from explorer.reducing.printing import without_comments
 from ir.mlir.names import NAME
-from ir.module import Module
 
 _PLACE = r'"[^"]*":[0-9]+:[0-9]+'  # A location names the file that the tool was given.
 _TOKEN = re.compile(rf"{NAME}|#[\w$.-]+|(?P<place>{_PLACE})|(?P<brackets>\[\[+|\{{\{{+)")
@@ -22,30 +21,26 @@ _WRONG = """\
 // The WRONG lines match the faulty output, so this fails until the output changes.
 // EDIT them once the pass is fixed: correct them, make them CHECK lines, and drop the `not` and its prefix.
 """
-_CUT = """\
-// This command did not print that output, and may spell it otherwise, so `irx` also compares the results.
-// If the test passes with the faulty tool, the pass needs something that was cut: reduce with --pipeline.
-"""
+_COMPARED = (
+    "// This command did not print that output, and may spell it otherwise, so `irx` also compares the results.\n"
+)
 _FAILED = "// This passes once the tool succeeds. EDIT it then, to check the output too.\n"
 
 
-def pass_flag(name: str) -> str:
-    """Returns the option that runs the pass of a dump's header, such as `After CSE (cse)`, or "" if it has none."""
-    found = re.search(r"\(([a-z][\w-]*)\)|: ([a-z][\w-]*)(?:\{(.*)\})?|^([a-z][\w-]*)$", name.removeprefix("After "))
-    if not found:
-        return ""
-    return f"--{found[1] or found[2] or found[4]}" + (f"={found[3]}" if found[3] else "")
-
-
 def lit_test(
-    before: Module, after: Module | None, words: Sequence[str], failure: str, irx_options: Sequence[str] | None
+    before: str,
+    after: str | None,
+    words: Sequence[str],
+    failure: str,
+    irx_options: Sequence[str] | None,
+    remarks: Sequence[str] = (),
 ) -> str:
     """Returns a test of `before`. `after` is the wrong output, or None if the tool fails.
 
     `irx_options` load the module's dialects. They are None if `after` is what the command itself has printed.
     """
-    notes = "//\n// " + _DIRECTIVE.sub(r"\1", " ".join(failure.split())) + "\n"
-    body = f"\n{without_comments(before.source.text).strip()}\n"
+    notes = "//\n" + "".join(map(_comment, [failure, *remarks]))
+    body = f"\n{without_comments(before).strip()}\n"
     if after is None:
         return f"// RUN: {_command_line(words)}\n{notes}{_FAILED}{body}"
     if len(words) == 1:
@@ -54,18 +49,30 @@ def lit_test(
     runs = [f"{_command_line(words)} > %t", "not FileCheck %s --check-prefix=WRONG --match-full-lines < %t"]
     if irx_options is not None:
         runs.append(" ".join(["irx reduce %s %t", *irx_options]))
-        notes += _CUT
+        notes += _COMPARED
     commands = "".join(f"// RUN: {run}\n" for run in runs)
-    return f"{commands}{notes}\n{''.join(_directives(after.source.text))}{body}"
+    return f"{commands}{notes}\n{''.join(_directives(after))}{body}"
+
+
+def _comment(text: str) -> str:
+    return "// " + _DIRECTIVE.sub(r"\1", " ".join(text.split())) + "\n"
 
 
 def _command_line(words: Sequence[str]) -> str:
     """Returns a command that is given the test's file. Only a tool like `mlir-opt` is known to take it by name."""
     if any(FILE in word for word in words):
-        return shlex.join(words)
+        return _joined(words)
     if re.search(r"opt(-\d+)?$", words[0]):
-        return shlex.join([words[0], FILE, *words[1:]])
-    return f"{shlex.join(words)} < {FILE}"
+        return _joined([words[0], FILE, *words[1:]])
+    return f"{_joined(words)} < {FILE}"
+
+
+def _joined(words: Sequence[str]) -> str:
+    """Quotes the value of a flag and not its name, as MLIR's own tests do."""
+    flags = (re.fullmatch(r"(--?[\w-]+=)(.+)", word) for word in words)
+    return " ".join(
+        flag[1] + shlex.quote(flag[2]) if flag else shlex.quote(word) for flag, word in zip(flags, words, strict=True)
+    )
 
 
 def _directives(text: str) -> Iterator[str]:

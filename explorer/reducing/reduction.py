@@ -7,14 +7,19 @@ from pathlib import Path
 
 from explorer.checking.subjects.programs import check_entry
 from explorer.checking.verdict import Check, worst
+from explorer.diff.changes import Diff
 from explorer.reducing.commands import Command
 from explorer.reducing.draft import reread, with_new_numbers
 from explorer.reducing.failures import NothingToReduce
-from explorer.reducing.lit_test import lit_test, pass_flag
+from explorer.reducing.lit_test import lit_test
 from explorer.reducing.pair import PairSearch
+from explorer.reducing.pass_flags import pass_flag, shows_options
 from explorer.reducing.search import Case, Progress, Stopped, op_count
 from explorer.reducing.single import CommandSearch
 from explorer.rewriting.lit_test import dialect_options
+from explorer.rewriting.logs.authors import NO_DUMP
+from explorer.rewriting.logs.headers import is_inliner
+from explorer.rewriting.logs.nesting import Nesting
 from explorer.rewriting.passes import Timeline
 from ir.analysis.symbols import renamed
 from ir.files.modules import read_module
@@ -37,6 +42,9 @@ class Reduction:
     pass_name: str = ""
     command: Sequence[str] = ()
     inputs: Sequence[str] = field(default=(), repr=False)  # These files are never written.
+    doubt: str = ""  # It says why the fault may not be in that pass, or why no pass is named.
+    nesting: Nesting = field(default=Nesting(), repr=False)
+    whole: tuple[Module, Module] | None = field(default=None, repr=False)  # The two sides were cut from these.
 
     @property
     def ops(self) -> int:
@@ -49,6 +57,8 @@ class Reduction:
             return self.before.source.text
         dumps = (("Before", self.before), ("After", self.after))
         name = self.pass_name or "Pipeline"
+        if pass_flag(name) and not self.nesting.op_names:
+            name += " ('builtin.module' operation)"  # A dump of a bare function would pass for that of a nested pass.
         return "\n".join(
             f"// -----// IR Dump {when} {name} //----- //\n{module.source.text.strip()}\n" for when, module in dumps
         )
@@ -59,11 +69,24 @@ class Reduction:
     def save_lit_test(self, path: str | Path, command: str | Sequence[str] | None = None) -> None:
         """Writes a lit test. `command` is the tool, to which the pass's flag is added, or the tool with its flags."""
         words = Command(command or self.command or "mlir-opt").words
-        if len(words) == 1:
-            words += self.command[1:] or filter(None, [pass_flag(self.pass_name)])
+        remarks = [f"EDIT the command if need be: {self.doubt}."] if self.doubt else []
+        if len(words) == 1 and self.command:
+            words += self.command[1:]
+        elif len(words) == 1 and (flag := pass_flag(self.pass_name, self.nesting.op_names)):
+            words.append(flag)
+            if not shows_options(self.pass_name):
+                remarks.append("EDIT the command: add the options that the pass ran with, if any. The log shows none.")
         is_own_output = bool(self.command) and words[1:] == list(self.command[1:])
         options = None if is_own_output else dialect_options(Path(path), self.before.dialects)
-        self._write(Path(path), lit_test(self.before, self.after, words, self.failure, options))
+        before, after = self.before, self.after
+        if self.whole and is_inliner(self.pass_name):
+            before, after = self.whole
+            remarks.append("The input is not reduced, since that inlines its calls. --pipeline can reduce it.")
+        elif self.whole and (cut := _what_was_cut(self.whole[0], before)):
+            remarks.append(f"If the test passes with the faulty tool, the pass may need {cut}: reduce with --pipeline.")
+        given = self.nesting.wrapped(before.source.text.strip())
+        wrong = self.nesting.wrapped(after.source.text.strip()) if after else None
+        self._write(Path(path), lit_test(given, wrong, words, self.failure, options, remarks))
 
     def _write(self, path: Path, text: str) -> None:
         refuse_overwriting_inputs([path], self.inputs)
@@ -78,10 +101,7 @@ def reduce_timeline(
     if is_stopped() and culprit is None:
         raise InputError(Problem("it was cancelled before a pass that differs was found"))
     if culprit is None:
-        unchecked = [each for each in timeline.passes if each.verdict == "unchecked" and not each.is_first]
-        if unchecked:
-            raise NothingToReduce(Check("unchecked", f"no pass differs, and {len(unchecked)} could not be checked"))
-        raise NothingToReduce(Check("same", "no pass differs"))
+        raise NothingToReduce(_without_culprit(timeline))
     before, after = timeline.sides(culprit)
     entry, new_entry = timeline.entries(culprit) or ("", "")
     if entry not in before.functions() or new_entry not in after.functions():
@@ -89,8 +109,32 @@ def reduce_timeline(
     if new_entry != entry:
         after = reread(renamed(after.source.text, {new_entry: entry, entry: new_entry}), after)
     reduction = _reduce_entry((_as_mlir(before), _as_mlir(after)), entry, culprit.check, timeout, progress, is_stopped)
-    reduction.pass_name = culprit.name.removeprefix("After ")
+    reduction.pass_name, reduction.nesting = culprit.author.name, timeline.nesting(culprit)
+    reduction.doubt = culprit.author.doubt
+    if not culprit.author.name:
+        reduction.doubt = f"{NO_DUMP} made the change, before dump {culprit.number}"
     return reduction
+
+
+def _without_culprit(timeline: Timeline) -> Check:
+    """Returns the verdict on a log in which no pass differs."""
+    if failed := next((each for each in timeline.passes if each.has_failed), None):
+        reason = f"no pass differs, but {failed.author.name} failed in dump {failed.number}"
+        return Check("unchecked", f"{reason}; to reduce that failure, give the tool's input with --pipeline")
+    if timeline.problems:
+        return Check("unchecked", f"no pass differs, but the log has a problem: {timeline.problems[0].message}")
+    if unchecked := [each for each in timeline.passes if each.verdict == "unchecked" and not each.is_first]:
+        return Check("unchecked", f"no pass differs, and {len(unchecked)} could not be checked")
+    return Check("same", "no pass differs")
+
+
+def _what_was_cut(whole: Module, small: Module) -> str:
+    if op_count(whole) != op_count(small):
+        return "an op that was cut"
+    kinds = {change.kind for change in Diff(whole, small).changes}
+    if kinds == {"changed"}:
+        return "a size or an attribute that was reduced"
+    return "an op that was replaced" if kinds else ""
 
 
 def reduce_pair(
@@ -113,7 +157,7 @@ def _reduce_entry(
     case = search.result()
     (before, after), check = case.modules, case.check or check
     counts = max(map(op_count, modules)), search.tries, search.was_stopped
-    return Reduction(before, after, check, check.reason, *counts, inputs=_files(*modules))
+    return Reduction(before, after, check, check.reason, *counts, inputs=_files(*modules), whole=modules)
 
 
 def reduce_input(

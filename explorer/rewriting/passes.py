@@ -12,9 +12,12 @@ from typing import TYPE_CHECKING
 from explorer.checking.subjects.programs import CheckOptions
 from explorer.checking.verdict import NOT_ASKED
 from explorer.rewriting.lit_test import dialect_options
+from explorer.rewriting.logs.authors import NO_DUMP
 from explorer.rewriting.logs.comparisons import Comparer, parse
 from explorer.rewriting.logs.entries import EntryPair, Version
+from explorer.rewriting.logs.headers import Header, read_header
 from explorer.rewriting.logs.listing import Lister, Pass
+from explorer.rewriting.logs.nesting import Nesting, nesting_of
 from explorer.rewriting.logs.pool import Pool, Stopped
 from explorer.rewriting.logs.search import Search
 from explorer.rewriting.logs.snapshots import Snapshot
@@ -85,22 +88,26 @@ class Timeline:
             if is_stopped():
                 message = f"the listing was cancelled at dump {number}"
                 self.problems.append(Problem(message, self.dumps.name, severity="note"))
-                return
+                break
+            header = read_header(part.name) or Header("", part.name)
             try:
                 source = part.read()
+                if "IR Dump" in (first_line := source.text[: source.text.find("\n")]):
+                    header = read_header(first_line) or header
                 dump = splitter.split(source)
             except InputError as error:
+                if header.has_failed:
+                    self.problems.append(Problem(f"{header.pass_name} failed in dump {number}", self.dumps.name))
                 self.problems.append(error.problem)
                 continue
             self._device_attributes = self._device_attributes or dump.device_attributes
-            is_after = "IR Dump After" in source.text[: source.text.find("\n")]
-            if listed := lister.add(part.name, number, dump, is_after):
-                self.every_pass.append(listed)
+            lister.add(part.name, number, dump, header)
+        self.every_pass = lister.passes()
 
     @property
     def passes(self) -> list[Pass]:
-        """Returns the passes that changed something."""
-        return [each for each in self.every_pass if each.changed]
+        """Returns the passes that changed something, or failed."""
+        return [each for each in self.every_pass if each.is_notable]
 
     def sides(self, of: Pass) -> tuple[Module, Module]:
         """Returns what a pass's dump holds as two modules: before the pass, and after it.
@@ -119,6 +126,12 @@ class Timeline:
         if self._fault and self._fault.culprit is of:
             return self._fault.pair.before.entry, self._fault.pair.after.entry
         return None
+
+    def nesting(self, of: Pass) -> Nesting:
+        """Returns where the pass that differs ran, and what `sides` leaves out around its entry point."""
+        if self._fault and self._fault.culprit is of:
+            return nesting_of(of.author.place, self._fault.pair.before, of.changes[0].after)
+        return Nesting()
 
     def changed_sides(self, of: Pass) -> tuple[Module, Module]:
         """Returns only the symbols that a pass changed, before it and after it."""
@@ -166,7 +179,7 @@ class Timeline:
         if self._fault is None:
             raise InputError(Problem("no pass differs, so there is no test to export"))
         refuse_overwriting_inputs([Path(path)], [self.dumps.name])
-        name = " ".join(self._fault.culprit.name.removeprefix("After ").replace("RUN:", "RUN").split())
+        name = " ".join((self._fault.culprit.author.name or NO_DUMP).replace("RUN:", "RUN").split())
         options = [*dialect_options(Path(path), self.dumps.dialects), "--check"]
         text = f"// RUN: irx rewrite %s {' '.join(options)}\n"
         for moment, version in (("Before", self._fault.pair.before), ("After", self._fault.pair.after)):

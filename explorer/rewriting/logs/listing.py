@@ -8,7 +8,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from explorer.checking.verdict import NOT_ASKED, Check
-from explorer.rewriting.logs.placing import places_of, updates_at
+from explorer.rewriting.logs.authors import NO_DUMP, Author, Event, authors_of
+from explorer.rewriting.logs.headers import Header
+from explorer.rewriting.logs.placing import place_of_pass, places_of, updates_at
 from explorer.rewriting.logs.snapshots import History, Snapshot, Updates
 from explorer.rewriting.logs.splitting import Dump
 from explorer.rewriting.logs.symbol_texts import SymbolPath, name_of
@@ -34,8 +36,9 @@ class Pass:
     changed: list[str]  # These are the functions that it changed; "" stands for the rest of the module.
     # There is one for each place that its dump may belong at, and so nearly always just one.
     changes: Sequence[Change] = field(repr=False)
+    header: Header = field(repr=False)
     is_first: bool = False  # No earlier dump shows any of what it shows.
-    is_after: bool = field(default=True, repr=False)  # Its dump shows what a pass has left.
+    author: Author = field(default=Author(), repr=False)
     check: Check = NOT_ASKED
     suspects: list[Pass] = field(default_factory=list, repr=False)  # If it differs, the fault is in one of these.
 
@@ -50,7 +53,23 @@ class Pass:
     @property
     def is_start(self) -> bool:
         """Says whether it only shows what the passes were given, so that there is nothing to check."""
-        return self.is_first and not self.is_after
+        return self.is_first and self.header.moment != "After"
+
+    @property
+    def has_failed(self) -> bool:
+        return self.header.has_failed
+
+    @property
+    def is_notable(self) -> bool:
+        """Says whether it changed the IR or failed, and so gets a verdict."""
+        return bool(self.changed) or self.has_failed
+
+    @property
+    def title(self) -> str:
+        """Names the dump. One from before a pass is named after the other pass, whose work it shows."""
+        if self.header.moment != "Before" or self.is_first or not self.changed:
+            return self.name
+        return f"{self.author.name or NO_DUMP.capitalize()} [seen {self.name.replace('Before', 'before', 1)}]"
 
 
 class Lister:
@@ -59,21 +78,22 @@ class Lister:
     def __init__(self, has_after_dumps: bool) -> None:
         self._has_after_dumps = has_after_dumps
         self._history = History()
-        self._is_empty = True
+        self._events: list[Event] = []
+        self._listed: dict[int, Pass] = {}  # These go by the numbers of their events.
         self._whole_scopes: set[SymbolPath] = set()  # A dump has shown all that each of these holds.
         self._unprinted: set[SymbolPath] = set()  # These are of the input, and the tool has yet to print them.
         self._announced: dict[str, SymbolPath] = {}  # The last dump before a pass on each name was of this place.
         self._unplaced: dict[str, Dump] = {}  # This is the last dump of each name that had several places.
 
-    def add(self, name: str, number: int, dump: Dump, is_after: bool) -> Pass | None:
-        """Returns a dump's pass, or None if it only shows again what the next pass is given."""
+    def add(self, name: str, number: int, dump: Dump, header: Header) -> None:
+        """Lists a dump, unless it only shows again what the next pass is given."""
         history, before = self._history, self._history.latest
         is_before_dump = self._has_after_dumps and name.startswith("Before")
         options = self._placed(dump, is_before_dump)
         changes = []
         for place, updates in options.items():
             paths = [path for path in updates if not _is_only_scope(path, updates, before)]
-            unseen = self._unseen(place, paths, updates) if is_after else ()
+            unseen = self._unseen(place, paths, updates) if header.moment == "After" else ()
             after = history.commit(updates) if len(options) == 1 else history.suppose(updates)
             changes.append(Change(before, after, place, paths, unseen))
         if len(changes) > 1:
@@ -87,12 +107,19 @@ class Lister:
         # How the tool first prints a symbol is no change.
         is_reprint = all(path in self._unprinted or path not in before for path in change.paths)
         self._note_shown(name, dump, change)
-        if is_before_dump and not self._is_empty and (is_reprint or is_repeat):
-            return None
-        self._is_empty = False
+        self._events.append(Event(header, place_of_pass(header, change.place, change.paths, history), change.paths))
+        if is_before_dump and self._listed and (is_reprint or is_repeat):
+            return
         labels = (label(path, change) if len(changes) == 1 else name_of(path) for path in change.paths)
         changed = [] if is_repeat else list(dict.fromkeys(labels))
-        return Pass(name, number, changed, changes, is_first, is_after)
+        self._listed[len(self._events) - 1] = Pass(name, number, changed, changes, header, is_first)
+
+    def passes(self) -> list[Pass]:
+        """Returns the passes with their authors, which only the dumps after them can settle."""
+        for number, author in enumerate(authors_of(self._events)):
+            if number in self._listed:
+                self._listed[number].author = author
+        return list(self._listed.values())
 
     def _placed(self, dump: Dump, is_before_dump: bool) -> dict[SymbolPath, Updates]:
         """Returns the updates for each place of a dump. One from before a pass settles that of the one after it."""

@@ -1,8 +1,9 @@
 """Finds the place in the module of a dump from a nested pass, which shows one op and not what is around it."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from explorer.rewriting.logs.headers import Header
 from explorer.rewriting.logs.snapshots import History, Updates
 from explorer.rewriting.logs.splitting import Dump
 from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath, SymbolText, name_of, without_locations
@@ -21,6 +22,19 @@ def places_of(dump: Dump, history: History) -> list[SymbolPath]:
         places = _preferring(places, lambda path: not path or _first_line(history.current[path]) == opening)
         places = _preferring(places, lambda path: _relative_paths(path, history) == dump.members.keys())
     return places or [() if dump.may_be_whole else (dump.name,)]
+
+
+def place_of_pass(header: Header, dumped: SymbolPath, changed: Sequence[SymbolPath], history: History) -> SymbolPath:
+    """Returns the symbol that a pass ran on. It is the one that was dumped, unless the header names another."""
+    if not header.op_name:
+        return dumped
+    if header.op_name == "builtin.module" and not header.symbol:
+        return ()
+    kind = header.op_name.rpartition(".")[2]
+    named = history.by_name.get(header.symbol.strip('"'), ())
+    places = [path for path in named if path in history.current and _op_name(history.current[path]) == kind]
+    places = _preferring(places, lambda place: any(path[: len(place)] == place for path in changed))
+    return places[0] if places else dumped
 
 
 def updates_at(place: SymbolPath, dump: Dump, history: History) -> Updates:

@@ -16,6 +16,7 @@ from explorer.rewriting.logs.symbol_texts import SymbolPath, name_of
 _HOW_TO_START = "dump with --mlir-print-ir-before-all as well, or give the input with --pipeline"
 _START = Check("unchecked", "it shows the IR that the passes start from")
 _ONLY_UNUSED = Check("same", "it changed only symbols that no entry point leads to")
+_FAILED = Check("unchecked", "the pass failed, so its dump is not a finished result")
 _PASSES_AHEAD = 4  # So many passes for each job are prepared ahead of the one whose verdict is due.
 _MOST_BASELINES = 2
 _MOST_PLACES = 8  # A dump that may belong at more places is checked at none.
@@ -61,18 +62,20 @@ class Search:
     def first_difference(
         self, every_pass: Sequence[Pass], progress: Callable[[int, int], object]
     ) -> tuple[Pass, EntryPair] | None:
-        done, total = 0, sum(bool(each.changed) for each in every_pass)
+        done, total = 0, sum(each.is_notable for each in every_pass)
         progress(done, total)
         for each, plan in self._planned(every_pass):
-            if not each.changed:
+            if not each.is_notable:
                 self._note_unplaced(each)
                 continue
-            outcome = self._outcome(each, plan)
+            outcome = _Outcome(_FAILED) if each.has_failed else self._outcome(each, plan)
             each.check = outcome.check
             done += 1
             progress(done, total)
             if outcome.pair and each.verdict == "differs":
                 each.suspects = [*outcome.earlier, each]
+                if each.author.doubt:
+                    each.check = replace(each.check, reason=f"{each.check.reason}; {each.author.doubt}")
                 return each, outcome.pair
         return None
 
@@ -88,7 +91,7 @@ class Search:
         yield from ahead
 
     def _plan(self, of: Pass) -> _Plan:
-        if not of.changed:
+        if not of.changed or of.has_failed:
             return _Plan()
         if len(of.changes) > _MOST_PLACES:
             return _Plan(places=[[_unplaced_check(of)]] * len(of.changes))

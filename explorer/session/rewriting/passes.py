@@ -31,7 +31,7 @@ class PassFilter:
     with_unchanged: bool = False
 
     def accepts(self, each: Pass) -> bool:
-        if not (each.changed or self.with_unchanged):
+        if not (each.is_notable or self.with_unchanged):
             return False
         if self.verdict and not (each.was_checked and not each.is_start and each.verdict == self.verdict):
             return False
@@ -41,7 +41,7 @@ class PassFilter:
 def _mentions(each: Pass, word: str) -> bool:
     if word.startswith("@"):
         return any(word[1:] in name.lower() for name in each.changed)
-    return word in each.name.lower()
+    return word in each.title.lower()
 
 
 def _choice(device: Device | None) -> str | None:
@@ -138,7 +138,7 @@ class Passes:
 
     def _finding(self, timeline: Timeline, culprit: Pass | None) -> str:
         if culprit:
-            return f"{culprit.name} is the first to change the results."
+            return f"{culprit.title} is the first to change the results."
         if self._stopped.is_set():
             return "The search was cancelled."
         if unchecked := [each for each in timeline.passes if each.verdict == "unchecked" and not each.is_start]:

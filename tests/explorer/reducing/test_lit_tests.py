@@ -40,8 +40,8 @@ CHANGES = {
 def passes(tmp_path):
     """Says whether a test of OUTPUT passes if the tool prints some text."""
     filecheck = shutil.which("FileCheck") or shutil.which("filecheck") or pytest.skip("FileCheck is not installed")
-    module, test = explorer.parse(OUTPUT), tmp_path / "test.mlir"
-    test.write_text(lit_test(module, module, ["my-opt", "--pass"], "it is wrong", None))
+    test = tmp_path / "test.mlir"
+    test.write_text(lit_test(OUTPUT, OUTPUT, ["my-opt", "--pass"], "it is wrong", None))
     options = test.read_text().partition("not FileCheck %s")[2].partition("<")[0].split()
     return lambda text: subprocess.run([filecheck, test, *options], input=text.encode(), capture_output=True).returncode
 

@@ -7,7 +7,7 @@ import pytest
 
 import explorer
 from explorer.reducing import dead_code, shapes
-from explorer.reducing.lit_test import pass_flag
+from explorer.reducing.pass_flags import pass_flag
 
 T = "tensor<16x24xf32>"
 
