@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from explorer.diff.bodies import hidden_ops, wiring
 from explorer.diff.matching import Matching, attribute_key
+from explorer.diff.motion import Motion
+from explorer.diff.swaps import swapped_operands
 from explorer.formatting import shortened
 from explorer.graph.leaves import is_leaf, single_body_op
 from ir.core import Op, Value
@@ -31,6 +34,7 @@ class Diff:
         self.before, self.after = before, after
         with gc_paused():
             self.matching = Matching(before, after)
+            self._motion = Motion(self.matching)
             self.changes = list(self._changes())
 
     def _changes(self) -> Iterator[OpChange]:
@@ -62,11 +66,13 @@ class Diff:
         if len(old_operands) != len(new_operands):
             yield f"{len(old_operands)} operands → {len(new_operands)}"
         else:
+            swapped = swapped_operands(matching, old_operands, new_operands)
             for position, (old_value, new_value) in enumerate(zip(old_operands, new_operands, strict=True)):
-                if self._is_rewired(old_value, new_value):
+                if position in swapped or self._is_rewired(old_value, new_value):
                     yield f"operand {position}: {old_value.name} → {new_value.name}"
         if len(old.controls) != len(new.controls):
             yield f"{len(old.controls)} control inputs → {len(new.controls)}"
+        yield from self._motion.details(old, new)
 
     def _is_rewired(self, old: Value, new: Value) -> bool:
         """Says whether an operand is now another value, in a way that no added or removed op accounts for."""
@@ -90,6 +96,15 @@ def _own_details(old: Op, new: Op) -> Iterator[str]:
         yield f"{_types_text(old)} → {_types_text(new)}"
     if _body_text(old) != _body_text(new):
         yield f"{_body_text(old)} → {_body_text(new)}"
+    elif hidden_ops(old) and hidden_ops(new):
+        yield from _own_details(hidden_ops(old)[0], hidden_ops(new)[0])
+        for one, other, was, now in zip(hidden_ops(old), hidden_ops(new), wiring(old), wiring(new), strict=True):
+            if was != now:
+                yield f"{one.name} {_operands_text(one)} → {_operands_text(other)}"
+
+
+def _operands_text(op: Op) -> str:
+    return ", ".join(value.name for value in op.operands)
 
 
 def _types_text(op: Op) -> str:

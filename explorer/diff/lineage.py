@@ -13,6 +13,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import takewhile
 from math import inf
 
+from explorer.diff.bodies import hidden_ops
 from explorer.diff.dataflow import Dataflow, Node
 from explorer.diff.locations import UNKNOWN, Location
 from ir.analysis.effects import is_erasable
@@ -377,6 +378,7 @@ class Lineage:
             if not self._is_untouched(node):
                 touched.add(node.op)
         self.untouched = self.relatives.keys() - touched
+        self._add_unseen_bodies()
         gaps = self._gaps()
         for nodes, others in ((self._old, self._new), (self._new, self._old)):
             loose = [node for node in others if node not in self._links]
@@ -387,6 +389,15 @@ class Lineage:
                     continue  # Only one side has its function, which another dump may show inlined.
                 if node.op not in self.relatives and gaps[node] not in open_gaps and _kind(node) not in kinds:
                     self.unrelated.add(node.op)
+
+    def _add_unseen_bodies(self) -> None:
+        """Lets an op whose body cannot be selected also lead to that body's ops, once a pass has spelled them out."""
+        for node in (*self._old, *self._new):
+            if node.parent and node.parent.op in self.relatives and _is_unseen(node.op):
+                relatives = self.relatives[node.parent.op]
+                for other in self._matches.get(node, ()):
+                    if not (_is_unseen(other.op) and other.op.parent in relatives):
+                        relatives[other.op] = None
 
     def _is_untouched(self, node: Node) -> bool:
         """Says whether an op has one relative, with the same text, in the same place, and on the same operands."""
@@ -399,6 +410,13 @@ class Lineage:
         if holders[0] and not (self._is_kept(holders[0]) and holders[1] in self._matches[holders[0]]):
             return False
         return not (any(_rewirings(node, other, self._matches)) or _has_other_constants(node, other))
+
+
+def _is_unseen(op: Op) -> bool:
+    """Says whether an op is in a body that a named op only implies, or that is drawn as a part of its op."""
+    if op.parent is None or op.has_trait(Trait.RETURN_LIKE) or op.has_trait(Trait.TERMINATOR):
+        return False
+    return not op.is_written or op in hidden_ops(op.parent)
 
 
 def _has_other_constants(old: Node, new: Node) -> bool:

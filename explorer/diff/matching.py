@@ -2,21 +2,25 @@
 
 An op whose whole backward or forward slice is unique and equal on both sides is an anchor. Matches then propagate from
 the anchors along operands and uses, stepping over single added or removed ops. What is left is matched in order.
+Last, producers that were matched crosswise are put right, so that swapped operands show at the op that takes them.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 
+from explorer.diff.bodies import captured_values, hidden_ops, wiring
 from explorer.graph.leaves import drawn_op, drawn_value, is_leaf, single_body_op
 from ir.builtin.attributes import Attribute
 from ir.core import Op, Value
 from ir.module import Module
 
 _Definition = Op | Value  # A value here is a block argument.
+_Keys = dict[_Definition, int]
 _Use = tuple[Op, int]  # a user, and the number of its operand
+_MOST_CROSSED = 8  # An op with more operands is not searched for pairs that were swapped.
 
 
 class HashedModule:
@@ -27,6 +31,9 @@ class HashedModule:
         self.scopes: dict[Op, tuple[str, ...]] = {}  # These are the names of the symbols around each op.
         self._collect(module.op, ())
         self.operands = {op: [drawn_value(value) for value in op.operands] for op in self.ops}
+        for op in self.ops:
+            if op.regions:
+                self.operands[op] += captured_values(op)
         self.uses: dict[_Definition, list[_Use]] = defaultdict(list)
         for op, operands in self.operands.items():
             for position, value in enumerate(operands):
@@ -36,11 +43,10 @@ class HashedModule:
         for op in self.ops:
             shared = id(op.attributes)
             if shared not in attribute_hashes:
-                keys = frozenset((name, attribute_key(value)) for name, value in op.attributes.items())
-                attribute_hashes[shared] = hash(keys)
-            body_op = single_body_op(op) if op.regions else None
+                attribute_hashes[shared] = hash(_attribute_keys(op))
+            body = _body_key(op) if op.regions else None
             types = (value.type for value in op.results)
-            self.hashes[op] = hash((op.name, attribute_hashes[shared], body_op and body_op.name, *types))
+            self.hashes[op] = hash((op.name, attribute_hashes[shared], body, *types))
 
     def _collect(self, parent: Op, scope: tuple[str, ...]) -> None:
         for op in map(drawn_op, parent.children()):
@@ -69,6 +75,18 @@ class HashedModule:
             uses = sum(hash((hashes.get(user), position)) for user, position in self.uses.get(op, ()))
             hashes[op] = hash((self.hashes[op], uses))
         return hashes
+
+
+def _attribute_keys(op: Op) -> Hashable:
+    return frozenset((name, attribute_key(value)) for name, value in op.attributes.items())
+
+
+def _body_key(op: Op) -> Hashable:
+    """Returns all that a leaf's body says. Of any other body it has only the name of a single op."""
+    body_op = single_body_op(op)
+    if body_op and hidden_ops(op):
+        return body_op.name, _attribute_keys(body_op), wiring(op), *(value.type for value in body_op.results)
+    return body_op and body_op.name
 
 
 def attribute_key(attribute: Attribute) -> Hashable:
@@ -107,6 +125,7 @@ class Matching:
         self._match_unique(lambda side, op: (side.scopes[op], op.label, op.name) if op.label else None)
         self._propagate()
         self._match_in_order(lambda side, op: (side.scopes[op], side.hashes[op]), propagates=True)
+        self._uncross()
 
     def _match_renamed_symbols(self) -> None:
         """Matches in order the functions whose names differ and whose types agree, and gives them one scope."""
@@ -215,6 +234,49 @@ class Matching:
         for a, b in (*if_inserted, *if_erased, *if_replaced):
             if isinstance(a, Op) and isinstance(b, Op) and self._match(a, b):
                 return
+
+    def _uncross(self) -> None:
+        """Swaps the matches of two operands' producers, if each computes what the other's match does."""
+        old_keys = _local_hashes(self.old, lambda each: each)
+        new_keys = _local_hashes(self.new, lambda each: self.backward.get(each, each))
+        for old in reversed(self.old.ops):
+            new = self.forward.get(old)
+            if not isinstance(new, Op) or not 1 < len(old.operands) == len(new.operands) <= _MOST_CROSSED:
+                continue
+            pairs = zip(_producers(self.old, old), _producers(self.new, new), strict=False)
+            unlike = [(a, b) for a, b in pairs if a in old_keys and b in new_keys and old_keys[a] != new_keys[b]]
+            for (a, b), (c, d) in combinations(unlike, 2):
+                if old_keys[a] == new_keys[d] and old_keys[c] == new_keys[b]:
+                    self._rematch([(a, d), (c, b)], old_keys, new_keys)
+
+    def _rematch(self, pairs: list[tuple[_Definition, _Definition]], old_keys: _Keys, new_keys: _Keys) -> None:
+        """Matches pairs of ops that compute the same, and their producers too, whatever they were matched with."""
+        while pairs:
+            old, new = pairs.pop()
+            if old not in old_keys or old_keys[old] != new_keys.get(new):
+                continue
+            if old in self.forward and new_keys.get(self.forward[old]) == old_keys[old]:
+                continue  # Its match is as good.
+            if old in self.forward:
+                del self.backward[self.forward[old]]
+            if new in self.backward:
+                del self.forward[self.backward[new]]
+            self.forward[old], self.backward[new] = new, old
+            pairs += zip(_producers(self.old, old), _producers(self.new, new), strict=True)
+
+
+def _local_hashes(side: HashedModule, identity: Callable[[_Definition], _Definition]) -> _Keys:
+    """Hashes each op with what it depends on in its own block. All else goes by an identity that matches share."""
+    hashes: _Keys = {}
+    for op in side.ops:
+        if op.regions or not op.operands:
+            continue
+        sources = (
+            hashes[each] if each in hashes and each.block is op.block else identity(each)
+            for each in _producers(side, op)
+        )
+        hashes[op] = hash((side.hashes[op], *sources))
+    return hashes
 
 
 def _producers(side: HashedModule, definition: _Definition) -> list[_Definition]:

@@ -86,3 +86,71 @@ def test_overlay_shows_both_texts_and_draws_the_removed_ops(path):
     outline = Outline(overlay.module)
     scene = Scene(outline, outline.all_groups())
     assert all(scene.shown(op) for op in overlay.marks)
+
+
+def main_of(*lines, arguments="%a: memref<4xf32>, %b: memref<4xf32>, %x: f32, %y: f32, %c: i1"):
+    return f"func.func @main({arguments}) {{\n" + "\n".join(lines) + "\nreturn\n}"
+
+
+def generic(*body):
+    return main_of(
+        "linalg.generic {indexing_maps = ["
+        + ", ".join(["affine_map<(i) -> (i)>"] * 3)
+        + '], iterator_types = ["parallel"]}'
+        " ins(%a, %b : memref<4xf32>, memref<4xf32>) outs(%a : memref<4xf32>) {",
+        *("^bb0(%p: f32, %q: f32, %o: f32):", *body, "}"),
+    )
+
+
+def loop(*body):
+    loads = "%l = affine.load %a[%i] : memref<4xf32>", "%m = affine.load %b[%i] : memref<4xf32>"
+    return main_of("affine.for %i = 0 to 4 {", *loads, *body, "affine.store %r, %a[%i] : memref<4xf32>", "}")
+
+
+DIVISION = generic("%r = arith.divf %p, %q : f32", "linalg.yield %r : f32")
+STORE_X, STORE_Y = (f"affine.store {value}, %a[0] : memref<4xf32>" for value in ("%x", "%y"))
+LOAD = "%l = affine.load %a[0] : memref<4xf32>"
+BRANCHES = main_of("cf.cond_br %c, ^one, ^two", "^one:", STORE_X, "return", "^two:", STORE_Y)
+SUBTRACTION = "%r = arith.subf %x, %y : f32"
+EDITS = {
+    "operands in a body": (DIVISION, {"%p, %q :": "%q, %p :"}, ["linalg.generic"]),
+    "what a body yields": (DIVISION, {"yield %r": "yield %p"}, ["linalg.generic"]),
+    "what a body captures": (DIVISION.replace("yield %r", "yield %x"), {"yield %x": "yield %y"}, ["linalg.generic"]),
+    "an attribute in a body": (DIVISION, {"%q : f32": "%q fastmath<fast> : f32"}, ["linalg.generic"]),
+    "loads": (loop("%r = arith.divf %l, %m : f32"), {"%l, %m": "%m, %l"}, ["arith.divf"]),
+    "chains from loads": (
+        loop("%e = math.exp %l : f32", "%f = math.exp %m : f32", "%r = arith.divf %e, %f : f32"),
+        {"%e, %f": "%f, %e"},
+        ["arith.divf"],
+    ),
+    "operands that were replaced": (
+        main_of("%e = math.exp %x : f32", "%f = math.exp %y : f32", "%r = arith.divf %e, %f : f32"),
+        {"%e, %f": "%f, %e", "math.exp": "math.exp2"},
+        ["arith.divf"],
+    ),
+    "arguments that grew": (
+        main_of(SUBTRACTION),
+        {"%x, %y": "%y, %x", "i1": "i1, %d: i1"},
+        ["arith.subf", "func.func"],
+    ),
+    "successors": (BRANCHES, {"^one, ^two": "^two, ^one"}, ["cf.cond_br"]),
+    "regions": (
+        main_of("scf.if %c {", STORE_X, "} else {", "}"),
+        {f"{STORE_X}\n}} else {{": f"}} else {{\n{STORE_X}"},
+        ["affine.store"],
+    ),
+    "out of a region": (main_of("scf.if %c {", STORE_X, "}"), {f"{STORE_X}\n}}": f"}}\n{STORE_X}"}, ["affine.store"]),
+    "a load and a store": (main_of(LOAD, STORE_X), {f"{LOAD}\n{STORE_X}": f"{STORE_X}\n{LOAD}"}, ["affine.load"]),
+    "labels": (BRANCHES, {"^one": "^first"}, []),
+    "names in a body": (DIVISION, {"%p": "%first"}, []),
+}
+
+
+@pytest.mark.parametrize("case", EDITS)
+def test_an_op_whose_meaning_changed_is_the_one_marked(case):
+    before, edits, expected = EDITS[case]
+    after = before
+    for old, new in edits.items():
+        after = after.replace(old, new)
+    found = changes(explorer.parse(before), explorer.parse(after))
+    assert [name for kind, name in found if kind == "changed"] == expected

@@ -205,3 +205,26 @@ def test_a_store_leads_to_its_store_and_not_to_the_loop_around_it(log):
         function("affine.for %i = 1 to 8", "affine"), function("scf.for %i = %one to %n step %one", "memref")
     )
     assert [op.name for op in trail_of(timeline, "affine.store").ops(timeline.passes[1])] == ["memref.store"]
+
+
+@pytest.mark.parametrize("start", [0, 1])
+def test_an_op_with_an_unseen_body_leads_to_the_ops_of_that_body(log, start):
+    def function(*lines):
+        return "func.func @main(%x: memref<4xf32>, %y: memref<4xf32>) {\n" + "\n".join(lines) + "\nreturn\n}"
+
+    operands, each = "ins(%x : memref<4xf32>) outs(%y : memref<4xf32>)", "affine_map<(i) -> (i)>"
+    tanh = "%t = math.tanh %a : f32"
+    timeline = log(
+        function(f"linalg.tanh {operands}"),
+        function(
+            f'linalg.generic {{indexing_maps = [{each}, {each}], iterator_types = ["parallel"]}} {operands} {{',
+            *("^bb0(%a: f32, %b: f32):", tanh, "linalg.yield %t : f32", "}"),
+        ),
+        function(
+            *("affine.for %i = 0 to 4 {", "%a = affine.load %x[%i] : memref<4xf32>", tanh),
+            *("affine.store %t, %y[%i] : memref<4xf32>", "}"),
+        ),
+    )
+    trail = trail_of(timeline, ["linalg.tanh", "linalg.generic"][start], start)
+    assert [op.name for op in trail.ops(timeline.passes[1])] == ["linalg.generic"]
+    assert {"math.tanh", "affine.for", "affine.store"} <= {op.name for op in trail.ops(timeline.passes[2])}
