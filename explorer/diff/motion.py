@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from explorer.diff.matching import HashedModule, Matching
 from ir.analysis.memory import is_memref
-from ir.core import Block, Op, Value
+from ir.core import Block, Op, Region, Value
 from ir.dialects.traits import Trait
 
 
@@ -13,7 +13,7 @@ class Motion:
         self._forward, self._backward = matching.forward, matching.backward
         self._old_writers = _last_writers(matching.old, matching.forward)
         self._new_writers = _last_writers(matching.new, matching.backward)
-        self._labels: dict[object, dict[str, Block]] = {}
+        self._labels: dict[Region, dict[str, Block]] = {}
 
     def details(self, old: Op, new: Op) -> Iterator[str]:
         yield from self._region_details(old, new)
@@ -27,7 +27,8 @@ class Motion:
             return
         assert old.parent and new.parent
         if self._forward[old.parent] is not new.parent:
-            yield f"moved from {old.parent.name} to {new.parent.name}"
+            target = "another" if old.parent.name == new.parent.name else new.parent.name
+            yield f"moved from {old.parent.name} to {target}"
         elif len(old.parent.regions) == len(new.parent.regions) > 1 and _region_number(old) != _region_number(new):
             yield f"moved from region {_region_number(old)} to region {_region_number(new)}"
 
@@ -64,18 +65,24 @@ class Motion:
                 return
 
 
-def _last_writers(side: HashedModule, matched: Mapping[Op | Value, object]) -> dict[Op, list[Op | None]]:
+def _last_writers(side: HashedModule, matched: Mapping[Op | Value, Op | Value]) -> dict[Op, list[Op | None]]:
     """Gives, for each operand of each op on memrefs, the last matched op before it that writes to that operand."""
     latest: dict[Value, Op] = {}
     found = {}
     for op in side.ops:
         buffers = list(filter(is_memref, op.operands))
-        if not buffers or op not in matched:
+        if not buffers or op not in matched or _has_left_parent(op, matched):
             continue
         found[op] = [latest.get(value) for value in op.operands]
         if not op.results and not op.has_trait(Trait.TERMINATOR):  # Such an op writes to its last buffer.
             latest[buffers[-1]] = op
     return found
+
+
+def _has_left_parent(op: Op, matched: Mapping[Op | Value, Op | Value]) -> bool:
+    """Says whether a matched op is in another op now. It is then marked itself, and not those that it has passed."""
+    counterpart = matched[op]
+    return isinstance(counterpart, Op) and op.parent in matched and matched[op.parent] is not counterpart.parent
 
 
 def _definition(value: Value) -> Op | Value:
