@@ -45,7 +45,7 @@ def _mentions(each: Pass, word: str) -> bool:
     if word.startswith("@"):
         return any(word[1:] in name.lower() for name in each.changed)
     flag = word.lstrip("-").partition("=")[0]  # A pass may be named as on a command line, with its options.
-    return flag in each.name.lower()
+    return flag in each.title.lower()
 
 
 def _choice(device: Device | None) -> str | None:
@@ -181,7 +181,7 @@ class Passes:
                 return _Found(f"Nothing was checked: {error.problem.message}.")
             if culprit:
                 divergence = None if stopped.is_set() else timeline.divergence(culprit)
-                return _Found(f"{culprit.name} is the first to change the results.", culprit, divergence)
+                return _Found(f"{culprit.title} is the first to change the results.", culprit, divergence)
             if stopped.is_set():
                 return _Found("The search was cancelled.")
             return _Found(finding_without_culprit(timeline, has_given_inputs=bool(inputs)))
