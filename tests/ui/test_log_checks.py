@@ -283,15 +283,23 @@ UNKNOWN = function('"my.op"(%x, %y)').replace(" : i32\nreturn", " : (i32, i32) -
         (log_of(*EDGE), "No pass differs, but 1 pass changed the results in edge cases."),
         (log_of(function(SUM), UNKNOWN), "Nothing was checked. 1 pass could not be checked."),
         (log_of(function(SUM), function(SWAPPED), UNKNOWN), "No pass that could be checked changes the results."),
+        (log(SUM, SUM).replace("After P1", "After P1 Failed"), "Nothing was checked. 1 pass could not be checked."),
         (log(SUM, SUM), "No pass changed the IR, so nothing was checked."),
         (log(SUM), "There are no two dumps to compare, so nothing was checked."),
     ],
-    ids=["edge", "unchecked", "partly unchecked", "unchanged", "one dump"],
+    ids=["edge", "unchecked", "partly unchecked", "failed", "unchanged", "one dump"],
 )
 def test_the_finding_claims_no_more_than_the_verdicts(user, path, text, finding):
     user.open_log(path, text)
     user.check()
     assert finding in user.details and "No pass changes" not in user.details
+
+
+def test_a_change_seen_before_a_pass_is_named_after_the_pass_that_made_it(user, path):
+    user.open_log(path, BAD.replace("After P1 (p1)", "Before P2 (p2)"))
+    user.check()
+    assert user.panel.table.model().index(1, 1).data().startswith("P1 (p1)")
+    assert user.titles[-1].startswith("x.log: P1 (p1)")
 
 
 def test_progress_counts_passes_and_not_the_first_dump(user, hold, path):

@@ -37,7 +37,7 @@ class PassesPanel(QWidget):
         self._workspace, self._html = workspace, ""
         columns = [
             Column("#", 44, lambda each: str(each.number)),
-            Column("Dump", 230, _short_name, colour=_fade, tip=lambda each: each.name),
+            Column("Dump", 230, _short_name, colour=_fade, tip=lambda each: each.title),
             Column("Changes", 70, _changes, tip=_changes),
             Column("Verdict", verdict_width(self), _verdict, colour=lambda each: look.theme().accents[each.verdict]),
         ]
@@ -138,8 +138,8 @@ def _heading(passes: Passes) -> str:
 
 def _short_name(each: Pass) -> str:
     """Names a pass by its flag, if its dump gives one, since that is shorter and is what the user typed."""
-    named = _WITH_FLAG.match(each.name)
-    return " ".join(named.groups()) if named else each.name
+    named = _WITH_FLAG.match(each.title)
+    return " ".join(named.groups()) if named and not each.has_failed else each.title
 
 
 def _fade(each: Pass) -> str | None:

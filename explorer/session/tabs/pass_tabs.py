@@ -144,7 +144,7 @@ def _show_diff(tabs: Tabs, passes: Passes, timeline: Timeline, shown: Pass) -> N
         drawn = after.clone()  # A diff adds the removed ops to it.
         old_places, new_places = places_in(before), places_in(drawn)
         copies = dict(zip(after.walk(), drawn.walk(), strict=True))
-        document = diff_document(tabs, shown.name, before, drawn, owner)
+        document = diff_document(tabs, shown.title, before, drawn, owner)
         clones = document.model.overlay.clones if document.model.overlay else {}
         removed = {clone: old_places[op] for op, clone in clones.items() if op in old_places}
         document.pass_view = PassView(shown, removed, new_places)
