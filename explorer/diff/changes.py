@@ -1,11 +1,13 @@
 """Lists the added, removed and changed ops between two modules."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from explorer.diff.bodies import hidden_ops, wiring
 from explorer.diff.matching import Matching, attribute_key
 from explorer.diff.motion import Motion
+from explorer.diff.opaque import opaque_text
 from explorer.diff.swaps import swapped_operands
 from explorer.formatting import shortened
 from explorer.graph.leaves import is_leaf, single_body_op
@@ -60,8 +62,9 @@ class Diff:
 
     def _details(self, old: Op, new: Op) -> Iterator[str]:
         matching = self.matching
-        if matching.old.hashes[old] != matching.new.hashes[new]:
-            yield from _own_details(old, new)
+        is_alike = matching.old.hashes[old] == matching.new.hashes[new]
+        own_details = [] if is_alike else list(_own_details(old, new))
+        yield from own_details or self._opaque_details(old, new)
         old_operands, new_operands = matching.old.operands[old], matching.new.operands[new]
         if len(old_operands) != len(new_operands):
             yield f"{len(old_operands)} operands → {len(new_operands)}"
@@ -72,7 +75,28 @@ class Diff:
                     yield f"operand {position}: {old_value.name} → {new_value.name}"
         if len(old.controls) != len(new.controls):
             yield f"{len(old.controls)} control inputs → {len(new.controls)}"
+        elif old.controls and self._waits_for_others(old, new):
+            yield f"control inputs: {', '.join(old.controls)} → {', '.join(new.controls)}"
         yield from self._motion.details(old, new)
+
+    def _opaque_details(self, old: Op, new: Op) -> Iterator[str]:
+        """Compares ops of an unknown syntax by their text, since their keywords and numbers are in no attribute."""
+        for one, other in zip([old, *hidden_ops(old)], [new, *hidden_ops(new)], strict=False):
+            if one.is_opaque and other.is_opaque:
+                was, now = opaque_text(one, self.before), opaque_text(other, self.after)
+                if was.replace(" ", "") != now.replace(" ", ""):
+                    yield f"{shortened(was, 80)} → {shortened(now, 80)}"
+                    return
+
+    def _waits_for_others(self, old: Op, new: Op) -> bool:
+        """Says whether a node has lost a control input that is still in the graph, under whatever name."""
+        kept = {self._new_labels.get((old.parent, label)) for label in old.controls} - {None}
+        return not kept <= set(new.controls)
+
+    @cached_property
+    def _new_labels(self) -> dict[tuple[Op | None, str], str]:
+        pairs = self.matching.forward.items()
+        return {(old.parent, old.label): new.label for old, new in pairs if isinstance(old, Op) and isinstance(new, Op)}
 
     def _is_rewired(self, old: Value, new: Value) -> bool:
         """Says whether an operand is now another value, in a way that no added or removed op accounts for."""

@@ -82,7 +82,8 @@ def _last_writers(side: HashedModule, matched: Mapping[Op | Value, Op | Value]) 
 def _has_left_parent(op: Op, matched: Mapping[Op | Value, Op | Value]) -> bool:
     """Says whether a matched op is in another op now. It is then marked itself, and not those that it has passed."""
     counterpart = matched[op]
-    return isinstance(counterpart, Op) and op.parent in matched and matched[op.parent] is not counterpart.parent
+    new_parent = matched.get(op.parent) if op.parent else None
+    return isinstance(counterpart, Op) and new_parent is not None and new_parent is not counterpart.parent
 
 
 def _definition(value: Value) -> Op | Value:

@@ -141,6 +141,14 @@ EDITS = {
     ),
     "out of a region": (main_of("scf.if %c {", STORE_X, "}"), {f"{STORE_X}\n}}": f"}}\n{STORE_X}"}, ["affine.store"]),
     "a load and a store": (main_of(LOAD, STORE_X), {f"{LOAD}\n{STORE_X}": f"{STORE_X}\n{LOAD}"}, ["affine.load"]),
+    "an unknown syntax": (main_of("%r = mine.cmp lt, %x, %y : f32"), {" lt,": " gt,"}, ["mine.cmp"]),
+    "names in an unknown syntax": (main_of("%r = mine.cmp lt, %x, %y : f32"), {"%r": "%s", "%x": "%z"}, []),
+    "control inputs": (
+        "".join(f'node {{ name: "{name}" op: "{name}" }}\n' for name in "AB")
+        + 'node { name: "c" op: "C" input: "^A" }',
+        {"^A": "^B"},
+        ["tf.C"],
+    ),
     "labels": (BRANCHES, {"^one": "^first"}, []),
     "names in a body": (DIVISION, {"%p": "%first"}, []),
 }
