@@ -26,6 +26,7 @@ from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath
 from explorer.rewriting.pipeline import run_pipeline
 from explorer.running.array_files import save_named
 from explorer.running.targets import Entry, Inputs, entry_block
+from ir.dialects.traits import Trait
 from ir.files.modules import Modules
 from ir.files.writing import refuse_overwriting_inputs, write_atomically
 from ir.module import Module
@@ -207,6 +208,10 @@ class Timeline:
             except InputError as error:
                 failure = failure if number else error
                 continue
+            for value in given:
+                if value.producer and not value.producer.has_trait(Trait.GRAPH_INPUT):
+                    message = f"{value.name} is no input of @{version.entry}, and a pass need not keep it"
+                    raise InputError(Problem(message, self.dumps.name))
             arguments = entry_block(module, version.entry).arguments
             if not given.keys() <= set(arguments):
                 return {version.path}, inputs  # A graph's nodes keep their names.

@@ -239,6 +239,8 @@ def test_given_inputs_reach_an_entry_point_whose_names_change(checked):
     assert checked(*dumps, inputs={"x": 3}).passes[2].check.example.inputs == {"%y": 3}
     with pytest.raises(InputError, match="no value or node is named 'z'"):
         checked(*dumps, inputs={"z": 3})
+    with pytest.raises(InputError, match="%r is no input of @main"):
+        checked(*dumps, inputs={"r": 3})
 
 
 def test_divergence_is_in_the_sides(checked):
