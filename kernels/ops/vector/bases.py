@@ -33,11 +33,19 @@ def is_contiguous(ref: MemRef) -> bool:
 
 
 def seen_flat(ref: MemRef, indices: Sequence[Index], type: Type) -> tuple[MemRef, list[Index]]:
-    """Returns a view of scalars and indices in it, such that the rows of a contiguous base run on into each other."""
-    if ref.rank == 1 or not (type.layout is None or is_contiguous(ref)):
+    """Returns a view of scalars and indices in it, such that contiguous rows run on into each other."""
+    outer_axes = range(ref.rank - 1)
+    first = next((axis for axis in outer_axes if type.layout is None or _is_contiguous_from(ref, axis)), None)
+    if first is None or len(indices) != ref.rank:
         return ref, list(indices)
     position: Index = 0
     count: Index = 1
-    for index, size in zip(indices, ref.sizes, strict=True):
+    for index, size in zip(indices[first:], ref.sizes[first:], strict=True):
         position, count = add(multiply(position, size), index), multiply(count, size)
-    return MemRef(ref.buffer, ref.offset, (count,), (1,)), [position]
+    flat = MemRef(ref.buffer, ref.offset, (*ref.sizes[:first], count), (*ref.strides[:first], 1))
+    return flat, [*indices[:first], position]
+
+
+def _is_contiguous_from(ref: MemRef, axis: int) -> bool:
+    rows = ref.sizes[axis] if isinstance(ref.sizes[axis], int) else 2  # Any number of rows lie as two do.
+    return is_contiguous(MemRef(ref.buffer, ref.offset, (rows, *ref.sizes[axis + 1 :]), ref.strides[axis:]))

@@ -145,15 +145,19 @@ def transfer_write(
     return updated(base, ref)
 
 
-def _trailing_box(ref: MemRef, starts: Sequence[Tensor], shape: Shape) -> _Box:
+def _trailing_box(ref: MemRef, starts: Sequence[Tensor], shape: Shape, context: LoweringContext) -> _Box:
     """Returns the box of a load or a store, which runs along the last axes."""
     count = len(shape) - len(ref.element_shape)
     axes = [axis if axis >= 0 else None for axis in range(ref.rank - count, ref.rank)]
     if any(axis is None and size != 1 for axis, size in zip(axes, shape, strict=False)):
         raise ShapeError(f"a vector of {list(shape)} has more axes than a memref of rank {ref.rank}")
-    if len(shape) == count == 1 and shape[0] > 1:
-        axes = [_contiguous_axis(ref)]
-    return _Box.of(ref, starts, shape, axes)
+    box = _Box.of(ref, starts, shape, axes)
+    if not (len(shape) == count == 1 and ref.rank):
+        return box
+    # Folding a view, or lowering a gather, leaves accesses that run on into the next rows.
+    type = next(operand.type for operand in context.op.operands if operand.type.container == "memref")
+    flat, indices = seen_flat(ref, box.starts, type)
+    return _Box(flat, indices, shape, {_contiguous_axis(flat): 0})
 
 
 def _contiguous_axis(ref: MemRef) -> int:
@@ -165,30 +169,25 @@ def _contiguous_axis(ref: MemRef) -> int:
 
 @lowers_fixed_length("vector.load")
 def load(ref: MemRef, *starts: Tensor, context: LoweringContext) -> Tensor:
-    box, name = _trailing_box(ref, starts, context.shape()), context.op.name
-    if context.shape() == (1,) and not ref.element_shape:
-        # MLIR lowers each lane of a gather to such a load, whose last index may run on into the next rows.
-        flat, indices = seen_flat(ref, box.starts, context.op.operands[0].type)
-        return reshape(flat.load(indices, name), [1])
-    return box.read(name)
+    return _trailing_box(ref, starts, context.shape(), context).read(context.op.name)
 
 
 @lowers_fixed_length("vector.store")
 def store(vector: Tensor, ref: MemRef, *starts: Tensor, context: LoweringContext) -> None:
-    _trailing_box(ref, starts, vector.shape).write(vector, context.op.name)
+    _trailing_box(ref, starts, vector.shape, context).write(vector, context.op.name)
 
 
 @lowers_fixed_length("vector.maskedload")
 def masked_load(ref: MemRef, *others: Tensor, context: LoweringContext) -> Tensor:
     starts, mask, pass_thru = split_masked_operands(others)
-    box = _trailing_box(ref, starts, pass_thru.shape)
+    box = _trailing_box(ref, starts, pass_thru.shape, context)
     return box.read(context.op.name, reshape(mask, box.lane_shape), pass_thru)
 
 
 @lowers_fixed_length("vector.maskedstore")
 def masked_store(ref: MemRef, *others: Tensor, context: LoweringContext) -> None:
     starts, mask, vector = split_masked_operands(others)
-    box = _trailing_box(ref, starts, vector.shape)
+    box = _trailing_box(ref, starts, vector.shape, context)
     box.write(vector, context.op.name, reshape(mask, box.lane_shape))
 
 
