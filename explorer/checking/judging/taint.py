@@ -15,7 +15,7 @@ from kernels.reference.dependence import propagate
 POISON = 1
 UNDEFINED = 2  # The specification leaves the result open, as for an integer divided by zero.
 WRAPPED = 4  # Signed arithmetic overflowed.
-NOT_FINITE = 8  # Finite floats gave a NaN or an infinity.
+NOT_FINITE = 8  # Finite floats gave a NaN or an infinity, or the bits of a NaN were read.
 MINUS_ZERO = 16  # The sign of a zero had a say.
 OUT_OF_RANGE = 32  # A float overflowed or underflowed.
 UNKNOWN = 64  # It comes from an op that could not run.
@@ -104,6 +104,8 @@ class Taint:
             signed = operands[SIGN_OPERAND[function]]
             if unit_roundoff(signed.dtype):
                 flags = flags | flag(MINUS_ZERO, (signed == 0) & np.signbit(widened(signed)))
+        if function == "bitcast" and unit_roundoff(operands[0].dtype):  # A NaN's sign and payload are left open.
+            flags = flags | flag(NOT_FINITE, np.isnan(widened(operands[0])))
         if unit_roundoff(node.dtype) and function != "bitcast":
             return flags | _out_of_range(node, list(map(widened, operands)), widened(value))
         if function in ("divide", "remainder"):
