@@ -8,6 +8,7 @@ from iree_plugin.bindings import SUBSPANS, Span, buffer_types, is_binding, spans
 from iree_plugin.host import function_type
 from iree_plugin.push_constants import choices, push_constants, usages
 from iree_plugin.shapes import to_buffer, to_tensor
+from iree_plugin.stacks import privatize_stacks
 from iree_plugin.tensors import restate_ops
 from iree_plugin.workgroups import loop_over_workgroups, stated_workload, workgroup_counts
 
@@ -88,6 +89,7 @@ def _rebuild(
             raise Unsupported(f"its push constant {ordinal} has changed its type")
         _substitute(value, constants.get(ordinal, value))
     restate_ops(old)
+    privatize_stacks(old)
     loop_over_workgroups(builder, old, counts).inline(old.regions[0], old.body.arguments)
     results = [to_tensor(builder, buffers[key], tensor.type) for key, tensor in tensors.items()]
     for result, tensor in zip(results, tensors.values(), strict=True):

@@ -19,6 +19,11 @@ _QUERIES = ("hal.interface.workgroup.id", "hal.interface.workgroup.count")
 _HINT = "iree_codegen.workgroup_count_hint"
 
 
+def is_workgroup_loop(op: Op) -> bool:
+    mapping = op.attributes.get("mapping") if op.name == "scf.forall" else None
+    return mapping is not None and "workgroup_mapping" in mapping.text
+
+
 def stated_workload(function: Op) -> dict[int, int]:
     """Returns the values from which the host works out the count, by their ordinals."""
     marks = (op for op in function.walk() if op.name == "iree_tensor_ext.dispatch.workload.ordinal")
