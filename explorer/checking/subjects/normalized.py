@@ -10,18 +10,14 @@ from kernels.primitives.dtypes import Unsupported
 
 
 def check_cases(versions: Sequence[Program], check: Callable[[Program, Program], Check]) -> Check:
-    """Returns the worst verdict of the cases that could be checked, and names those cases."""
+    """Returns the worst verdict of the cases, and names those that have it. One that is unchecked may hide a fault."""
     checked: list[tuple[Check, str]] = []
-    unchecked: list[Check] = []
     try:
         for case in cases_of(versions):
             outcome = check(*case.programs)
             if outcome.verdict == "differs":
                 return _under(outcome, [case.condition])
-            if outcome.verdict == "unchecked":
-                unchecked.append(_under(outcome, [case.condition]))
-            else:
-                checked.append((outcome, case.condition))
+            checked.append((outcome, case.condition))
     except InputError as error:
         return Check("unchecked", error.problem.message)
     except Unsupported as error:
@@ -29,12 +25,9 @@ def check_cases(versions: Sequence[Program], check: Callable[[Program, Program],
     except Exception as error:
         return crashed(error)
     if not checked:
-        return worst(unchecked or [Check("unchecked", "its normalizer gave no case")])
+        return Check("unchecked", "its normalizer gave no case")
     outcome = worst(outcome for outcome, _ in checked)
-    outcome = _under(outcome, [condition for each, condition in checked if each.verdict == outcome.verdict])
-    if unchecked:
-        return replace(outcome, reason=f"{outcome.reason}; {len(unchecked)} more could not be checked")
-    return outcome
+    return _under(outcome, [condition for each, condition in checked if each.verdict == outcome.verdict])
 
 
 def case_behind(check: Check, versions: Sequence[Program]) -> Case:
