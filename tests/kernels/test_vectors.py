@@ -103,3 +103,22 @@ def test_fast_math_covers_only_the_active_lanes_of_a_reduction(mask, is_poison):
 def test_refusals_give_their_reason(line, type, message):
     with pytest.raises(InputError, match=message):
         run(f"%v: {V}, %p: f32, %m: vector<2xi1>", f"%r = {line}", type)
+
+
+def test_a_load_and_a_store_run_on_into_the_next_row():
+    body = f"""%c1 = arith.constant 1 : index
+    %v = vector.load %m[%c0, %c1] : memref<3x3xf32>, {V}
+    vector.store %v, %m[%c1, %c1] : memref<3x3xf32>, {V}
+    %r = vector.load %m[%c0, %c0] : memref<3x3xf32>, vector<9xf32>"""
+    result = run("%m: memref<3x3xf32>", body, "vector<9xf32>", np.arange(9).reshape(3, 3))
+    assert result.tolist() == [0, 1, 2, 3, 1, 2, 3, 4, 8]
+
+
+@pytest.mark.parametrize(("width", "row"), [(3, 2), (5, 0)], ids=["past the end", "into a gap"])
+def test_a_load_stays_inside_its_view(width, row):
+    whole, view = f"memref<4x{width}xf32>", f"memref<3x3xf32, strided<[{width}, 1]>>"
+    body = f"""%row = arith.constant {row} : index
+    %view = memref.subview %m[0, 0] [3, 3] [1, 1] : {whole} to {view}
+    %r = vector.load %view[%row, %c0] : {view}, {V}"""
+    with pytest.raises(InputError, match=r"vector\.load"):
+        run(f"%m: {whole}", body, V, np.zeros((4, width)))
