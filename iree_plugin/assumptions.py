@@ -18,6 +18,10 @@ class Assumption(NamedTuple):
         number %= 1 << 64
         return self.umin <= number <= self.umax and number % self.udiv == 0
 
+    def implies(self, other: "Assumption") -> bool:
+        least, most = self.nearest(0), self.nearest(self.umax)
+        return other.allows(least) and other.allows(most) and (least == most or self.udiv % other.udiv == 0)
+
     def nearest(self, wanted: int) -> int:
         """Returns an allowed value that is close to another, if any is allowed."""
         above = -(-max(wanted, self.umin) // self.udiv) * self.udiv

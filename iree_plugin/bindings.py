@@ -127,7 +127,9 @@ def _encoding(span: Span) -> str | None:
 
 
 def view(builder: Builder, span: Span, buffer: Value) -> Value:
-    if span.offset == 0 and span.shape == shape_of(buffer.type):
+    """Returns a span's part of its buffer. A dispatch tensor's dynamic sizes stay so, as its users state them."""
+    shape = shape_of(span.type) if span.type.container == "tensor" else span.shape
+    if span.offset == 0 and shape == shape_of(buffer.type):
         return buffer
-    type = memref_like(Type.tensor(span.shape, span.type.element), is_view=True)
+    type = memref_like(Type.tensor(shape, span.type.element), is_view=True)
     return sliced(builder, "memref.reinterpret_cast", [buffer], type, [span.offset], span.shape, _row_major(span.shape))

@@ -8,7 +8,7 @@ from explorer.normalizing import Attribute, Builder, Op, Type, Unsupported, Valu
 
 DYNAMIC = -(1 << 63)
 INDEX = Type.of("index")
-_DISPATCH_TENSOR = re.compile(r"!iree_tensor_ext\.dispatch\.tensor<\s*\w+\s*:\s*(.*)>", re.DOTALL)
+_DISPATCH_TENSOR = re.compile(r"!iree_tensor_ext\.dispatch\.tensor<\s*(\w+)\s*:\s*(.*)>", re.DOTALL)
 
 Index = int | Value
 
@@ -16,7 +16,13 @@ Index = int | Value
 def held_tensor(type: Type) -> Type | None:
     """Returns the tensor that a `!iree_tensor_ext.dispatch.tensor` stands for."""
     found = _DISPATCH_TENSOR.fullmatch(type.text)
-    return Type.of(found[1]) if found else None
+    return Type.of(found[2]) if found else None
+
+
+def access_of(type: Type) -> str | None:
+    """Returns "readonly", "writeonly" or "readwrite" for a `!iree_tensor_ext.dispatch.tensor`."""
+    found = _DISPATCH_TENSOR.fullmatch(type.text)
+    return found[1] if found else None
 
 
 def shape_of(type: Type) -> tuple[int | None, ...]:

@@ -14,7 +14,9 @@ def privatize_stacks(function: Op) -> None:
             if users.isdisjoint(inside):
                 continue
             if not users <= inside.union(earlier):
-                raise Unsupported(f"{alloca.results[0].name} is on each workgroup's stack, and is used after their loop")
+                raise Unsupported(
+                    f"{alloca.results[0].name} is on each workgroup's stack, and is used after their loop"
+                )
             _sink(views, loop, is_initialized=not users <= inside)
 
 

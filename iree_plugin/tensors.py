@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from explorer.normalizing import Builder, Op, Type, Value, replace
 from iree_plugin.shapes import (
+    INDEX,
     memref_like,
     mixed,
     operand_groups,
@@ -97,12 +98,26 @@ def _update(builder: Builder, op: Op) -> Sequence[Value]:
 
 
 @_restates("flow.dispatch.tie_shape")
-def _tie_shape(_: Builder, op: Op) -> Sequence[Value]:
-    return op.operands[:1]
+def _tie_shape(builder: Builder, op: Op) -> Sequence[Value]:
+    return [_sized(builder, op.operands[0], op.operands[1:])]
+
+
+def _sized(builder: Builder, buffer: Value, dynamic: Sequence[Value]) -> Value:
+    """Returns a view of a whole buffer, which traps unless the dynamic sizes that an op states are the buffer's."""
+    if not dynamic:
+        return buffer
+    shape, type = shape_of(buffer.type), memref_like(buffer.type, is_view=True)
+    axes = [builder.constant(axis) for axis, size in enumerate(shape) if size is None]
+    actual = [builder.value("memref.dim", [buffer, axis], INDEX) for axis in axes]
+    for sizes in (dynamic, actual):  # The first slice traps on a size that is too large, and the second on too small.
+        whole = sizes_of(type, iter(sizes))
+        buffer = sliced(builder, "memref.subview", [buffer], type, [0] * len(shape), whole, [1] * len(shape))
+    return buffer
 
 
 def _part(builder: Builder, op: Op, buffer: Value, type: Type) -> Value:
     """Returns the view of a buffer that a load or a store names."""
+    buffer = _sized(builder, buffer, operand_groups(op)[-4])
     dynamic = iter([value for group in operand_groups(op)[-3:] for value in group])
     offsets, sizes, strides = (mixed(op.get(f"static_{name}"), dynamic) for name in ("offsets", "sizes", "strides"))
     is_whole = tuple(sizes) == shape_of(buffer.type) == type.shape

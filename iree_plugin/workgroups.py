@@ -1,6 +1,7 @@
 """Finds how many workgroups run a dispatch, and builds the loops over them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from explorer.normalizing import (
     Builder,
@@ -17,6 +18,9 @@ from iree_plugin.shapes import INDEX, mixed
 
 _QUERIES = ("hal.interface.workgroup.id", "hal.interface.workgroup.count")
 _HINT = "iree_codegen.workgroup_count_hint"
+ORDINAL = "iree_tensor_ext.dispatch.workload.ordinal"
+_DIVISIONS = ("arith.ceildivsi", "arith.ceildivui", "arith.divsi", "arith.divui", "arith.floordivsi")
+_AFFINE_DIVISOR = re.compile(r"(?:ceildiv|floordiv) (\d+)")
 
 
 def is_workgroup_loop(op: Op) -> bool:
@@ -24,11 +28,42 @@ def is_workgroup_loop(op: Op) -> bool:
     return mapping is not None and "workgroup_mapping" in mapping.text
 
 
-def stated_workload(function: Op) -> dict[int, int]:
+def is_left_to_codegen(counts: Sequence[Value]) -> bool:
+    """Says whether counts are the results of an op that stands for them until the dispatch is tiled."""
+    op = counts[0].producer if counts else None
+    return op is not None and ".dispatch.workgroup_count_" in op.name and list(op.results) == list(counts)
+
+
+def largest_tile(program: Program) -> int:
+    """Returns the largest step or divisor of a dispatch. Only a larger size gives it a second workgroup."""
+    ops = (op for holder in (program.entry, _config(program)) if holder for op in holder.walk())
+    return max((tile for op in ops for tile in _tiles(op)), default=1)
+
+
+def _tiles(op: Op) -> Iterator[int]:
+    if op.name == "scf.forall":
+        yield from map(int, op.get("staticStep", ()))
+    elif op.name == "affine.apply":
+        yield from map(int, _AFFINE_DIVISOR.findall(op.attributes["map"].text))
+    elif op.name == "scf.for":
+        yield constant_integer(op.operands[2]) or 1
+    elif op.name in _DIVISIONS and op.results[0].type == INDEX:
+        yield constant_integer(op.operands[1]) or 1
+
+
+def _config(program: Program) -> Op | None:
+    configs = (op for op in program.module.walk() if op.name == "iree_codegen.dispatch_config")
+    return next((op for op in configs if op.get("function_ref") == program.name), None)
+
+
+def stated_workload(versions: Sequence[Op]) -> dict[int, int]:
     """Returns the values from which the host works out the count, by their ordinals."""
-    marks = (op for op in function.walk() if op.name == "iree_tensor_ext.dispatch.workload.ordinal")
-    numbers = {op.get("ordinal"): constant_integer(op.operands[0]) for op in marks if not op.is_opaque}
-    return {ordinal: number for ordinal, number in numbers.items() if number is not None}
+    workload: dict[int, int] = {}
+    for op in (op for function in versions for op in function.walk() if op.name == ORDINAL and not op.is_opaque):
+        ordinal, number = op.get("ordinal"), constant_integer(op.operands[0])
+        if number is not None and workload.setdefault(ordinal, number) != number:
+            raise Unsupported(f"its workload {ordinal} is now another size, which only its callers can make right")
+    return workload
 
 
 def workgroup_counts(program: Program, workload: Mapping[int, int]) -> list[int]:
@@ -38,14 +73,17 @@ def workgroup_counts(program: Program, workload: Mapping[int, int]) -> list[int]
     hinted = [_counts(mixed(op.get("static_sizes"), iter(op.operands))) for op in hints]
     for op in hints:
         erase(op)
-    if not any(op.name in _QUERIES for op in function.walk()):
+    asks = any(op.name in _QUERIES for op in function.walk())
+    if not asks and any(map(is_workgroup_loop, function.walk())):
         return []
     if hinted:
         return [max(counts) for counts in zip(*hinted, strict=True)]
-    for op in program.module.walk():
-        if op.name == "iree_codegen.dispatch_config" and op.get("function_ref") == program.name:
-            return _configured_counts(op, workload)
-    raise Unsupported("no dump so far says how many workgroups run it")
+    config = _config(program)
+    if config and config.body.last and not is_left_to_codegen(config.body.last.operands):
+        return _configured_counts(config, workload)
+    if asks:
+        raise Unsupported("no dump so far says how many workgroups run it")
+    return []
 
 
 def _configured_counts(config: Op, workload: Mapping[int, int]) -> list[int]:

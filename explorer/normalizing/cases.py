@@ -27,6 +27,12 @@ class Program:
     def copy(self) -> Program:
         return Program(self.module.clone(), self.name)
 
+    def settle(self) -> None:
+        """Makes an edited module like one that was read, so that it can be run."""
+        number_ops(self.module.op)
+        for op in self.module.walk():
+            op.definition = self.module.lookup(op.name)
+
 
 class Case(NamedTuple):
     """A Case is the versions of a program as they are restated. If it fixes any choice, `condition` says which."""
@@ -60,7 +66,7 @@ def cases_of(programs: Sequence[Program]) -> Iterator[Case]:
     try:
         for case in normalize(programs):
             for program in case.programs:
-                _settle(program.module)
+                program.settle()
             yield case
     except (InputError, MemoryError, Unsupported):
         raise
@@ -92,10 +98,3 @@ def normalized(module: Module, entry: str) -> Module:
     except Unsupported as error:
         raise module.error(program.entry, f"@{entry} cannot run: {error}") from None
     return case.programs[0].module
-
-
-def _settle(module: Module) -> None:
-    """Makes an edited module like one that was read."""
-    number_ops(module.op)
-    for op in module.walk():
-        op.definition = module.lookup(op.name)
