@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from explorer.normalizing import Attribute, Builder, Op, Program, Region, Type, Unsupported, Value, replace
 from iree_plugin.assumptions import drop_assumptions
+from iree_plugin.launches import refuse_other_counts
 from iree_plugin.shapes import (
     INDEX,
+    access_of,
     held_tensor,
     operand_groups,
     reshaped,
@@ -111,6 +113,7 @@ def _inline_dispatches(program: Program, function: Op) -> None:
         if op.is_opaque:
             continue
         if op.name == "flow.dispatch.region":
+            refuse_other_counts(op.regions[1], operand_groups(op)[1], op.regions[0], [])
             builder = Builder.before(op)
             dynamic = iter(operand_groups(op)[0])
             results = []
@@ -119,27 +122,29 @@ def _inline_dispatches(program: Program, function: Op) -> None:
                 results.append(reshaped(builder, value, result.type, sizes))
             replace(op, results)
         elif op.name == "flow.dispatch.workgroups":
-            _inline_workgroups(op, op.regions[0])
+            _inline_workgroups(op, *op.regions)
         elif op.name == "flow.dispatch":
-            _inline_workgroups(op, _dispatched(program, op).regions[0])
+            _inline_workgroups(op, *_dispatched(program, op))
 
 
-def _dispatched(program: Program, dispatch: Op) -> Op:
-    """Returns the function that `@executable::@export` leads to."""
+def _dispatched(program: Program, dispatch: Op) -> tuple[Region, Region]:
+    """Returns the body that `@executable::@export` leads to, and the region that counts its workgroups."""
     target = dispatch.attributes["entry_points"].text
     names = [quoted or bare for quoted, bare in _SYMBOL.findall(target)]
     executable = _symbol(program.module.op, "flow.executable", names[0]) if len(names) == 2 else None
     export = executable and _symbol(executable, "flow.executable.export", names[1])
     function = executable and export and _symbol(executable, "func.func", export.get("function_ref"))
-    if not function or not function.has_body:
+    if not export or not function or not function.has_body:
         raise Unsupported(f"no dump so far shows the function of the dispatch {target.strip('[]')}")
-    return function
+    return function.regions[0], export.regions[0]
 
 
-def _inline_workgroups(op: Op, body: Region) -> None:
+def _inline_workgroups(op: Op, body: Region, count: Region) -> None:
     """Runs a dispatch's body once, on buffers. One that asks for its workgroup keeps that op, and is refused later."""
     builder = Builder.before(op)
-    _, operands, operand_sizes, result_sizes = operand_groups(op)
+    workload, operands, operand_sizes, result_sizes = operand_groups(op)
+    refuse_other_counts(count, workload, body, operands)
+    _refuse_stores_to_readonly(body)
     parameters = body.blocks[0].arguments
     arguments = []
     dynamic = iter(operand_sizes)
@@ -148,6 +153,8 @@ def _inline_workgroups(op: Op, body: Region) -> None:
             sizes = values_among(sizes_of(operand.type, dynamic))
             if len(sizes) != shape_of(type).count(None):
                 raise Unsupported(f"a dispatch takes {operand.type} as {type}")
+            if access_of(parameter.type) == "writeonly":  # Its contents may be discarded, also if a result is tied.
+                operand = builder.value("tensor.empty", sizes, type)
             operand = to_buffer(builder, reshaped(builder, operand, type, sizes))
         arguments.append(operand)
     outputs = []
@@ -161,3 +168,10 @@ def _inline_workgroups(op: Op, body: Region) -> None:
         raise Unsupported(f"a dispatch passes {len(arguments)} values to a body that takes {len(parameters)}")
     builder.inline(body, arguments)
     replace(op, [to_tensor(builder, buffer, result.type) for buffer, result in zip(outputs, op.results, strict=True)])
+
+
+def _refuse_stores_to_readonly(body: Region) -> None:
+    for op in body.parent.walk():
+        is_store = op.name == "iree_tensor_ext.dispatch.tensor.store" and not op.is_opaque
+        if is_store and access_of(op.operands[1].type) == "readonly":
+            raise Unsupported(f"a dispatch stores to {op.operands[1].name}, which is readonly")
