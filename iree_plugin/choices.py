@@ -9,8 +9,9 @@ from iree_plugin.push_constants import Usage
 Choice = dict[int, int]  # This maps ordinals to values.
 
 _SMALL = (5, 3, 7, 2)
+_MEDIUM = (35, 11)
 _LEAST_TILE = 64
-_MOST_POINTS = 1 << 16  # If all sizes can be large at once within so many points, a case has that.
+_MOST_POINTS = 1 << 16  # When all sizes grow at once, they span about so many points at most.
 _OFFSET_STEP = 1 << 16  # Offsets that nothing fixes are so many bytes apart.
 _MOST_CALLERS = 8
 _MOST_PARTNERS = 2  # A size that needs more others to grow with it is taken to need all.
@@ -26,22 +27,28 @@ def choices(usages: Mapping[int, Usage], tile: int, runs: Callable[[Choice], boo
     for number in range(min(callers, _MOST_CALLERS) or 1):
         caller = _Caller(usages, number)
         partners = caller.partners(runs)
-        for wanted in _patterns(partners, max(tile, _LEAST_TILE) + 3):
+        for wanted in _patterns(partners, tile):
             if (chosen := caller.choose(wanted, partners)) not in found:
                 found.append(chosen)
     return found
 
 
-def _patterns(partners: Mapping[int, frozenset[int]], large: int) -> Iterator[Choice]:
-    """Yields sizes that are small, then with each large in turn, and then all large."""
+def _patterns(partners: Mapping[int, frozenset[int]], tile: int) -> Iterator[Choice]:
+    """Yields sizes that are small, then each past a tile in turn, then all grown, and then each of two whole tiles."""
     small = {ordinal: _SMALL[k % len(_SMALL)] for k, ordinal in enumerate(partners)}
     yield small
+    large = max(tile, _LEAST_TILE) + 3
     groups = dict.fromkeys(partners.values())
     for group in groups:
         yield small | dict.fromkeys(group, large)
-    axes = sum(not any(group < other for other in groups) for group in groups)
-    if axes > 1 and large**axes <= _MOST_POINTS:
-        yield {ordinal: large + 2 * k for k, ordinal in enumerate(partners)}
+    axes = [group for group in groups if not any(group < other for other in groups)]
+    if len(axes) > 1:  # A peeled loop's main part runs only if all of its sizes pass a vector's.
+        fitting = (size for size in (large, *_MEDIUM) if size ** len(axes) <= _MOST_POINTS)
+        if size := next(fitting, None):
+            yield {ordinal: size + 2 * (k % 3) for k, ordinal in enumerate(partners)}
+    if tile > 1:  # A workgroup that starts too early makes up for it, unless its tile is whole.
+        for group in axes:
+            yield small | dict.fromkeys(group, 2 * tile)
 
 
 class _Caller:

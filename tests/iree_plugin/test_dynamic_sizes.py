@@ -6,6 +6,8 @@ import explorer
 from explorer.checking.subjects.normalized import check_cases
 from explorer.checking.verdict import Check
 from explorer.normalizing import Program
+from iree_plugin.choices import choices
+from iree_plugin.push_constants import Usage
 from tests.iree_plugin.test_iree import LAYOUT, check
 
 ROWS = "memref<?xf32>"
@@ -68,10 +70,11 @@ def test_a_size_passes_the_largest_tile(after):
     [
         (TILED, "step (128)", "step (256)"),
         (DISTRIBUTED, "s0 * 128", "s0 * 129"),
+        (DISTRIBUTED, "s0 * 128", "s0 * 127"),
         (DISTRIBUTED, "id[0]", "id[1]"),
         (DISTRIBUTED, "ceildiv 128", "ceildiv 256"),
     ],
-    ids=["step", "offset", "axis", "count"],
+    ids=["step", "gap", "overlap", "axis", "count"],
 )
 def test_a_fault_in_the_second_workgroup_differs(after, right, wrong):
     assert check(WHOLE, after.replace(right, wrong)).verdict == "differs"
@@ -127,7 +130,12 @@ def test_an_assumption_must_follow_from_the_earlier_one(old, new, verdict):
 
 
 def test_one_size_that_cannot_be_checked_leaves_the_change_unchecked():
-    outcomes = iter([Check("same", "equal"), Check("unchecked", "it is too slow")])
+    outcomes = iter([Check("same", "equal"), Check("unchecked", "it is too slow"), Check("same", "equal")])
     versions = [Program(explorer.parse(text), "main") for text in (WHOLE, TILED)]
     found = check_cases(versions, lambda *_: next(outcomes))
     assert found == Check("unchecked", "it is too slow, with push constants [131, 0]")
+
+
+def test_the_three_sizes_of_a_matmul_pass_a_vector_at_once():
+    cases = choices({ordinal: Usage(is_index=True) for ordinal in range(3)}, tile=64, runs=lambda _: True)
+    assert any(all(size > 32 and size % 8 for size in case.values()) for case in cases)
