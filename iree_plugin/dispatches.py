@@ -9,6 +9,7 @@ from explorer.normalizing import Attribute, Builder, Case, Op, Program, Type, Un
 from iree_plugin.assumptions import drop_assumptions
 from iree_plugin.bindings import SUBSPANS, Span, buffer_types, is_binding, spans_of, view
 from iree_plugin.choices import Choice, choices
+from iree_plugin.halves import fold_high_halves
 from iree_plugin.host import function_type
 from iree_plugin.promises import refuse_new_promises
 from iree_plugin.push_constants import Usage, push_constants, usages
@@ -88,6 +89,7 @@ def _fix_constants(function: Op, chosen: Mapping[int, int]) -> None:
     for ordinal, value in list(push_constants(function)):
         if ordinal in chosen:
             replace_uses(value, builder.constant(chosen[ordinal], value.type.text))
+    fold_high_halves(function)
 
 
 def _rebuild(

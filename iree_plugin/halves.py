@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from explorer.normalizing import Op, Value, constant_integer
+from explorer.normalizing import Op, Value, constant_integer, replace
 
 
 def high_halves(low: Value) -> Iterator[Value | None]:
@@ -13,6 +13,13 @@ def high_halves(low: Value) -> Iterator[Value | None]:
             yield from (_joined_to(wide, join) for join in wide.users)
         else:
             yield None
+
+
+def fold_high_halves(function: Op) -> None:
+    """Folds each shift of a high half that is 0. A check takes a shift, which can give poison, for no constant."""
+    for op in [op for op in function.walk() if op.name == "arith.shli" and op.results[0].type.text == "i64"]:
+        if [constant_integer(operand) for operand in op.operands] == [0, 32]:
+            replace(op, op.operands[:1])
 
 
 def _joined_to(wide: Value, join: Op) -> Value | None:

@@ -139,3 +139,16 @@ def test_one_size_that_cannot_be_checked_leaves_the_change_unchecked():
 def test_the_three_sizes_of_a_matmul_pass_a_vector_at_once():
     cases = choices({ordinal: Usage(is_index=True) for ordinal in range(3)}, tile=64, runs=lambda _: True)
     assert any(all(size > 32 and size % 8 for size in case.values()) for case in cases)
+
+
+def test_a_loop_that_some_sizes_skip_is_checked_at_the_others():
+    split = "%left = arith.remui %n, %c8 : index\n%split = arith.subi %n, %left : index"
+    vectors = f"""scf.for %j = %c0 to %split step %c8 {{
+      %v = vector.load %in[%j] : {ROWS}, vector<8xf32>
+      %w = arith.negf %v : vector<8xf32>
+      vector.store %w, %out[%j] : {ROWS}, vector<8xf32>
+    }}"""
+    rest = f"%has_rest = arith.cmpi slt, %split, %n : index\nscf.if %has_rest {{ {negating('%split', '%n')} }}"
+    peeled = dispatch(f"%c8 = arith.constant 8 : index\n{split}\n{vectors}\n{rest}")
+    assert check(WHOLE, peeled).verdict == "same"
+    assert check(WHOLE, peeled.replace("store %w", "store %v")).verdict == "differs"
