@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from explorer.normalizing import Attribute, Builder, Op, Program, Region, Type, Unsupported, Value, replace
 from iree_plugin.assumptions import drop_assumptions
-from iree_plugin.launches import refuse_other_counts
+from iree_plugin.launches import refuse_other_counts, refuse_stray_writes
 from iree_plugin.shapes import (
     INDEX,
     access_of,
@@ -144,7 +144,8 @@ def _inline_workgroups(op: Op, body: Region, count: Region) -> None:
     builder = Builder.before(op)
     workload, operands, operand_sizes, result_sizes = operand_groups(op)
     refuse_other_counts(count, workload, body, operands)
-    _refuse_stores_to_readonly(body)
+    ties = op.get("tied_operands") or [-1] * len(op.results)
+    refuse_stray_writes(body, len(operands), ties)
     parameters = body.blocks[0].arguments
     arguments = []
     dynamic = iter(operand_sizes)
@@ -159,7 +160,7 @@ def _inline_workgroups(op: Op, body: Region, count: Region) -> None:
         arguments.append(operand)
     outputs = []
     dynamic = iter(result_sizes)
-    for result, tie in zip(op.results, op.get("tied_operands") or [-1] * len(op.results), strict=True):
+    for result, tie in zip(op.results, ties, strict=True):
         sizes = values_among(sizes_of(result.type, dynamic))
         if tie < 0:  # An output of its own starts undefined.
             arguments.append(to_buffer(builder, builder.value("tensor.empty", sizes, result.type)))
@@ -168,10 +169,3 @@ def _inline_workgroups(op: Op, body: Region, count: Region) -> None:
         raise Unsupported(f"a dispatch passes {len(arguments)} values to a body that takes {len(parameters)}")
     builder.inline(body, arguments)
     replace(op, [to_tensor(builder, buffer, result.type) for buffer, result in zip(outputs, op.results, strict=True)])
-
-
-def _refuse_stores_to_readonly(body: Region) -> None:
-    for op in body.parent.walk():
-        is_store = op.name == "iree_tensor_ext.dispatch.tensor.store" and not op.is_opaque
-        if is_store and access_of(op.operands[1].type) == "readonly":
-            raise Unsupported(f"a dispatch stores to {op.operands[1].name}, which is readonly")

@@ -1,9 +1,21 @@
-"""Refuses a dispatch on the host that is not the same as running its body once."""
+"""Refuses a dispatch on the host that is not the same as running its body once, on copies of its operands."""
 
 from collections.abc import Sequence
 
 from explorer.normalizing import Op, Region, Unsupported, Value, constant_integer
+from iree_plugin.shapes import access_of
 from iree_plugin.workgroups import ORDINAL, is_left_to_codegen
+
+
+def refuse_stray_writes(body: Region, operand_count: int, ties: Sequence[int]) -> None:
+    """Allows writes only to results. Any other would change a tensor that the host may still use."""
+    for position, parameter in enumerate(body.blocks[0].arguments[:operand_count]):
+        if access_of(parameter.type) in ("readwrite", "writeonly") and position not in ties:
+            raise Unsupported(f"a dispatch may write to its operand {parameter.name}, to which no result is tied")
+    for op in body.parent.walk():
+        is_store = op.name == "iree_tensor_ext.dispatch.tensor.store" and not op.is_opaque
+        if is_store and access_of(op.operands[1].type) == "readonly":
+            raise Unsupported(f"a dispatch stores to {op.operands[1].name}, which is readonly")
 
 
 def refuse_other_counts(count: Region, workload: Sequence[Value], body: Region, operands: Sequence[Value]) -> None:

@@ -6,8 +6,8 @@ from explorer.normalizing import Case, Op, Program, Unsupported, normalizer
 from iree_plugin.dispatches import dispatch_cases, is_dispatch
 from iree_plugin.host import called_functions, restate_host
 
-_AFTER_FLOW = ("hal", "stream", "vm")
-_RUNTIME = (*_AFTER_FLOW, "util")
+_AFTER_FLOW = ("hal.command_buffer.", "hal.device.", "stream.", "vm.")  # A host with such ops is past flow.
+_RUNTIME = ("hal", "stream", "util", "vm")
 _DIALECTS = (*_RUNTIME, "flow", "iree_codegen", "iree_encoding", "iree_tensor_ext")
 
 
@@ -32,6 +32,6 @@ def _refuse(program: Program, is_unknown: Callable[[Op], bool]) -> None:
     for function in called_functions(program):
         for op in function.walk():
             if op is not function and op.dialect in _DIALECTS and is_unknown(op):
-                is_late_host = op.dialect in _AFTER_FLOW and not is_dispatch(function)
-                stage = ", and follows the host only as far as flow" if is_late_host else ""
+                is_late = any(each.name.startswith(_AFTER_FLOW) for each in function.walk())
+                stage = ", and follows the host only as far as flow" if is_late and not is_dispatch(function) else ""
                 raise Unsupported(f"the plug-in for IREE cannot run {op.name}{stage}")

@@ -68,7 +68,17 @@ def test_a_store_to_a_readonly_operand_is_unchecked():
     assert (found.verdict, "readonly" in found.reason) == ("unchecked", True)
 
 
-def test_a_result_that_is_no_longer_tied_is_not_the_same():
-    untied = IN_PLACE.replace("-> %flat =", "-> tensor<8xf32> =")
-    assert check(IN_PLACE, untied).verdict == "unchecked"
-    assert check(IN_PLACE, untied.replace(f"%io: {BOTH}", f"%io: {BOTH}, %new: {BOTH}")).verdict == "differs"
+def test_an_operand_that_may_be_written_needs_a_tied_result():
+    untied = IN_PLACE.replace("-> %flat =", "-> tensor<8xf32> =").replace(f"%io: {BOTH}", f"%io: {BOTH}, %new: {BOTH}")
+    store = next(line for line in untied.splitlines() if "tensor.store" in line)
+    found = check(IN_PLACE, untied.replace(store, f"{store}\n{store.replace('%io', '%new')}"))
+    assert (found.verdict, "no result is tied" in found.reason) == ("unchecked", True)
+
+
+@pytest.mark.parametrize(
+    ("op", "is_late"),
+    [("stream.timepoint.immediate => !stream.timepoint", True), ("hal.fence.join at([]) -> !hal.fence", False)],
+)
+def test_only_a_host_that_is_past_flow_is_said_to_be(op, is_late):
+    found = check(IN_PLACE, IN_PLACE.replace("%flat = flow", f"%t = {op}\n%flat = flow"))
+    assert (found.verdict, "as far as flow" in found.reason) == ("unchecked", is_late)
