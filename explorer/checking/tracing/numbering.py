@@ -84,6 +84,8 @@ class Numbering:
                 return self._interned(node._replace(primitive=Constant(value)))
             case Materialize():
                 return node.operands[0]
+            case Poison() if (condition := self.fixed.get(node.operands[1])) is not None and not condition.any():
+                return node.operands[0]
         return self._interned(node)
 
     def _is_broadcast_scalar(self, node: Node) -> bool:

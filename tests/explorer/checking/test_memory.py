@@ -202,3 +202,15 @@ def test_a_changed_load_of_a_boolean_by_an_input_is_compared(check_pass):
     after = "%p = tensor.extract %a[%i] : tensor<8xi1>\n%q = tensor.extract %b[%i] : tensor<8xi1>\n%x = arith.andi %p, %q : i1"
     texts = (f"{header} {{\n{body}\nreturn %x : i1\n}}" for body in (before, after))
     assert check_pass(*texts).verdict == "same"
+
+
+def test_arithmetic_on_constants_that_cannot_overflow_is_constant(check_pass):
+    def program(flags):
+        return f"""func.func @main(%x: index) -> index {{
+          %c3 = arith.constant 3 : index
+          %c9 = arith.muli %c3, %c3 {flags} : index
+          %r = arith.addi %x, %c9 : index
+          return %r : index
+        }}"""
+
+    assert check_pass(program(""), program("overflow<nsw>")).reason.count("proved") == 1
