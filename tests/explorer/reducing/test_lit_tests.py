@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sysconfig
 
 import pytest
 
@@ -39,7 +40,7 @@ CHANGES = {
 @pytest.fixture
 def passes(tmp_path):
     """Says whether a test of OUTPUT passes if the tool prints some text."""
-    filecheck = shutil.which("FileCheck") or shutil.which("filecheck") or pytest.skip("FileCheck is not installed")
+    filecheck = shutil.which("FileCheck") or shutil.which("filecheck", path=sysconfig.get_path("scripts"))
     test = tmp_path / "test.mlir"
     test.write_text(lit_test(OUTPUT, OUTPUT, ["my-opt", "--pass"], "it is wrong", None))
     options = test.read_text().partition("not FileCheck %s")[2].partition("<")[0].split()
