@@ -54,14 +54,11 @@ class Motion:
         return isinstance(counterpart, Op) and counterpart.block is not new
 
     def _order_details(self, old: Op, new: Op) -> Iterator[str]:
-        for position, (old_writer, writer) in enumerate(
-            zip(self._old_writers[old], self._new_writers[new], strict=False)
-        ):
-            is_same_buffer = self._forward.get(_definition(old.operands[position])) is _definition(
-                new.operands[position]
-            )
+        uses = zip(old.operands, new.operands, self._old_writers[old], self._new_writers[new], strict=True)
+        for old_buffer, buffer, old_writer, writer in uses:
+            is_same_buffer = self._forward.get(old_buffer.producer or old_buffer) is (buffer.producer or buffer)
             if is_same_buffer and (self._forward[old_writer] if old_writer else None) is not writer:
-                yield f"its order among the writes to {new.operands[position].name} has changed"
+                yield f"its order among the writes to {buffer.name} has changed"
                 return
 
 
@@ -84,10 +81,6 @@ def _has_left_parent(op: Op, matched: Mapping[Op | Value, Op | Value]) -> bool:
     counterpart = matched[op]
     new_parent = matched.get(op.parent) if op.parent else None
     return isinstance(counterpart, Op) and new_parent is not None and new_parent is not counterpart.parent
-
-
-def _definition(value: Value) -> Op | Value:
-    return value.producer or value
 
 
 def _region_number(op: Op) -> int:

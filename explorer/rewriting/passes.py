@@ -22,7 +22,7 @@ from explorer.rewriting.logs.pool import Pool, Stopped
 from explorer.rewriting.logs.search import Search
 from explorer.rewriting.logs.snapshots import Snapshot
 from explorer.rewriting.logs.splitting import Splitter
-from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath
+from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath, holds
 from explorer.rewriting.pipeline import run_pipeline
 from explorer.running.array_files import save_named
 from explorer.running.targets import Entry, Inputs, entry_block
@@ -164,9 +164,7 @@ class Timeline:
         if device is not None:
             devices.choose(device)  # It refuses an unknown name before any work.
         given_entries, inputs = self._fitted(inputs) if inputs else (set(), None)
-        self._fault = None
-        for each in self.every_pass:
-            each.check, each.suspects = NOT_ASKED, []
+        self.forget_verdicts()
         effort = max(_THOROUGH_PASSES / max(len(self.passes), _THOROUGH_PASSES), _LEAST_EFFORT)
         comparer = Comparer(self.dumps.name, self.dumps.dialects, CheckOptions(inputs, device, effort))
         with suppress(Stopped), Pool(comparer, jobs, is_stopped) as pool:
@@ -174,6 +172,11 @@ class Timeline:
                 culprit, pair = found
                 self._fault = _Fault(culprit, pair, partial(self._runnable, culprit.changes[0].place))
         return self._fault.culprit if self._fault else None
+
+    def forget_verdicts(self) -> None:
+        self._fault = None
+        for each in self.every_pass:
+            each.check, each.suspects = NOT_ASKED, []
 
     def save_test(self, path: str | Path) -> None:
         """Writes a lit test of the first pass that differs, which is a log of the two dumps around it."""
@@ -242,7 +245,7 @@ class Timeline:
         """Parses an entry point with what it needs, and with whatever else of its module a dump showed."""
         snapshot, scope = version.snapshot, version.path[:-1]
         needed = set(version.paths())
-        paths = (path for path in snapshot.within(scope) if path in needed or path[: len(place)] == place)
+        paths = (path for path in snapshot.within(scope) if path in needed or holds(place, path))
         return self._parse(self._text(snapshot, paths, scope))
 
     def _entry_text(self, version: Version) -> str:

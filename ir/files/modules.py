@@ -120,14 +120,13 @@ class Modules(Sequence[Module]):
         for name in _SAVED_MODEL_NAMES:
             if Path(folder, name).is_file():
                 return Modules.at(Path(folder, name), dialects)
-        suffixes = all_suffixes()
-        named = (file for file in Path(folder).rglob("*") if Path(file.name.removesuffix(".gz")).suffix in suffixes)
         parts = [
             Part(file.relative_to(folder).as_posix(), partial(read_source, file), partial(_read_file, file))
-            for file in in_pass_order(named)
+            for file in in_pass_order(dump_files(folder))
         ]
         if not parts:
-            raise InputError(Problem(f"expected files in this folder that end in {', '.join(suffixes)}", str(folder)))
+            suffixes = ", ".join(all_suffixes())
+            raise InputError(Problem(f"expected files in this folder that end in {suffixes}", str(folder)))
         return Modules(parts, str(folder), f"{PART_MARKER}\n", are_dumps=True, dialects=dialects)
 
     @staticmethod
@@ -174,3 +173,9 @@ class Modules(Sequence[Module]):
         if index not in self._read:
             self._read[index] = self.fresh(index)
         return self._read[index]
+
+
+def dump_files(folder: str | Path) -> list[Path]:
+    """Returns the files at any depth of a folder that are read as its dumps."""
+    suffixes = all_suffixes()
+    return [file for file in Path(folder).rglob("*") if Path(file.name.removesuffix(".gz")).suffix in suffixes]

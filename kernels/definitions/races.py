@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import numpy as np
 from kernels.algebra.arrays import full, reduce_with
 from kernels.algebra.indexing import overwrite, scatter_flat
 from kernels.definitions.buffers import Buffer
+from kernels.definitions.settings import setting
 from kernels.primitives.builders import concatenate, constant, reshape, take
 from kernels.primitives.dtypes import I64
 from kernels.primitives.tensor import Tensor
@@ -37,7 +38,7 @@ class AccessLog:
     @contextmanager
     def next_iteration(self) -> Iterator[None]:
         self.iteration += 1
-        with _logging_to((*_logs.get(), self)):
+        with setting(_logs, (*_logs.get(), self)):
             yield
 
     def trap_races(self, name: str) -> None:
@@ -50,32 +51,17 @@ class AccessLog:
 
 _logs: ContextVar[tuple[AccessLog, ...]] = ContextVar("access_logs", default=())
 
-
-@contextmanager
-def _logging_to(logs: tuple[AccessLog, ...]) -> Iterator[None]:
-    token = _logs.set(logs)
-    try:
-        yield
-    finally:
-        _logs.reset(token)
-
-
 # The accesses inside this cannot race, as they are atomic or have a rule of their own.
-synchronized = partial(_logging_to, ())
+synchronized = partial(setting, _logs, ())
 
 
 _is_reversed = ContextVar("is_reversed", default=False)
 is_order_reversed = _is_reversed.get
 
 
-@contextmanager
-def reversed_order() -> Iterator[None]:
+def reversed_order() -> AbstractContextManager[None]:
     """Has each parallel loop lowered from its last iteration to its first, which changes nothing unless it races."""
-    token = _is_reversed.set(True)
-    try:
-        yield
-    finally:
-        _is_reversed.reset(token)
+    return setting(_is_reversed, True)
 
 
 def log_access(buffer: Buffer, offsets: Callable[[], Tensor], is_write: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from explorer.rewriting.logs.headers import Header, is_inliner
-from explorer.rewriting.logs.symbol_texts import SymbolPath
+from explorer.rewriting.logs.symbol_texts import SymbolPath, holds
 
 NO_DUMP = "a pass that left no dump"
 
@@ -38,7 +38,7 @@ def authors_of(events: Sequence[Event]) -> Iterator[Author]:
     latest: dict[SymbolPath, int] = {}
     for number, event in enumerate(events):
         running = [start for start in running if ends[start] > number]
-        around = [events[start] for start in running if _holds(events[start].place, event.place)]
+        around = [events[start] for start in running if holds(events[start].place, event.place)]
         if event.header.moment != "Before":
             # With no dump from its start, a nested pass's dump also has what the pass around it did until then.
             outer = around[-1] if around else inliners.get(number)
@@ -75,7 +75,7 @@ def _later_inliners(events: Sequence[Event]) -> dict[int, Event]:
     found = {}
     inliner = None
     for number, event in reversed(list(enumerate(events))):
-        if inliner and inliner.place != event.place and _holds(inliner.place, event.place):
+        if inliner and inliner.place != event.place and holds(inliner.place, event.place):
             found[number] = inliner
         elif event.header.moment == "After" and is_inliner(event.header.pass_name):
             inliner = event
@@ -107,7 +107,3 @@ def _likeliest(event: Event, unended: list[Event]) -> Author:
         unended = sorted(unended, key=lambda each: not is_inliner(each.header.pass_name))
     name, *others = dict.fromkeys(each.header.pass_name for each in unended)
     return Author(name, unended[0].place, (*others, NO_DUMP))
-
-
-def _holds(place: SymbolPath, path: SymbolPath) -> bool:
-    return path[: len(place)] == place

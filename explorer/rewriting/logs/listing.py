@@ -13,7 +13,7 @@ from explorer.rewriting.logs.headers import Header
 from explorer.rewriting.logs.placing import place_of_pass, places_of, updates_at
 from explorer.rewriting.logs.snapshots import History, Snapshot, Updates
 from explorer.rewriting.logs.splitting import Dump
-from explorer.rewriting.logs.symbol_texts import SymbolPath, name_of
+from explorer.rewriting.logs.symbol_texts import SymbolPath, holds, name_of
 from explorer.rewriting.pipeline import INPUT
 
 
@@ -143,7 +143,7 @@ class Lister:
             symbol = updates[user]
             for target in ((*user[:-1], name) for name in (symbol.references if symbol else ())):
                 if target not in history.users:
-                    held = [target] if target in new else [path for path in new if path[: len(target)] == target]
+                    held = [target] if target in new else [path for path in new if holds(target, path)]
                     users += held
                     for path in held:
                         del new[path]

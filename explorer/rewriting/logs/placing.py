@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from explorer.rewriting.logs.headers import Header
 from explorer.rewriting.logs.snapshots import History, Updates
 from explorer.rewriting.logs.splitting import Dump
-from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath, SymbolText, name_of, without_locations
+from explorer.rewriting.logs.symbol_texts import UNNAMED, SymbolPath, SymbolText, holds, name_of, without_locations
 
 
 def places_of(dump: Dump, history: History) -> list[SymbolPath]:
@@ -33,7 +33,7 @@ def place_of_pass(header: Header, dumped: SymbolPath, changed: Sequence[SymbolPa
     kind = header.op_name.rpartition(".")[2]
     named = history.by_name.get(header.symbol.strip('"'), ())
     places = [path for path in named if path in history.current and _op_name(history.current[path]) == kind]
-    places = _preferring(places, lambda place: any(path[: len(place)] == place for path in changed))
+    places = _preferring(places, lambda place: any(holds(place, path) for path in changed))
     return places[0] if places else dumped
 
 

@@ -61,6 +61,11 @@ def name_of(path: SymbolPath) -> str:
     return re.sub(r"#\d+$", "", path[-1])
 
 
+def holds(place: SymbolPath, path: SymbolPath) -> bool:
+    """Says whether a path is a place itself, or lies inside it."""
+    return path[: len(place)] == place
+
+
 def without_locations(text: str) -> str:
     """Removes locations, which a dump of a module has as aliases and a dump of a function has in full."""
     if " loc(" not in text:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from ir.files.converters import all_suffixes
+from ir.files.modules import dump_files
 
 DumpStamps = dict[Path, tuple[int, int, int]]
 
@@ -15,8 +15,7 @@ def stamps_of_dumps(name: str) -> DumpStamps | None:
         if path.is_file():
             files = [path]
         elif path.is_dir():
-            endings = tuple(suffix + packing for suffix in all_suffixes() for packing in ("", ".gz"))
-            files = [file for file in path.rglob("*") if file.name.endswith(endings)]
+            files = dump_files(path)
         else:
             return None
     except OSError:

@@ -171,13 +171,10 @@ class Passes:
             self._executors.checking.post_progress(self._events.passes.emit)
 
         def find() -> _Found:
-            from explorer.checking.verdict import NOT_ASKED
-
             try:
                 culprit = timeline.first_difference(stopped.is_set, advance, dict(inputs) or None, _choice(device))
             except InputError as error:
-                for each in timeline.every_pass:
-                    each.check = NOT_ASKED  # The verdicts of an earlier search would pass for those of this one.
+                timeline.forget_verdicts()  # Those of an earlier search would pass for those of this one.
                 return _Found(f"Nothing was checked: {error.problem.message}.")
             if culprit:
                 divergence = None if stopped.is_set() else timeline.divergence(culprit)
